@@ -1,0 +1,1 @@
+"""Choose, train and defend machine-learning models in money."""

@@ -1,0 +1,1 @@
+"""From actions to a verdict: ledger, intervals, investment and checks."""

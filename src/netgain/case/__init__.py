@@ -1,0 +1,1 @@
+"""The economics as the user states them, and their meaning on a table."""

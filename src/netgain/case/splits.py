@@ -1,0 +1,103 @@
+"""The one place that splits rows into those to learn from and those to judge on."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netgain.arrays import Array, Ints
+from netgain.errors import InputError
+
+WARM_UP = 1 / 3  # with time, this share of the rows only trains: a shorter past would undersell every model
+TIME_BLOCKS = 40
+
+
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a split of `size` rows must respect."""
+
+    size: int
+    strata: Ints | None = None  # spread evenly over the folds
+    groups: Ints | None = None  # never on both sides
+    time: Array | None = None  # the future never trains
+
+    def take(self, rows: Ints) -> "Layout":
+        parts = (None if part is None else part[rows] for part in (self.strata, self.groups, self.time))
+        return Layout(len(rows), *parts)
+
+    def folds(self, count: int, seed: int, repeats: int = 1) -> list[Fold]:
+        """Up to `count` folds a repeat: fewer where there are too few rows, groups or moments."""
+        if self.time is not None:
+            return self._forward(self.time, count)
+        rng = np.random.default_rng(seed)
+        deals = (self.deal(count, rng) for _ in range(repeats))
+        folds = (Fold(np.flatnonzero(d != k), np.flatnonzero(d == k)) for d in deals for k in range(count))
+        return [fold for fold in folds if len(fold.test)]
+
+    def deal(self, count: int, rng: np.random.Generator) -> Ints:
+        """A fold for each row, dealt like cards from a deck sorted by stratum."""
+        strata = np.zeros(self.size, np.int8) if self.strata is None else self.strata
+        if self.groups is None:
+            deck = rng.permutation(self.size)
+            return _dealt(deck[np.argsort(strata[deck], kind="stable")], count)
+        _, group, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        rarest = np.full(len(sizes), self.size)
+        np.minimum.at(rarest, group, np.bincount(strata)[strata])
+        # Sizes are compared by their order of magnitude, so that repeats still deal differently.
+        deck = np.lexsort((rng.random(len(sizes)), -np.log2(sizes).astype(int), rarest))
+        return _dealt(deck, count)[group]
+
+    def _forward(self, time: Array, count: int) -> list[Fold]:
+        block = _cut(time, np.linspace(WARM_UP, 1, count, endpoint=False))
+        folds = []
+        for current in np.unique(block)[1:]:
+            past, now = block < current, block == current
+            if self.groups is not None:
+                past &= ~np.isin(self.groups, self.groups[now])
+            folds.append(Fold(np.flatnonzero(past), np.flatnonzero(now)))
+        return folds
+
+    def split_by(self, splitter: Any, outcome: Array) -> list[Fold]:
+        """The folds of a scikit-learn splitter, drawn once so that every candidate gets the same."""
+        if hasattr(splitter, "split"):
+            groups = {} if self.groups is None else {"groups": self.groups}
+            try:
+                splitter = list(splitter.split(np.zeros((self.size, 1)), outcome, **groups))
+            except ValueError as error:
+                raise InputError(f"The splitter can't split these rows: {error}") from error
+        everyone = np.arange(self.size)
+        folds = [Fold(everyone[train], everyone[test]) for train, test in splitter]
+        for train, test in folds:
+            if np.isin(test, train).any():
+                raise InputError("The splitter judges rows that it also trains on. Keep the two sides apart.")
+            if self.groups is not None and np.isin(self.groups[test], self.groups[train]).any():
+                raise InputError("The splitter puts a group on both sides. Use one such as GroupKFold.")
+            if self.time is not None and self.time[train].max() > self.time[test].min():
+                raise InputError(
+                    "The splitter trains on rows later than those it judges. Use one such as "
+                    "TimeSeriesSplit on rows in order of time, or remove `time` from the case."
+                )
+        return folds
+
+    def units(self) -> Ints | None:
+        """What varies independently, and so is resampled whole. None means each row."""
+        if self.groups is None and self.time is not None:
+            return _cut(self.time, np.arange(1, TIME_BLOCKS) / TIME_BLOCKS)
+        return self.groups
+
+
+def _dealt(deck: Ints, count: int) -> Ints:
+    fold = np.empty(len(deck), np.int32)
+    fold[deck] = np.arange(len(deck)) % count
+    return fold
+
+
+def _cut(time: Array, shares: Array) -> Ints:
+    """Consecutive blocks that start at these shares of the rows. A moment is never divided."""
+    starts = np.sort(time)[(shares * len(time)).astype(int)]
+    return np.searchsorted(np.unique(starts), time, side="right")

@@ -1,0 +1,1 @@
+"""From scores to actions: calibration, rules and capacity."""

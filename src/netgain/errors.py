@@ -1,0 +1,44 @@
+"""The one error for bad input, and the helpers that make its messages specific."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The input can't be used as given. The message names the cause and the remedy."""
+
+
+def plain(name: object) -> str:
+    """A name or label without the letter case and stray spaces that people don't mean."""
+    return " ".join(str(name).split()).lower()
+
+
+def find(name: str, known: Iterable[str]) -> str | None:
+    """`name` as `known` spells it, unless it is absent or several spellings fit."""
+    names = list(known)
+    if name in names:
+        return name
+    alike = [other for other in names if plain(other) == plain(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    shown = [repr(str(name)[:60]) for name in names]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest match, or else lists the choices."""
+    spellings = {plain(other): other for other in known}
+    if near := get_close_matches(plain(name)[:100], spellings, n=1):
+        return f"Did you mean {spellings[near[0]]!r}?"
+    return f"The choices are {listing(spellings.values())}." if spellings else "There are none."
+
+
+def in_rows(positions: Sequence[int]) -> str:
+    """'2 rows (3, 17)' for zero-based positions. People count from 1, below the header."""
+    first = ", ".join(str(position + 1) for position in positions[:5])
+    if len(positions) == 1:
+        return f"1 row (row {first})"
+    return f"{len(positions):,} rows (rows {first}{', ...' if len(positions) > 5 else ''})"

@@ -1,0 +1,1 @@
+"""Tables and saved policies, in and out."""

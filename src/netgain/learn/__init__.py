@@ -1,0 +1,1 @@
+"""From a table to scores: features, learners and their timing."""

@@ -1,0 +1,1 @@
+"""One summary, rendered for the terminal, the memo and the workbook."""
