@@ -42,7 +42,7 @@ class Trees:
             task.x,
             label,
             weight=task.weight,
-            init_score=None if start is None else np.tile(start, (len(label), 1)),
+            init_score=None if start is None else np.repeat(start, len(label)),
             categorical_feature=np.flatnonzero(task.levels).tolist(),
         )
         return cls(lightgbm().train(settings, rows, rounds).model_to_string(), task.threads)
