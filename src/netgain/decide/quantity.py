@@ -162,15 +162,17 @@ def _promising(
     width = np.diff(points)
     slope = np.diff(merits) / width
     gap, left, right = width[..., 1:-1], merits[..., 1:-2], merits[..., 2:-1]
-    hope = np.fmax(np.fmax(left + slope[..., :-2] * gap, right - slope[..., 2:] * gap), np.fmax(left, right))
+    ends = np.fmax(left, right)
+    hope = np.fmax(ends, np.fmax(left + slope[..., :-2] * gap, right - slope[..., 2:] * gap))
     top, best = top[:, None], best[:, None]
     is_open = (gap > 1.5 * finest) & ((hope > top) | ((hope == top) & (points[..., 1:-2] < best)))
-    hope = np.where(is_open, hope, -np.inf).reshape(len(points), -1)
+    # Gaps queue by what their ends earn: wide ones far away have high hopes, and would crowd out the peak.
+    rank = np.where(is_open, -ends, np.inf).reshape(len(points), -1)
 
-    beam = min(BEAM, int((hope > -np.inf).sum(axis=1).max()))
-    chosen = np.argsort(-hope, kind="stable")[:, :beam]
+    beam = min(BEAM, int((rank < np.inf).sum(axis=1).max()))
+    chosen = np.argsort(rank, kind="stable")[:, :beam]
     row = np.arange(len(points))[:, None]
     line, start = np.divmod(chosen, gap.shape[2])
     points, merits = (sliding_window_view(part, 4, axis=2)[row, line, start] for part in (points, merits))
-    points[hope[row, chosen] == -np.inf] = np.nan
+    points[rank[row, chosen] == np.inf] = np.nan
     return points, merits
