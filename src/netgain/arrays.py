@@ -1,6 +1,9 @@
-"""Names for the arrays that pass between layers."""
+"""Names for the arrays that pass between layers, and how to work through large ones."""
 
-from typing import Any
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +12,27 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+T = TypeVar("T")
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:
     """Slices of rows small enough that `width` numbers for each stay in the processor's cache."""
     step = max(1, 65_536 // width)
     return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def blockwise(work: Callable[[slice], T], rows: int) -> list[T]:
+    """`work` on each block of rows, in order. Large jobs use every core, since NumPy frees the interpreter."""
+
+    def run(parts: Sequence[slice]) -> list[T]:
+        with np.errstate(all="ignore"):  # callers check their results, and can then name the rows at fault
+            return [work(part) for part in parts]
+
+    parts = blocks(rows, width=2)
+    threads = min(os.cpu_count() or 1, 8, len(parts) // 8)
+    if threads < 2:
+        return run(parts)
+    each = -(-len(parts) // threads)
+    with ThreadPoolExecutor(threads) as pool:
+        shares = pool.map(run, [parts[start : start + each] for start in range(0, len(parts), each)])
+        return [result for share in shares for result in share]

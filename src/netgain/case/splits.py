@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netgain.arrays import Array, Ints
+from netgain.arrays import Array, Floats, Ints
 from netgain.errors import InputError
 
 WARM_UP = 1 / 3  # with time, this share of the rows only trains: a shorter past would undersell every model
@@ -101,3 +101,16 @@ def _cut(time: Array, shares: Array) -> Ints:
     """Consecutive blocks that start at these shares of the rows. A moment is never divided."""
     starts = np.sort(time)[(shares * len(time)).astype(int)]
     return np.searchsorted(np.unique(starts), time, side="right")
+
+
+def thinned(layout: Layout, most: int, seed: int) -> tuple[Ints, Floats]:
+    """About `most` rows in their order, and how many rows each stands for. Small strata stay whole."""
+    strata = np.zeros(layout.size, np.int8) if layout.strata is None else layout.strata
+    sizes = np.bincount(strata)
+    rising = np.sort(sizes)
+    # The largest cap on a stratum at which the sample still fits.
+    cap = ((most - np.cumsum(rising) + rising) / np.arange(len(sizes), 0, -1)).max()
+    chance = np.minimum(1, cap / np.maximum(sizes, 1)).astype(np.float32)
+    kept = np.flatnonzero(np.random.default_rng(seed).random(layout.size, np.float32) < chance[strata])
+    counts = np.bincount(strata[kept], minlength=len(sizes))
+    return kept, (sizes / np.maximum(counts, 1))[strata[kept]]

@@ -1,0 +1,265 @@
+"""The case: the economics of a decision, stated once."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ValidationError, field_validator, model_validator
+
+from netgain.case.formula import Formula, parse
+from netgain.case.labels import indexed, label
+from netgain.case.sections import (
+    Amount,
+    Capacity,
+    Column,
+    Columns,
+    Figure,
+    FormulaText,
+    Names,
+    Quantity,
+    Section,
+    Workload,
+    explain,
+    listed,
+)
+from netgain.errors import InputError, find, suggest
+
+MAX_FILE_BYTES = 1_000_000
+MAX_CHOICES = 100  # actions, and outcomes
+ANY = "*"  # stands for every outcome that an action's other cells don't name
+
+Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]  # type: ignore[attr-defined]
+
+
+class Case(Section):
+    """What each action earns under each outcome, and what the columns mean.
+
+    The keywords are the keys of a case file:
+
+    >>> case = Case(outcome="fraud", gain={"approve": {0: "0.02 * amount", 1: "-amount"}, "block": 0})
+    >>> case.actions
+    ('approve', 'block')
+    """
+
+    title: str = ""
+    unit: str = ""
+    outcome: str
+    outcomes: dict[str, Spellings] = {}
+    baseline: Column | str | float | None = None
+    min_worthwhile: Amount = 0.0
+    not_counted: Names = ()
+    assumptions: dict[str, Figure] = {}
+    gain: dict[str, dict[str, FormulaText]] = {}
+    quantity: Quantity | None = None
+    effect: str | None = None
+    columns: Columns = Columns()
+    capacity: dict[str, Annotated[tuple[Capacity, ...], BeforeValidator(listed)]] = {}
+    workload: Workload | None = None
+
+    def __init__(self, /, **keys: Any) -> None:
+        try:
+            super().__init__(**keys)
+        except ValidationError as error:
+            raise explain(error) from None
+
+    @classmethod
+    def from_toml(cls, path: str | PathLike[str]) -> "Case":
+        try:
+            with Path(path).open("rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+            if len(content) > MAX_FILE_BYTES:
+                raise InputError(f"A case file may have {MAX_FILE_BYTES:,} bytes. Is this the table?")
+            return cls(**tomllib.loads(content.decode("utf-8-sig")))
+        except OSError as error:
+            raise InputError(f"Can't read the case file {path}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"The case file {path} is not UTF-8 text. Save it as UTF-8.") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"The case file {path} is not valid TOML: {error}. "
+                "Text and formulas go in straight quotes, and numbers have a decimal point."
+            ) from None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keywords that rebuild this case."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def set(self, **values: float) -> "Case":
+        """A copy with other values for some assumptions or workload figures, or for min_worthwhile."""
+        keys = self.to_dict()
+        spare = ["retrain_every_days", "price_per_hour"] if self.workload else []
+        for written, value in values.items():
+            name = find(written, known := [*self.figures, *spare, "min_worthwhile"])
+            if name is None:
+                raise InputError(f"There is no assumption {written!r} to set. {suggest(written, known)}")
+            table = keys["assumptions"] if name in self.assumptions else keys
+            if table is keys and name != "min_worthwhile":
+                table = keys["workload"]
+            table[name] = self.figures[name].moved(value) if name in self.figures else value
+        return Case(**keys)
+
+    def with_outcomes(self, values: list[str]) -> "Case":
+        return Case(**self.to_dict() | {"outcomes": {value: value for value in values}})
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        return self.assumptions | (self.workload.figures if self.workload else {})
+
+    @cached_property
+    def actions(self) -> tuple[str, ...]:
+        return tuple(self.gain)
+
+    @cached_property
+    def outcome_values(self) -> dict[str, tuple[str, ...]]:
+        """Each outcome's name, and how the table writes it. Empty for a quantity, or until a table is seen."""
+        named = {label(key): key for cells in reversed(self.gain.values()) for key in cells if key != ANY}
+        return self.outcomes or {name: (name,) for name in named.values()}
+
+    @cached_property
+    def outcome_names(self) -> tuple[str, ...]:
+        return tuple(self.outcome_values)
+
+    @cached_property
+    def outcome_index(self) -> dict[str, int]:
+        """From a label in the table to its outcome. The table may also use an outcome's name."""
+        by_name = {label(name): position for position, name in enumerate(self.outcome_names)}
+        return by_name | indexed(self.outcome_values.values(), "outcomes")
+
+    @cached_property
+    def action_index(self) -> dict[str, int]:
+        return indexed(([action] for action in self.actions), "actions")
+
+    @cached_property
+    def cells(self) -> tuple[tuple[Formula, ...], ...]:
+        """The payoff, by action and then by outcome."""
+        return tuple(self._cells_of(action) for action in self.actions)
+
+    @cached_property
+    def formulas(self) -> dict[str, Formula]:
+        """Every formula, by its place in the case file."""
+        texts = {
+            f"gain.{action}" + ("" if key == ANY else f".{key}"): text
+            for action, cells in self.gain.items()
+            for key, text in cells.items()
+        }
+        if self.quantity:
+            texts["quantity.gain"] = self.quantity.gain
+        for action, limits in self.capacity.items():
+            texts |= {f"capacity.{action}[{n + 1}].cost": c.cost for n, c in enumerate(limits) if c.cost}
+        return {place: parse(text) for place, text in texts.items()}
+
+    @cached_property
+    def payoff_columns(self) -> dict[str, type]:
+        """The columns that formulas read: each as float, as str, or as object where either will do."""
+        own = {*self.assumptions, *((self.quantity.name, self.outcome) if self.quantity else ())}
+        formulas = self.formulas.values()
+        numbers, texts = {n for f in formulas for n in f.numbers}, {n for f in formulas for n in f.texts}
+        if both := texts & (numbers | own | {*self.columns.known_later}):
+            raise InputError(f"{min(both)!r} is used both as a number and as text.")
+        names = sorted({name for formula in formulas for name in formula.names} - own)
+        numbers |= {*self.columns.known_later}
+        return {name: float if name in numbers else str if name in texts else object for name in names}
+
+    def _cells_of(self, action: str) -> tuple[Formula, ...]:
+        by_name = indexed(([name] for name in self.outcome_names), "outcomes")
+        found: dict[int, str] = {}
+        for key, text in self.gain[action].items():
+            position = by_name.get(label(key), self.outcome_index.get(label(key)))
+            if position is None and key != ANY:
+                raise InputError(f"In `gain.{action}`: there is no outcome {key!r}. {suggest(key, self.outcomes)}")
+            if position in found:
+                raise InputError(f"In `gain.{action}`: the outcome {key!r} is given twice.")
+            if position is not None:
+                found[position] = text
+        texts = [found.get(position, self.gain[action].get(ANY)) for position in by_name.values()]
+        if None in texts:
+            missing = self.outcome_names[texts.index(None)]
+            raise InputError(
+                f"The cell `gain.{action}.{missing}` is missing: say what {action!r} earns when the outcome is "
+                f"{missing!r}. It has cells for {', '.join(map(repr, self.gain[action])) or 'no outcome'}."
+            )
+        return tuple(parse(str(text)) for text in texts)
+
+    @classmethod
+    def _advice(cls, key: str) -> str:
+        for table, section in (("columns", Columns), ("workload", Workload)):
+            if key in section.model_fields:
+                return f"It belongs under [{table}]."
+        return super()._advice(key)
+
+    @field_validator("gain", mode="before")
+    @classmethod
+    def _one_table_an_action(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        table: dict[str, dict[str, Any]] = {}
+        for key, value in given.items():
+            if isinstance(value, Mapping):
+                table.setdefault(str(key), {}).update({str(k): v for k, v in value.items()})
+            else:  # Python has no dotted keys, so "approve.fraud" stands for one
+                action, _, outcome = str(key).partition(".")
+                table.setdefault(action, {})[outcome or ANY] = value
+        return table
+
+    @field_validator("baseline", mode="before")
+    @classmethod
+    def _column_or_value(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and (set(given) != {"column"} or not isinstance(given["column"], str)):
+            raise InputError('Write an action, a quantity, or { column = "name" }.')
+        return given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if [bool(self.gain), self.quantity is not None, self.effect is not None].count(True) != 1:
+            raise InputError("A case has exactly one of [gain], [quantity] and effect.")
+        if max(len(self.actions), len(self.outcome_names)) > MAX_CHOICES:
+            raise InputError(f"A case may have {MAX_CHOICES} actions and {MAX_CHOICES} outcomes.")
+        if len(self.actions) == 1:
+            raise InputError("[gain] has one action, so there is nothing to decide. Add another.")
+        if self.quantity and self.outcomes:
+            raise InputError("With [quantity] the outcome is a number, so remove `outcomes`.")
+        _ = self.cells, self.action_index, self.outcome_index
+        self._check_names()
+        self._check_baseline()
+        return self
+
+    def _check_names(self) -> None:
+        for action in self.capacity:
+            if not self.gain:
+                raise InputError("[capacity] limits the actions of [gain]. For a quantity, use its max.")
+            if label(action) not in self.action_index:
+                raise InputError(f"In `capacity`: there is no action {action!r}. {suggest(action, self.actions)}")
+        if self.workload and (twice := {*self.assumptions} & {*Workload.model_fields}):
+            raise InputError(f"The assumption {min(twice)!r} has the name of a workload figure. Rename it.")
+        if self.quantity and self.quantity.name not in (names := self.formulas["quantity.gain"].names):
+            raise InputError(
+                f"`quantity.gain` doesn't use {self.quantity.name!r}, the name of the quantity. "
+                f"{suggest(self.quantity.name, names)}"
+            )
+        for place, formula in self.formulas.items():
+            if self.gain and any(find(name, [self.outcome]) for name in formula.names):
+                raise InputError(
+                    f"`{place}` reads the outcome column {self.outcome!r}, which is unknown when deciding. "
+                    "Write one cell for each outcome instead."
+                )
+            if place.startswith("capacity") and (later := formula.names & {*self.columns.known_later}):
+                raise InputError(f"`{place}` uses {min(later)!r}, which is unknown when deciding.")
+        for name in self.columns.known_later:
+            if name not in self.payoff_columns and (meant := find(name, self.payoff_columns)):
+                raise InputError(f"In `columns.known_later`: write {meant!r}, as the formulas do.")
+
+    def _check_baseline(self) -> None:
+        if self.baseline is None or isinstance(self.baseline, Column):
+            return
+        if self.effect:
+            raise InputError("With `effect` there are no actions, so remove `baseline`.")
+        if self.quantity and isinstance(self.baseline, str):
+            raise InputError('With [quantity], `baseline` is a number or { column = "name" }.')
+        if self.gain and label(self.baseline) not in self.action_index:
+            name = str(self.baseline)
+            raise InputError(f"In `baseline`: there is no action {name!r}. {suggest(name, self.actions)}")

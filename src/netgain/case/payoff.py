@@ -1,0 +1,154 @@
+"""The one place that turns a payoff into numbers. All values are for one row of weight 1."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from netgain.arrays import Array, Floats, blockwise
+from netgain.case.formula import Formula
+from netgain.case.rows import Rows, Selection
+from netgain.errors import InputError
+
+
+def known(rows: Rows, part: Selection = slice(None)) -> dict[str, Any]:
+    """The names that a formula may use, for some of the rows."""
+    assumed = {name: np.float64(figure.value) for name, figure in rows.case.assumptions.items()}
+    return assumed | {name: values[part] for name, values in rows.columns.items()}
+
+
+def evaluated(formula: Formula, rows: Rows) -> Floats:
+    return _finite(np.broadcast_to(formula(known(rows)), rows.size), rows, [formula])
+
+
+def earned_by(rows: Rows, part: slice) -> Callable[[int], Any]:
+    """For a block of rows: from an action to what it earned under the outcomes that came about."""
+    values, outcome = known(rows, part), rows.outcome[part]
+
+    def earned(action: int) -> Any:
+        cells = rows.case.cells[action]
+        gain = cells[0](values)
+        for index, formula in enumerate(cells):
+            if formula is not cells[0]:
+                gain = np.where(outcome == index, formula(values), gain)
+        return gain
+
+    return earned
+
+
+def by_action(rows: Rows) -> Floats:
+    """Rows by actions: what each action would have earned."""
+    gains = np.empty((rows.size, len(rows.case.actions)), order="F")
+
+    def fill(part: slice) -> None:
+        earned = earned_by(rows, part)
+        for action in range(gains.shape[1]):
+            gains[part, action] = earned(action)
+
+    blockwise(fill, rows.size)
+    return _finite(gains, rows)
+
+
+def realised(rows: Rows, actions: Array) -> Floats:
+    """What each row earned from its action, which is an action's index or a quantity."""
+    gain = np.empty(rows.size)
+
+    def fill(part: slice) -> None:
+        taken = actions[part]
+        if rows.case.quantity:
+            values = known(rows, part) | {rows.case.quantity.name: taken, rows.case.outcome: rows.outcome[part]}
+            gain[part] = rows.case.formulas["quantity.gain"](values)
+            return
+        earned = earned_by(rows, part)
+        first, last = int(taken.min()), int(taken.max())
+        gain[part] = earned(first)
+        for action in range(first + 1, last + 1):
+            gain[part] = np.where(taken == action, earned(action), gain[part])
+
+    blockwise(fill, rows.size)
+    return _finite(gain, rows)
+
+
+def foreseen(rows: Rows, part: slice = slice(None)) -> Callable[[int, int], Any]:
+    """From an action and an outcome to its gain as it can be known when deciding."""
+    values = {name: value for name, value in known(rows, part).items() if name not in rows.case.columns.known_later}
+
+    def cell(action: int, outcome: int) -> Any:
+        formula = rows.case.cells[action][outcome]
+        later = {n: v[part].T for (n, k), v in rows.estimates.items() if k == outcome and n in formula.names}
+        # A formula need not be linear in the amount (a capped claim), so it is averaged, not the amount.
+        return formula(values | later).mean(axis=0) if later else formula(values)
+
+    return cell
+
+
+def table(rows: Rows) -> Floats:
+    """Rows by actions by outcomes, as known when deciding."""
+    gains = np.empty((rows.size, len(rows.case.actions), len(rows.case.outcome_names)), order="F")
+    cell = foreseen(rows)
+    for action, outcome in np.ndindex(gains.shape[1:]):
+        gains[:, action, outcome] = cell(action, outcome)
+    return _finite(gains, rows)
+
+
+def totals(rows: Rows) -> Floats:
+    """Actions by outcomes: the weighted sum of `table` over the rows."""
+
+    def total(part: slice) -> Floats:
+        cell, weight = foreseen(rows, part), rows.weight[part]
+        sums = np.empty((len(rows.case.actions), len(rows.case.outcome_names)))
+        for action, outcome in np.ndindex(sums.shape):
+            gain = cell(action, outcome)
+            plain = rows.weights is None
+            sums[action, outcome] = np.sum(gain) if plain and np.ndim(gain) else np.sum(gain * weight)
+        return sums
+
+    return np.asarray(np.sum(blockwise(total, rows.size), axis=0))
+
+
+def expected(rows: Rows, probabilities: Floats) -> Floats:
+    """Rows by actions: the expected gain, given a probability for each outcome."""
+    gains = np.empty((rows.size, len(rows.case.actions)), order="F")
+
+    def fill(part: slice) -> None:
+        cell = foreseen(rows, part)
+        for action, cells in enumerate(rows.case.cells):
+            gains[part, action] = first = cell(action, 0)
+            for outcome, formula in enumerate(cells):
+                # As differences, so that an action which earns the same throughout gets exactly that.
+                if formula is not cells[0] or (outcome and rows.estimates):
+                    gains[part, action] += probabilities[part, outcome] * (cell(action, outcome) - first)
+
+    blockwise(fill, rows.size)
+    return _finite(gains, rows)
+
+
+def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Floats, Floats], Floats]:
+    """The gain of quantities shaped (rows, choices, 1) under outcomes shaped (rows, 1, values)."""
+    case = rows.case
+    assert case.quantity
+    name, formula = case.quantity.name, case.formulas["quantity.gain"]
+    later = {} if hindsight else {column: v.mean(axis=1) for (column, _), v in rows.estimates.items()}
+
+    def gain(part: slice, quantity: Floats, outcome: Floats) -> Floats:
+        values = known(rows, part) | {column: values[part] for column, values in later.items()}
+        shaped = {key: value[:, None, None] if np.ndim(value) else value for key, value in values.items()}
+        return np.asarray(formula(shaped | {name: quantity, case.outcome: outcome}))
+
+    return gain
+
+
+def _finite(gains: Floats, rows: Rows, formulas: list[Formula] | None = None) -> Floats:
+    with np.errstate(all="ignore"):
+        if np.isfinite(gains.sum()):
+            return gains
+    bad = ~np.isfinite(gains.reshape(rows.size, -1)).all(axis=1)
+    if not bad.any():
+        raise InputError("The gains are too large to add up. State them in a larger unit.")
+    values = known(rows, np.flatnonzero(bad))
+    usable = (f for f in formulas or rows.case.formulas.values() if f.names <= values.keys())
+    culprit = next((f" {f.text!r}" for f in usable if not np.isfinite(f(values)).all()), "")
+    raise InputError(
+        f"The formula{culprit} has no finite value in {rows.where(bad)}. "
+        "Guard a division or a logarithm with where(...), or correct those rows."
+    )
