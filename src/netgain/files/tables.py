@@ -1,41 +1,206 @@
-"""Read a table from a file or a frame."""
+"""Read a table from a file or a frame, with each column in the type that the case needs.
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+Text is typed a whole column at a time: its cells are surveyed, one reading is chosen, and all are converted.
+A file that is read in batches is surveyed to its end first, so every batch gets the same reading.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
-from netgain.errors import InputError, find, suggest
-from netgain.files.terms import Needs, Note, Reading, Table
+from netgain.errors import InputError, find, listing, plain, suggest
+from netgain.files.cells import Traits, combined, stripped
+from netgain.files.columns import Form, Kind, Role, choose, conventions_shown, convert, likely_kinds, parse
+from netgain.files.dtypes import simplified
+from netgain.files.sources import open_source
+from netgain.files.terms import Needs, Note, Reading, Source, Table
 
 __all__ = ["Needs", "Note", "Reading", "Table", "column_names", "read_batches", "read_table"]
 
-
-def _frame(source: Any) -> pl.DataFrame:
-    if isinstance(source, str | Path):
-        if str(source).endswith(".parquet"):
-            return pl.read_parquet(source)
-        return pl.read_csv(source, infer_schema_length=None)
-    return source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
+_ANYTHING, _UNSAID = Needs(), Reading()
+_Result = TypeVar("_Result")
 
 
-def column_names(source: Any, reading: Reading = Reading()) -> list[str]:
-    return _frame(source).columns
+class _Wanted(NamedTuple):
+    name: str  # as the caller spells it
+    column: str  # as the source spells it
+    role: Role
 
 
-def read_table(source: Any, needs: Needs = Needs(), reading: Reading = Reading()) -> Table:
-    frame = _frame(source)
-    wanted = needs.numbers | needs.moments | needs.labels | needs.lenient_numbers | needs.lenient_moments
-    for name in wanted | needs.present:
-        if (found := find(name, frame.columns)) is None:
-            raise InputError(f"The table has no column {name!r}. {suggest(name, frame.columns)}")
-        frame = frame.rename({found: name})
-    frame = frame.drop(needs.present - wanted)
-    return Table(frame if needs.others else frame.select(c for c in frame.columns if c in wanted))
+def column_names(source: Any, reading: Reading = _UNSAID) -> list[str]:
+    return open_source(source, reading).names
+
+
+def read_table(source: Any, needs: Needs = _ANYTHING, reading: Reading = _UNSAID) -> Table:
+    opened = open_source(source, reading)
+    wanted, unnamed = _match(opened, needs)
+    parts = list(opened.parts(_columns(opened, wanted), False))
+    raw = parts[0].frame if len(parts) == 1 else pl.concat([part.frame for part in parts])
+    elsewhere = _elsewhere(opened)
+
+    def read(want: _Wanted, text: pl.Series, role: Role) -> tuple[pl.Series, Form]:
+        parsed = {kind: parse(text, kind, role, reading) for kind in likely_kinds(text, role)}
+        form = choose(want.name, role, {kind: p.traits for kind, p in parsed.items()}, reading, elsewhere)
+        return convert(text, form, parsed[form.kind] if form.kind else None), form
+
+    table = _typed(raw, opened, wanted, read)
+    return Table(table.frame, parts[-1].notes + unnamed + table.notes)
 
 
 def read_batches(
-    source: Any, needs: Needs = Needs(), reading: Reading = Reading()
+    source: Any, needs: Needs = _ANYTHING, reading: Reading = _UNSAID
 ) -> Iterator[tuple[pl.DataFrame, Table]]:
-    yield _frame(source), read_table(source, needs, reading)
+    """Each batch as it was, and typed. There is at least one, and the first carries the whole file's notes."""
+    opened = open_source(source, reading)
+    wanted, unnamed = _match(opened, needs)
+    forms, notes = _survey(opened, wanted, reading)
+
+    def read(want: _Wanted, text: pl.Series, role: Role) -> tuple[pl.Series, Form]:
+        form = forms[want]
+        return convert(text, form, parse(text, form.kind, role, reading) if form.kind else None), form
+
+    for number, part in enumerate(opened.parts(opened.names, True)):
+        table = _typed(part.frame, opened, wanted, read)
+        yield part.frame, Table(table.frame, () if number else notes + unnamed + table.notes)
+
+
+def _match(source: Source, needs: Needs) -> tuple[list[_Wanted], tuple[Note, ...]]:
+    """The columns to return, in the source's order, and a note on any that are left out for want of a name."""
+    written = dict(zip(source.names, source.header, strict=True))
+    roles: dict[str, Role | None] = dict.fromkeys(needs.present)
+    for names, role in (
+        (needs.labels, Role.LABEL),
+        (needs.lenient_moments, Role.LENIENT_MOMENT),
+        (needs.lenient_numbers, Role.LENIENT_NUMBER),
+        (needs.moments, Role.MOMENT),
+        (needs.numbers, Role.NUMBER),
+    ):
+        roles.update(dict.fromkeys(names, role))
+    repeated = {header for name, header in written.items() if name != header}
+    named: dict[str, list[_Wanted]] = {}
+    for name, purpose in sorted(roles.items()):
+        column = name if name in written else find(name, written)
+        if column is None or (purpose and column in repeated):
+            raise _not_found(name, source)
+        named.setdefault(column, []).extend([_Wanted(name, column, purpose)] if purpose else [])
+    wanted, unnamed = [], []
+    for column, header in written.items():
+        if column in named:
+            wanted += named[column]
+        elif needs.others and not header:
+            unnamed.append(column)
+        elif needs.others and column not in source.index:
+            wanted.append(_Wanted(column, column, Role.FEATURE))
+    return wanted, (
+        Note("unused-columns", f"Left out for having no name: {listing(unnamed)}."),
+    ) if unnamed else ()
+
+
+def _not_found(name: str, source: Source) -> InputError:
+    if alike := [header for header in source.header if plain(header) == plain(name)]:
+        return InputError(
+            f"The table has several columns named {name!r}: {listing(alike)}. Rename all but one."
+        )
+    advice = (
+        " If these are several names, pass --separator."
+        if len(source.names) == 1 and not source.typed
+        else ""
+    )
+    return InputError(f"The table has no column {name!r}. {suggest(name, source.names)}{advice}")
+
+
+def _columns(source: Source, wanted: list[_Wanted]) -> list[str]:
+    """The source's columns to load. One is loaded even if none is wanted, since it gives the number of rows."""
+    return list(dict.fromkeys([want.column for want in wanted])) or source.names[:1]
+
+
+def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
+    """The role in which text is read, or None if a typed source means it as it stands."""
+    if not source.typed or cells.dtype.is_numeric():  # integers of over 64 bits are read from their text
+        return role
+    return None if role is Role.LABEL else Role.TEXT_FEATURE if role is Role.FEATURE else role
+
+
+def _typed(
+    raw: pl.DataFrame,
+    source: Source,
+    wanted: list[_Wanted],
+    read: Callable[[_Wanted, pl.Series, Role], tuple[pl.Series, Form]],
+) -> Table:
+    before = raw.get_columns()
+    columns = dict(zip(raw.columns, before, strict=True))
+
+    def one(want: _Wanted) -> tuple[pl.Series | None, tuple[Note, ...]]:
+        cells = simplified(columns[want.column], want.role)
+        if cells is None:
+            message = f"Column {want.name!r} holds lists, records or binary data"
+            if want.role is not Role.FEATURE:
+                raise InputError(f"{message}. It needs one plain value in each row.")
+            return None, (Note("unused-columns", f"{message}, and is left out."),)
+        if type(cells.dtype) is not pl.String:
+            return cells, ()
+        if role := _role_of_text(columns[want.column], source, want.role):
+            cells, form = read(want, cells, role)
+            return cells, form.notes
+        return stripped(cells), ()
+
+    results = _each(one, wanted, raw.height)
+    notes = tuple(note for _, notes in results for note in notes)
+    kept = {want.name: cells for want, (cells, _) in zip(wanted, results, strict=True) if cells is not None}
+    if list(kept) == list(columns) and list(map(id, kept.values())) == list(map(id, before)):
+        return Table(raw, notes)
+    return Table(pl.DataFrame([cells.alias(name) for name, cells in kept.items()], height=raw.height), notes)
+
+
+def _survey(
+    source: Source, wanted: list[_Wanted], reading: Reading
+) -> tuple[dict[_Wanted, Form], tuple[Note, ...]]:
+    """The reading of each column of text, from a pass over all of it, and the source's own notes."""
+    roles: dict[_Wanted, Role] = {}
+    tried: dict[_Wanted, dict[Kind, Traits]] = {}
+    offset, notes = 0, tuple[Note, ...]()
+    for number, part in enumerate(source.parts(_columns(source, wanted), True)):
+        for want in list(roles) if number else wanted:
+            cells = part.frame[want.column]
+            text = simplified(cells, want.role)
+            if (
+                text is None
+                or text.dtype != pl.String
+                or not (role := _role_of_text(cells, source, want.role))
+            ):
+                continue
+            if not number:
+                roles[want], tried[want] = role, {kind: {} for kind in likely_kinds(text, role)}
+            for kind, traits in tried[want].items():
+                tried[want][kind] = combined(traits, parse(text, kind, role, reading).traits, offset)
+        offset, notes = offset + part.frame.height, part.notes
+        if source.typed and not any(tried.values()):
+            break
+    elsewhere = _elsewhere(source)
+    return {
+        want: choose(want.name, role, tried[want], reading, elsewhere) for want, role in roles.items()
+    }, notes
+
+
+def _elsewhere(source: Source) -> Callable[[], set[str]]:
+    """The conventions that a file's first rows show. They are looked up only if a column is ambiguous."""
+
+    @cache
+    def shown() -> set[str]:
+        if source.typed:
+            return set()
+        ways = conventions_shown(next(source.parts(source.names, True)).frame.head(100))
+        return ways | {source.decimal} if source.decimal and "." in ways else ways
+
+    return shown
+
+
+def _each(work: Callable[[_Wanted], _Result], wanted: Iterable[_Wanted], rows: int) -> list[_Result]:
+    """Polars works on one column with one thread, so long columns are taken side by side."""
+    if rows < 100_000:
+        return list(map(work, wanted))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, wanted))

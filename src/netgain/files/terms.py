@@ -1,5 +1,6 @@
 """What a caller says about a table, and what it gets back."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -24,6 +25,18 @@ class Reading:
             raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
         if self.dates not in (None, DAY_FIRST, MONTH_FIRST):
             raise InputError(f"--dates must be {DAY_FIRST} or {MONTH_FIRST}, not {self.dates!r}.")
+        if self.separator in ("tab", "\\t"):  # a real tab is hard to type in a shell
+            object.__setattr__(self, "separator", "\t")
+        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
+            raise InputError(
+                f"--separator must be one character such as ';', or tab, not {self.separator!r}."
+            )
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"--encoding {self.encoding!r} is unknown. Try utf-8, cp1252 or utf-16."
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -49,3 +62,15 @@ class Note:
 class Table:
     frame: pl.DataFrame
     notes: tuple[Note, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table that has been opened, and whose cells have not been interpreted."""
+
+    header: Sequence[str]  # as written: a name may be blank or repeated
+    names: list[str]  # the header with every name made distinct
+    parts: Callable[[list[str], bool], Iterator[Table]]  # (columns, in bounded memory?) -> one part or more
+    typed: bool = True  # whether a column of text is meant as text
+    index: frozenset[str] = frozenset()  # columns that are read only when named
+    decimal: str | None = None  # the mark that the format suggests, which alone settles nothing

@@ -1,0 +1,95 @@
+"""What a column of text holds, in a form that adds up across the batches of a file."""
+
+import re
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from netgain.errors import in_rows
+
+# Traits of cells. A cell that fits only one convention has that convention, such as "day-first", as a trait.
+READ = "read"
+UNREAD = "unread"
+STRANGE = "strange"  # unread, and no placeholder
+EITHER = "either"  # has a different value under each convention
+LIKELY = "likely "  # before a convention: fits both, but is hardly ever written in the other
+
+# What people and programs write for a missing number or date. Spreadsheet errors start with '#'.
+PLACEHOLDER = re.compile(
+    r"(?i)^(?:n[./]?a\.?|na[nt]|<na>|null|none|nil|missing|unknown|\\n|#[^0-9]+(?:/0!)?|\W*)$"
+)
+SAMPLE = 100  # cells that are looked at one by one, to spare whole columns needless work
+
+
+@dataclass(frozen=True)
+class Found:
+    """The cells that share a trait: how many, the first positions, and the first cell."""
+
+    count: int
+    rows: tuple[int, ...] = ()
+    example: str = ""
+
+    def __str__(self) -> str:
+        where = in_rows(self.rows).replace(f"{len(self.rows):,}", f"{self.count:,}", 1)
+        return (
+            f"{self.example[:60]!r} in {where}"
+            if self.count == 1
+            else f"cells like {self.example[:60]!r} in {where}"
+        )
+
+
+Traits = dict[str, Found]
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A column read as one kind of value. `values` is null where a cell is blank or unreadable."""
+
+    values: pl.Series
+    traits: Traits
+    otherwise: dict[str, pl.Series] = field(default_factory=dict)  # by convention, where that changes them
+
+
+def found(text: pl.Series, masks: dict[str, pl.Series]) -> Traits:
+    """The traits that at least one cell has."""
+    traits = {}
+    for trait, mask in masks.items():
+        if mask.any():
+            rows = mask.arg_true()
+            traits[trait] = Found(len(rows), tuple(rows.head(6)), text[rows[0]].strip())
+    return traits
+
+
+def coverage(text: pl.Series, values: pl.Series) -> Traits:
+    """Which cells were read, and which were not."""
+    traits = {READ: Found(values.count())}
+    if values.null_count() > text.null_count():
+        unread = values.is_null() & text.is_not_null()
+        traits |= found(text, {UNREAD: unread, STRANGE: unread & ~text.str.contains(PLACEHOLDER.pattern)})
+    return traits
+
+
+def combined(earlier: Traits, later: Traits, offset: int) -> Traits:
+    """The traits of two runs of cells, of which the later starts at row `offset`."""
+    traits = dict(earlier)
+    for trait, new in later.items():
+        old = earlier.get(trait, Found(0, (), new.example))
+        rows = (*old.rows, *(row + offset for row in new.rows))
+        traits[trait] = Found(old.count + new.count, rows[:6], old.example)
+    return traits
+
+
+def stripped(text: pl.Series) -> pl.Series:
+    """Text without the spaces around it, and null where nothing is left."""
+    if len(text) <= SAMPLE and all(
+        cell is None or (cell and cell == cell.strip()) for cell in text.to_list()
+    ):
+        return text  # for a lone row, a query costs more than this look
+    text = text.str.strip_chars()
+    blank = text == ""
+    return text.set(blank, None) if blank.any() else text
+
+
+def shapes(text: pl.Series) -> pl.Series:
+    """Each cell with every digit as 9. A column has few shapes, so Python can afford to study each."""
+    return text.str.replace_many(list("012345678"), ["9"] * 9)

@@ -1,0 +1,95 @@
+"""Dates and times as people write them. A cell's shape gives the format that reads it."""
+
+import re
+from functools import lru_cache
+
+import polars as pl
+
+from netgain.files.cells import EITHER, LIKELY, Found, Parsed, coverage, found, shapes, stripped
+from netgain.files.terms import DAY_FIRST, MONTH_FIRST
+
+ORDERS = (DAY_FIRST, MONTH_FIRST)
+TIMED = "timed"
+ISO = re.compile(r"\s*[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?\s*")
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_MONTH = (
+    r"(?P<b>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+)
+_DAY = r"(?P<d>99?)(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?:(?P<Y>9999)|(?P<y>99))"
+_TIME = (
+    r"(?:(?:T|,? +| at )(?P<H>99?):(?P<M>99)(?::(?P<S>99)(?P<f>\.9+)?)?(?: ?(?P<p>[ap]m))?"
+    r"(?: ?(?:Z|UTC|GMT)?(?P<z>[+-]99(?::?99)?)?))?"
+)
+_LAYOUTS = [
+    re.compile(layout, re.IGNORECASE | re.ASCII)
+    for layout in (
+        rf"(?P<Y>9999)(?:[-/年]|\. ?)(?P<m>99?)(?:[-/月]|\. ?)(?P<d>99?)[日.]?{_TIME}",
+        rf"{_WEEKDAY}(?!9\.99?\.99$|99\.9\.99$)(?P<one>99?)(?:[-/]|\. ?)(?P<two>99?)(?:[-/]|\. ?){_YEAR}{_TIME}",
+        rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}{_TIME}",
+        rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}{_TIME}",
+        rf"(?P<Y>9999)[-/ ]{_MONTH}[-/ ]{_DAY}{_TIME}",
+        r"(?P<Y>9999)[-/](?P<m>99)",
+        r"(?P<m>99?)/(?P<Y>9999)",
+        rf"{_MONTH}[- ](?P<Y>9999)",
+    )
+]
+_COMMON = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}  # by length
+_DATETIME = pl.Datetime("us")
+
+
+@lru_cache(maxsize=1024)
+def formats(shape: str) -> tuple[str, ...]:
+    """The format for cells of this shape; two, day first and month first, if it has both; or none."""
+    match = next((match for layout in _LAYOUTS if (match := layout.fullmatch(shape))), None)
+    if not match:
+        return ()
+    fields = [name for name, text in match.groupdict().items() if text]
+    special = {"f": "%.f", "z": "%#z", "H": "%I" if "p" in fields else "%H", "one": "{0}", "two": "{1}"}
+    for name in sorted(fields, key=match.start, reverse=True):
+        shape = shape[: match.start(name)] + special.get(name, f"%{name}") + shape[match.end(name) :]
+    return (shape.format("%d", "%m"), shape.format("%m", "%d")) if "one" in fields else (shape,)
+
+
+def is_date(cell: str) -> bool:
+    return len(cell) < 80 and bool(formats(re.sub("[0-9]", "9", cell)))
+
+
+def parse_dates(text: pl.Series) -> Parsed:
+    """Read a column as datetimes, day first and, where that differs, month first. Offsets become UTC."""
+    lengths = text.str.len_bytes()
+    if (length := lengths.max()) in _COMMON and length == lengths.min():
+        values = _strptime(text, _COMMON[length])  # type: ignore[index]
+        if values.null_count() == text.null_count():
+            return Parsed(values, coverage(text, values) | ({TIMED: Found(1)} if length == 19 else {}))
+
+    text = stripped(text)
+    distinct = text.drop_nulls().unique()
+    read = [pl.DataFrame(schema={"text": pl.String, DAY_FIRST: _DATETIME, MONTH_FIRST: _DATETIME})]
+    for (shape,), group in pl.DataFrame({"text": distinct, "shape": shapes(distinct)}).group_by("shape"):
+        if is_date(shape):
+            cells = group["text"]
+            ways = [_strptime(cells, way) for way in formats(shape)]
+            read.append(pl.DataFrame({"text": cells, DAY_FIRST: ways[0], MONTH_FIRST: ways[-1]}))
+    table = text.to_frame("text").join(pl.concat(read), on="text", how="left", maintain_order="left")
+    by_day, by_month = table[DAY_FIRST], table[MONTH_FIRST]
+    values = by_day.fill_null(by_month)
+    masks = {
+        DAY_FIRST: by_day.is_not_null() & by_month.is_null(),
+        MONTH_FIRST: by_month.is_not_null() & by_day.is_null(),
+        EITHER: by_day != by_month,
+        LIKELY + DAY_FIRST: (by_day != by_month) & text.str.contains(r"^[0-9]+\."),
+        TIMED: values.is_not_null() & text.str.contains(":", literal=True),
+    }
+    return Parsed(
+        values, found(text, masks) | coverage(text, values), {MONTH_FIRST: by_month.fill_null(by_day)}
+    )
+
+
+def _strptime(text: pl.Series, way: str) -> pl.Series:
+    if "%d" not in way:  # a month stands for its first day
+        text, way = text + " 1", way + " %d"
+    values = text.str.to_datetime(way, time_unit="us", strict=False)
+    return values.dt.replace_time_zone(None) if "%#z" in way else values

@@ -1,0 +1,114 @@
+"""Find the table in a sheet or a text file: below any title, above any totals, without empty rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import median_high
+
+import polars as pl
+
+from netgain.errors import InputError, listing
+from netgain.files.amounts import is_amount
+from netgain.files.cells import SAMPLE
+from netgain.files.dates import is_date
+from netgain.files.terms import Note, Table
+
+TOP = 100  # rows in which the header is sought
+_FOOT = 10  # rows in which totals and footnotes are sought
+_TOTAL = re.compile(
+    r"(?i)(?:(?:grand|sub|overall)[- ]?)?(?:totals?|totale|totaal|totalt|sum|summe|summa|suma|somme|gesamt|"
+    r"gesamtergebnis|gesamtsumme|toplam|razem|итого|合计|合計)(?: général| general| geral| ?\(.*\))? ?:?"
+)
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, tuple[Note, ...]]:
+    """The position of the first row that spans the table, and a note on what stands above it."""
+    filled = {
+        at: places for at, row in enumerate(rows) if (places := [i for i, c in enumerate(row) if c.strip()])
+    }
+    if not filled:
+        raise InputError("The table is empty. It needs a row of column names, with rows of data below.")
+    body = list(filled.values())[len(filled) // 2 :]
+    reach, count = median_high(places[-1] for places in body), median_high(map(len, body))
+    at = next(at for at, places in filled.items() if places[-1] >= reach and 2 * len(places) >= count)
+    above = [row for row in filled if row < at]
+    has_values = any(is_amount(cell.strip()) or is_date(cell.strip()) for cell in rows[at])
+    if above and has_values and 2 * len(filled[above[-1]]) >= count:  # the data is wider than its header
+        at = above.pop()
+    if not above:
+        return at, ()
+    return at, (_skipped("above the header", [_text(rows[row]) for row in above]),)
+
+
+def distinct(header: Sequence[str]) -> list[str]:
+    """Names for a header in which some may be blank or repeated."""
+    taken = set(header)
+    if len(taken) == len(header) and "" not in taken:
+        return list(header)
+    seen, names = Counter[str](), []
+    for position, written in enumerate(header, 1):
+        seen[written] += 1
+        name = written
+        if not written or seen[written] > 1:
+            name = f"{written} ({seen[written]})" if written else f"column {position}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def trimmed(parts: Iterable[Table], columns: list[str]) -> Iterator[Table]:
+    """These columns of the parts, without empty rows and the foot. The last part carries every note."""
+    held, top, empty, notes = None, None, 0, list[Note]()
+    for part in parts:
+        frame = _without_empty_rows(part.frame)
+        empty += part.frame.height - frame.height
+        notes += part.notes
+        if held is not None and frame.height > _FOOT and held.height >= SAMPLE:
+            top = held.head(SAMPLE) if top is None else top
+            yield Table(held.select(columns))
+            held = None
+        held = frame if held is None else pl.concat([held, frame])
+    assert held is not None
+    foot = _foot(held, held.head(SAMPLE) if top is None else top)
+    if empty:
+        notes.append(Note("skipped-lines", f"Skipped {empty:,} empty {'row' if empty == 1 else 'rows'}."))
+    if foot:
+        notes.append(_skipped("of totals or remarks below the table", foot))
+    yield Table(held.head(held.height - len(foot)).select(columns), tuple(notes))
+
+
+def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    first = frame.to_series()
+    if not first.has_nulls() and not (first.dtype == pl.String and (first < "!").any()):
+        return frame
+    blank = pl.all_horizontal(pl.all().cast(pl.String).str.strip_chars().fill_null("") == "")
+    return frame.filter(~blank)
+
+
+def _foot(frame: pl.DataFrame, top: pl.DataFrame) -> list[str]:
+    """The last rows, as text, where they are a labelled total or a lone remark."""
+    foot: list[str] = []
+    for row in reversed(frame.tail(min(_FOOT, max(frame.height - 1, 0))).cast(pl.String).rows()):
+        (at, label), *rest = [(at, cell.strip()) for at, cell in enumerate(row) if cell and cell.strip()]
+        usual = top.to_series(at).head(frame.height - len(foot) - 1 if frame.height <= SAMPLE else SAMPLE)
+        is_total = (
+            _TOTAL.fullmatch(label)
+            and all(is_amount(cell) or _TOTAL.fullmatch(cell) or cell == "-" for _, cell in rest)
+            and row[at] not in usual.cast(pl.String).to_list()
+        )
+        is_remark = not rest and at == 0 and frame.width > 2 and " " in label and not is_date(label)
+        if not (is_total or is_remark) or frame.width == 1:
+            break
+        foot.insert(0, _text(row))
+    return foot
+
+
+def _text(row: Iterable[str | None]) -> str:
+    return " ".join(cell.strip() for cell in row if cell and cell.strip())
+
+
+def _skipped(where: str, lines: list[str]) -> Note:
+    count = "1 row" if len(lines) == 1 else f"{len(lines)} rows"
+    return Note("skipped-lines", f"Skipped {count} {where}: {listing(lines, 3)}.")

@@ -1,0 +1,94 @@
+"""Open a table by its suffix or its type, and put what goes wrong with a file into one line."""
+
+import csv
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from netgain.errors import InputError
+from netgain.files.frames import open_frame, open_lazy
+from netgain.files.terms import Reading, Source, Table
+from netgain.files.text import open_delimited, open_json_lines
+from netgain.files.workbook import open_workbook
+
+_OTHER_FORMATS = (
+    ".xls",
+    ".xlsb",
+    ".ods",
+    ".numbers",
+    ".zip",
+    ".bz2",
+    ".xz",
+    ".zst",
+    ".pkl",
+    ".feather",
+    ".arrow",
+)
+
+
+def open_source(data: Any, reading: Reading) -> Source:
+    if not isinstance(data, str | os.PathLike):
+        return open_frame(data)
+    path = Path(data).expanduser()
+    with _explained(path):
+        source = _open_path(path, reading)
+
+    def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
+        with _explained(path):
+            yield from source.parts(columns, bounded)
+
+    return replace(source, parts=parts)
+
+
+def _open_path(path: Path, reading: Reading) -> Source:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check its name and folder.")
+    if not (path.is_file() or path.is_dir()):
+        raise InputError(
+            f"{path} is not a regular file, and a table is read more than once. Save it to a file."
+        )
+    if suffix in (".xlsx", ".xlsm"):
+        return open_workbook(path, reading)
+    if reading.sheet is not None:
+        raise InputError(f"--sheet is for xlsx workbooks, and {path} is not one. Drop the option.")
+    if path.is_dir():
+        files = [file for file in sorted(path.rglob("*.parquet")) if _is_data(file, path)]
+        if not files:
+            raise InputError(f"The folder {path} holds no .parquet files. Name a file, or a folder of them.")
+        return open_lazy(pl.scan_parquet(files, glob=False, hive_partitioning=True))
+    if suffix in (".parquet", ".pq"):
+        return open_lazy(pl.scan_parquet(path, glob=False))
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        return open_json_lines(path, reading)
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"Can't read {suffix} files. Save {path} as CSV, TSV, xlsx, Parquet or JSON Lines.")
+    return open_delimited(path, reading)
+
+
+def _is_data(file: Path, folder: Path) -> bool:
+    """Spark and its kin keep logs and unfinished parts under names that start with '_' or '.'."""
+    return file.is_file() and not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        encoding = getattr(error, "encoding", "the expected")
+        raise InputError(
+            f"{path} is not {encoding} text throughout. Name its encoding, as in --encoding cp1252."
+        ) from None
+    except (OSError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200].rstrip(".")
+        raise InputError(
+            f"Can't read {path}: {cause}. Check that it is readable, complete and in the format that its suffix names."
+        ) from None
