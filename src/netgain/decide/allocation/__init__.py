@@ -1,7 +1,7 @@
 """Give each row one action, for the highest total merit that the limits allow.
 
-A price on each limit settles nearly every row and proves a bound on the total (`pricing`). The few rows that
-prices leave open are then fitted into the room that remains (`packing`).
+A price on each limit settles nearly every row and proves a bound on the total (`pricing`, `bundles`). The few rows that
+prices leave open are then fitted into the room that remains (`packing`, `exchange`).
 """
 
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ def _solve(problem: Problem, wanted: Ints) -> tuple[Ints, list[Floats], float]:
     if len(problem.merit) == 1:
         raise problem.impossible()
     if len(problem.caps) == 1:
-        actions, prices[0] = packing.trim(problem, problem.caps[0], wanted, problem.merit)
+        actions, prices[0] = packing.trim(problem, problem.caps[0], wanted, problem.merit, problem.unlimited)
         if problem.caps[0].counts:
             return actions, prices, 0.0
     else:

@@ -9,8 +9,8 @@ from itertools import combinations
 import numpy as np
 
 from netgain.arrays import Floats, Ints
-from netgain.decide.allocation.problem import Cap, Problem, best_action, running_total
-from netgain.decide.allocation.programs import relaxed
+from netgain.decide.allocation.bundles import refine
+from netgain.decide.allocation.problem import Cap, Problem, best_action
 
 SWEEPS = 12  # sweeps are a head start: whatever they leave undone, the linear program finishes
 TOGETHER = 4  # every subset of up to this many limits is repriced together
@@ -26,10 +26,10 @@ def search(problem: Problem) -> tuple[Ints, list[Floats]]:
         if problem.fits(actions) and not problem.gaps(actions, prices).any():
             break
         if (actions == previous).all():
-            actions, prices = _refine(problem, prices)
+            actions, prices = refine(problem, prices)
             break
     else:
-        actions, prices = _refine(problem, prices)
+        actions, prices = refine(problem, prices)
     # Many prices can fit one allocation. The lowest are what one more unit would bring.
     for _ in problem.caps:
         prices = _sweep(problem, prices, moves[::-1], midway=False)
@@ -91,62 +91,3 @@ def _sweep(
         for index in move:
             prices[index] = prices[index] + shift
     return prices
-
-
-def _refine(problem: Problem, prices: list[Floats]) -> tuple[Ints, list[Floats]]:
-    """Solve the linear program on bundles of rows, splitting any bundle whose rows disagree at its prices.
-
-    Once all agree, the solution is the best for single rows too (the method of Bienstock and Zuckerberg).
-    A million tied rows stay one bundle.
-    """
-    bundle = np.zeros(len(problem.prefer), np.intp)
-    for cap in problem.caps:
-        bundle = _split(bundle, cap.period)
-    bundle = _split_by_choice(bundle, problem.net(prices), problem.noise)
-    bound = _bound(problem, prices)
-    while True:
-        shares, duals, total = relaxed(problem, bundle)
-        net = problem.net(duals)
-        if shares is None:  # these prices are of overflow alone: split rows by where they take least room
-            net -= problem.merit
-        elif (new_bound := _bound(problem, duals)) < bound:
-            bound, prices = new_bound, duals
-        if shares is not None and bound - total <= problem.noise.sum():
-            return _deal(problem, bundle, shares), prices
-        finer = _split_by_choice(bundle, net, problem.noise)
-        if finer.max() == bundle.max():
-            if shares is None:
-                raise problem.impossible()
-            return _deal(problem, bundle, shares), prices
-        bundle = finer
-
-
-def _bound(problem: Problem, prices: Sequence[Floats]) -> float:
-    worth = sum(price @ cap.allowed for cap, price in zip(problem.caps, prices, strict=True))
-    return float(problem.net(prices).max(axis=0).sum() + worth)
-
-
-def _split(bundle: Ints, label: Ints) -> Ints:
-    """Number from 0 the pairs of bundle and label that occur."""
-    key = bundle * (int(label.max()) + 1) + label.astype(np.intp)
-    if key.max() > 4 * len(key):
-        return np.unique(key, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(key) > 0) - 1)[key]
-
-
-def _split_by_choice(bundle: Ints, net: Floats, noise: Floats) -> Ints:
-    for best in net >= net.max(axis=0) - noise:
-        bundle = _split(bundle, best.astype(np.intp))
-    return bundle
-
-
-def _deal(problem: Problem, bundle: Ints, shares: Floats) -> Ints:
-    """Deal each bundle's rows, in order, to its actions by their shares: the dearest action first."""
-    size = np.sum([cap.use / (cap.use.mean() or 1.0) for cap in problem.caps], axis=0)
-    size = np.where(size > 0, size, 1e-9)
-    middle = (running_total(size, bundle) - size / 2) / np.bincount(bundle, size)[bundle]
-    order = np.argsort(-problem.merit.sum(axis=1), kind="stable")
-    place = np.zeros(len(bundle), np.intp)
-    for edge in np.cumsum(shares[order], axis=0)[:-1]:
-        place += middle > edge[bundle]
-    return order[place]

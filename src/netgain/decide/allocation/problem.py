@@ -115,9 +115,17 @@ def running_total(values: Floats, group: Ints) -> Floats:
     """The cumulative sum of `values` within each group."""
     sizes = np.bincount(group)
     order = np.argsort(group.astype(np.min_scalar_type(len(sizes))), kind="stable")  # a radix sort, if small
-    total = np.concatenate([[0.0], np.cumsum(values[order])])
+    total = values[order]
+    if (values == 1).all():
+        total = np.cumsum(total) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    else:
+        # Differences of one long sum would carry a large group's rounding into a small one.
+        group = group[order]
+        for power in range(int(sizes.max() - 1).bit_length()):
+            reach = 2**power
+            total[reach:] += total[:-reach] * (group[reach:] == group[:-reach])
     result = np.empty(len(values))
-    result[order] = total[1:] - np.repeat(total[np.cumsum(sizes) - sizes], sizes)
+    result[order] = total
     return result
 
 
@@ -151,6 +159,10 @@ class Problem:
         noise: Floats = ROUNDING * np.abs(self.merit).max(axis=0)
         return noise
 
+    @property
+    def unlimited(self) -> list[int]:
+        return [a for a in range(len(self.merit)) if all(cap.action != a for cap in self.caps)]
+
     def no_prices(self) -> list[Floats]:
         return [np.zeros(len(cap.allowed)) for cap in self.caps]
 
@@ -161,28 +173,54 @@ class Problem:
             net[cap.action] -= cap.spread(price) * cap.use
         return net
 
+    def regret(self, prices: Sequence[Floats]) -> Floats:
+        """The net merit that each action gives up against the row's best."""
+        net = self.net(prices)
+        regret: Floats = net.max(axis=0) - net
+        regret *= regret > self.noise
+        return regret
+
+    def best_among(self, actions: Sequence[int], values: Floats, rows: Ints | slice) -> Ints:
+        """For `rows`, the best of these actions by `values`. With no action, they are unplaced."""
+        values = values[:, rows]
+        if not actions:
+            return np.full(values.shape[1], UNPLACED)
+        barred = np.where(np.isin(np.arange(len(values)), actions), 0.0, np.inf)
+        return best_action((values - barred[:, None]).T, self.prefer[rows])
+
     def fits(self, actions: Ints) -> bool:
-        return all((cap.room(actions) >= 0).all() for cap in self.caps) and UNPLACED not in actions
+        return all((cap.room(actions) >= 0).all() for cap in self.caps)
+
+    def overfull(self, actions: Ints) -> Flags:
+        return self._by_part([cap.room(actions) < 0 for cap in self.caps]) > 0
 
     def gaps(self, actions: Ints, prices: Sequence[Floats]) -> Floats:
-        """For each part, how far `actions` can be from the best. Any prices prove this, by weak duality:
-        it is what rows give up against their best net merit, plus the price of the room left unused."""
-        net = self.net(prices)
-        regret = net.max(axis=0) - chosen(net, actions)
-        gaps = np.bincount(self.part, np.where(regret > self.noise, regret, 0.0)).astype(np.float64)
+        """For each part that fits, how far `actions` can be from the best.
+
+        Any prices prove this, by weak duality: it is the rows' regret, plus the price of the room left idle.
+        """
+        idle = []
         for cap, price in zip(self.caps, prices, strict=True):
             room = cap.room(actions)
-            idle = price * np.where(room > 2 * ROUNDING * cap.allowed, room, 0.0)
-            gaps += idle[: len(gaps)] if len(gaps) > 1 else idle.sum()
-        return gaps
+            idle.append(price * room * (np.abs(room) > 2 * ROUNDING * cap.allowed))
+        return np.bincount(self.part, chosen(self.regret(prices), actions)) + self._by_part(idle)
+
+    def _by_part(self, values: Sequence[Array]) -> Floats:
+        """The sum over limits of a value for each period."""
+        parts = self.part.max() + 1
+        return np.sum([v[:parts] if parts > 1 else v.sum(keepdims=True) for v in values], axis=0)
+
+    @property
+    def names(self) -> str:
+        return listing(dict.fromkeys(cap.name for cap in self.caps))
 
     def impossible(self) -> InputError:
         return InputError(
-            f"The limits on {listing(dict.fromkeys(cap.name for cap in self.caps))} can't all be met: every "
-            "row needs an action, and they leave too little room. Raise one, or leave one action unlimited."
+            f"The limits on {self.names} can't all be met: every row needs an action, and they leave too "
+            "little room. Raise one, or leave one action unlimited."
         )
 
 
 def chosen(values: Floats, actions: Ints) -> Floats:
-    """Each row's entry of `values` (actions by rows) for its action. An unplaced row has minus infinity."""
-    return np.where(actions == UNPLACED, -np.inf, values[actions, np.arange(len(actions))])
+    """Each row's entry of `values` (actions by rows) for its action."""
+    return values[actions, np.arange(len(actions))]
