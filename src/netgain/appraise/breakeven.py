@@ -1,4 +1,4 @@
-"""Break-even: the run at which an option that is dearer to set up, and cheaper to run, has paid for itself."""
+"""Break-even: the run at which an option dearer to set up, and cheaper to run, has paid for itself."""
 
 import math
 from dataclasses import dataclass
@@ -40,6 +40,10 @@ class Cadence:
         """The continuous rate of discount for each run."""
         return math.log1p(self.discount_rate) / self.runs_per_year if self.runs_per_year else 0.0
 
+    def days(self, runs: float | None) -> float | None:
+        """How long this many runs take."""
+        return None if runs is None or not self.runs_per_year else runs * DAYS_A_YEAR / self.runs_per_year
+
 
 def cumulative_cost(option: Option, runs: ArrayLike, cadence: Cadence) -> Floats:
     """The present value of the upfront cost and of each number of runs, with no retraining."""
@@ -54,7 +58,7 @@ def break_even(
     """When the challenger's cumulative cost falls to the incumbent's for good, as a JSON-ready record.
 
     - `run`: the first such run. It is 0 if the challenger is never behind, and None for never.
-    - `ahead_until`: for a challenger that starts ahead and is overtaken, the last run at which it is not behind.
+    - `ahead_until`: if it starts ahead and is overtaken, the last run at which it is not behind.
     - `days`, `date`, `before_retraining`: `run` at the cadence; None where the cadence doesn't say.
 
     Each has a twin ending in `_per_effect`, for cost per unit of effect. Those are all None if that has no
@@ -89,7 +93,7 @@ def _crossing(challenger: Option, incumbent: Option, cadence: Cadence, scale: Fr
         ahead_until = math.floor(meet)
     elif extra < 0 or saving >= 0:
         run = 0
-    days = None if run is None or not cadence.runs_per_year else run * DAYS_A_YEAR / cadence.runs_per_year
+    days = cadence.days(run)
     in_time = days is not None and days <= (cadence.lifetime_days or 0)
     return {
         "run": run,

@@ -26,7 +26,7 @@ def exact(number: float) -> Fraction:
 
 
 def has_ratio(option: Option, lower_is_better: bool) -> bool:
-    """Whether cost per unit of effect means anything. Cost per unit of error would reward the worse option."""
+    """Whether cost per unit of effect means anything. Cost per unit of error would reward more error."""
     return not lower_is_better and option.effect > 0
 
 
@@ -35,7 +35,8 @@ def cost_effectiveness(
 ) -> list[dict[str, Any]]:
     """One JSON-ready record for each option, in the order given. A figure with no meaning is None.
 
-    - `cost`: upfront, plus `runs` runs. `ratio`: cost per unit of effect. `times_best_ratio`: over the lowest.
+    - `cost`: upfront, plus `runs` runs.
+    - `ratio`: cost per unit of effect. `times_best_ratio`: that over the lowest ratio.
     - `dominance`: "strict" if each option in `dominated_by` is no dearer, no worse and not the same;
       "extended" if a mix of the two in `dominated_by` is. The other options are the efficient frontier.
     - `incremental_ratio`: the extra cost of each unit of effect gained over `incremental_to`, the step below.

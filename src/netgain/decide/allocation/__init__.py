@@ -1,13 +1,11 @@
 """Give each row one action, for the highest total merit that the limits allow.
 
-A price on each limit settles nearly every row and proves a bound on the total (`pricing`, `bundles`). The few rows that
-prices leave open are then fitted into the room that remains (`packing`, `exchange`).
+A price on each limit settles nearly every row and proves a bound on the total (`pricing`, `bundles`). The
+few rows that prices leave open are then fitted into the room that remains (`packing`, `exchange`).
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from netgain.arrays import Floats, Ints
 from netgain.decide.allocation import packing, pricing

@@ -16,7 +16,7 @@ def refine(problem: Problem, prices: list[Floats]) -> tuple[Ints, list[Floats]]:
     Once all agree, the solution is the best for single rows too (the method of Bienstock and Zuckerberg).
     A million tied rows stay one bundle.
     """
-    bundle = np.zeros(len(problem.prefer), np.intp)
+    bundle: Ints = np.zeros(len(problem.prefer), np.intp)
     for cap in problem.caps:
         bundle = _split(bundle, cap.period)
     bundle = _split_by_choice(bundle, problem.net(prices), problem.noise)

@@ -75,7 +75,7 @@ class _Queue:
 
 
 def _regret(problem: Problem, actions: Ints, prices: list[Floats]) -> Floats:
-    """The net merit that each action gives up. Of the unlimited actions, only a row's best is worth trying."""
+    """The net merit that each action gives up. Of the unlimited actions, only a row's best is tried."""
     regret = problem.regret(prices)
     fallback = problem.best_among(problem.unlimited, problem.merit, slice(None))
     for action in problem.unlimited:
@@ -84,7 +84,7 @@ def _regret(problem: Problem, actions: Ints, prices: list[Floats]) -> Floats:
 
 
 def _undecided(problem: Problem, actions: Ints, regret: Floats, gaps: Floats) -> tuple[Ints, Floats]:
-    """The rows that a better allocation could move, by the least regret that moving adds, and that regret."""
+    """The rows that a better allocation could move, and the least regret that a move adds, lowest first."""
     options = regret.copy()
     options[actions, np.arange(len(actions))] = np.inf
     least = options.min(axis=0)
@@ -123,7 +123,7 @@ def exchange(problem: Problem, actions: Ints, prices: list[Floats]) -> tuple[Int
     settled = gaps[queue.parts] - queue.later_regret[:, 0] - idle  # the gap from outside the queue
     best, unexplored = floors[queue.parts], np.full(count, np.inf)
     found = np.full((2, count), -1)  # the step and state of each part's best
-    trail = []
+    trail: list[tuple[Ints, Ints]] = []
     for step in range(depth):
         spent = (spent[:, :, None] + queue.regret[live, None, step]).reshape(len(live), -1)
         taken = queue.takes[live, step].transpose(2, 0, 1)[:, :, None]
@@ -157,7 +157,7 @@ def exchange(problem: Problem, actions: Ints, prices: list[Floats]) -> tuple[Int
 
 
 def _pick(values: Array, columns: Ints) -> Array:
-    return values.ravel().take(columns + np.arange(len(values))[:, None] * values.shape[1])
+    return np.take_along_axis(values, columns, axis=1)
 
 
 def _rank(promise: Floats, room: Floats) -> Ints:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from netgain.arrays import Floats, Ints
-from netgain.decide.allocation.problem import ROUNDING, UNPLACED, Cap, Problem, best_action, chosen
 from netgain.decide.allocation.exchange import exchange
+from netgain.decide.allocation.problem import ROUNDING, UNPLACED, Cap, Problem, best_action, chosen
 from netgain.errors import InputError
 
 PASSES = 8  # of filling; each finds smaller scraps of room than the last

@@ -83,7 +83,7 @@ class Cap:
     def load(self, rows: Ints) -> Floats:
         """What these rows use in each period."""
         if len(self.allowed) == 1:
-            return self.use[rows].sum(keepdims=True)
+            return np.array([self.use[rows].sum()])
         return np.bincount(self.period[rows], self.use[rows], len(self.allowed)).astype(np.float64)
 
     def room(self, actions: Ints) -> Floats:
@@ -208,7 +208,7 @@ class Problem:
     def _by_part(self, values: Sequence[Array]) -> Floats:
         """The sum over limits of a value for each period."""
         parts = self.part.max() + 1
-        return np.sum([v[:parts] if parts > 1 else v.sum(keepdims=True) for v in values], axis=0)
+        return np.asarray(np.sum([v[:parts] if parts > 1 else [v.sum()] for v in values], axis=0))
 
     @property
     def names(self) -> str:
