@@ -24,20 +24,21 @@ KINKS = 100  # the most forecast values to start from
 BEAM = 8  # the most gaps that a row splits at once
 FAR = 1e6  # in multiples of the forecast; gain that is highest out there rises without end
 LADDER = np.r_[np.linspace(0, 2, 21), 2.5, 3, 4, 6, 8, 12, 20, 40, 100, 1e3, FAR / 2, FAR]
-TILT = 1e-10  # a preference for less, just above rounding noise, so that ties go to the smallest quantity
+NOISE = 1e-13  # gains this close, relatively, are tied
+TILT = 1e-10  # a preference for less that outgrows the rounding noise of large quantities
 
 
 def on_grid(quantity: Floats, low: float | None, high: float | None, step: float | None) -> Floats:
     """The nearest allowed quantity. Steps count from `low`, or from 0 without it."""
     quantity = np.asarray(quantity, float)
     if step is None:
-        return np.clip(quantity, low, high)
+        return np.clip(quantity, low, high) + 0.0  # never -0.0
     origin = low or 0.0
     last = None if high is None else np.floor(np.round((high - origin) / step, 9))
     steps = np.clip(np.rint((quantity - origin) / step), None if low is None else 0, last)
     # Three steps of 0.1 must be 0.3, or a formula's `order <= 0.3` would miss it.
     decimals = max(-int(Decimal(str(number)).as_tuple().exponent) for number in (origin, step))
-    return np.round(origin + steps * step, decimals)
+    return np.asarray(np.round(origin + steps * step, decimals))
 
 
 def best_quantity(
@@ -150,7 +151,8 @@ class _Search:
 
 def _best(quantity: Floats, expected: Floats, merit: Floats) -> tuple[Floats, Floats]:
     """The smallest quantity of highest merit and its expected gain, as columns."""
-    top = (merit == merit.max(axis=1, keepdims=True)) & ~np.isnan(quantity)
+    most = merit.max(axis=1, keepdims=True)
+    top = (merit >= most - NOISE * np.abs(most)) & ~np.isnan(quantity)
     choice = np.where(top, quantity, np.inf).argmin(axis=1, keepdims=True)
     return np.take_along_axis(quantity, choice, 1), np.take_along_axis(expected, choice, 1)
 

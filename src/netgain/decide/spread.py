@@ -50,7 +50,7 @@ class Spread:
             place = np.interp(scores[:, 0], self.knots, np.arange(len(self.knots)))
             below, above = np.floor(place).astype(int), np.ceil(place).astype(int)
             errors = self.errors[below] + (place - below)[:, None] * (self.errors[above] - self.errors[below])
-            values = scores + (np.abs(scores) + self.offset) ** self.power * errors
+            values: Floats = scores + (np.abs(scores) + self.offset) ** self.power * errors
             values = np.rint(values) if self.whole else values
         else:
             deviation = scores - scores.mean(axis=1, keepdims=True)
@@ -66,14 +66,14 @@ def equally_likely(sample: Floats, weight: Floats) -> Floats:
     means = np.diff(np.interp(edges, np.r_[0, cumulative], np.r_[0, np.cumsum(sample * share)])) * VALUES
     # Each mean is held between its slice's ends, so a slice of equal values is that value exactly.
     first, last = (sample[np.searchsorted(cumulative, at)] for at in (edges[:-1] + 1e-6, edges[1:] - 1e-6))
-    return np.clip(means, first, last)
+    return np.asarray(np.clip(means, first, last))
 
 
 def from_quantiles(levels: Sequence[float], columns: Floats) -> Floats:
     """Equally likely values from saved quantiles, rows by levels. Crossing quantiles are put in order."""
     quantiles = np.sort(np.asarray(columns, float))
     if len(levels) == 1:
-        return quantiles
+        return np.repeat(quantiles, 2, axis=1)  # a lone column would be read as a forecast of the mean
     saved = np.clip(np.sort(levels), 1e-6, 1 - 1e-6)
     # The value that a critical ratio equal to a saved level picks is that very quantile.
     wanted = LEVELS.copy()

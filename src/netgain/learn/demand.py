@@ -1,13 +1,20 @@
-"""Learners for an outcome that is a quantity."""
+"""The built-in learners for an outcome that is a quantity, by the names that users give."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from time import perf_counter
 
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.decide.spread import equally_likely
-from netgain.learn.demand_linear import Regression, regress
+from netgain.decide.spread import Spread, equally_likely
+from netgain.learn.demand_blend import Blend, blend
+from netgain.learn.demand_trees import Grower, grow_boosted, grow_forest
 from netgain.learn.task import Fit, Learner, Task
+
+BOTH_KINDS = (grow_boosted, grow_forest)
+FIRST_ROWS = 2_000  # under a time budget, a fit of this many shows how many more there is time for
 
 
 @dataclass(frozen=True)
@@ -19,19 +26,63 @@ class Unchanging:
 
 
 @dataclass(frozen=True)
-class Mean:
-    regression: Regression
+class Distribution:
+    mean: Blend
+    spread: Spread
 
     def predict(self, x: Floats) -> Floats:
-        return self.regression.mean(x)[:, None]
+        return self.spread.values(self.mean.predict(x))
 
 
 def constant(task: Task) -> Fit:
     return Fit(Unchanging(equally_likely(task.y, task.weight)))
 
 
-def linear(task: Task) -> Fit:
-    return Fit(Mean(regress(task)[0]))
+def mean_forecast(task: Task) -> Fit:
+    mean, rows, forecasts = blend(task, BOTH_KINDS)
+    return Fit(mean, (rows, forecasts))
 
 
-LEARNERS: dict[str, Learner] = {"constant": constant, "mean-forecast": linear, "linear": linear, "auto": linear}
+def distribution(task: Task, growers: Sequence[Grower]) -> Fit:
+    mean, rows, forecasts = blend(task, growers)
+    if len(rows):
+        spread = Spread.learn(forecasts, task.y[rows], task.weight[rows])
+    else:
+        spread = Spread.learn(mean.predict(task.x), task.y, task.weight)
+    # The errors lend their shape only. Their mean is how the level moved after each fold's last day, and the
+    # model of all rows has seen that.
+    spread = replace(spread, errors=spread.errors - spread.errors.mean(axis=1, keepdims=True))
+    return Fit(Distribution(mean, spread), (rows, spread.values(forecasts)))
+
+
+def trees_alone(task: Task, grow: Grower) -> Fit:
+    return Fit(grow(task)) if task.levels else constant(task)
+
+
+def on_affordable_rows(learn: Learner, task: Task) -> Fit:
+    """Learn from the rows that have weight; under a time budget, from as many of the latest as it allows."""
+    queue = np.random.default_rng(task.seed).permutation(np.flatnonzero(task.weight))
+    if task.layout.time is not None:
+        queue = queue[np.argsort(-task.layout.time[queue], kind="stable")]
+    size = len(queue) if task.time_budget is None else FIRST_ROWS
+    deadline = perf_counter() + (task.time_budget or 0)
+    while True:
+        rows, start = np.sort(queue[:size]), perf_counter()
+        fit = learn(task.take(rows))
+        end = perf_counter()
+        growth = min(8, 0.8 * (deadline - end) / (end - start))
+        if size >= len(queue) or growth < min(1.5, len(queue) / size):
+            return fit if fit.held_out is None else Fit(fit.model, (rows[fit.held_out[0]], fit.held_out[1]))
+        size = int(np.ceil(size * growth))
+
+
+LEARNERS: dict[str, Learner] = {
+    "constant": constant,
+    "mean-forecast": partial(on_affordable_rows, mean_forecast),
+    "linear": partial(on_affordable_rows, partial(distribution, growers=())),
+    "forest": partial(
+        on_affordable_rows, partial(trees_alone, grow=partial(grow_forest, leaves=512, features=0.7))
+    ),
+    "lightgbm": partial(on_affordable_rows, partial(trees_alone, grow=grow_boosted)),
+    "auto": partial(on_affordable_rows, partial(distribution, growers=BOTH_KINDS)),
+}

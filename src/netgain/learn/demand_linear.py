@@ -1,9 +1,4 @@
-"""A linear model of a quantity's mean, with a level that drifts and slopes that differ by series.
-
-Effects multiply where the quantity is never negative, and add otherwise. Every slope has a normal prior whose
-width is learned from the evidence (MacKay, 1992), so nothing is tuned on folds: a series departs from the
-common slopes, and the level moves with time, only as far as the rows show.
-"""
+"""A regression of a quantity's mean, with a level that drifts and effects that differ by series."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,141 +6,106 @@ from itertools import pairwise
 import numpy as np
 
 from netgain.arrays import Floats, Ints, blocks
-from netgain.learn.demand_series import Series
+from netgain.learn.demand_slopes import LOWEST, fit_slopes
 from netgain.learn.dense import Dense
 from netgain.learn.task import Task
 
-POWER = 1.5  # variance grows with this power of the mean: between counting noise and noise in proportion
-PERIODS = 16
-PASSES = 6
-OWN_CELLS = 4_000_000  # bounds the memory for slopes by series; many series get fewer each
-OVERSHOOT = 0.0
-NU=2
-PRIOR=0.02
-TRANSIENT=1
-DNU=1.0
-DPRIOR=0.03
+PERIODS = 16  # the level may change between each and the next
+RAMPS = 8  # for each number, so that its effect can bend
+MOST_RAMPS = 120
+LONG_TAIL = 1.5  # the skewness above which a number enters by its log
 
 
 @dataclass(frozen=True)
-class Design:
-    """Features as columns: a constant, then `Dense` with each series label replaced by its size."""
+class Columns:
+    """`Dense`, with numbers held to the range seen and long tails drawn in; then ramps along each number."""
 
-    series: Series
     dense: Dense
     low: Floats
     high: Floats
-    multiplies: bool
-    unit: float
+    long_tailed: Ints
+    small: Floats  # for each of those, the size below which the log levels off
+    ramped: Ints  # with `starts` and `ends`: each ramp's feature, and where it rises from 0 to 1
+    starts: Floats
+    ends: Floats
 
-    def features(self, x: Floats) -> tuple[Ints, Floats]:
-        series, sizes = self.series.read(x)
-        x = x.copy()
-        x[:, self.series.features] = np.log(sizes / self.unit + 1e-3) if self.multiplies else sizes
-        return series, x
+    @classmethod
+    def learn(cls, task: Task) -> "Columns":
+        x = task.x.copy()
+        low, high = np.full(x.shape[1], -np.inf, np.float32), np.full(x.shape[1], np.inf, np.float32)
+        numbers = Dense.learn(task).numbers
+        tails, ramps = [], []
+        for feature in numbers:
+            known = x[np.isfinite(x[:, feature]), feature].astype(float)
+            low[feature], high[feature] = known.min(), known.max()
+            if known.min() >= 0 and np.mean((known - known.mean()) ** 3) > LONG_TAIL * known.std() ** 3:
+                tails.append((feature, np.median(known[known > 0]) / 4))
+                x[:, feature] = np.log1p(x[:, feature].clip(0) / tails[-1][1])
+            levels = np.linspace(0, 1, min(RAMPS, MOST_RAMPS // len(numbers)) + 1)
+            knots = np.unique(np.quantile(known, levels, method="nearest"))
+            if len(knots) > 2:
+                ramps += [(feature, *ends) for ends in pairwise(knots)]
+        long_tailed, small = np.array(tails).reshape(-1, 2).T.copy()
+        ramped, starts, ends = np.array(ramps).reshape(-1, 3).T.copy()
+        dense = Dense.learn(replace(task, x=x))
+        return cls(dense, low, high, long_tailed.astype(np.intp), small, ramped.astype(np.intp), starts, ends)
 
-    def columns(self, features: Floats) -> Floats:
-        return self.dense.transform(features).clip(self.low, self.high)
+    def transform(self, x: Floats) -> Floats:
+        x = x.clip(self.low, self.high)
+        ramps = ((x[:, self.ramped] - self.starts) / (self.ends - self.starts)).clip(0, 1)
+        ramps[np.isnan(ramps)] = 0.5
+        x[:, self.long_tailed] = np.log1p(x[:, self.long_tailed] / self.small)
+        return np.hstack([self.dense.transform(x), ramps], dtype=np.float32)
+
+    def families(self) -> Ints:
+        """A label for each column, the same for the flags of one category or the ramps of one number."""
+        dense, width = self.dense, len(self.low)
+        return np.concatenate(
+            [dense.numbers, dense.gappy + width, dense.categorical, self.ramped + 2 * width]
+        )
 
 
 @dataclass(frozen=True)
 class Regression:
-    design: Design
+    """Forecasts at the latest level that it saw."""
+
+    columns: Columns
     slopes: Floats  # series by columns; the last line serves a new series
     start: Floats
-    ceiling: float
+    unit: float
+    ceiling: float | None  # of the mean's log; None where effects add rather than multiply
 
-    def mean(self, x: Floats) -> Floats:
-        series, features = self.design.features(x)
+    def mean(self, x: Floats, series: Ints) -> Floats:
         linear = self.start[series]
-        for rows in blocks(len(x), 16):
-            linear[rows] += np.einsum("rc,rc->r", self.design.columns(features[rows]), self.slopes[series[rows]])
-        return self.design.unit * (np.exp(linear.clip(-12, self.ceiling)) if self.design.multiplies else linear)
+        for rows in blocks(len(x), 64):
+            linear[rows] += (self.columns.transform(x[rows]) * self.slopes[series[rows]]).sum(axis=1)
+        return self.unit * (linear if self.ceiling is None else np.exp(linear.clip(LOWEST, self.ceiling)))
+
+    def scatter(self, mean: Floats) -> Floats:
+        """The size of errors around `mean`, up to a factor."""
+        return self.unit * (np.ones(len(mean)) if self.ceiling is None else (mean / self.unit + 0.02) ** 0.75)
 
 
-def regress(task: Task) -> tuple[Regression, Floats]:
-    """The model, which forecasts at the latest level; and the training rows' means at the level of their day."""
-    multiplies = bool(task.y.min() >= 0)
-    unit = float(np.average(np.abs(task.y), weights=task.weight)) or 1.0
-    found = Series.learn(task)
-    design = Design(found, None, None, None, multiplies, unit)
-    series, features = design.features(task.x)
-    levels = tuple(0 if k in found.features else n for k, n in enumerate(task.levels))
-    dense = Dense.learn(replace(task, x=features, levels=levels))
+def regress(task: Task, series: Ints, multiplies: bool) -> tuple[Regression, Floats]:
+    """The model, and each training row's mean at the level of its own time."""
+    unit = float(np.average(np.abs(task.y), weights=task.weight) if multiplies else task.y.std()) or 1.0
+    y = (task.y.clip(0) if multiplies else task.y) / unit
+    columns, level = Columns.learn(task), _level(task)
+    family = np.r_[-2, np.full(level.shape[1] - 1, -1), columns.families()] + 2
+
     order = np.argsort(series, kind="stable")
-    columns = dense.transform(features[order])
-    low, high = columns.min(axis=0), columns.max(axis=0)
-    margin = OVERSHOOT * (high - low) + (low == high)
-    design = replace(design, dense=dense, low=low - margin, high=high + margin)
-
-    drift, drift_group = _drift(task)
-    source = np.r_[dense.numbers, dense.gappy + len(levels), dense.categorical]
-    group = np.unique(np.r_[-3, drift_group, source], return_inverse=True)[1]
-    kind = np.r_[0, np.ones(len(drift_group), int), np.full(len(source), 2)]
-    matrix = np.hstack([np.ones((len(order), 1), np.float32), drift[order], columns])
-    y = task.y[order] / unit
-    slopes, fitted = _fit(matrix, y, task.weight[order], series[order], group, kind, multiplies)
-    model = Regression(design, slopes[:, 1 + drift.shape[1] :].copy(), slopes[:, 0].copy(), float(np.log(max(y.max(), 1) * 2)))
+    matrix = np.empty((len(order), len(family)), np.float32)
+    for rows in blocks(len(order), 64):
+        matrix[rows] = np.hstack([level[order[rows]], columns.transform(task.x[order[rows]])])
+    slopes, fitted = fit_slopes(matrix, family, y[order], task.weight[order], series[order], multiplies)
+    ceiling = float(np.log(2 * y.max())) if multiplies else None
+    model = Regression(columns, slopes[:, level.shape[1] :].copy(), slopes[:, 0].copy(), unit, ceiling)
     return model, unit * fitted[np.argsort(order)]
 
 
-def _drift(task: Task) -> tuple[Floats, Ints]:
-    time = task.layout.time
-    if time is None:
-        return np.zeros((len(task.y), 0), np.float32), np.zeros(0, int)
-    period = ((time - time.min()) / (np.ptp(time) or 1) * PERIODS).clip(max=PERIODS - 1).astype(int)[:, None]
-    lasting, passing = period < np.arange(1, PERIODS), period == np.arange(PERIODS*TRANSIENT)
-    return np.hstack([lasting, passing], dtype=np.float32), np.repeat([-2, -1], [PERIODS - 1, PERIODS*TRANSIENT])
-
-
-def _fit(matrix, y, weight, series, group, kind, multiplies):
-    rows, width = matrix.shape
-    count = series[-1] + 1
-    runs = [slice(*ends) for ends in pairwise(np.searchsorted(series, np.arange(count + 1)))]
-    own = int(np.clip(OWN_CELLS // (count * width), 1, width)) if count > 1 else 0
-    mean = (np.bincount(series, weight * y) / np.bincount(series, weight))[series]
-    if multiplies:
-        mean = mean + 1e-3
-    linear = np.log(mean) if multiplies else mean
-    common_var, own_var = np.where(kind == 0, 1e4, 0.01), np.where(kind == 0, 1, 0.01)[:own]
-    used = 1.0
-    for _ in range(PASSES):
-        if multiplies:
-            target, precision = linear + (y / mean - 1).clip(max=20), weight * mean ** (2 - POWER)
-            noise = weight @ ((y - mean) ** 2 / (mean + 0.01*mean.mean()) ** POWER)
-        else:
-            target, precision, noise = y, weight, weight @ (y - mean) ** 2
-        noise = noise / max(rows - used, 1) + 1e-6
-        root = np.sqrt(precision / noise)
-        gram, moment = np.zeros((width, width)), np.zeros(width)
-        grams, moments = np.empty((count, own, width)), np.empty((count, own, 1))
-        for k, run in enumerate(runs):
-            part = matrix[run] * root[run, None]
-            g, m = part.T @ part, part.T @ (target[run] * root[run])
-            gram += g; moment += m
-            grams[k], moments[k, :, 0] = g[:own], m[:own]
-        for _ in range(2):
-            own_cov = np.linalg.inv(grams[:, :, :own] + np.diag(1 / own_var))
-            pull = own_cov @ grams
-            flat = pull.reshape(-1, width)
-            cov = np.linalg.inv(gram - grams.reshape(-1, width).T @ flat + np.diag(1 / common_var))
-            common = cov @ (moment - flat.T @ moments.ravel())
-            departure = (own_cov @ moments)[:, :, 0] - pull @ common
-            sure = 1 - np.diag(cov) / common_var
-            own_sure = (1 - np.diagonal(own_cov, axis1=1, axis2=2) / own_var).sum(axis=0)
-            used = sure.sum() + own_sure.sum()
-            common_var = np.where(kind == 0, 1e4, _variance(common**2, sure, group, kind, noise))
-            own_var = _variance((departure**2).sum(axis=0), own_sure, group[:own], kind[:own], noise)
-        slopes = np.tile(common, (count + 1, 1))
-        slopes[:count, :own] += departure
-        linear = np.concatenate([matrix[run] @ slopes[k] for k, run in enumerate(runs)])
-        if multiplies:
-            linear = linear.clip(-12, np.log(max(y.max(), 1) * 2))
-        mean = np.exp(linear) if multiplies else linear
-    return slopes, mean
-
-
-def _variance(square, sure, group, kind, noise):
-    nu = np.where(kind == 1, DNU, NU)
-    prior = np.where(kind == 1, DPRIOR, PRIOR) ** 2
-    return (np.bincount(group, square)[group] + nu * prior) / (np.bincount(group, sure.clip(0))[group] + nu)
+def _level(task: Task) -> Floats:
+    """A constant, then flags for being before each period: a random walk that is 0 in the future."""
+    if (time := task.layout.time) is None:
+        return np.ones((len(task.y), 1), np.float32)
+    period = (time - time.min()) / (np.ptp(time) or 1) * PERIODS
+    return np.asarray(period[:, None] < np.r_[np.inf, PERIODS - 1 : 0 : -1], np.float32)

@@ -1,0 +1,79 @@
+"""Slopes that many series share, and each series' departures from them.
+
+Every slope has a normal prior whose width is learned from the evidence (MacKay, "Bayesian interpolation",
+1992), so nothing is tuned on folds: a feature counts, or differs by series, only as far as the rows show.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from netgain.arrays import Floats, Ints
+
+POWER = 1.5  # variance grows with this power of the mean: between counting noise and noise in proportion
+PASSES = 6
+TYPICAL = 0.02  # a slope's size before any evidence, as a share of the mean
+BELIEF = 2  # how many well-measured slopes that guess is worth
+OWN_CELLS = 3_000_000  # bounds memory: very many series depart in their first columns only
+LOWEST = -10.0  # the log of a mean that is as good as nothing
+
+
+def fit_slopes(
+    columns: Floats, family: Ints, y: Floats, weight: Floats, series: Ints, multiplies: bool
+) -> tuple[Floats, Floats]:
+    """Slopes for each series and lastly for a new one, and each row's fitted mean.
+
+    Rows come sorted by series, and `y` has a size near 1. The first column is constant. Columns of one
+    `family` share a prior. Where effects multiply, the slopes are of the mean's log.
+    """
+    rows, width = columns.shape
+    count = int(series[-1]) + 1
+    runs = [slice(*ends) for ends in pairwise(np.searchsorted(series, np.arange(count + 1)))]
+    own = int(np.clip(OWN_CELLS // (count * width), 1, width)) if count > 1 else 0
+    mean = (np.bincount(series, weight * y) / np.bincount(series, weight))[series] + 1e-3
+    variance = np.r_[1.0, np.full(width - 1, 0.01)]
+    own_variance, spent = variance[:own].copy(), 1.0
+
+    for _ in range(PASSES):
+        # A step of reweighted least squares, held back where a tiny mean meets a sale.
+        target = np.log(mean) + (y / mean - 1).clip(max=20) if multiplies else y
+        scatter = (y - mean) ** 2 / (mean + 0.01) ** POWER if multiplies else (y - mean) ** 2
+        noise = weight @ scatter / max(rows - spent, 1) + 1e-9 * rows  # exact data must stay solvable
+        root = np.sqrt(weight / noise * (mean ** (2 - POWER) if multiplies else 1))
+
+        # Products of the columns with each other and, in the last place, with the target.
+        total, products = np.zeros((width, width + 1)), np.empty((count, own, width + 1))
+        for k, run in enumerate(runs):
+            part = np.column_stack([columns[run], target[run]]) * root[run, None]
+            product = (part.T @ part)[:-1]
+            total += product
+            products[k] = product[:own]
+
+        for _ in range(2):
+            variance[0] = 1e4  # the overall level is free
+            own_doubt = np.linalg.inv(products[:, :, :own] + np.diag(1 / own_variance))
+            pull = own_doubt @ products
+            # What is left for the shared slopes once each series may depart from them.
+            left = total - products.reshape(-1, width + 1)[:, :-1].T @ pull.reshape(-1, width + 1)
+            doubt = np.linalg.inv(left[:, :-1] + np.diag(1 / variance))
+            shared = doubt @ left[:, -1]
+            departure = pull @ np.r_[-shared, 1]
+
+            measured = 1 - doubt.diagonal() / variance
+            own_measured = (1 - own_doubt.diagonal(axis1=1, axis2=2) / own_variance).sum(axis=0)
+            spent = measured.sum() + own_measured.sum()
+            variance = _prior(shared**2, measured, family)
+            own_variance = _prior((departure**2).sum(axis=0), own_measured, family[:own])
+
+        slopes = np.tile(shared, (count + 1, 1))
+        slopes[:count, :own] += departure
+        mean = np.concatenate([columns[run] @ slopes[k] for k, run in enumerate(runs)])
+        if multiplies:
+            mean = np.exp(mean.clip(LOWEST, np.log(y.max() + 1)))
+    return slopes, mean
+
+
+def _prior(squares: Floats, measured: Floats, family: Ints) -> Floats:
+    """Each column's prior variance: its family's squared slopes over how many of them the rows measure."""
+    evidence = np.bincount(family, measured.clip(0))[family]
+    return (np.bincount(family, squares)[family] + BELIEF * TYPICAL**2) / (evidence + BELIEF)
