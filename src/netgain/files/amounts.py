@@ -26,7 +26,7 @@ MARKS = (".", ",")
 UNIT = "unit "  # before a currency or %
 BARE = "bare"  # not zero, and without a unit
 ADORNED = "adorned"  # with a unit, brackets or a trailing sign
-INEXACT = "inexact"  # not a 64-bit integer
+INEXACT = "inexact "  # before a mark, under which a cell is not a 64-bit integer
 ZERO_LED = "zero-led"  # such as 007
 LONG = "long"  # more whole digits than a float holds
 UNMARKED = "unmarked"  # digits alone
@@ -37,7 +37,8 @@ _CODES = (
     "MAD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
 )
 _UNIT = re.compile(
-    rf"(?:US|AU|CA|NZ|HK|MX|NT|[ACRS])?\$|[%£¥\u20a0-\u20c0฿円元\uffe5]|(?i:{_CODES})|(?:kr|Fr|Rs|Rp)\.?|zł|Kč|Ft|lei|TL"
+    rf"(?:US|AU|CA|NZ|HK|MX|NT|[ACRS])?\$|[%£¥\u20a0-\u20c0฿円元\uffe5]|(?i:{_CODES})"
+    r"|(?:kr|Fr|Rs|Rp)\.?|zł|Kč|Ft|lei|TL"
 )
 _SAME_UNIT = {
     "$": "USD",
@@ -55,13 +56,18 @@ _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
 _PARTS = re.compile(r"([^0-9.,]*)([0-9.,](?:[0-9.,' ]*[0-9.,])?)([^0-9.,]*)")
 _BODIES = {
     mark: re.compile(
-        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{group}' ])(?:(?:[0-9]{{3}}\1)*|(?<![0-9]{{3}}.)(?:[0-9]{{2}}\1)+)[0-9]{{3}})"
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{group}' ])(?:[0-9]{{3}}\1)*[0-9]{{3}}"
+        rf"|[1-9][0-9]?[{group}](?:[0-9]{{2}}[{group}])+[0-9]{{3}})"  # lakhs and crores: 12,34,567
         rf"(?:[{mark}](?P<decimals>[0-9]*))?"
     )
-    for mark, group in (".,", ",.")
+    for mark, group in ((".", ","), (",", "."))
 }
 _SCIENTIFIC = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?[eE][+-]?[0-9]+")
-_SHOWS_POINT = r"^[+-]?(?:(?:0[0-9]*|[0-9]{4,})?\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"
+SHOWS = {
+    mark: rf"^[+-]?(?:(?:0[0-9]*|[0-9]{{4,}})?[{mark}][0-9]+|[0-9]+[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}}))$"
+    for mark in MARKS
+}  # a plain number that can only be read with this decimal mark
+_EXACT = 2**53  # floats hold every integer below this
 _LONGEST = 400  # characters; the largest float has 309 digits
 
 
@@ -110,34 +116,32 @@ def parse_amounts(text: pl.Series, decimal: str | None = None) -> Parsed:
     if all(cell.lstrip("-").isdigit() for cell in sample):
         integers = text.cast(pl.Int64, strict=False)
         if integers.null_count() == text.null_count():
-            traits = coverage(text, integers) | _long(text, integers)
-            return Parsed(
-                integers, traits | found(text, {UNMARKED: integers.is_not_null(), BARE: integers != 0})
-            )
+            traits = _first(text, {UNMARKED: integers.is_not_null(), BARE: integers != 0})
+            return Parsed(integers, traits | _long(text, integers) | coverage(text, integers))
 
-    values = _floats(text)
+    # The float parser is right about a cell like 1.250 only if another, like 13.75, vouches for the mark.
+    mark = "," if decimal != "." and any(re.match(SHOWS[","], cell.strip()) for cell in sample) else "."
+    values = _floats(text, mark)
     if values.null_count() > text.null_count():
         text = stripped(text)
-        values = _floats(text)
-    # The float parser is right about a cell like 1.250 only if another, like 13.75, vouches for the point.
-    traits = _first(text, _SHOWS_POINT) if decimal != "," else {}
+        values = _floats(text, mark)
     doubtful = values.is_null() & text.is_not_null()
+    traits = _vouching(text, mark) if decimal in (None, mark) else {}
     if not traits:
-        doubtful |= text.str.contains(r"\.[0-9]*$").fill_null(False)
-        traits = found(text, {UNMARKED: text.str.contains(r"^[+-]?[0-9]+$")})
-    bare, otherwise = values != 0, {}
+        doubtful |= text.str.contains(r"[.,][0-9]*$").fill_null(False)
+        traits = _first(text, {UNMARKED: text.str.contains(r"^[+-]?[0-9]+$")})
+    by_comma, bare = values, values != 0
     if doubtful.any():
-        values, otherwise[","], masks = _spelled(text.set(~doubtful, None), values)
+        values, by_comma, masks = _spelled(text.set(~doubtful, None), values)
+        bare = (values != 0) & ~masks.pop(UNIT)
         traits = found(text, masks) | traits
-        bare = (values != 0) & ~masks["united"]
-    inexact = values != values.floor()
-    if long := _long(text, values):
-        inexact |= (values.abs() >= 2**53) & text.cast(pl.Int64, strict=False).is_null()
-    for trait, mask in ((BARE, bare), (INEXACT, inexact)):
-        if mask.any():
-            row = int(mask.arg_max() or 0)
-            traits[trait] = Found(1, (row,), text[row])
-    return Parsed(values, traits | long | coverage(text, values), otherwise)
+
+    inexact = {INEXACT + ".": values != values.floor(), INEXACT + ",": by_comma != by_comma.floor()}
+    if is_huge(values):
+        rounded = (values.abs() >= _EXACT) & text.cast(pl.Int64, strict=False).is_null()
+        inexact = {trait: mask | rounded for trait, mask in inexact.items()}
+    traits |= _first(text, {BARE: bare, **inexact}) | _long(text, values) | coverage(text, values)
+    return Parsed(values, traits, {",": by_comma})
 
 
 def zero_led(text: pl.Series) -> Traits:
@@ -145,23 +149,31 @@ def zero_led(text: pl.Series) -> Traits:
     return found(text, {ZERO_LED: (text >= "00") & (text < "0:")})
 
 
-def _floats(text: pl.Series) -> pl.Series:
+def _floats(text: pl.Series, mark: str) -> pl.Series:
+    if mark == ",":
+        text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
     values = text.cast(pl.Float64, strict=False)
     return values.fill_nan(None) if values.is_nan().any() else values
 
 
-def _first(text: pl.Series, pattern: str) -> Traits:
-    """The first cell that shows a decimal point. It is nearly always near the top."""
-    for cells in (text.head(SAMPLE), text):
-        if traits := found(cells, {".": cells.str.contains(pattern)}):
-            return traits
-    return {}
+def _first(text: pl.Series, masks: dict[str, pl.Series]) -> Traits:
+    """Traits that most cells may have, and for which the first is enough."""
+    rows = {trait: int(mask.arg_max() or 0) for trait, mask in masks.items() if mask.any()}
+    return {trait: Found(1, (row,), text[row]) for trait, row in rows.items()}
+
+
+def _vouching(text: pl.Series, mark: str) -> Traits:
+    """The first cell that shows the mark. It is nearly always near the top."""
+    top = _first(text, {mark: text.head(SAMPLE).str.contains(SHOWS[mark])})
+    return top or _first(text, {mark: text.str.contains(SHOWS[mark])})
+
+
+def is_huge(values: pl.Series) -> bool:
+    return bool((values >= _EXACT).any() or (values <= -_EXACT).any())
 
 
 def _long(text: pl.Series, values: pl.Series) -> Traits:
-    if all(abs(bound or 0) < 2**53 for bound in (values.min(), values.max())):  # type: ignore[arg-type]
-        return {}
-    return {"huge": Found(1)} | found(text, {LONG: text.str.contains(r"^[+-]?[0-9]{16}")})
+    return _first(text, {LONG: text.str.contains(r"^[+-]?[0-9]{16}")}) if is_huge(values) else {}
 
 
 def _spelled(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, dict[str, pl.Series]]:
@@ -203,7 +215,7 @@ def _spelled(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, d
         LIKELY + ".": (point != comma) & unit.is_in(_POINT_UNITS) & written.str.contains(","),
         UNMARKED: point == comma,
         ADORNED: pl.col(ADORNED),
-        "united": (unit != "").fill_null(False),
+        UNIT: (unit != "").fill_null(False),
         **{UNIT + name: unit == name for name in sorted(set(ways["unit"]) - {""})},
     }
     read = cells.select(

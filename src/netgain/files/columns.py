@@ -16,6 +16,7 @@ from netgain.files.cells import (
     SAMPLE,
     STRANGE,
     UNREAD,
+    Found,
     Parsed,
     Traits,
     coverage,
@@ -58,7 +59,7 @@ _KINDS = {
     Role.FEATURE: (Kind.NUMBER, Kind.DATE, Kind.BOOLEAN),
     Role.TEXT_FEATURE: (Kind.DATE,),
 }
-_LOOKS: dict[Kind, Callable[[str], object]] = {
+_LOOKS: dict[Kind, Callable[[str], bool]] = {
     Kind.NUMBER: lambda cell: amounts.is_amount(cell) or cell.lower().lstrip("+-") in ("inf", "infinity"),
     Kind.DATE: dates.is_date,
     Kind.BOOLEAN: lambda cell: cell.lower() in _TRUTH,
@@ -78,15 +79,18 @@ class Form:
 
 def likely_kinds(text: pl.Series, role: Role) -> tuple[Kind, ...]:
     """The kinds of value that are worth trying on a whole column, going by its first cells."""
-    cells = {cell.strip() for cell in text.head(SAMPLE).to_list() if cell}
-    cells = {cell for cell in cells if not PLACEHOLDER.match(cell)}
+    cells = [
+        cell.strip() for cell in text.head(SAMPLE).to_list() if cell and not PLACEHOLDER.match(cell.strip())
+    ]
     if role is Role.TEXT_FEATURE:
         return _KINDS[role] if all(map(dates.ISO.fullmatch, cells)) else ()
-    kinds = tuple(kind for kind in _KINDS[role] if not cells or any(map(_LOOKS[kind], cells)))
+    kinds = tuple(kind for kind in _KINDS[role] if 2 * sum(map(_LOOKS[kind], cells)) >= len(cells))
     return kinds or (_KINDS[role][:1] if role in NUMERIC + TEMPORAL else ())
 
 
 def parse(text: pl.Series, kind: Kind, role: Role, reading: Reading) -> Parsed:
+    if text.null_count() == len(text):
+        return Parsed(text, {READ: Found(0)})
     if kind is Kind.DATE:
         return dates.parse_dates(text)
     if kind is Kind.BOOLEAN:
@@ -94,7 +98,7 @@ def parse(text: pl.Series, kind: Kind, role: Role, reading: Reading) -> Parsed:
         values = text.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
         return Parsed(values, coverage(text, values))
     parsed = amounts.parse_amounts(text, reading.decimal)
-    if role is Role.LABEL or (role is Role.FEATURE and amounts.INEXACT not in parsed.traits):
+    if role is Role.LABEL or (role is Role.FEATURE and not _has_fractions(parsed.traits)):
         parsed.traits.update(amounts.zero_led(text if parsed.values.dtype == pl.Int64 else stripped(text)))
     return parsed
 
@@ -133,12 +137,14 @@ def choose(
     if UNREAD in traits:
         message = f"Column {name!r} has {traits[UNREAD]}: not {kind.value}, so read as missing."
         notes += (Note("unreadable-cells", message),)
-    return Form(kind, _dtype(kind, role, traits), convention, notes)
+    return Form(kind, _dtype(kind, role, traits, convention), convention, notes)
 
 
 def convert(text: pl.Series, form: Form, parsed: Parsed | None) -> pl.Series:
     if parsed is None:
         return stripped(text)
+    if not parsed.traits[READ].count:
+        return pl.Series(text.name, dtype=form.dtype).clear(len(text))
     values = parsed.otherwise.get(form.convention or "", parsed.values)
     if form.dtype == pl.Int64 and values.dtype == pl.Float64:  # long integers must not pass through a float
         rounded = values.cast(pl.Int64, strict=False)
@@ -146,10 +152,14 @@ def convert(text: pl.Series, form: Form, parsed: Parsed | None) -> pl.Series:
     return values.cast(form.dtype)
 
 
+def _has_fractions(traits: Traits) -> bool:
+    return all(amounts.INEXACT + mark in traits for mark in amounts.MARKS)
+
+
 def _is_text(role: Role, traits: Traits) -> bool:
     if role in NUMERIC + TEMPORAL:
         return False
-    inexact = amounts.INEXACT in traits
+    inexact = _has_fractions(traits)
     if not traits[READ].count or (amounts.LONG in traits and inexact):
         return True
     if role is Role.FEATURE:
@@ -159,12 +169,12 @@ def _is_text(role: Role, traits: Traits) -> bool:
     return bool(traits.keys() & {UNREAD, amounts.ZERO_LED, amounts.ADORNED})
 
 
-def _dtype(kind: Kind, role: Role, traits: Traits) -> pl.DataType | type[pl.DataType]:
+def _dtype(kind: Kind, role: Role, traits: Traits, mark: str | None) -> pl.DataType | type[pl.DataType]:
     if kind is Kind.DATE:
         return pl.Datetime("us") if dates.TIMED in traits else pl.Date
     if kind is Kind.BOOLEAN:
         return pl.Int64 if role in NUMERIC else pl.Boolean
-    return pl.Float64 if traits.keys() & {amounts.INEXACT, EITHER} else pl.Int64
+    return pl.Float64 if amounts.INEXACT + (mark or ".") in traits else pl.Int64
 
 
 def _check_units(name: str, traits: Traits) -> None:
@@ -198,7 +208,8 @@ def _convention(
     if said and shown and said not in shown:
         raise InputError(
             f"Column {name!r} has {traits[shown[0]].example!r}, which contradicts {option} {said!r}, and "
-            f"{traits[EITHER]}, which can be read in two ways. Drop the option, or write the column in one way."
+            f"{traits[EITHER]}, which can be read in two ways. "
+            "Drop the option, or write the column in one way."
         )
     if said or shown:
         return said or shown[0], ()

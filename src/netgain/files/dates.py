@@ -27,7 +27,8 @@ _LAYOUTS = [
     re.compile(layout, re.IGNORECASE | re.ASCII)
     for layout in (
         rf"(?P<Y>9999)(?:[-/年]|\. ?)(?P<m>99?)(?:[-/月]|\. ?)(?P<d>99?)[日.]?{_TIME}",
-        rf"{_WEEKDAY}(?!9\.99?\.99$|99\.9\.99$)(?P<one>99?)(?:[-/]|\. ?)(?P<two>99?)(?:[-/]|\. ?){_YEAR}{_TIME}",
+        rf"{_WEEKDAY}(?!9\.99?\.99$|99\.9\.99$)"  # 1.2.10 is a version
+        rf"(?P<one>99?)(?:[-/]|\. ?)(?P<two>99?)(?:[-/]|\. ?){_YEAR}{_TIME}",
         rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}{_TIME}",
         rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}{_TIME}",
         rf"(?P<Y>9999)[-/ ]{_MONTH}[-/ ]{_DAY}{_TIME}",
@@ -36,7 +37,6 @@ _LAYOUTS = [
         rf"{_MONTH}[- ](?P<Y>9999)",
     )
 ]
-_COMMON = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}  # by length
 _DATETIME = pl.Datetime("us")
 
 
@@ -54,16 +54,16 @@ def formats(shape: str) -> tuple[str, ...]:
 
 
 def is_date(cell: str) -> bool:
-    return len(cell) < 80 and bool(formats(re.sub("[0-9]", "9", cell)))
+    return len(cell) < 80 and bool(formats(_shape(cell)))
 
 
 def parse_dates(text: pl.Series) -> Parsed:
     """Read a column as datetimes, day first and, where that differs, month first. Offsets become UTC."""
-    lengths = text.str.len_bytes()
-    if (length := lengths.max()) in _COMMON and length == lengths.min():
-        values = _strptime(text, _COMMON[length])  # type: ignore[index]
+    first = text.drop_nulls()[0]
+    if ISO.fullmatch(first) and is_date(first) and (text.str.len_bytes() == len(first)).all():
+        values = _strptime(text, formats(_shape(first))[0])
         if values.null_count() == text.null_count():
-            return Parsed(values, coverage(text, values) | ({TIMED: Found(1)} if length == 19 else {}))
+            return Parsed(values, coverage(text, values) | ({TIMED: Found(1)} if ":" in first else {}))
 
     text = stripped(text)
     distinct = text.drop_nulls().unique()
@@ -86,6 +86,10 @@ def parse_dates(text: pl.Series) -> Parsed:
     return Parsed(
         values, found(text, masks) | coverage(text, values), {MONTH_FIRST: by_month.fill_null(by_day)}
     )
+
+
+def _shape(cell: str) -> str:
+    return re.sub("[0-9]", "9", cell)
 
 
 def _strptime(text: pl.Series, way: str) -> pl.Series:

@@ -13,9 +13,10 @@ from typing import Any
 import polars as pl
 
 from netgain.errors import InputError
+from netgain.files.delimited import open_delimited
 from netgain.files.frames import open_frame, open_lazy
+from netgain.files.json_lines import open_json_lines
 from netgain.files.terms import Reading, Source, Table
-from netgain.files.text import open_delimited, open_json_lines
 from netgain.files.workbook import open_workbook
 
 _OTHER_FORMATS = (
@@ -90,5 +91,6 @@ def _explained(path: Path) -> Iterator[None]:
     except (OSError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200].rstrip(".")
         raise InputError(
-            f"Can't read {path}: {cause}. Check that it is readable, complete and in the format that its suffix names."
+            f"Can't read {path}: {cause}. "
+            "Check that it is readable, complete and in the format that its suffix names."
         ) from None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import polars as pl
 
 from netgain.errors import InputError, find, listing, plain, suggest
-from netgain.files.cells import Traits, combined, stripped
+from netgain.files.cells import SAMPLE, Traits, combined, stripped
 from netgain.files.columns import Form, Kind, Role, choose, conventions_shown, convert, likely_kinds, parse
 from netgain.files.dtypes import simplified
 from netgain.files.sources import open_source
@@ -53,7 +53,7 @@ def read_table(source: Any, needs: Needs = _ANYTHING, reading: Reading = _UNSAID
 def read_batches(
     source: Any, needs: Needs = _ANYTHING, reading: Reading = _UNSAID
 ) -> Iterator[tuple[pl.DataFrame, Table]]:
-    """Each batch as it was, and typed. There is at least one, and the first carries the whole file's notes."""
+    """Each batch as it was, and typed. There is at least one, and the first has the whole file's notes."""
     opened = open_source(source, reading)
     wanted, unnamed = _match(opened, needs)
     forms, notes = _survey(opened, wanted, reading)
@@ -68,7 +68,7 @@ def read_batches(
 
 
 def _match(source: Source, needs: Needs) -> tuple[list[_Wanted], tuple[Note, ...]]:
-    """The columns to return, in the source's order, and a note on any that are left out for want of a name."""
+    """The columns to return, in the source's order, and a note on any left out for want of a name."""
     written = dict(zip(source.names, source.header, strict=True))
     roles: dict[str, Role | None] = dict.fromkeys(needs.present)
     for names, role in (
@@ -113,7 +113,7 @@ def _not_found(name: str, source: Source) -> InputError:
 
 
 def _columns(source: Source, wanted: list[_Wanted]) -> list[str]:
-    """The source's columns to load. One is loaded even if none is wanted, since it gives the number of rows."""
+    """The columns to load. If none is wanted, one still gives the number of rows."""
     return list(dict.fromkeys([want.column for want in wanted])) or source.names[:1]
 
 
@@ -152,7 +152,8 @@ def _typed(
     kept = {want.name: cells for want, (cells, _) in zip(wanted, results, strict=True) if cells is not None}
     if list(kept) == list(columns) and list(map(id, kept.values())) == list(map(id, before)):
         return Table(raw, notes)
-    return Table(pl.DataFrame([cells.alias(name) for name, cells in kept.items()], height=raw.height), notes)
+    renamed = [cells.alias(name) for name, cells in kept.items()]
+    return Table(pl.DataFrame(renamed or None, height=raw.height), notes)
 
 
 def _survey(
@@ -192,7 +193,7 @@ def _elsewhere(source: Source) -> Callable[[], set[str]]:
     def shown() -> set[str]:
         if source.typed:
             return set()
-        ways = conventions_shown(next(source.parts(source.names, True)).frame.head(100))
+        ways = conventions_shown(next(source.parts(source.names, True)).frame.head(SAMPLE))
         return ways | {source.decimal} if source.decimal and "." in ways else ways
 
     return shown

@@ -1,6 +1,8 @@
 """One sheet of an xlsx workbook."""
 
+import re
 import zipfile
+from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,9 @@ from netgain.files.layout import TOP, distinct, find_header, trimmed
 from netgain.files.terms import Note, Reading, Source, Table
 
 MOST_UNPACKED = 1 << 30  # bytes; about a million rows of 25 columns
+MOST_CELLS = 100_000_000  # in the rectangle around a sheet's values, all of which is held in memory
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)([0-9]+)"')
+_FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
 def open_workbook(path: Path, reading: Reading) -> Source:
@@ -31,13 +36,7 @@ def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Note,
     """The cells of the sheet that was asked for, or else of the visible sheet that has the most."""
     from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-    with zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > MOST_UNPACKED:
-            raise InputError(
-                f"{path} unpacks to {size >> 20:,} MB, and the limit for a workbook is {MOST_UNPACKED >> 20:,} MB. "
-                "Save the sheet as CSV."
-            )
-        archive.testzip()
+    _check_size(path)
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -62,6 +61,33 @@ def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Note,
     return rows, (
         Note("chosen-sheet", f"Read the largest sheet, {sheet.name!r}. --sheet reads another: {others}."),
     )
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if (size := sum(member.file_size for member in archive.infolist())) > MOST_UNPACKED:
+            raise InputError(
+                f"{path} unpacks to {size >> 20:,} MB, and the limit for a workbook is "
+                f"{MOST_UNPACKED >> 20:,} MB. Save the sheet as CSV."
+            )
+        for member in archive.infolist():
+            content = archive.read(member)  # fails unless the member is as small as it claims
+            extent = _EXTENT.search(content, 0, 4096)
+            # The stated extent also takes in cells that only have a format, so a large one proves nothing.
+            if (not extent or _area([extent]) > MOST_CELLS) and _area(_FILLED.finditer(content)) > MOST_CELLS:
+                raise InputError(
+                    f"A sheet of {path} spans over {MOST_CELLS:,} cells, which is the limit. "
+                    "Delete any stray cells far from the table, or save the sheet as CSV."
+                )
+
+
+def _area(cells: Iterable[re.Match[bytes]]) -> int:
+    columns, height = {b"A"}, 0
+    for cell in cells:
+        columns.add(cell[1])
+        height = max(height, int(cell[2][:9]))
+    last = max(columns, key=lambda letters: (len(letters), letters))[:9]
+    return height * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
 
 
 def _whole_if_exact(cells: pl.Series) -> pl.Series:
