@@ -8,6 +8,8 @@ from netgain.arrays import Floats, Ints
 from netgain.decide.allocation.problem import Problem, running_total
 
 SPAN = 1e6  # merits are scaled to this, far above HiGHS's absolute tolerances
+MANY = 5_000  # with more bundles than this, each further solution is slow, so a close one will do
+CLOSE = 1e-7  # as a share of all the merit at stake
 
 
 def refine(problem: Problem, prices: list[Floats]) -> tuple[Ints, list[Floats]]:
@@ -21,6 +23,7 @@ def refine(problem: Problem, prices: list[Floats]) -> tuple[Ints, list[Floats]]:
         bundle = _split(bundle, cap.period)
     bundle = _split_by_choice(bundle, problem.net(prices), problem.noise)
     bound = _bound(problem, prices)
+    close = CLOSE * np.ptp(problem.merit, axis=0).sum()
     while True:
         shares, duals, total = _solve(problem, bundle)
         net = problem.net(duals)
@@ -28,7 +31,7 @@ def refine(problem: Problem, prices: list[Floats]) -> tuple[Ints, list[Floats]]:
             net -= problem.merit
         elif (new_bound := _bound(problem, duals)) < bound:
             bound, prices = new_bound, duals
-        if shares is not None and bound - total <= problem.noise.sum():
+        if shares is not None and bound - total <= (close if bundle.max() > MANY else problem.noise.sum()):
             return _deal(problem, bundle, shares), prices
         finer = _split_by_choice(bundle, net, problem.noise)
         if finer.max() == bundle.max():
@@ -58,7 +61,7 @@ def _split_by_choice(bundle: Ints, net: Floats, noise: Floats) -> Ints:
 
 
 def _deal(problem: Problem, bundle: Ints, shares: Floats) -> Ints:
-    """Deal each bundle's rows, in order, to its actions by their shares: the dearest action first."""
+    """Deal each bundle's rows, in order, to its actions by their shares: the best action overall first."""
     size = np.sum([cap.use / (cap.use.mean() or 1.0) for cap in problem.caps], axis=0)
     size = np.where(size > 0, size, 1e-9)
     middle = (running_total(size, bundle) - size / 2) / np.bincount(bundle, size)[bundle]

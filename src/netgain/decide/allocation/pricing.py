@@ -85,6 +85,7 @@ def _sweep(
             rows = np.flatnonzero((lead > cap.spread(shift) * cap.use) & (cap.use > 0))
             out, let_in = cap.margin(rows, lead[rows] / cap.use[rows], np.sum([c.allowed for c in caps], 0))
             if midway and cap.counts:
+                # With no row let in, any shift above the best row's lead will do.
                 out = (out + np.where(let_in < np.inf, let_in, np.abs(out).clip(max=1e300) * 2)) / 2
             shift = np.maximum(shift, out)
         net[inside] -= cap.spread(shift) * cap.use
