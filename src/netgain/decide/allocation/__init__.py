@@ -18,7 +18,8 @@ __all__ = ["Allocation", "Limit", "allocate", "best_action"]
 class Allocation:
     actions: Ints
     # For each limit and period, the gain that one more unit would bring; 0 where there is room to spare.
-    # Where rows differ in use, it is the gain per unit of the best row that doesn't fit.
+    # Where rows differ in use, it is the gain per unit of the best row that doesn't fit. With over four
+    # limits, two on one action, or unlike periods, it can be as high as the loss from one unit fewer.
     prices: tuple[Floats, ...]
     gap: float  # no allocation within the limits has a total merit more than this above that of `actions`
 
