@@ -57,6 +57,15 @@ def test_title_empty_rows_and_totals_are_skipped_aloud(saved):
         assert any(text in note.message for note in table.notes)
 
 
+def test_a_title_above_sparse_rows_is_still_a_title(saved):
+    assert column_names(saved("Payments\na,b,c\n1,,\n2,,\n3,,\n")) == ["a", "b", "c"]
+
+
+def test_a_lone_phrase_at_the_foot_is_a_remark_unless_it_fits_its_column(saved):
+    assert read_table(saved("id,b,c\n1,2,3\n(1 row affected)\n")).frame.rows() == [(1, 2, 3)]
+    assert read_table(saved("name,b,c\nAnn Lee,2,3\nJo Smith,,\n")).frame.height == 2
+
+
 def test_a_customer_called_total_is_kept(saved):
     assert read_table(saved("name,amount,fraud\nShell,1,no\nTotal,2,yes\n"), NEEDS).frame.height == 2
     assert read_table(saved("name,amount,fraud\nTotal,1,0\nBP,1,0\nTotal,2,1\n"), NEEDS).frame.height == 3

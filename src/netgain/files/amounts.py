@@ -137,7 +137,7 @@ def parse_amounts(text: pl.Series, decimal: str | None = None) -> Parsed:
         traits = found(text, masks) | traits
 
     inexact = {INEXACT + ".": values != values.floor(), INEXACT + ",": by_comma != by_comma.floor()}
-    if is_huge(values):
+    if _is_huge(values):
         rounded = (values.abs() >= _EXACT) & text.cast(pl.Int64, strict=False).is_null()
         inexact = {trait: mask | rounded for trait, mask in inexact.items()}
     traits |= _first(text, {BARE: bare, **inexact}) | _long(text, values) | coverage(text, values)
@@ -146,7 +146,9 @@ def parse_amounts(text: pl.Series, decimal: str | None = None) -> Parsed:
 
 def zero_led(text: pl.Series) -> Traits:
     """Cells like 007, which are codes. In sorted order they lie between '00' and '0:'."""
-    return found(text, {ZERO_LED: (text >= "00") & (text < "0:")})
+    if not (text.str.starts_with("0") & (text.str.len_bytes() > 1)).any():
+        return {}
+    return _first(text, {ZERO_LED: (text >= "00") & (text < "0:")})
 
 
 def _floats(text: pl.Series, mark: str) -> pl.Series:
@@ -168,12 +170,12 @@ def _vouching(text: pl.Series, mark: str) -> Traits:
     return top or _first(text, {mark: text.str.contains(SHOWS[mark])})
 
 
-def is_huge(values: pl.Series) -> bool:
+def _is_huge(values: pl.Series) -> bool:
     return bool((values >= _EXACT).any() or (values <= -_EXACT).any())
 
 
 def _long(text: pl.Series, values: pl.Series) -> Traits:
-    return _first(text, {LONG: text.str.contains(r"^[+-]?[0-9]{16}")}) if is_huge(values) else {}
+    return _first(text, {LONG: text.str.contains(r"^[+-]?[0-9]{16}")}) if _is_huge(values) else {}
 
 
 def _spelled(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, dict[str, pl.Series]]:

@@ -18,8 +18,16 @@ _HEAD = 1 << 20  # bytes from which the encoding is told
 _LINE_END = re.compile(rb"\r\n|\n|\r(?=[^\n])")
 
 
+def is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
 def open_bytes(path: Path) -> IO[bytes]:
-    return cast(IO[bytes], gzip.open(path)) if _is_packed(path) else path.open("rb")
+    return cast(IO[bytes], gzip.open(path)) if is_packed(path) else path.open("rb")
 
 
 def encoding_of(path: Path, reading: Reading) -> tuple[str, tuple[Note, ...]]:
@@ -54,7 +62,7 @@ def blocks(
 ) -> Iterator[bytes]:
     """The rows that follow `skip` lines. If cells may be `quoted`, a row can span lines."""
     chunks = _chunks(path)
-    if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+    if not is_utf8(encoding):
         chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))
     rest = b""
     for number, chunk in enumerate(chunks):
@@ -72,23 +80,11 @@ def blocks(
         yield rest
 
 
-def _is_packed(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
 def _chunks(path: Path) -> Iterator[bytes]:
-    """Where looking ahead is cheap, each ends with a line, which spares copying it."""
+    """Each ends with a line where it can, which spares copying it again."""
     with open_bytes(path) as file:
-        while True:
-            size = BLOCK
-            if not _is_packed(path):
-                start = file.tell()
-                file.seek(start + BLOCK)
-                size += len(file.readline(BLOCK))
-                file.seek(start)
-            if not (chunk := file.read(size)):
-                return
-            yield chunk
+        while chunk := file.read(BLOCK):
+            yield chunk + file.readline(BLOCK)
 
 
 def _end_of_rows(text: bytes, newline: bytes, quoted: bool) -> int:

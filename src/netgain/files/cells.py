@@ -81,10 +81,10 @@ def combined(earlier: Traits, later: Traits, offset: int) -> Traits:
 
 def stripped(text: pl.Series) -> pl.Series:
     """Text without the spaces around it, and null where nothing is left."""
-    if len(text) <= SAMPLE and all(
-        cell is None or (cell and cell == cell.strip()) for cell in text.to_list()
-    ):
-        return text  # for a lone row, a query costs more than this look
+    # A lone row or a column of few labels is quicker to look over than to copy.
+    few = text.unique() if len(text) > SAMPLE and text.head(SAMPLE).n_unique() < SAMPLE // 4 else text
+    if len(few) <= SAMPLE and all(cell is None or (cell and cell == cell.strip()) for cell in few.to_list()):
+        return text
     text = text.str.strip_chars()
     blank = text == ""
     return text.set(blank, None) if blank.any() else text

@@ -123,9 +123,10 @@ def choose(
         return Form()
     if UNREAD in traits and role in (Role.NUMBER, Role.MOMENT):
         example = "1234.5" if kind is not Kind.DATE else "2025-04-30"
+        garbled = "" if traits[UNREAD].example.isascii() else " If that looks garbled, pass --encoding."
         raise InputError(
             f"Column {name!r} must hold {kind.value} in each row, but has {traits[UNREAD]}. "
-            f"Write each like {example}, or remove those rows."
+            f"Write each like {example}, or remove those rows.{garbled}"
         )
     try:
         _check_units(name, traits)

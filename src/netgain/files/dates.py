@@ -58,12 +58,13 @@ def is_date(cell: str) -> bool:
 
 
 def parse_dates(text: pl.Series) -> Parsed:
-    """Read a column as datetimes, day first and, where that differs, month first. Offsets become UTC."""
+    """Read a column as dates, day first and, where that differs, month first. Offsets become UTC."""
     first = text.drop_nulls()[0]
     if ISO.fullmatch(first) and is_date(first) and (text.str.len_bytes() == len(first)).all():
-        values = _strptime(text, formats(_shape(first))[0])
+        way, timed = formats(_shape(first))[0], ":" in first
+        values = _strptime(text, way) if timed else text.str.to_date(way, strict=False)
         if values.null_count() == text.null_count():
-            return Parsed(values, coverage(text, values) | ({TIMED: Found(1)} if ":" in first else {}))
+            return Parsed(values, coverage(text, values) | ({TIMED: Found(1)} if timed else {}))
 
     text = stripped(text)
     distinct = text.drop_nulls().unique()

@@ -4,7 +4,7 @@ import _csv
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,8 +12,8 @@ from pathlib import Path
 import polars as pl
 
 from netgain.errors import InputError
-from netgain.files.amounts import SHOWS, is_huge
-from netgain.files.blocks import LONGEST_ROW, blocks, count, encoding_of, open_bytes
+from netgain.files.amounts import SHOWS
+from netgain.files.blocks import LONGEST_ROW, blocks, count, encoding_of, is_packed, is_utf8, open_bytes
 from netgain.files.cells import Found, Traits, combined
 from netgain.files.layout import TOP, distinct, find_header, trimmed
 from netgain.files.terms import Note, Reading, Source, Table
@@ -23,21 +23,23 @@ _PLAIN = re.compile(r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)?"
 
 
 @dataclass(frozen=True)
-class _Dialect:
-    names: list[str]
-    width: int  # rows may end in separators that the header lacks
+class _File:
+    path: Path
+    encoding: str
     separator: str
     newline: str
+    skip: int  # lines up to and including the header
+    names: list[str]
+    width: int  # rows may end in separators that the header lacks
 
-
-class _NotPlain(Exception):
-    """A column that began with plain decimals holds something else further down."""
+    def blocks(self) -> Iterator[bytes]:
+        return blocks(self.path, self.encoding, self.skip, self.newline.encode(), quoted=True)
 
 
 def open_delimited(path: Path, reading: Reading) -> Source:
     encoding, guessed = encoding_of(path, reading)
-    with io.TextIOWrapper(open_bytes(path), encoding, newline="") as file:
-        lines = list(islice(iter(lambda: file.readline(LONGEST_ROW), ""), 10 * TOP))
+    with io.TextIOWrapper(open_bytes(path), encoding, newline="") as text:
+        lines = list(islice(iter(lambda: text.readline(LONGEST_ROW), ""), 10 * TOP))
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
     separator = reading.separator or _separator(lines[:TOP], "\t" if ".tsv" in path.name.lower() else ",")
     reader = _rows(lines, separator)
@@ -46,33 +48,15 @@ def open_delimited(path: Path, reading: Reading) -> Source:
     at, notes = find_header(rows)
     header, skip = [name.strip() for name in rows[at]], top[at][1]
     newline = "\r" if lines[skip - 1].endswith("\r") else "\n"
-    dialect = _Dialect(distinct(header), max(map(len, rows[at:])), separator, newline)
-
-    def split(floats: set[str]) -> Iterator[Table]:
-        short: Traits = {}
-        done = 0
-        for block in blocks(path, encoding, skip, newline.encode(), quoted=True):
-            frame = _split(block, dialect, floats, done)
-            short = combined(short, _short_rows(block, frame, separator), done)
-            done += frame.height
-            yield Table(frame)
-        remarks = [
-            Note("short-rows", f"Some rows have too few cells, so their last columns are blank: {rows}.")
-            for rows in short.values()
-        ]
-        yield Table(pl.DataFrame(schema=_schema(dialect.names, floats)), (*guessed, *notes, *remarks))
+    table = _File(path, encoding, separator, newline, skip, distinct(header), max(map(len, rows[at:])))
 
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
-        # Most of a clean file is plain decimals, and never holding those as text saves time and memory.
-        if not bounded and reading.decimal != ",":
-            try:
-                floats = _plain_decimals(dialect.names, rows[at + 1 :]) & set(columns)
-                return iter(list(trimmed(split(floats), columns)))
-            except _NotPlain:
-                pass
-        return trimmed(split(set()), columns)
+        frame = None
+        if not bounded and reading.decimal != "," and 2 * len(columns) > len(header):
+            frame = _read_clean(table, _plain_decimals(table.names, rows[at + 1 :]))
+        return trimmed(_read_blocks(table) if frame is None else [Table(frame)], columns, guessed + notes)
 
-    return Source(header, dialect.names, parts, typed=False, decimal="," if separator == ";" else None)
+    return Source(header, table.names, parts, typed=False, decimal="," if separator == ";" else None)
 
 
 def _separator(lines: list[str], default: str) -> str:
@@ -97,42 +81,73 @@ def _plain_decimals(names: list[str], rows: list[list[str]]) -> set[str]:
     }
 
 
-def _schema(names: list[str], floats: set[str]) -> pl.Schema:
-    return pl.Schema({name: pl.Float64 if name in floats else pl.String for name in names})
+def _read_clean(file: _File, floats: set[str]) -> pl.DataFrame | None:
+    """The whole file with its plain decimals never held as text, or None if any part needs a closer look."""
+    frame = (
+        _split(file.path, file, floats, file.skip)
+        if is_utf8(file.encoding) and not is_packed(file.path)
+        else None
+    )
+    # A sum betrays both the text 'NaN' and an id that is too long for a float.
+    if frame is None or not all(abs(float(frame[name].sum())) < 2**52 for name in floats):
+        return None
+    return None if _may_be_short(frame, file.blocks(), file.separator) else frame
 
 
-def _split(block: bytes, dialect: _Dialect, floats: set[str], before: int) -> pl.DataFrame:
-    """All columns are parsed, wanted or not, since only then does Polars object to a surplus cell."""
-    named = len(dialect.names)
+def _read_blocks(file: _File) -> Iterator[Table]:
+    short: Traits = {}
+    done = 0
+    for block in file.blocks():
+        if (frame := _split(block, file)) is None:
+            raise _malformed(block, file, done)
+        if _may_be_short(frame, [block], file.separator):
+            short = combined(short, _short_rows(block, file), done)
+        done += frame.height
+        yield Table(frame)
+    notes = tuple(
+        Note("short-rows", f"Some rows have too few cells, so their last columns are blank: {rows}.")
+        for rows in short.values()
+    )
+    yield Table(pl.DataFrame(schema=dict.fromkeys(file.names, pl.String)), notes)
+
+
+def _split(
+    rows: Path | bytes, file: _File, floats: Collection[str] = (), skip: int = 0
+) -> pl.DataFrame | None:
+    """The rows in columns, or None if they are malformed.
+
+    All columns are parsed, wanted or not, since only then does Polars object to a surplus cell.
+    """
+    named = len(file.names)
+    names = distinct(file.names + [""] * (file.width - named))
     try:
         frame = pl.read_csv(
-            block,
+            rows,
             has_header=False,
-            schema=_schema(distinct(dialect.names + [""] * (dialect.width - named)), floats),
-            separator=dialect.separator,
-            eol_char=dialect.newline,
+            skip_lines=skip,
+            schema={name: pl.Float64 if name in floats else pl.String for name in names},
+            separator=file.separator,
+            eol_char=file.newline,
             missing_columns="insert",
+            glob=False,
         )
     except pl.exceptions.PolarsError:
-        raise _NotPlain if floats else _malformed(block, dialect, before) from None
-    if any(cells.str.strip_chars().str.len_bytes().sum() for cells in frame.get_columns()[named:]):
-        raise _malformed(block, dialect, before)
-    if any(frame[name].is_nan().any() or is_huge(frame[name]) for name in floats):
-        raise _NotPlain
-    return frame[dialect.names]
+        return None
+    surplus = any(cells.str.strip_chars().str.len_bytes().sum() for cells in frame.get_columns()[named:])
+    return None if surplus else frame[file.names]
 
 
-def _malformed(block: bytes, dialect: _Dialect, before: int) -> InputError:
-    named = len(dialect.names)
+def _malformed(block: bytes, file: _File, before: int) -> InputError:
+    named = len(file.names)
     lines = list(io.StringIO(block.decode(), newline=""))
-    rows = _rows(lines, dialect.separator, spaced=False)
+    rows = _rows(lines, file.separator, spaced=False)
     start = 0
     for number, cells in enumerate(rows, before + 1):
         written, start = "".join(lines[start : rows.line_num]), rows.line_num
-        if len(cells) > dialect.width or "".join(cells[named:]).strip():
+        if len(cells) > file.width or "".join(cells[named:]).strip():
             return InputError(
                 f"Row {number:,} has {len(cells)} cells, but the header has {named}. Put quotes around cells "
-                f"that hold {dialect.separator!r}, or pass --separator if that is not what separates them."
+                f"that hold {file.separator!r}, or pass --separator if that is not what separates them."
             )
         if written.count('"') % 2:
             before = number - 1
@@ -143,17 +158,21 @@ def _malformed(block: bytes, dialect: _Dialect, before: int) -> InputError:
     )
 
 
-def _short_rows(block: bytes, frame: pl.DataFrame, separator: str) -> Traits:
+def _may_be_short(frame: pl.DataFrame, source: Iterable[bytes], separator: str) -> bool:
     """Polars fills a short row with blanks, so separators are counted wherever that may have happened."""
     if not frame.to_series(-1).has_nulls():
+        return False
+    surplus = sum(count(block, separator) for block in source) - frame.height * (frame.width - 1)
+    texts = frame.select(pl.col(pl.String))
+    return surplus != sum(cells.str.count_matches(separator, literal=True).sum() for cells in texts)
+
+
+def _short_rows(block: bytes, file: _File) -> Traits:
+    rows = enumerate(_rows(list(io.StringIO(block.decode(), newline="")), file.separator))
+    short = {row: cells for row, cells in rows if len(cells) < len(file.names) and "".join(cells).strip()}
+    if not short:
         return {}
-    texts = frame.select(pl.col(pl.String)).get_columns() if b'"' in block else []
-    inside = sum(cells.str.count_matches(separator, literal=True).sum() for cells in texts)
-    if count(block, separator) - inside == frame.height * (frame.width - 1):
-        return {}
-    rows = enumerate(_rows(list(io.StringIO(block.decode(), newline="")), separator))
-    short = {row: cells for row, cells in rows if len(cells) < frame.width and "".join(cells).strip()}
-    return {"short": Found(len(short), tuple(short)[:6], separator.join(short[min(short)]))} if short else {}
+    return {"short": Found(len(short), tuple(short)[:6], file.separator.join(short[min(short)]))}
 
 
 def _rows(lines: list[str], separator: str, spaced: bool = True) -> _csv.Reader:

@@ -30,6 +30,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, tuple[Note, ...]]:
         raise InputError("The table is empty. It needs a row of column names, with rows of data below.")
     body = list(filled.values())[len(filled) // 2 :]
     reach, count = median_high(places[-1] for places in body), median_high(map(len, body))
+    reach = max(reach, any(len(places) > 1 for places in filled.values()))  # even above sparse rows
     at = next(at for at, places in filled.items() if places[-1] >= reach and 2 * len(places) >= count)
     above = [row for row in filled if row < at]
     has_values = any(is_amount(cell.strip()) or is_date(cell.strip()) for cell in rows[at])
@@ -58,9 +59,9 @@ def distinct(header: Sequence[str]) -> list[str]:
     return names
 
 
-def trimmed(parts: Iterable[Table], columns: list[str]) -> Iterator[Table]:
+def trimmed(parts: Iterable[Table], columns: list[str], earlier: tuple[Note, ...] = ()) -> Iterator[Table]:
     """These columns of the parts, without empty rows and the foot. The last part carries every note."""
-    held, top, empty, notes = None, None, 0, list[Note]()
+    held, top, empty, notes = None, None, 0, list(earlier)
     for part in parts:
         frame = _without_empty_rows(part.frame)
         empty += part.frame.height - frame.height
@@ -89,20 +90,22 @@ def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _foot(frame: pl.DataFrame, top: pl.DataFrame) -> list[str]:
     """The last rows, as text, where they are a labelled total or a lone remark."""
-    foot: list[str] = []
-    for row in reversed(frame.tail(min(_FOOT, max(frame.height - 1, 0))).cast(pl.String).rows()):
+    if frame.width == 1:
+        return []
+    rows = frame.tail(min(_FOOT, max(frame.height - 1, 0))).cast(pl.String).rows()
+    size = 0
+    for depth, row in enumerate(reversed(rows), 1):
         (at, label), *rest = [(at, cell.strip()) for at, cell in enumerate(row) if cell and cell.strip()]
-        usual = top.to_series(at).head(frame.height - len(foot) - 1 if frame.height <= SAMPLE else SAMPLE)
-        is_total = (
-            _TOTAL.fullmatch(label)
-            and all(is_amount(cell) or _TOTAL.fullmatch(cell) or cell == "-" for _, cell in rest)
-            and row[at] not in usual.cast(pl.String).to_list()
-        )
-        is_remark = not rest and at == 0 and frame.width > 2 and " " in label and not is_date(label)
-        if not (is_total or is_remark) or frame.width == 1:
+        above = top.to_series(at).head(frame.height - depth).cast(pl.String)
+        if _TOTAL.fullmatch(label) and row[at] not in above:
+            if not all(is_amount(cell) or _TOTAL.fullmatch(cell) or cell == "-" for _, cell in rest):
+                break
+            size = depth
+        elif rest or at or frame.width == 2 or " " not in label or is_date(label):
             break
-        foot.insert(0, _text(row))
-    return foot
+        elif not above.head(max(1, len(above) // 2)).str.contains(r"\pL \pL").any():
+            size = depth  # below names, a lone phrase may be one more name
+    return [_text(row) for row in rows[len(rows) - size :]]
 
 
 def _text(row: Iterable[str | None]) -> str:

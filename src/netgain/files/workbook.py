@@ -28,8 +28,9 @@ def open_workbook(path: Path, reading: Reading) -> Source:
     names = distinct(header)
     columns = zip_longest(names, zip(*rows[at + 1 :], strict=True), fillvalue=())
     frame = pl.DataFrame([_whole_if_exact(series_of(str(name), cells)) for name, cells in columns])
-    table = Table(frame, notes + skipped)
-    return Source(header, names, lambda wanted, _: trimmed([table], wanted), typed=False)
+    return Source(
+        header, names, lambda wanted, _: trimmed([Table(frame)], wanted, notes + skipped), typed=False
+    )
 
 
 def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Note, ...]]:
