@@ -107,6 +107,10 @@ def test_two_units_in_a_column_are_refused(cells):
         amounts(*cells)
 
 
+def test_an_exponent_reads_alike_beside_either_mark():
+    assert amounts("1,e2", "2.e1", "0,5") == amounts("1,e2", "2.e1", "0.5") == [100, 20, 0.5]
+
+
 def test_a_sign_and_its_code_are_one_currency():
     assert amounts("€5", "6 EUR", "7") == [5, 6, 7]
 
