@@ -1,7 +1,10 @@
 """Boosted trees, kept as LightGBM's own text."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -38,14 +41,18 @@ class Trees:
     ) -> "Trees":
         """Train on the task's rows with LightGBM's own `settings`. `start` is left out of the trees."""
         settings = {**repeatable(task), **settings}
-        rows = lightgbm().Dataset(
-            task.x,
-            label,
-            weight=task.weight,
-            init_score=None if start is None else np.repeat(start, len(label)),
-            categorical_feature=np.flatnonzero(task.levels).tolist(),
-        )
+        rows = dataset(task, label, start, settings)
         return cls(lightgbm().train(settings, rows, rounds).model_to_string(), task.threads)
+
+    @classmethod
+    def summed(cls, parts: Sequence[tuple["Trees", float]]) -> "Trees":
+        """One model whose output is the weighted sum of several, so that a prediction is a single call."""
+        first = parts[0][0]
+        head = re.sub(r"tree_sizes=.*\n", "", first.text[: first.text.index("Tree=0")])
+        bodies = "".join(_scaled(trees.text, factor) for trees, factor in parts)
+        numbers = count()
+        bodies = re.sub(r"\bTree=\d+", lambda _: f"Tree={next(numbers)}", bodies)
+        return cls(f"{head}{bodies}end of trees\n\npandas_categorical:null\n", first.threads)
 
     @cached_property
     def booster(self) -> Any:
@@ -56,6 +63,24 @@ class Trees:
         threads = self.threads if len(x) > 256 else 1  # waking threads takes longer than a few rows do
         raw = self.booster.predict(x, raw_score=True, num_threads=threads)
         return np.asarray(raw).reshape(len(x), self.booster.num_model_per_iteration())
+
+
+def _scaled(text: str, factor: float) -> str:
+    def scale(line: re.Match[str]) -> str:
+        return "leaf_value=" + " ".join(repr(float(leaf) * float(factor)) for leaf in line[1].split())
+
+    return re.sub(r"leaf_value=(.*)", scale, text[text.index("Tree=0") : text.index("end of trees")])
+
+
+def dataset(task: Task, label: Floats, start: Floats | None, settings: dict[str, Any]) -> Any:
+    return lightgbm().Dataset(
+        task.x,
+        label,
+        weight=task.weight,
+        init_score=None if start is None else np.repeat(start, len(label)),
+        categorical_feature=np.flatnonzero(task.levels).tolist(),
+        params=settings,
+    )
 
 
 def repeatable(task: Task) -> dict[str, Any]:
@@ -75,12 +100,36 @@ class Boosted:
     trees: Trees
     start: Floats
 
+    def logits(self, x: Floats) -> Floats:
+        return self.trees.predict(x) + self.start
+
     def predict(self, x: Floats) -> Floats:
-        return probabilities(self.trees.predict(x) + self.start)
+        return probabilities(self.logits(x))
 
 
-def boosted_lightgbm(task: Task, *, rounds: int = 100, leaves: int = 31, ridge: float = 10.0) -> Fit:
+def boosted_lightgbm(
+    task: Task,
+    *,
+    rounds: int = 100,
+    rate: float = 0.1,
+    leaves: int = 31,
+    ridge: float = 10,
+    features: float = 1,
+) -> Fit:
     start = base_logits(task.y, task.outcomes, task.weight)
     objective = "binary" if len(start) == 1 else "multiclass"
-    settings = {"objective": objective, "num_class": len(start), "num_leaves": leaves, "lambda_l2": ridge}
-    return Fit(Boosted(Trees.grow(task, task.y, rounds, start, max_delta_step=2, **settings), start))
+    settings = shape(len(task.y), rate, leaves, ridge, features)
+    trees = Trees.grow(task, task.y, rounds, start, objective=objective, num_class=len(start), **settings)
+    return Fit(Boosted(trees, start))
+
+
+def shape(rows: int, rate: float, leaves: int, ridge: float, features: float) -> dict[str, Any]:
+    return {
+        "learning_rate": rate,
+        "num_leaves": leaves,
+        "feature_fraction": features,
+        "min_data_in_leaf": min(10, 1 + rows // 20),
+        # A leaf of rare rows has almost no curvature. Without these two, its value runs away.
+        "lambda_l2": ridge,
+        "max_delta_step": 2,
+    }

@@ -1,15 +1,16 @@
 """Models that are linear in the standardised features."""
 
+import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
 
 from netgain.arrays import Floats, blocks
 from netgain.learn.dense import Dense
+from netgain.learn.goals import Goal, likelihood, money
 from netgain.learn.objective import as_logits, base_logits, base_rates, probabilities
 from netgain.learn.task import Fit, Task
-
-__all__ = ["Dense", "Linear", "NaiveBayes", "logistic", "naive_bayes"]
 
 
 @dataclass(frozen=True)
@@ -58,21 +59,46 @@ def naive_bayes(task: Task, *, smoothing: float = 1.0) -> Fit:
 
 
 def logistic(task: Task, *, ridge: float = 1.0) -> Fit:
+    return _linear(task, [likelihood(task)], ridge)
+
+
+def money_linear(task: Task, *, ridge: float = 3.0) -> Fit:
+    """Money has local optima, so the search for it starts from the logistic model."""
+    return _linear(task, [likelihood(task), money(task)], ridge)
+
+
+def _linear(task: Task, goals: list[Goal], ridge: float) -> Fit:
+    dense = Dense.learn(task)
+    start = base_logits(task.y, task.outcomes, task.weight)
+    return Fit(Linear(dense, *descend(dense.transform(task.x), goals, start, ridge, steps=100)))
+
+
+def descend(
+    columns: Floats, goals: list[Goal], start: Floats, ridge: float, steps: int, deadline: float = math.inf
+) -> tuple[Floats, Floats]:
+    """The slopes and intercepts that minimise each goal in turn, with a pull towards `start`."""
     from scipy.optimize import minimize
 
-    dense = Dense.learn(task)
-    columns = dense.transform(task.x)
-    start = base_logits(task.y, task.outcomes, task.weight)
-    truth = task.y[:, None] == np.arange(task.outcomes)
+    centre = columns.mean(axis=0)
+    columns = np.asfortranarray(columns - centre)  # flags are not centred, which slows the search
+    pull = np.r_[0.1, np.full(len(centre), ridge)][:, None]
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
+    def loss(flat: Floats, goal: Goal) -> tuple[float, Floats]:
         step = flat.reshape(-1, len(start))
-        p = probabilities(columns @ step[1:].astype(np.float32) + step[0] + start)
-        slope = ((p - truth)[:, -len(start) :] * task.weight[:, None]).astype(np.float32)
-        gradient = np.vstack([slope.sum(axis=0), columns.T @ slope]) + ridge * step
-        return -task.weight @ np.log(p[truth]) + ridge / 2 * flat @ flat, gradient.ravel()
+        value, slope, _ = goal(columns @ step[1:].astype(np.float32) + (step[0] + start))
+        slope[np.abs(slope) < 1e-20] = 0  # float32 arithmetic crawls near its smallest numbers
+        gradient = np.vstack([slope.sum(axis=0), columns.T @ slope.astype(np.float32)]) + pull * step
+        return value.sum() + (pull * step**2).sum() / 2, gradient.ravel()
 
-    origin = np.zeros((columns.shape[1] + 1) * len(start))
-    step = minimize(loss, origin, jac=True, method="L-BFGS-B", options={"maxiter": 100}).x
-    step = step.reshape(-1, len(start))
-    return Fit(Linear(dense, step[1:], start + step[0]))
+    def watch(_: Floats) -> None:
+        if time.monotonic() > deadline:
+            raise StopIteration
+
+    flat = np.zeros(len(pull) * len(start))
+    for goal in goals:
+        options = {"maxiter": steps, "ftol": 1e-6}
+        flat = minimize(
+            loss, flat, args=(goal,), jac=True, method="L-BFGS-B", callback=watch, options=options
+        ).x
+    step = flat.reshape(-1, len(start))
+    return step[1:], start + step[0] - centre @ step[1:]

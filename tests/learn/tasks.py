@@ -1,0 +1,36 @@
+"""Small made-up tasks for the learners of named outcomes."""
+
+import numpy as np
+
+from netgain.case.splits import Layout
+from netgain.learn.task import Task
+
+
+def task_of(x, y, outcomes=2, levels=None, weight=None, amount=None, time=None, groups=None, **more):
+    """Action 0 loses the amount times the outcome's index; each later action costs more and loses less."""
+    x, y = np.asarray(x, np.float32), np.asarray(y, np.intp)
+    amount = np.full(len(y), 5.0) if amount is None else amount
+    action, outcome = np.ogrid[:outcomes, :outcomes]
+    gains = -action - amount[:, None, None] * np.maximum(outcome - action, 0)
+    weight = np.ones(len(y)) if weight is None else weight
+    layout = Layout(len(y), y, groups, time)
+    return Task(x, levels or (0,) * x.shape[1], y, outcomes, weight, layout, **{"gains": gains, **more})
+
+
+def drawn(rows, logit=lambda x: 2 * x[:, 0] - 2, width=4, seed=0, **more):
+    """A task with two outcomes, and each row's true probability."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, width))
+    truth = 1 / (1 + np.exp(-logit(x)))
+    return task_of(x, rng.random(rows) < truth, amount=rng.uniform(2, 12, rows), **more), truth
+
+
+def earned(task, chances):
+    actions = np.einsum("iak,ik->ia", task.gains, chances).argmax(axis=1)
+    return task.gains[np.arange(len(task.y)), actions, task.y].sum()
+
+
+def share_of_possible(task, truth, chances):
+    """0 for the best single action, and 1 for knowing the true probabilities."""
+    single = task.gains[np.arange(len(task.y)), :, task.y].sum(axis=0).max()
+    return (earned(task, chances) - single) / (earned(task, np.c_[1 - truth, truth]) - single)
