@@ -77,6 +77,17 @@ def test_a_blank_store_is_a_store_and_exact_data_is_forecast_exactly():
     assert auto(task).model.predict(task.x[-56:])[:, 25] == pytest.approx(mean[-56:], rel=0.01, abs=0.1)
 
 
+def test_one_freak_outcome_does_not_move_the_forecasts():
+    task, mean = shops()
+    task.y[1001] = 999_999
+    assert auto(task).model.predict(task.x[-56:])[:, 25] == pytest.approx(mean[-56:], rel=0.2, abs=1.5)
+
+
+def test_rare_large_amounts_are_no_freaks():
+    task = task_of(np.zeros((3000, 1)), 1000.0 * (np.arange(3000) % 300 == 0))
+    assert auto(task).model.predict(task.x[:1]).mean() == pytest.approx(10 / 3, rel=0.1)
+
+
 def test_the_forecast_follows_the_latest_level():
     day = np.arange(400.0)
     y = np.random.default_rng(0).poisson(np.where(day < 340, 100, 60))

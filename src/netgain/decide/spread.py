@@ -12,6 +12,7 @@ from netgain.arrays import Floats
 VALUES = 50  # in a forecast; the outermost stand for the 1st and 99th percentiles
 LEVELS = (np.arange(VALUES) + 0.5) / VALUES
 FEW_ERRORS = 5  # fewer say nothing of a distribution
+WILD = 20  # no error counts for more than this many average ones, such as a sale on a closed day
 ROWS_PER_KNOT = 250
 MOST_KNOTS = 16
 FEW_TO_CORRECT = 40
@@ -82,7 +83,7 @@ def from_quantiles(levels: Sequence[float], columns: Floats) -> Floats:
     known, asked = (np.array([NormalDist().inv_cdf(level) for level in part]) for part in (saved, wanted))
     below = np.clip(np.searchsorted(known, asked, side="right") - 1, 0, len(known) - 2)
     along = (asked - known[below]) / (known[below + 1] - known[below])
-    values = quantiles[:, below] + along * (quantiles[:, below + 1] - quantiles[:, below])
+    values: Floats = quantiles[:, below] + along * (quantiles[:, below + 1] - quantiles[:, below])
     return np.where(quantiles[:, :1] >= 0, np.maximum(values, 0), values)
 
 
@@ -100,6 +101,8 @@ def _around_points(scores: Floats, outcome: Floats, weight: Floats) -> Spread:
 
     power = min(np.linspace(0, 1, 11).tolist(), key=misfit)
     error /= size**power
+    wild = WILD * np.average(np.abs(error), weights=weight)
+    error = error.clip(-wild, wild)
     # The shape changes with the forecast too: small counts are skewed, and large ones are not.
     bands = min(MOST_KNOTS, max(1, len(error) // ROWS_PER_KNOT))
     band = np.searchsorted(np.sort(forecast)[np.arange(bands) * len(error) // bands], forecast, side="right")

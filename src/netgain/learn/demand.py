@@ -10,6 +10,7 @@ import numpy as np
 from netgain.arrays import Floats
 from netgain.decide.spread import Spread, equally_likely
 from netgain.learn.demand_blend import Blend, blend
+from netgain.learn.demand_series import without_freaks
 from netgain.learn.demand_trees import Grower, grow_boosted, grow_forest
 from netgain.learn.task import Fit, Learner, Task
 
@@ -30,8 +31,18 @@ class Distribution:
     mean: Blend
     spread: Spread
 
+    def around(self, mean: Floats) -> Floats:
+        """Held-out errors lend only their shape: their bias is drift that the final model has seen."""
+        values = replace(self.spread, whole=False).values(mean)
+        centre = values.mean(axis=1, keepdims=True)
+        if self.spread.signed:
+            values = values + (mean - centre)
+        else:
+            values = values * (np.maximum(mean, 0) / np.where(centre > 0, centre, 1))
+        return np.rint(values) if self.spread.whole else values
+
     def predict(self, x: Floats) -> Floats:
-        return self.spread.values(self.mean.predict(x))
+        return self.around(self.mean.predict(x))
 
 
 def constant(task: Task) -> Fit:
@@ -39,20 +50,19 @@ def constant(task: Task) -> Fit:
 
 
 def mean_forecast(task: Task) -> Fit:
-    mean, rows, forecasts = blend(task, BOTH_KINDS)
+    mean, rows, forecasts = blend(without_freaks(task), BOTH_KINDS)
     return Fit(mean, (rows, forecasts))
 
 
 def distribution(task: Task, growers: Sequence[Grower]) -> Fit:
+    task = without_freaks(task)
     mean, rows, forecasts = blend(task, growers)
     if len(rows):
         spread = Spread.learn(forecasts, task.y[rows], task.weight[rows])
-    else:
+    else:  # one moment or one group: its own errors are a little small, but better than none
         spread = Spread.learn(mean.predict(task.x), task.y, task.weight)
-    # The errors lend their shape only. Their mean is how the level moved after each fold's last day, and the
-    # model of all rows has seen that.
-    spread = replace(spread, errors=spread.errors - spread.errors.mean(axis=1, keepdims=True))
-    return Fit(Distribution(mean, spread), (rows, spread.values(forecasts)))
+    model = Distribution(mean, spread)
+    return Fit(model, (rows, model.around(forecasts)))
 
 
 def trees_alone(task: Task, grow: Grower) -> Fit:
@@ -70,10 +80,10 @@ def on_affordable_rows(learn: Learner, task: Task) -> Fit:
         rows, start = np.sort(queue[:size]), perf_counter()
         fit = learn(task.take(rows))
         end = perf_counter()
-        growth = min(8, 0.8 * (deadline - end) / (end - start))
-        if size >= len(queue) or growth < min(1.5, len(queue) / size):
+        affordable = int(0.8 * size * (deadline - end) / (end - start))
+        if size >= len(queue) or affordable < min(1.5 * size, len(queue)):
             return fit if fit.held_out is None else Fit(fit.model, (rows[fit.held_out[0]], fit.held_out[1]))
-        size = int(np.ceil(size * growth))
+        size = len(queue) if affordable >= len(queue) else min(affordable, 8 * size)
 
 
 LEARNERS: dict[str, Learner] = {

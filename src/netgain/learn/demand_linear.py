@@ -88,7 +88,7 @@ class Regression:
 
 def regress(task: Task, series: Ints, multiplies: bool) -> tuple[Regression, Floats]:
     """The model, and each training row's mean at the level of its own time."""
-    unit = float(np.average(np.abs(task.y), weights=task.weight) if multiplies else task.y.std()) or 1.0
+    unit = float(np.average(np.abs(task.y), weights=task.weight)) or 1.0
     y = (task.y.clip(0) if multiplies else task.y) / unit
     columns, level = Columns.learn(task), _level(task)
     family = np.r_[-2, np.full(level.shape[1] - 1, -1), columns.families()] + 2

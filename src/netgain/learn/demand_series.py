@@ -8,6 +8,7 @@ from netgain.arrays import Floats, Ints
 from netgain.learn.task import Task
 
 SHORTEST = 8  # rows in the average series
+FREAK = 3  # times the outcome that one row in 200 exceeds
 
 
 @dataclass(frozen=True)
@@ -62,31 +63,52 @@ def _position(known: Floats | Ints, values: Floats | Ints) -> Ints:
     return np.where(known[at] == values, at, len(known))
 
 
+def without_freaks(task: Task) -> Task:
+    """Cap outcomes far beyond the rest of their series: one slip of the keyboard would sway every mean."""
+    series, _ = Series.learn(task).read(task.x)
+    size = np.abs(task.y)
+    if not size.any():
+        return task
+    for _ in range(3):  # a freak inflates the mean that it is measured against
+        usual = (np.bincount(series, size) / np.maximum(np.bincount(series, size > 0), 1))[series]
+        high = np.quantile(size[size > 0] / usual[size > 0], 0.995, method="higher")
+        size = np.minimum(size, np.ceil(FREAK * high * usual))  # a count stays whole
+    return replace(task, y=np.sign(task.y) * size)
+
+
 def _naming_features(task: Task) -> list[int]:
+    """Add the feature that best completes a grid of series by moments, while any tells more rows apart."""
     if task.layout.time is None:
         return []
-    rows = len(task.y)
     moments, moment = np.unique(task.layout.time, return_inverse=True)
-    codes = {
-        feature: np.unique(column, return_inverse=True)[1]
-        for feature, column in enumerate(task.x.T)
-        if len(moments) < rows and (column == np.rint(column)).mean() > 0.5
-    }
-
-    def fill(series: Ints) -> float:
-        """Rises with the rows told apart, and falls with the gaps in the grid of series by moments."""
-        count = len(np.unique(series))
-        cells = len(np.unique(series * len(moments) + moment))
-        return cells**2 / (count * len(moments)) ** 0.75 if count * SHORTEST <= rows else 0
+    _, place, ties = np.unique(task.y, return_inverse=True, return_counts=True)
+    rank = (np.cumsum(ties) - ties / 2)[place]
+    codes = {}
+    for feature, column in enumerate(task.x.T):
+        if len(moments) < len(column) and (column == np.rint(column)).mean() > 0.5:
+            code = np.unique(column, return_inverse=True)[1]
+            if _matters(code, rank):
+                codes[feature] = code
 
     chosen: list[int] = []
-    series = np.zeros(rows, np.intp)
+    series, told_apart = np.zeros(len(moment), np.intp), len(moments)
     while codes:
-        fills = {feature: fill(series * (code.max() + 1) + code) for feature, code in codes.items()}
-        worthwhile = 1.3 * fill(series)
-        codes = {feature: code for feature, code in codes.items() if fills[feature] > worthwhile}
-        if codes:
-            chosen.append(max(codes, key=fills.__getitem__))
-            code = codes.pop(chosen[-1])
-            series = np.unique(series * (code.max() + 1) + code, return_inverse=True)[1]
+        options = {}
+        for feature, code in codes.items():
+            names, finer = np.unique(series * (code.max() + 1) + code, return_inverse=True)
+            cells = len(np.unique(finer * len(moments) + moment))
+            if cells > 1.1 * told_apart and len(names) * SHORTEST <= len(moment):
+                options[feature] = (cells**2 / len(names) ** 0.75, cells, finer)
+        if not options:
+            break
+        chosen.append(max(options, key=lambda feature: options[feature][0]))
+        _, told_apart, series = options.pop(chosen[-1])
+        codes = {feature: codes[feature] for feature in options}
     return chosen
+
+
+def _matters(code: Ints, rank: Floats) -> bool:
+    """Whether the outcome's ranks differ between the labels by well more than chance."""
+    between = (np.bincount(code, rank - rank.mean()) ** 2 / np.bincount(code)).sum()
+    freedom = code.max()
+    return bool(between > rank.var() * (freedom + 6 * np.sqrt(2 * freedom)))

@@ -10,7 +10,6 @@ import numpy as np
 
 from netgain.arrays import Floats, Ints
 
-POWER = 1.5  # variance grows with this power of the mean: between counting noise and noise in proportion
 PASSES = 6
 TYPICAL = 0.02  # a slope's size before any evidence, as a share of the mean
 BELIEF = 2  # how many well-measured slopes that guess is worth
@@ -35,11 +34,15 @@ def fit_slopes(
     own_variance, spent = variance[:own].copy(), 1.0
 
     for _ in range(PASSES):
-        # A step of reweighted least squares, held back where a tiny mean meets a sale.
-        target = np.log(mean) + (y / mean - 1).clip(max=20) if multiplies else y
-        scatter = (y - mean) ** 2 / (mean + 0.01) ** POWER if multiplies else (y - mean) ** 2
+        # Newton's step as weighted least squares, for a variance that is constant or grows as mean ** 1.5:
+        # between the noise of counting and noise in proportion.
+        if multiplies:
+            target, precision = np.log(mean) + 2 * (y - mean) / (y + mean), (y + mean) / (2 * np.sqrt(mean))
+            scatter = (y - mean) ** 2 / (mean + 0.01) ** 1.5
+        else:
+            target, precision, scatter = y, np.ones(rows), (y - mean) ** 2
         noise = weight @ scatter / max(rows - spent, 1) + 1e-9 * rows  # exact data must stay solvable
-        root = np.sqrt(weight / noise * (mean ** (2 - POWER) if multiplies else 1))
+        root = np.sqrt(weight * precision / noise)
 
         # Products of the columns with each other and, in the last place, with the target.
         total, products = np.zeros((width, width + 1)), np.empty((count, own, width + 1))
