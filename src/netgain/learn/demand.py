@@ -15,7 +15,7 @@ from netgain.learn.demand_trees import Grower, grow_boosted, grow_forest
 from netgain.learn.task import Fit, Learner, Task
 
 BOTH_KINDS = (grow_boosted, grow_forest)
-FIRST_ROWS = 2_000  # under a time budget, a fit of this many shows how many more there is time for
+FIRST_ROWS = 5_000  # under a time budget, a fit of this many shows how many more there is time for
 
 
 @dataclass(frozen=True)

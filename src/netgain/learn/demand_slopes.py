@@ -30,8 +30,9 @@ def fit_slopes(
     runs = [slice(*ends) for ends in pairwise(np.searchsorted(series, np.arange(count + 1)))]
     own = int(np.clip(OWN_CELLS // (count * width), 1, width)) if count > 1 else 0
     mean = (np.bincount(series, weight * y) / np.bincount(series, weight))[series] + 1e-3
-    variance = np.r_[1.0, np.full(width - 1, 0.01)]
+    variance: Floats = np.r_[1.0, np.full(width - 1, 0.01)]
     own_variance, spent = variance[:own].copy(), 1.0
+    precision: Floats
 
     for _ in range(PASSES):
         # Newton's step as weighted least squares, for a variance that is constant or grows as mean ** 1.5:
