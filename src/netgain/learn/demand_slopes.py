@@ -32,6 +32,7 @@ def fit_slopes(
     mean = (np.bincount(series, weight * y) / np.bincount(series, weight))[series] + 1e-3
     variance: Floats = np.r_[1.0, np.full(width - 1, 0.01)]
     own_variance, spent = variance[:own].copy(), 1.0
+    target: Floats
     precision: Floats
 
     for _ in range(PASSES):
