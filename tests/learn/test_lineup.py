@@ -94,7 +94,7 @@ def test_the_same_seed_gives_the_same_plain_model_on_any_threads(name):
 
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost", "money-lightgbm", "money-xgboost", "auto"])
 def test_a_booster_starts_from_the_base_rate_and_is_read_as_a_probability(name):
-    """With nothing to split on, 1% stays near 1%. From zero, or read raw, it would be near a half or below 0."""
+    """With nothing to split on, 1% stays near 1%. From zero it would be a half, and read raw, below 0."""
     task = task_of(np.zeros((2000, 1)), np.arange(2000) % 100 == 0, amount=np.full(2000, 100.0))
     assert LEARNERS[name](task).model.predict(task.x[:1])[0, 1] == pytest.approx(0.01, rel=0.1)
 

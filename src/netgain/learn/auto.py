@@ -85,5 +85,5 @@ def _trees(
     rounds = max(20, MOST_TREES // max(2, len(plan.start)))
     # Rows outside the commonest outcome hold the evidence, and more evidence bears longer steps.
     haste = np.clip((len(y) - np.bincount(y).max()) / 1000, 1, 27) ** (1 / 3)
-    settings = shape(len(y), min(0.5, rate * haste), leaves, ridge, features)
+    settings = shape(plan.task, min(0.5, rate * haste), leaves, ridge, features)
     return partial(bag_trees, plan, goal, rounds, {**settings, "extra_trees": extra_trees})

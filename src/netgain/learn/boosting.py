@@ -118,16 +118,17 @@ def boosted_lightgbm(
 ) -> Fit:
     start = base_logits(task.y, task.outcomes, task.weight)
     objective = "binary" if len(start) == 1 else "multiclass"
-    settings = shape(len(task.y), rate, leaves, ridge, features)
+    settings = shape(task, rate, leaves, ridge, features)
     trees = Trees.grow(task, task.y, rounds, start, objective=objective, num_class=len(start), **settings)
     return Fit(Boosted(trees, start))
 
 
-def shape(rows: int, rate: float, leaves: int, ridge: float, features: float) -> dict[str, Any]:
+def shape(task: Task, rate: float, leaves: int, ridge: float, features: float) -> dict[str, Any]:
+    rows, width = task.x.shape
     return {
         "learning_rate": rate,
         "num_leaves": leaves,
-        "feature_fraction": features,
+        "feature_fraction": min(1, max(features, 5 / width)),  # a tree needs a few to find interactions
         "min_data_in_leaf": min(10, 1 + rows // 20),
         # A leaf of rare rows has almost no curvature. Without these two, its value runs away.
         "lambda_l2": ridge,

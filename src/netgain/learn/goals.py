@@ -36,7 +36,7 @@ class Goal:
         return Goal(self.y[rows], self.weight[rows], self.offset[rows], regret, self.sharpness)
 
     def as_judge(self) -> "Goal":
-        """For early stopping. Smoothed money rises with mere confidence, so judge on nearly the real thing."""
+        """For early stopping. Smoothed money rises with mere confidence, so this smooths it far less."""
         return replace(self, sharpness=4 * self.sharpness)
 
 
@@ -59,7 +59,7 @@ def likelihood(task: Task, heed: float = 0.0) -> Goal:
 def money(task: Task, sharpness: float = 1.0) -> Goal:
     if task.gains is None:
         raise InputError(
-            "A model that trains on money needs a case with [gain]. Price the outcomes, or choose another model."
+            "A model that trains on money needs a case with [gain]. Add one, or choose another model."
         )
     regret = regrets(task.gains)
     stakes = regret.max(axis=1)[np.arange(len(task.y)), task.y]

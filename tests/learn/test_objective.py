@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from netgain.learn.objective import (
+    as_logits,
+    base_logits,
+    log_loss,
+    probabilities,
+    regrets,
+    smoothed_regret,
+    stake_weights,
+)
+
+
+@st.composite
+def problems(draw):
+    """Logits, outcomes and gains."""
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    actions, outcomes = draw(st.integers(2, 4)), draw(st.integers(2, 4))
+    logits = as_logits(rng.normal(size=(6, outcomes)))
+    return logits, rng.integers(outcomes, size=6), rng.normal(size=(6, actions, outcomes))
+
+
+def slope(function, logits, column):
+    step = 1e-6 * np.eye(logits.shape[1])[column]
+    return (function(logits + step) - function(logits - step)) / 2e-6
+
+
+@given(problems(), st.sampled_from([1, 4]))
+def test_gradients_match_finite_differences(problem, sharpness):
+    logits, y, gains = problem
+    for loss in (lambda z: log_loss(z, y), lambda z: smoothed_regret(z, y, regrets(gains), sharpness)):
+        numeric = [slope(lambda z, f=loss: f(z).value, logits, k) for k in range(logits.shape[1])]
+        np.testing.assert_allclose(loss(logits).gradient.T, numeric, atol=1e-6)
+        assert (loss(logits).curvature >= 0).all()
+
+
+@given(problems())
+def test_the_curvature_of_log_loss_matches_finite_differences(problem):
+    logits, y, _ = problem
+    numeric = slope(lambda z: log_loss(z, y).gradient[:, 0], logits, 0)
+    np.testing.assert_allclose(log_loss(logits, y).curvature[:, 0], numeric, atol=1e-6)
+
+
+@given(problems())
+def test_sharp_smoothed_regret_is_that_of_the_action_of_highest_expected_gain(problem):
+    logits, y, gains = problem
+    rows = np.arange(len(y))
+    action = np.einsum("iak,ik->ia", gains, probabilities(logits)).argmax(axis=1)
+    forgone = gains[rows, :, y].max(axis=1) - gains[rows, action, y]
+    np.testing.assert_allclose(smoothed_regret(logits, y, regrets(gains), 1e7).value, forgone, atol=1e-6)
+
+
+@given(problems())
+def test_a_hopeless_action_changes_nothing(problem):
+    logits, y, gains = problem
+    more = np.concatenate([gains, gains[:, :1] - 1e9], axis=1)
+    with_it, without = (smoothed_regret(logits, y, regrets(each), 2).value for each in (more, gains))
+    np.testing.assert_allclose(with_it, without, atol=1e-6)
+
+
+def test_two_by_two_is_a_sigmoid_around_the_break_even():
+    """A miss costs 7 and a false alarm 1, so odds of 1:7 are a toss-up and odds of 3:7 act 3 times in 4."""
+    gains = np.tile([[0, -7], [-1, 0]], (4, 1, 1))
+    logits = np.log([[1 / 7], [1 / 7], [3 / 7], [3 / 7]])
+    loss = smoothed_regret(logits, np.array([0, 1, 0, 1]), regrets(gains))
+    np.testing.assert_allclose(loss.value, [1 / 2, 7 / 2, 3 / 4, 7 / 4])
+
+
+def test_extreme_logits_and_rows_with_nothing_at_stake_stay_finite():
+    gains = np.array([[[0, -7], [-1, 0]], [[0, 0], [0, 0]], [[1, 1], [0, 0]]])
+    loss = smoothed_regret(np.array([[-1e6], [0], [1e6]]), np.array([1, 0, 1]), regrets(gains))
+    np.testing.assert_allclose(loss.value, [7, 0, 0], atol=1e-9)
+    np.testing.assert_allclose(loss.gradient, 0, atol=1e-9)
+
+
+def test_stake_weights_follow_what_the_decision_can_change():
+    amounts = np.array([100, 200, 0])[:, None, None]
+    gains = amounts * np.array([[0.02, -0.98], [0, 0]])
+    np.testing.assert_allclose(stake_weights(gains, np.array([0, 1, 1])), np.array([2, 196, 0]) / 66)
+    assert stake_weights(0 * gains, np.array([0, 1, 1])).tolist() == [1, 1, 1]
+
+
+def test_base_logits_are_the_weighted_log_odds():
+    assert base_logits(np.array([0, 1]), 2, np.array([99.5, 0.5])) == pytest.approx([np.log(0.01)])
