@@ -1,12 +1,12 @@
 """Outcomes and actions as people spell them in a table."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Ints
+from netgain.arrays import Array, Ints
 from netgain.errors import InputError, in_rows, listing, plain, suggest
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -58,8 +58,11 @@ def encode(column: pl.Series, index: Mapping[str, int], what: str) -> Ints:
     return np.asarray(column.replace_strict(found, codes, return_dtype=pl.Int8).to_numpy())
 
 
-def respelled(column: pl.Series) -> pl.Series:
-    """The column as text, with each value in its one spelling. A blank is the empty text."""
-    found = column.unique()
-    spellings = ["" if value is None else label(value) for value in found]
-    return column.replace_strict(found, spellings, return_dtype=pl.String)
+def mapped(column: pl.Series, convert: Callable[[str], object], dtype: type) -> Array:
+    """`convert` applied to each value's label. A blank has the empty label."""
+    few = len(column) <= 32  # then finding the distinct values costs more than it saves
+    found = column if few else column.unique()
+    converted = np.array([convert("" if value is None else label(value)) for value in found.to_list()], dtype)
+    if few:
+        return converted
+    return converted[column.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int64).to_numpy()]

@@ -49,6 +49,23 @@ def by_action(rows: Rows) -> Floats:
     return _finite(gains, rows)
 
 
+def advantage(rows: Rows, action: int, other: int) -> tuple[Floats, float]:
+    """What `action` earned beyond `other` in each row, and all that `other` earned. Both are weighted."""
+    extra = np.empty(rows.size)
+
+    def fill(part: slice) -> tuple[float, float]:
+        earned = earned_by(rows, part)
+        floor = np.broadcast_to(earned(other), extra[part].shape)
+        np.subtract(earned(action), floor, out=extra[part])
+        if rows.weights is not None:
+            extra[part] *= rows.weights[part]
+            floor = floor * rows.weights[part]
+        return floor.sum(), extra[part].sum()
+
+    floor, total = np.sum(blockwise(fill, rows.size), axis=0)
+    return extra if np.isfinite(total) else _finite(extra, rows), float(floor)
+
+
 def realised(rows: Rows, actions: Array) -> Floats:
     """What each row earned from its action, which is an action's index or a quantity."""
     gain = np.empty(rows.size)

@@ -10,7 +10,7 @@ import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import MAX_CHOICES, Case
-from netgain.case.labels import encode, label, refuse_blanks, respelled
+from netgain.case.labels import encode, label, mapped, refuse_blanks
 from netgain.case.sections import Column
 from netgain.case.splits import Layout, thinned
 from netgain.errors import InputError, in_rows
@@ -97,7 +97,6 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
     if outcomes and predicts_number(case):
         outcome = numbers(table[case.outcome], start)
     elif outcomes:
-        case = case if case.outcome_names else case.with_outcomes(_outcomes_in(table[case.outcome]))
         outcome = encode(table[case.outcome], case.outcome_index, "outcomes")
     columns = {
         name: _floats(table[name]) if name in roles.known_later else _payoff_column(table[name], kind, start)
@@ -183,7 +182,7 @@ def _floats(column: pl.Series) -> Floats:
 def _payoff_column(column: pl.Series, kind: type, start: int) -> Array:
     if kind is float or (kind is object and (column.dtype.is_numeric() or column.dtype == pl.Boolean)):
         return numbers(column, start)
-    return respelled(column).to_numpy()
+    return mapped(column, str, object)
 
 
 def _weights(column: pl.Series, start: int) -> Floats:
@@ -211,7 +210,10 @@ def _periods(table: pl.DataFrame, per: str, case: Case) -> Ints:
     return codes((time.cast(pl.Datetime) if time.dtype == pl.Date else time).dt.truncate(CALENDAR[per]))
 
 
-def _outcomes_in(column: pl.Series) -> list[str]:
+def outcomes_in(column: pl.Series) -> list[str]:
+    """The outcomes of a case that names none."""
+    if column.is_empty():
+        raise InputError("The table has no rows.")
     refuse_blanks(column)
     found = column.unique().sort()
     if len(found) > 10 * MAX_CHOICES:

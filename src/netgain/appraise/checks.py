@@ -1,0 +1,155 @@
+"""Reasons to doubt a comparison. Each check has a stable code, and the manual explains each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from netgain.appraise.comparison import Comparison
+from netgain.appraise.ledger import Ledger
+from netgain.appraise.trial import Candidate, Trial
+from netgain.appraise.words import count, money, percent
+from netgain.arrays import Floats, Ints, blocks
+from netgain.case import payoff
+from netgain.decide.recipes import Lesson
+from netgain.decide.rules import ExpectedGain
+
+FEW_ROWS, LARGE_PART = 3, 0.25
+FEW_OUTCOMES = 50
+FEW_UNITS = 20
+SCREENED_LINES = 60_000
+
+
+@dataclass(frozen=True)
+class Check:
+    code: str
+    cause: str
+    remedy: str = ""
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+
+def is_indifferent(trial: Trial) -> bool:
+    return bool(trial.case.gain) and all(_never_behind(trial)[0])
+
+
+def checks(comparison: Comparison) -> Iterator[Check]:
+    trial = comparison.trial
+    if trial.case.gain:
+        yield from _payoff(trial)
+    yield from _sample_size(trial)
+    if not trial.case.effect:
+        leader = comparison.standing.choice.leader
+        yield from _concentration(comparison.ledgers[leader], comparison.names[leader])
+    for candidate in {c.model: c for c in comparison.candidates}.values():
+        yield from _direction(trial, candidate)
+    if trial.case.gain:
+        for candidate in comparison.candidates:
+            yield from _calibration(trial, candidate)
+
+
+def _never_behind(trial: Trial) -> tuple[list[bool], list[bool]]:
+    """For each action: whether it is best in every row under every outcome, and whether another always beats it."""
+    size = len(trial.case.actions)
+    at_least = np.ones((size, size), bool)
+    for part in blocks(trial.lines.size, max(1, size * size * len(trial.case.outcome_names) // 8)):
+        gains = payoff.table(trial.lines.take(part))
+        for one, other in zip(*np.nonzero(at_least & ~np.eye(size, dtype=bool)), strict=True):
+            at_least[one, other] = (gains[:, one] >= gains[:, other]).all()
+        if at_least.sum() == size:
+            break
+    return at_least.all(axis=1).tolist(), (at_least & ~at_least.T).any(axis=0).tolist()
+
+
+def _payoff(trial: Trial) -> Iterator[Check]:
+    case = trial.case
+    always, outdone = _never_behind(trial)
+    remedy = "Look for a wrong sign or a missing cost in [gain]."
+    if all(always):
+        yield Check("no-difference", "Every action earns the same, so the decision makes no difference.", remedy)
+    elif any(always) and not case.capacity:
+        best = case.actions[always.index(True)]
+        cause = f"{best!r} earns at least as much as any other action under every outcome, so no model is needed."
+        yield Check("dominant-action", cause, f"Always take it. If that is a surprise: {remedy.lower()}")
+    if case.capacity:  # an action that is never best still takes the rows that the limits turn away
+        return
+    top = np.zeros(len(case.actions), bool)
+    if len(case.actions) > 2:
+        rows = trial.lines.sample(200, trial.seed)[1]
+        beliefs = np.random.default_rng(0).dirichlet(np.full(len(case.outcome_names), 0.3), 4_000 // len(top))
+        top[np.unique((payoff.table(rows) @ beliefs.T).argmax(axis=1))] = True
+    for action, is_outdone, is_top in zip(case.actions, outdone, top, strict=True):
+        if is_outdone or (top.any() and not is_top and not all(always)):
+            yield Check("never-best", f"{action!r} is never the best action, whatever the forecast.", remedy)
+
+
+def _sample_size(trial: Trial) -> Iterator[Check]:
+    names = trial.case.outcome_names
+    seen = np.bincount(trial.lines.outcome, trial.share, len(names)) if names else np.zeros(0)
+    if len(seen) and seen.min() < FEW_OUTCOMES:
+        cause = f"The outcome {names[seen.argmin()]!r} occurs in only {count(round(seen.min()), 'judged row')}."
+        yield Check("few-outcomes", cause, "The range is itself uncertain: gather more of them.")
+    if (units := int(trial.bucket.max()) + 1) < FEW_UNITS <= trial.size:
+        cause = f"The rows fall into only {units} groups or moments, and those are what varies."
+        yield Check("few-groups", cause, "The range is wide for that reason: gather more of them.")
+
+
+def _concentration(ledger: Ledger, name: str) -> Iterator[Check]:
+    uplift = ledger.trial.by_row(ledger.uplift)
+    wins = uplift[uplift > 0]
+    if (total := uplift.sum()) > 0 and len(uplift) > 10 * FEW_ROWS:
+        top = np.partition(wins, -min(FEW_ROWS, len(wins)))[-FEW_ROWS:]
+        if top.sum() > LARGE_PART * total:
+            cause = f"{count(len(top), 'row')} make up {percent(top.sum() / total)} of the uplift of {name}."
+            yield Check("few-rows-carry-uplift", cause, "Verify those rows in the ledger, and plan on the low end.")
+
+
+def _direction(trial: Trial, candidate: Candidate) -> Iterator[Check]:
+    if candidate.scores is None or candidate.scores.values.ndim != 1:
+        return
+    kept, rows = trial.lines.sample(SCREENED_LINES, trial.seed)
+    scores = candidate.scores.take(kept)
+    hit = rows.outcome == scores.about
+    hits, others = scores.values[hit], np.sort(scores.values[~hit])
+    if len(hits) and len(others):
+        ranks = np.searchsorted(others, hits, "left") + np.searchsorted(others, hits, "right")
+        area = ranks.mean() / 2 / len(others)
+        error = np.sqrt((1 / len(hits) + 1 / len(others)) / 12 * trial.lines.size / trial.size)
+        if area < 0.45 and area < 0.5 - 3 * error:
+            scored, other = (trial.case.outcome_names[k] for k in (scores.about, 1 - scores.about))
+            cause = f"{candidate.model} runs the wrong way: it is lower for {scored!r} (ROC AUC {area:.2f})."
+            yield Check("reversed-score", cause, f"If it scores {other!r}, say so with --score-for.")
+    if not candidate.scores.are_probabilities and candidate.speed is None:
+        cause = f"{candidate.model} has values outside 0 to 1, so it is never read as a probability."
+        yield Check("not-probabilities", cause, "Expected gain calibrates it on other rows first.")
+
+
+def _calibration(trial: Trial, candidate: Candidate) -> Iterator[Check]:
+    """Where the scores would act, do they promise the uplift that comes about?"""
+    if candidate.scores is None or not candidate.scores.are_probabilities:
+        return
+    kept, rows = trial.counted.sample(SCREENED_LINES, trial.seed)
+    scores, line = candidate.scores.take(kept), np.arange(rows.size)
+    expected, earned = payoff.expected(rows, scores.probabilities()), payoff.by_action(rows)
+    better = Lesson(rows, scores).calibrated.propose(rows, scores)
+    today, face_value, corrected = trial.baseline[1][kept], expected.argmax(axis=1), better.argmax(axis=1)
+
+    def uplift(gains: Floats, actions: Ints) -> Floats:
+        return rows.weighted(gains[line, actions] - gains[line, today])
+
+    promised, real = uplift(expected, face_value).sum(), uplift(earned, face_value).sum()
+    lost = uplift(better, corrected).sum() - uplift(better, face_value).sum()
+    if lost > 0.05 * abs(uplift(better, corrected).sum()) > 0 or (lost > 0 and promised > 0 > real):
+        unit = trial.case.unit
+        raw = any(isinstance(rule, ExpectedGain) and rule.name == "expected gain" for rule in candidate.rules)
+        is_handled = candidate.recipe is not None and candidate.recipe.kind == "auto" and not raw
+        if is_handled and candidate.speed is not None:
+            return  # nobody else will use this model's raw scores
+        cause = (
+            f"The probabilities of {candidate.name} are off where money is at stake: at face value they "
+            f"promise an uplift of {money(promised, unit)} and deliver {money(real, unit)}."
+        )
+        remedy = "The rule auto has corrected for that." if is_handled else "The rule auto can correct for that."
+        yield Check("miscalibrated", cause, remedy)

@@ -1,0 +1,217 @@
+"""What would change the answer. Every policy decides afresh under each value; no model is retrained."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from netgain.appraise.comparison import Comparison, Standing
+from netgain.appraise.evidence import Evidence
+from netgain.appraise.ledger import evidence
+from netgain.arrays import Floats
+from netgain.case.case import Case
+from netgain.case.sections import Figure
+from netgain.case.splits import Layout, thinned
+from netgain.errors import InputError
+
+UNSTATED = 0.2  # the swing of a figure with no range of its own
+FARTHEST = 10  # flips are sought from zero up to this many times a figure
+BISECTIONS = 7
+DRAWS = 256
+
+
+@dataclass
+class Scenarios:
+    """The standing under other figures. Past `most_lines`, a sample of the rows says how much it moves."""
+
+    comparison: Comparison
+    most_lines: int
+    rechoose: bool = False  # whether `auto` chooses its kind of rule again too
+    _seen: dict[tuple[float, ...], Evidence] = field(default_factory=dict)
+
+    def at(self, **values: float) -> Standing:
+        case = self.comparison.case.set(**values)
+        key = _assumed(case)
+        if key == _assumed(self.comparison.case) or case.effect:
+            return Standing(self.comparison, case, self.comparison.evidence)
+        if key not in self._seen:
+            if len(self._seen) > DRAWS:
+                self._seen.clear()
+            found = self._evidence(case)
+            is_whole = self._sample is self.comparison
+            self._seen[key] = found if is_whole else self.comparison.evidence.moved(self._anchor, found)
+        return Standing(self.comparison, case, self._seen[key])
+
+    @cached_property
+    def _sample(self) -> Comparison:
+        whole, trial = self.comparison, self.comparison.trial
+        if trial.lines.size <= self.most_lines:
+            return whole
+        strata = None
+        if trial.case.gain:  # the rows that somebody acts on matter most, and may be few
+            differs = np.any([ledger.actions != trial.baseline[1] for ledger in whole.ledgers], axis=0)
+            strata = 2 * trial.lines.outcome.astype(np.intp) + differs
+        kept, factor = thinned(Layout(trial.lines.size, strata), self.most_lines, trial.seed)
+        return Comparison(trial.thinned(kept, factor), tuple(c.take(kept) for c in whole.candidates))
+
+    @cached_property
+    def _anchor(self) -> Evidence:
+        return self._evidence(self.comparison.case)
+
+    def _evidence(self, case: Case) -> Evidence:
+        trial = self._sample.trial.under(case)
+        candidates = (c.taught(trial) if self.rechoose else c.retuned(case) for c in self._sample.candidates)
+        return evidence(Comparison(trial, tuple(candidates)).ledgers, len(self.comparison.evidence.parts))
+
+
+def sensitivity(comparison: Comparison) -> dict[str, Any] | None:
+    """Values are net present values where there is a workload, and otherwise uplift on the judged rows."""
+    case = comparison.case
+    if case.effect or not case.figures:
+        return None
+    scenarios = Scenarios(comparison, most_lines=1_000 if case.quantity else 60_000)
+    figures = [_one_at_a_time(scenarios, name, figure) for name, figure in case.figures.items()]
+    overall, worth = _all_at_once(scenarios)
+    figures = [figure | {"worth_knowing": worth.get(figure["name"])} for figure in figures]
+    return {
+        "measure": "npv" if case.workload else "uplift",
+        "value": _leaders_value(comparison.standing, comparison),
+        "figures": sorted(figures, key=lambda figure: -figure["swing"]),
+        **overall,
+    }
+
+
+def _assumed(case: Case) -> tuple[float, ...]:
+    return tuple(figure.value for figure in case.assumptions.values())
+
+
+def _net(standing: Standing) -> Floats:
+    return (standing.evidence.totals - standing.terms.handicap) * standing.scale
+
+
+def _leaders_value(standing: Standing, comparison: Comparison) -> float:
+    return float(_net(standing)[comparison.standing.choice.leader])
+
+
+def _one_at_a_time(scenarios: Scenarios, name: str, figure: Figure) -> dict[str, Any]:
+    comparison, value = scenarios.comparison, figure.value
+    is_ranged = figure.range != (value, value)
+    ends = figure.range if is_ranged else (value - UNSTATED * abs(value), value + UNSTATED * abs(value))
+    seen: dict[float, Standing | None] = {value: comparison.standing}
+
+    def at(other: float) -> Standing | None:
+        if other not in seen:
+            try:
+                seen[other] = scenarios.at(**{name: other})
+            except InputError:  # the case has no meaning there, as with a division by zero
+                seen[other] = None
+        return seen[other]
+
+    results = [_leaders_value(at(end) or comparison.standing, comparison) for end in ends]
+    is_share = is_ranged and ends[0] >= 0 and ends[1] <= 1
+    farther = [value / 3, 0.0, 3 * value, FARTHEST * value]
+    reach = {*ends, *(min(other, 1.0) if is_share else other for other in farther)}
+    paths = [sorted((v for v in reach if v < value), reverse=True), sorted(v for v in reach if v > value)]
+    flips = [flip for path in paths for flip in _flips(comparison, at, [value, *path])]
+    return {
+        "name": name,
+        "value": value,
+        "low": ends[0],
+        "high": ends[1],
+        "is_ranged": is_ranged,
+        "at_low": results[0],
+        "at_high": results[1],
+        "swing": abs(results[1] - results[0]),
+        "searched": [min(reach), max(reach)],
+        "flips": [flip | {"in_range": is_ranged and ends[0] <= flip["at"] <= ends[1]} for flip in flips],
+    }
+
+
+def _flips(
+    comparison: Comparison, at: Callable[[float], Standing | None], path: list[float]
+) -> Iterator[dict[str, Any]]:
+    """The first change along `path`. If that only swaps two tied candidates, the first real one too."""
+    now = comparison.standing.choice
+    alike = {now.option, *(now.rivals if now.adopt else ())}
+    for same in ({now.option}, alike):
+
+        def differs(value: float, same: set[int | None] = same) -> bool:
+            return (standing := at(value)) is not None and standing.choice.option not in same
+
+        if (step := next((n for n, value in enumerate(path) if differs(value)), None)) is None:
+            return
+        near, far = path[step - 1], path[step]
+        for _ in range(BISECTIONS):
+            middle = (near + far) / 2
+            near, far = (near, middle) if differs(middle) else (middle, far)
+        option = (at(far) or comparison.standing).choice.option
+        yield {
+            "at": far,
+            "direction": "above" if far > path[0] else "below",
+            "decision": "keep" if option is None else "adopt",
+            "choice": comparison.baseline_name if option is None else comparison.names[option],
+            "among_ties": option in alike,
+        }
+        if option not in alike:
+            return
+
+
+def _all_at_once(scenarios: Scenarios) -> tuple[dict[str, float | None], dict[str, float]]:
+    """Each ranged figure is drawn from a triangle that peaks at its value."""
+    comparison = scenarios.comparison
+    case, standing = comparison.case, comparison.standing
+    ranged = {name: figure for name, figure in case.figures.items() if figure.range[0] < figure.range[1]}
+    if not ranged:
+        return {"chance_right": None, "chance_of_gain": None, "worth_knowing_all": None}, {}
+    # Only a new assumption needs new decisions, so workload figures get more draws.
+    costly = min(64, 12 * sum(name in case.assumptions for name in ranged))
+    count = costly if ranged.keys() <= case.assumptions.keys() else costly * (DRAWS // costly) if costly else DRAWS
+    rng = np.random.default_rng(comparison.trial.seed)
+    sizes = [costly if name in case.assumptions else count for name in ranged]
+    levels = np.array([np.resize((rng.permutation(size) + 0.5) / size, count) for size in sizes])
+
+    values, right, gains = [], [], []
+    for draw in levels.T:
+        try:
+            there = scenarios.at(**{n: _triangular(f, u) for (n, f), u in zip(ranged.items(), draw, strict=True)})
+        except InputError:
+            there = standing
+        net = np.where(there.terms.allowed, _net(there), 0)
+        values.append(np.r_[net, 0.0])  # the last option is to keep the baseline
+        noise = there.evidence.draws(200) * there.scale * there.terms.allowed
+        plausible = np.c_[net + noise, np.zeros(len(noise))]
+        chosen = plausible[:, standing.choice.leader if standing.choice.adopt else -1]
+        slack = there.terms.bar * there.scale + 1e-9 * np.abs(chosen)
+        right.append(np.mean(chosen + slack >= plausible.max(axis=1)))
+        gains.append(np.mean(plausible[:, standing.choice.leader] > 0))
+
+    table = np.array(values)
+    overall: dict[str, float | None] = {
+        "chance_right": float(np.mean(right)),
+        "chance_of_gain": float(np.mean(gains)),
+        "worth_knowing_all": _worth(table),
+    }
+    return overall, dict(zip(ranged, _worth_of_each(levels, table), strict=True))
+
+
+def _triangular(figure: Figure, level: float) -> float:
+    (low, high), peak = figure.range, figure.value
+    if level * (high - low) < peak - low:
+        return float(low + np.sqrt(level * (high - low) * (peak - low)))
+    return float(high - np.sqrt((1 - level) * (high - low) * (high - peak)))
+
+
+def _worth(values: Floats) -> float:
+    """Choosing after seeing each draw, against choosing once."""
+    return max(0.0, float(values.max(axis=1).mean() - values.mean(axis=0).max()))
+
+
+def _worth_of_each(levels: Floats, values: Floats) -> list[float]:
+    """One cubic for each figure, fitted together, gives each option's value when that figure alone is known."""
+    powers = (levels[:, :, None] - 0.5) ** np.arange(1, 4)
+    powers -= powers.mean(axis=1, keepdims=True)
+    mean = values.mean(axis=0)
+    fitted = np.split(np.linalg.lstsq(np.hstack(list(powers)), values - mean)[0], len(levels))
+    return [min(_worth(mean + own @ weights), _worth(values)) for own, weights in zip(powers, fitted, strict=True)]

@@ -1,0 +1,188 @@
+"""The rows that candidates are judged on, and what each candidate does with them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from netgain.appraise.speed import Speed
+from netgain.arrays import Array, Floats, Ints
+from netgain.case import payoff
+from netgain.case.case import Case
+from netgain.case.rows import Rows, Selection
+from netgain.case.splits import Fold
+from netgain.decide.baseline import baseline
+from netgain.decide.capacity import settle
+from netgain.decide.recipes import Lesson, Recipe, relearned
+from netgain.decide.rules import Rule
+from netgain.decide.scores import Scores
+
+BUCKETS = 1_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A line for each time that a row is judged, fold after fold.
+
+    A row that is judged in several repeats has several lines, which share its weight: repeats add no rows.
+    """
+
+    lines: Rows
+    folds: tuple[slice, ...]
+    seed: int
+    bucket: Ints  # rows that vary together share a bucket, and buckets are what gets resampled
+    row: Ints | None = None  # with repeats: each line's row, numbered among those judged
+    turn: Ints | None = None  # with repeats: how often that row was judged before
+    share: Floats | None = None  # with repeats: one over the number of its lines
+    pasts: tuple[Rows, ...] = ()  # each fold's training rows, where the baseline is learned from them
+
+    @classmethod
+    def of(cls, rows: Rows, folds: Sequence[Fold], seed: int, estimated: Sequence[Rows] = ()) -> "Trial":
+        """With no folds, every row is judged once. `estimated` has each fold's test rows with their estimates."""
+        if not folds:
+            return cls(rows, (slice(0, rows.size),), seed, _buckets(rows, seed))
+        judged = np.concatenate([fold.test for fold in folds])
+        ends = np.cumsum([len(fold.test) for fold in folds]).tolist()
+        parts = tuple(map(slice, [0, *ends], ends))
+        keys = estimated[0].estimates if estimated else {}
+        estimates = {key: np.concatenate([test.estimates[key] for test in estimated]) for key in keys}
+        lines = replace(rows.take(judged), estimates=estimates)
+        learned = rows.case.quantity and rows.case.baseline is None and all(len(f.train) for f in folds)
+        pasts = tuple(rows.take(fold.train).sample(20_000, seed)[1] for fold in folds) if learned else ()
+        times, turn = np.zeros(rows.size, np.int32), np.empty(len(judged), np.int32)
+        for fold, part in zip(folds, parts, strict=True):
+            turn[part] = times[fold.test]
+            times[fold.test] += 1
+        if not turn.any():
+            return cls(lines, parts, seed, _buckets(lines, seed), pasts=pasts)
+        row = (np.cumsum(times > 0) - 1)[judged]
+        bucket = _buckets(rows.take(np.flatnonzero(times)), seed)[row]
+        return cls(lines, parts, seed, bucket, row, turn, 1 / times[judged], pasts)
+
+    @property
+    def case(self) -> Case:
+        return self.lines.case
+
+    @cached_property
+    def size(self) -> int:
+        return self.lines.size if self.row is None else int(self.row.max()) + 1
+
+    @cached_property
+    def counted(self) -> Rows:
+        """The lines, weighted so that their sums count each row once."""
+        return self.lines if self.share is None else replace(self.lines, weights=self.lines.weight * self.share)
+
+    def batches(self) -> Iterator[Selection]:
+        """The lines that are judged together, on which a capacity binds: one repeat at a time."""
+        if self.turn is None or not self.case.capacity:
+            yield slice(None)
+        else:
+            yield from (np.flatnonzero(self.turn == turn) for turn in np.unique(self.turn))
+
+    def by_batch(self, act: "Act") -> Array:
+        batches = list(self.batches())
+        if len(batches) == 1:
+            return act(self.lines, slice(None))
+        actions = np.empty(self.lines.size, np.intp)
+        for batch in batches:
+            actions[batch] = act(self.lines.take(batch), batch)
+        return actions
+
+    @cached_property
+    def baseline(self) -> tuple[str, Array]:
+        if self.pasts:
+            named = [
+                baseline(self.lines.take(part), past.under(self.case))
+                for part, past in zip(self.folds, self.pasts, strict=True)
+            ]
+            return named[0][0], np.concatenate([actions for _, actions in named])
+        names = []
+
+        def act(rows: Rows, _: Selection) -> Array:
+            name, actions = baseline(rows)
+            names.append(name)
+            return actions
+
+        actions = self.by_batch(act)
+        return names[0], actions
+
+    def settle(self, proposal: Floats) -> Array:
+        return self.by_batch(lambda rows, batch: settle(rows, proposal[batch], self.baseline[1][batch]))
+
+    def earned(self, actions: Array) -> Floats:
+        """Each line's part of the total gain."""
+        return self.counted.weighted(payoff.realised(self.lines, actions))
+
+    def by_row(self, values: Floats) -> Floats:
+        return values if self.row is None else np.bincount(self.row, values, minlength=self.size)
+
+    def under(self, case: Case) -> "Trial":
+        return replace(self, lines=self.lines.under(case))
+
+    def take(self, kept: Ints) -> "Trial":
+        """Some rows, with all of their lines, as a trial of their own."""
+        row, bucket = (None if a is None else np.unique(a[kept], return_inverse=True)[1] for a in (self.row, self.bucket))
+        assert bucket is not None
+        return replace(self.thinned(kept), row=row, bucket=bucket)
+
+    def thinned(self, kept: Ints, factor: Floats | None = None) -> "Trial":
+        """Some of the lines, each standing for `factor` of them."""
+        lines = self.lines.take(kept)
+        ends = np.searchsorted(kept, [part.stop for part in self.folds]).tolist()
+        turn, share = (None if part is None else part[kept] for part in (self.turn, self.share))
+        weighted = lines if factor is None else replace(lines, weights=lines.weight * factor)
+        folds = tuple(map(slice, [0, *ends], ends))
+        return Trial(weighted, folds, self.seed, self.bucket[kept], None, turn, share, self.pasts)
+
+
+Act = Callable[[Rows, Selection], Array]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model with a rule, or a column of saved actions."""
+
+    name: str
+    model: str
+    scores: Scores | None = None  # by line
+    saved: Array | None = None  # by line
+    recipe: Recipe | None = None
+    lessons: tuple[Lesson, ...] = ()  # by fold
+    rules: tuple[Rule, ...] = ()  # by fold
+    speed: Speed | None = None
+
+    def taught(self, trial: Trial) -> "Candidate":
+        """With each fold's rule learned from that fold's lesson."""
+        if self.recipe is None:
+            return self
+        return replace(self, rules=tuple(self.recipe.learn(each, trial.case, trial.seed) for each in self.lessons))
+
+    def retuned(self, case: Case) -> "Candidate":
+        pairs = zip(self.rules, self.lessons, strict=True)
+        return replace(self, rules=tuple(relearned(rule, lesson, case) for rule, lesson in pairs))
+
+    def take(self, lines: Selection) -> "Candidate":
+        scores = None if self.scores is None else self.scores.take(lines)
+        return replace(self, scores=scores, saved=None if self.saved is None else self.saved[lines])
+
+    def proposal(self, trial: Trial) -> Floats:
+        assert self.scores is not None
+        folds = [(part, rule) for part, rule in zip(trial.folds, self.rules, strict=True) if part.stop > part.start]
+        parts = [rule.propose(trial.lines.take(part), self.scores.take(part)) for part, rule in folds]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def actions(self, trial: Trial) -> Array:
+        return self.saved if self.saved is not None else trial.settle(self.proposal(trial))
+
+
+def _buckets(rows: Rows, seed: int) -> Ints:
+    """Sums over random buckets of units vary as the units do, and make a million rows as cheap as a thousand."""
+    units = rows.layout.units()
+    size = rows.size
+    if units is not None:
+        present = np.bincount(units) > 0
+        units, size = (np.cumsum(present) - 1)[units], int(present.sum())
+    rng = np.random.default_rng([seed, 1])  # not the stream that dealt the folds
+    bucket = np.arange(size) if size <= 2 * BUCKETS else rng.integers(BUCKETS, size=size)
+    return bucket if units is None else bucket[units]

@@ -1,0 +1,115 @@
+"""The verdict, in figures and in plain words."""
+
+import math
+from dataclasses import dataclass
+
+from netgain.appraise.choice import rows_to_settle
+from netgain.appraise.comparison import Standing
+from netgain.appraise.words import count, money, number, percent, series
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: str  # "adopt" or "keep"
+    choice: str  # the candidate to adopt, or else the baseline
+    tied_with: list[str]  # the candidates that can't be told from the choice
+    text: str
+    reason: str  # "shown", "unproven", "too-small", "too-costly", "no-better", "no-difference" or "ruled-out"
+    leader: str  # the choice, or else the candidate that came closest
+    uplift: float  # the leader's, less the luck of having been picked
+    uplift_low: float
+    uplift_high: float
+    more_rows: int | None  # about how many would settle an unproven lead
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def verdict(standing: Standing, indifferent: bool = False) -> Verdict:
+    comparison, choice, terms = standing.comparison, standing.choice, standing.terms
+    names, cost = comparison.names, float(terms.handicap[choice.leader])
+    measured = float(standing.evidence.totals[choice.leader])
+    reason = _reason(standing, measured, cost, indifferent)
+    more = None
+    if reason == "unproven":
+        more = rows_to_settle(comparison.trial.size, measured - cost - terms.bar, measured - choice.low)
+    if choice.adopt:
+        tied = [names[rival] for rival in choice.rivals]
+    else:
+        low, high = standing.evidence.intervals()
+        low[choice.leader] = choice.low
+        tied = [n for n, a, b, c in zip(names, low, high, terms.handicap, strict=True) if a <= c <= b]
+    return Verdict(
+        decision="adopt" if choice.adopt else "keep",
+        choice=names[choice.leader] if choice.adopt else comparison.baseline_name,
+        tied_with=tied,
+        text=_text(standing, reason, tied, more),
+        reason=reason,
+        leader=names[choice.leader],
+        uplift=standing.promise,
+        uplift_low=choice.low,
+        uplift_high=choice.high,
+        more_rows=more,
+    )
+
+
+def _reason(standing: Standing, measured: float, cost: float, indifferent: bool) -> str:
+    choice, terms = standing.choice, standing.terms
+    if choice.adopt:
+        return "shown"
+    if indifferent:
+        return "no-difference"
+    if not terms.allowed.any():
+        return "ruled-out"
+    if measured - cost > terms.bar:
+        return "unproven"
+    if choice.low <= 0:
+        return "no-better"
+    return "too-costly" if measured <= cost else "too-small"
+
+
+def _text(standing: Standing, reason: str, tied: list[str], more: int | None) -> str:
+    comparison, case, choice = standing.comparison, standing.case, standing.choice
+    leader, today = comparison.names[choice.leader], comparison.baseline_name
+    life = None if case.effect else standing.life
+    scale = life.rows_a_year / standing.weight if life else 1.0
+    low, high = choice.low * scale, choice.high * scale
+    within = (high - low) / 2
+    unit = f"in {case.effect}" if case.effect else case.unit
+    likely = f"likely {number(low, within)} to {number(high, within)}" if math.isfinite(within) else "too few rows for a range"
+    when = "a year" if life else f"on these {count(comparison.trial.size, 'row')}"
+    if case.effect:
+        earns = f"is about {money(standing.promise, unit, within)} better than no model ({likely})"
+    else:
+        lift = standing.promise / comparison.baseline_gain if comparison.baseline_gain > 0 else None
+        share = f"{percent(lift)} more; " if lift and lift > 0 else ""
+        more_or_less = "more" if standing.promise >= 0 else "less"
+        amount = money(abs(standing.promise) * scale, unit, within)
+        earns = f"earns about {amount} {more_or_less} than {today} {when} ({share}{likely})"
+    keep = "Keep what you have" if case.effect else f"Keep {today}"
+    bar = money(standing.terms.bar * scale, unit, within)
+    cost = money(standing.terms.price[choice.leader], case.unit)
+
+    if reason == "shown":
+        sentences = [f"Adopt {leader}: it {earns}."]
+        if choice.passed_over is not None:
+            dearer = comparison.names[choice.passed_over]
+            unclear = choice.passed_over in choice.rivals
+            lead = "can't be told from chance" if unclear else "is statistically clear but too small to matter"
+            sentences.append(f"The lead of {dearer} {lead}, and {leader} costs less to run.")
+            tied = [name for name in tied if name != dearer]
+        return " ".join(sentences + ([f"These rows can't tell it from {series(tied)}."] if tied else []))
+    if reason == "no-difference":
+        return f"{keep}: every action earns the same in every row, so the decision makes no difference."
+    if reason == "ruled-out":
+        return f"{keep}: every candidate is ruled out. For {leader}, {standing.objections[choice.leader]}."
+    if reason == "unproven":
+        settle = f" About {count(more, 'more row')} would settle it." if more else ""
+        return f"{keep} for now: {leader} {earns}, so its lead is unproven.{settle}"
+    if reason == "too-small":
+        return f"{keep}: {leader} {earns}. That is real but too small to matter: the bar is {bar}."
+    if reason == "too-costly":
+        return f"{keep}: {leader} {earns}, which is real but doesn't repay the {cost} that it costs over its life."
+    if choice.low == choice.high == 0:
+        return f"{keep}: no candidate does better. The best, {leader}, earns exactly the same."
+    return f"{keep}: no candidate is shown to do better. The best, {leader}, {earns}."

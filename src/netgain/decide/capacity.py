@@ -1,0 +1,87 @@
+"""The limits of a case on a batch of rows, and the actions that respect them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from netgain.arrays import Array, Floats, Ints
+from netgain.case import payoff
+from netgain.case.case import Case
+from netgain.case.formula import parse
+from netgain.case.labels import label
+from netgain.case.rows import Rows
+from netgain.case.sections import Capacity
+from netgain.decide.allocation import Limit, allocate, best_action
+from netgain.errors import InputError
+
+
+def stated(case: Case) -> list[tuple[int, Capacity]]:
+    """Each limit, with the index of its action."""
+    return [(case.action_index[label(name)], limit) for name, limits in case.capacity.items() for limit in limits]
+
+
+def describe(case: Case, action: int, limit: Capacity) -> str:
+    if limit.share is not None:
+        size = f"{100 * limit.share:.6g}% of rows"
+    else:
+        size = f"{limit.count:,.10g} rows" if limit.budget is None else f"a budget of {limit.budget:,.10g}"
+    return f"{case.actions[action]}: {size}" + (f" per {limit.per}" if limit.per else "")
+
+
+def resized(case: Case, number: int, multiple: float) -> Case:
+    """The case with one of its `stated` limits multiplied."""
+    keys = case.to_dict()
+    limit = [limit for limits in keys["capacity"].values() for limit in limits][number]
+    size = next(key for key in ("share", "count", "budget") if key in limit)
+    limit[size] = min(limit[size] * multiple, 1 if size == "share" else np.inf)
+    return Case(**keys)
+
+
+def unit_use(rows: Rows, limit: Capacity) -> Floats:
+    """What a row of weight 1 takes of the limit."""
+    if limit.cost is None:
+        return np.ones(rows.size)
+    cost = payoff.evaluated(parse(limit.cost), rows)
+    if (cost < 0).any():
+        raise InputError(f"The cost {limit.cost!r} is negative in {rows.where(cost < 0)}. Use max(..., 0).")
+    return cost
+
+
+def limits(rows: Rows) -> list[Limit]:
+    found = []
+    for action, limit in stated(rows.case):
+        period = np.unique(rows.periods[limit.per], return_inverse=True)[1] if limit.per else None
+        sizes = np.array([rows.total_weight]) if period is None else np.bincount(period, rows.weight)
+        allowed = np.full(len(sizes), limit.count or limit.budget or 0.0) + (limit.share or 0.0) * sizes
+        use = rows.weighted(unit_use(rows, limit))
+        found.append(Limit(action, use, allowed, period, describe(rows.case, action, limit)))
+    return found
+
+
+def settle(rows: Rows, proposal: Floats, prefer: Ints | int) -> Array:
+    """The actions for a batch. Between equal merits, `prefer` wins."""
+    if rows.case.quantity:
+        return proposal
+    if not rows.case.capacity:
+        return best_action(proposal, prefer)
+    return allocate(rows.weighted(proposal), limits(rows), prefer).actions
+
+
+def prices(rows: Rows, merit: Floats, prefer: Ints | int, share_of_batch: float) -> tuple[float, ...]:
+    """For each limit, the price at which `rows` would just use it up, taking all periods together."""
+    pooled = [
+        replace(limit, period=None, allowed=limit.allowed.sum(keepdims=True) * scale)
+        for limit, (_, written) in zip(limits(rows), stated(rows.case), strict=True)
+        for scale in [1.0 if written.per or written.share is not None else share_of_batch]
+    ]
+    return tuple(float(price[0]) for price in allocate(rows.weighted(merit), pooled, prefer).prices)
+
+
+def at_prices(rows: Rows, merit: Floats, prefer: Ints | int, unit_prices: Sequence[float]) -> Ints:
+    """Each row's action on its own, when every scarce action is charged its price."""
+    charged = merit.copy()
+    for (action, limit), price in zip(stated(rows.case), unit_prices, strict=True):
+        # The price is the merit of the best row left out, so a row that only equals it stays out too.
+        charged[:, action] -= price * (1 + 1e-9) * unit_use(rows, limit)
+    return best_action(charged, prefer)

@@ -1,0 +1,140 @@
+"""How a rule is learned, from rows whose scores came from a model that didn't see them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from netgain.arrays import Array
+from netgain.case import payoff
+from netgain.case.case import Case
+from netgain.case.rows import Rows
+from netgain.decide.allocation import best_action
+from netgain.decide.baseline import stated_action
+from netgain.decide.calibration import Calibration
+from netgain.decide.rules import AsForecast, Cutoff, ExpectedGain, Rule
+from netgain.decide.scores import Scores
+from netgain.decide.spread import Spread
+from netgain.errors import InputError, plain, suggest
+
+KINDS = ("auto", "expected-gain", "best-cutoff", "as-forecast")
+LESSON_ROWS = 250_000  # a rule has a handful of numbers, and more rows than this don't move them
+CLEAR_LEAD = 1.5  # standard errors by which another rule must beat calibrated expected gain
+
+
+@dataclass(frozen=True)
+class Lesson:
+    rows: Rows
+    scores: Scores
+
+    @classmethod
+    def of(cls, rows: Rows, scores: Scores, seed: int) -> "Lesson":
+        kept, sample = rows.sample(LESSON_ROWS, seed)
+        return cls(sample, scores.take(kept))
+
+    @cached_property
+    def calibrated(self) -> ExpectedGain:
+        if self.rows.case.quantity:
+            return ExpectedGain(Spread.learn(self.scores.values, self.rows.outcome, self.rows.weight))
+        return ExpectedGain(Calibration.learn(self.scores, self.rows.outcome, self.rows.weight))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str = "auto"  # one of KINDS, or "cutoff"
+    at: float = math.nan
+    grid: float | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.at:.15g}" if self.kind == "cutoff" else self.kind
+
+    def needs_lesson(self, case: Case, scores: Scores) -> bool:
+        if self.kind == "expected-gain":
+            return scores.values.shape[1] == 1 if case.quantity else not scores.are_probabilities
+        return self.kind in ("auto", "best-cutoff")
+
+    def learn(self, lesson: Lesson, case: Case, seed: int) -> Rule:
+        rows, scores = lesson.rows.under(case), lesson.scores
+        if self.kind == "cutoff":
+            return Cutoff.fixed(rows, scores.about, self.at)
+        if self.kind == "best-cutoff":
+            return _tuned(rows, scores, self.grid)
+        if self.kind == "as-forecast":
+            return AsForecast()
+        if not self.needs_lesson(case, scores):
+            return ExpectedGain(Spread()) if case.quantity else _uncalibrated(case)
+        if self.kind == "expected-gain" or case.quantity or case.capacity or rows.size < 50:
+            return lesson.calibrated
+        return _contest(rows, scores, lesson.calibrated, self.grid, seed)
+
+
+def recipes(rules: str | float | Iterable[str | float], grid: float | None, case: Case) -> list[Recipe]:
+    if grid is not None and not 0 < grid < math.inf:
+        raise InputError(f"The grid must be a step above zero, such as 0.01, and is {grid}.")
+    written = [rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else list(rules)
+    chosen = list(dict.fromkeys(_recipe(rule, grid) for rule in written)) or [Recipe(grid=grid)]
+    for recipe in chosen:
+        if recipe.kind in ("cutoff", "best-cutoff") and len(case.outcome_names) != 2:
+            raise InputError("A cut-off needs a case with two outcomes. Use the rule auto or expected-gain.")
+        if recipe.kind == "as-forecast" and not case.quantity:
+            raise InputError("The rule as-forecast needs a case with [quantity].")
+    return chosen
+
+
+def relearned(rule: Rule, lesson: Lesson, case: Case) -> Rule:
+    """The same kind of rule under other assumptions. Only a tuned cut-off has to move."""
+    if isinstance(rule, Cutoff) and rule.is_tuned:
+        return _tuned(lesson.rows.under(case), lesson.scores, rule.grid)
+    return rule
+
+
+def _recipe(rule: str | float, grid: float | None) -> Recipe:
+    if (kind := plain(rule).replace("_", "-")) in KINDS:
+        return Recipe(kind, grid=grid)
+    try:
+        if math.isfinite(at := float(rule)):
+            return Recipe("cutoff", at)
+    except ValueError:
+        pass
+    raise InputError(f"There is no rule {rule!r}. {suggest(kind, KINDS)} A number, such as 0.5, is a cut-off.")
+
+
+def _uncalibrated(case: Case) -> ExpectedGain:
+    return ExpectedGain(Calibration(np.zeros(len(case.outcome_names))))
+
+
+def _tuned(rows: Rows, scores: Scores, grid: float | None) -> Cutoff:
+    if rows.size == 0:
+        return Cutoff(math.nan, 1, 0, is_tuned=True, grid=grid)
+    return Cutoff.best(rows, scores, grid, stated_action(rows.case))[0]
+
+
+def _contest(rows: Rows, scores: Scores, calibrated: ExpectedGain, grid: float | None, seed: int) -> Rule:
+    """Calibrated expected gain is right whenever the score is all that is known of the risk.
+
+    Money is noisy, so a rival replaces it only with a clear lead. That happens when the score already
+    allows for the amounts, as that of a cost-trained model does.
+    """
+    earned = rows.weighted(payoff.by_action(rows))
+
+    def gain(actions: Array) -> Array:
+        return earned[np.arange(rows.size), actions]
+
+    rivals: list[tuple[Rule, Array]] = []
+    assert isinstance(calibrated.calibration, Calibration)
+    if scores.are_probabilities and not calibrated.calibration.changes_nothing:
+        raw = _uncalibrated(rows.case)
+        rivals.append((raw, gain(best_action(raw.propose(rows, scores), 0))))
+    if scores.values.ndim == 1:
+        cutoff = _tuned(rows, scores, grid)
+        half = replace(rows.layout, strata=None).deal(2, np.random.default_rng(seed)) == 1
+        at = [_tuned(rows.take(side), scores.take(side), grid).at for side in map(np.flatnonzero, (half, ~half))]
+        acts = scores.values >= np.where(half, at[1], at[0])  # each half, by the other's cut-off
+        rivals += [(cutoff, gain(np.where(acts, cutoff.above, cutoff.below)))]
+
+    standard = gain(best_action(calibrated.propose(rows, scores), 0))
+    leads = [(float(d.sum() - CLEAR_LEAD * np.sqrt(d @ d)), rule) for rule, g in rivals for d in [g - standard]]
+    return max([(0.0, calibrated), *leads], key=lambda lead: lead[0])[1]

@@ -1,0 +1,103 @@
+"""Rules turn scores into a proposal for each row: a merit for each action, or else a quantity."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netgain.arrays import Floats, blockwise
+from netgain.case import payoff
+from netgain.case.rows import Rows
+from netgain.decide.calibration import Calibration
+from netgain.decide.cutoff import best_cut, snapped
+from netgain.decide.quantity import best_quantity, on_grid
+from netgain.decide.scores import Scores
+from netgain.decide.spread import Spread
+
+
+@dataclass(frozen=True)
+class ExpectedGain:
+    """Each row takes the action of highest expected gain."""
+
+    calibration: Calibration | Spread
+
+    @property
+    def name(self) -> str:
+        as_they_are = isinstance(self.calibration, Spread) or self.calibration.changes_nothing
+        return "expected gain" if as_they_are else "calibrated expected gain"
+
+    def forecast(self, scores: Scores) -> Floats:
+        """For each row, a probability for each outcome or equally likely values of the quantity."""
+        if isinstance(self.calibration, Spread):
+            return self.calibration.values(scores.values)
+        return self.calibration.probabilities(scores)
+
+    def propose(self, rows: Rows, scores: Scores) -> Floats:
+        if quantity := rows.case.quantity:
+            gain = payoff.quantity_gain(rows)
+            return best_quantity(gain, self.forecast(scores), quantity.min, quantity.max, quantity.step)[0]
+        return payoff.expected(rows, self.forecast(scores))
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """One action for scores at or above `at`, and another for the rest."""
+
+    at: float
+    above: int
+    below: int
+    is_tuned: bool = False
+    grid: float | None = None
+
+    @classmethod
+    def fixed(cls, rows: Rows, about: int, at: float) -> "Cutoff":
+        """Between the actions that suit each outcome best. The payoff says which way round, not their order."""
+        totals = payoff.totals(rows)
+        pair = [int(totals[:, about].argmax()), int(totals[:, 1 - about].argmax())]
+        if pair[0] == pair[1]:
+            pair[1] = max((a for a in range(len(totals)) if a != pair[0]), key=lambda a: totals[a].sum())
+        below, above = sorted(pair, key=lambda action: totals[action, about] - totals[action, 1 - about])
+        return cls(at, above, below)
+
+    @classmethod
+    def best(cls, rows: Rows, scores: Scores, grid: float | None, prefer: int | None) -> tuple["Cutoff", float]:
+        """The cut-off that earns most on these rows, and what it earns. It is NaN if none makes a difference."""
+        sides = cls.fixed(rows, scores.about, math.inf)
+        extra, below = payoff.advantage(rows, sides.above, sides.below)
+        values = scores.values if grid is None else snapped(scores.values, grid)
+        at, gain = best_cut(values, extra, reluctant=prefer != sides.above)
+        if gain == 0 and not any(blockwise(lambda part: extra[part].any(), len(extra))):
+            at = math.nan
+        return replace(sides, at=at, is_tuned=True, grid=grid), below + gain
+
+    @property
+    def name(self) -> str:
+        return f"cut-off {self.at:.6g}" if math.isfinite(self.at) else "no cut-off"
+
+    def propose(self, rows: Rows, scores: Scores) -> Floats:
+        merit = np.zeros((rows.size, len(rows.case.actions)), order="F")
+        if math.isnan(self.at):
+            return merit
+        # Under a capacity the highest scores go first, so merit rises with the score. It is never a tie.
+        distance = np.arcsinh(scores.values - self.at) if math.isfinite(self.at) else np.full(rows.size, -1.0)
+        merit[:] = -1e4
+        merit[:, self.below] = 0
+        merit[:, self.above] = np.where(distance >= 0, distance + 1e-9, distance)
+        return merit
+
+
+@dataclass(frozen=True)
+class AsForecast:
+    """The quantity is the forecast's mean, whatever a surplus or a shortage costs."""
+
+    @property
+    def name(self) -> str:
+        return "as forecast"
+
+    def propose(self, rows: Rows, scores: Scores) -> Floats:
+        quantity = rows.case.quantity
+        assert quantity
+        return on_grid(scores.values.mean(axis=1), quantity.min, quantity.max, quantity.step)
+
+
+Rule = ExpectedGain | Cutoff | AsForecast

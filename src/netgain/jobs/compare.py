@@ -1,0 +1,130 @@
+"""Train a line-up on shared folds, and value each model on the rows that it didn't see."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netgain.appraise.checks import Check
+from netgain.appraise.effect import scorer_name
+from netgain.case.rows import Rows, bind
+from netgain.case.splits import Fold
+from netgain.decide.recipes import recipes
+from netgain.errors import InputError, find, suggest
+from netgain.files.tables import Reading
+from netgain.jobs.evaluate import Rules
+from netgain.jobs.inputs import CaseLike, Data, Input
+from netgain.jobs.judging import segment_column
+from netgain.jobs.policy import Policy, promise_of
+from netgain.jobs.result import Result
+from netgain.jobs.splitting import FOLDS, folds_for, moment_writer
+from netgain.jobs.study import Study
+from netgain.learn.contest import Progress
+from netgain.learn.entries import Models
+from netgain.report.summary import Context
+
+
+def compare(
+    data: Data,
+    case: CaseLike,
+    models: Models = None,
+    *,
+    rules: Rules = "auto",
+    grid: float | None = None,
+    score_for: object = None,
+    folds: Any = FOLDS,
+    repeats: int | None = None,
+    holdout: Data = None,
+    tune: bool = False,
+    time_budget: float | None = None,
+    by: str | None = None,
+    seed: int = 0,
+    reading: Reading | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Find the model and rule that earn most after paying for themselves.
+
+    Each fold trains a whole policy, rule included, and its test rows are used for nothing but judging.
+    The arguments that `evaluate` also has mean the same here.
+
+    Args:
+        models: Built-in names, estimators, or a mapping from names to either. By default, a quick line-up.
+        folds: Their number, or a scikit-learn splitter.
+        repeats: By default 3 up to 20,000 rows, 2 up to 500,000, and then 1.
+        holdout: A second table to judge on, in place of folds.
+        tune: Search each built-in model's settings, within the training rows of each fold.
+        time_budget: The seconds that the model `auto` may take on each fold.
+        progress: Called with the steps done and the steps in all.
+    """
+    source = Input.of(data, case, reading)
+    chosen = recipes(rules, grid, source.case)
+    if source.case.effect:
+        scorer_name(source.case)
+    table, rows, checks = source.load(features=True)
+    segments, trained = segment_column(source, table, by), table.height
+    if holdout is not None:
+        table, rows, segments = _with_holdout(Input.of(holdout, source.case, reading), table, segments, by)
+
+    study = Study.of(source, table, rows, models, chosen, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed)
+    if holdout is not None:
+        split, method = [_holdout_fold(study.rows, trained)], "a hold-out table"
+    elif isinstance(folds, int | np.integer):
+        usual = 3 if rows.size <= 20_000 else 2 if rows.size <= 500_000 else 1
+        split, method = folds_for(study.rows, folds, usual if repeats is None else repeats, seed)
+    else:
+        split, method = folds_for(rows, folds, 1, seed)  # the user's own folds stand, even if they part copies
+        study = replace(study, checks=tuple(map(_parted, study.checks)))
+    comparison, more = study.compare(split, progress)
+
+    def deploy(index: int) -> Policy:
+        candidate = comparison.candidates[index]
+        entry = next(entry for entry in study.entries if entry.name == candidate.model)
+        recipe = candidate.recipe or chosen[0]
+        decider = study.train(entry, recipe)
+        return Policy(rows.case, candidate.name, recipe, decider, lambda: promise_of(comparison, index))
+
+    checks = [*checks, *study.checks, *more]
+    about, writer = study.settings.about, moment_writer(table, rows)
+    context = Context("compare", method, table, about, tuple(checks), writer, segments, tuple(study.features.columns))
+    return Result(comparison, context, deploy)
+
+
+def _with_holdout(
+    source: Input, table: pl.DataFrame, segments: pl.Series | None, by: str | None
+) -> tuple[pl.DataFrame, Rows, pl.Series | None]:
+    try:
+        other = source.load(features=True)[0]
+    except InputError as error:
+        raise InputError(f"In the hold-out table: {error}") from None
+    columns = []
+    for name, kind in table.schema.items():
+        if (found := find(name, other.columns)) is None:
+            raise InputError(f"The hold-out table has no column {name!r}. {suggest(name, other.columns)}")
+        column = other[found].alias(name)
+        if column.null_count() == len(column):
+            column = pl.Series(name, [None] * len(column), kind)
+        if (kind == pl.String) != (column.dtype == pl.String) and name != source.case.outcome:
+            raise InputError(f"The column {name!r} holds text in only one of the two tables. Write it alike in both.")
+        columns.append(column)
+    both = pl.concat([table, pl.DataFrame(columns)], how="vertical_relaxed")
+    if segments is not None and (more := segment_column(source, other, by)) is not None:
+        segments = pl.concat([segments.to_frame(), more.to_frame(segments.name)], how="vertical_relaxed").to_series()
+    return both, bind(both, source.case), segments
+
+
+def _holdout_fold(rows: Rows, trained: int) -> Fold:
+    train, test = np.arange(trained), np.arange(trained, rows.size)
+    if rows.groups is not None:
+        train = train[~np.isin(rows.groups[train], rows.groups[test])]
+    if not len(train):
+        raise InputError("Every row of the table is also in the hold-out table, or shares a group with it.")
+    if rows.time is not None and rows.time[train].max() > rows.time[test].min():
+        raise InputError("The hold-out table starts before the training table ends. Judge on later rows only.")
+    return Fold(train, test)
+
+
+def _parted(check: Check) -> Check:
+    if check.code != "repeated-rows":
+        return check
+    return replace(check, remedy="Your splitter may part them, which flatters a model. The default folds don't.")

@@ -1,0 +1,50 @@
+"""The last steps that `evaluate` and `compare` share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from netgain.appraise.checks import Check
+from netgain.appraise.comparison import Comparison
+from netgain.appraise.trial import Candidate, Trial
+from netgain.case.case import Case
+from netgain.decide.recipes import Recipe
+from netgain.errors import InputError, find, suggest
+from netgain.files.tables import Needs, read_table
+from netgain.jobs.inputs import Input
+
+MOST_CANDIDATES = 200
+
+
+def with_rules(model: Candidate, recipes: Sequence[Recipe], case: Case) -> list[Candidate]:
+    if case.effect:
+        return [model]
+    named = ((f"{model.name} @ {recipe.name}" if len(recipes) > 1 else model.name, recipe) for recipe in recipes)
+    return [replace(model, name=name, recipe=recipe) for name, recipe in named]
+
+
+def check_size(models: int, rules: int) -> None:
+    if models * rules > MOST_CANDIDATES:
+        raise InputError(f"That makes {models * rules:,} candidates, and the limit is {MOST_CANDIDATES}.")
+
+
+def compared(trial: Trial, candidates: Sequence[Candidate]) -> tuple[Comparison, list[Check]]:
+    known = list(dict.fromkeys(name for candidate in candidates for name in (candidate.name, candidate.model)))
+    priced = trial.case.workload.candidates if trial.case.workload else {}
+    unused = [
+        Check("unused-costs", f"The workload has costs for {name!r}, which is not a candidate.", suggest(name, known))
+        for name in priced
+        if not find(name, known)
+    ]
+    comparison = Comparison(trial, tuple(candidate.taught(trial) for candidate in candidates))
+    _ = comparison.baseline_gain  # so that bad input fails now, not when a figure is first read
+    return comparison, unused
+
+
+def segment_column(source: Input, table: pl.DataFrame, by: str | None) -> pl.Series | None:
+    if by is None:
+        return None
+    if name := find(by, table.columns):
+        return table[name]
+    return read_table(source.data, Needs(labels=frozenset([by]), others=False), source.reading).frame[by]

@@ -1,0 +1,70 @@
+"""What `evaluate` and `compare` return."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from netgain.appraise.checks import is_indifferent
+from netgain.appraise.comparison import Comparison
+from netgain.appraise.verdict import Verdict, verdict
+from netgain.errors import InputError, find, suggest
+from netgain.report.ledger import ledger_table
+from netgain.report.summary import Context, summary
+
+if TYPE_CHECKING:
+    from netgain.jobs.policy import Policy
+
+COLUMNS = ("name", "gain", "uplift", "uplift_low", "uplift_high", "lift", "chance_best")
+OPTIONAL_COLUMNS = ("effect", "npv", "npv_low", "npv_high", "fit_seconds", "predict_seconds")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """Candidates valued in money, with a verdict. Each part is worked out when it is first asked for."""
+
+    _comparison: Comparison
+    _context: Context
+    _deploy: Callable[[int], "Policy"]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return verdict(self._comparison.standing, is_indifferent(self._comparison.trial))
+
+    @cached_property
+    def _summary(self) -> dict[str, Any]:
+        return summary(self._comparison, self._context, self.verdict)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary that the terminal, the JSON and the memo all show."""
+        return copy.deepcopy(self._summary)
+
+    def table(self) -> pl.DataFrame:
+        """One line for each candidate, best first."""
+        found = self._summary["candidates"]
+        keys = [*COLUMNS, *(key for key in OPTIONAL_COLUMNS if any(c.get(key) is not None for c in found))]
+        return pl.DataFrame([{key: c.get(key) for key in keys} | c["metrics"] for c in found], infer_schema_length=None)
+
+    def ledger(self, candidate: str | None = None) -> pl.DataFrame:
+        """One line for each judged row, for a candidate or else the leading one."""
+        return ledger_table(self._comparison, self._context, self._index(candidate))
+
+    def policy(self, candidate: str | None = None) -> "Policy":
+        """A candidate, or else the leading one, trained on all of the rows and ready to decide new ones."""
+        return self._deploy(self._index(candidate))
+
+    def __repr__(self) -> str:
+        from netgain.report.terminal import as_text
+
+        return as_text(self._summary)
+
+    def _index(self, candidate: str | None) -> int:
+        names = self._comparison.names
+        if candidate is None:
+            return self._comparison.standing.choice.leader
+        if (name := find(candidate, names)) is None:
+            raise InputError(f"There is no candidate {candidate!r}. {suggest(candidate, names)}")
+        return names.index(name)

@@ -1,0 +1,153 @@
+"""Training and timing a line-up on shared folds."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netgain.appraise.speed import Run, Speed, Usage
+from netgain.case.rows import Rows
+from netgain.case.splits import Fold, thinned
+from netgain.decide.recipes import Lesson
+from netgain.decide.scores import Scores
+from netgain.learn.entries import Entry
+from netgain.learn.later import estimated
+from netgain.learn.timing import cores, machine, measured, size_of
+from netgain.learn.training import Predictor, Settings, Training, blamed_on
+
+TIMED_FOLDS = 5  # prediction is timed on this many; further repeats would only lengthen the run
+LARGEST_BATCH = 50_000  # past this, a call's overhead is lost in the rows, and time is scaled
+WARM_UP_ROWS = 600
+
+Progress = Callable[[int, int], None]  # steps done, and steps in all
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One entry on one fold."""
+
+    scores: Scores
+    lesson: Lesson | None
+    run: Run
+
+
+@dataclass(frozen=True)
+class Showing:
+    """One entry on every fold."""
+
+    entry: Entry
+    scores: Scores
+    lessons: tuple[Lesson, ...]
+    speed: Speed | None
+
+
+def contest(
+    table: pl.DataFrame,
+    rows: Rows,
+    folds: Sequence[Fold],
+    entries: Sequence[Entry],
+    settings: Settings,
+    progress: Progress | None = None,
+) -> tuple[list[Showing], list[Rows]]:
+    """Each entry's showing, and each fold's test rows with their estimates. joblib's settings spread the work."""
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    workers = effective_n_jobs(None)
+    settings = replace(settings, threads=cores() if workers == 1 else 1)
+    # A fold's entries stay together, to share its preparation and its machine, unless workers would stand idle.
+    teams = [entries] if workers <= len(folds) else [[entry] for entry in entries]
+    jobs = [(number, team) for number in range(len(folds)) for team in teams]
+    work = (
+        delayed(_run_fold)(table, rows, folds[n], team, settings, n < TIMED_FOLDS, n == 0 or workers > 1)
+        for n, team in jobs
+    )
+    report = progress or (lambda *_: None)
+    report(0, len(jobs))
+    attempts: dict[str, list[Attempt]] = {entry.name: [] for entry in entries}
+    tests: dict[int, Rows] = {}
+    for done, (test, found) in enumerate(Parallel(return_as="generator")(work)):
+        number, team = jobs[done]
+        tests[number] = test
+        for entry, attempt in zip(team, found, strict=True):
+            attempts[entry.name].append(attempt)
+        report(done + 1, len(jobs))
+
+    priced = set(rows.case.workload.machines if rows.case.workload else ())
+    runs = _comparable({name: [attempt.run for attempt in own] for name, own in attempts.items()}, priced)
+    showings = []
+    for entry in entries:
+        own = attempts[entry.name]
+        scores = replace(own[0].scores, values=np.concatenate([attempt.scores.values for attempt in own]))
+        lessons = tuple(attempt.lesson for attempt in own if attempt.lesson)
+        speed = Speed(tuple(runs[entry.name]), rows.size) if runs else None
+        showings.append(Showing(entry, scores, lessons, speed))
+    return showings, list(tests.values())
+
+
+def _comparable(runs: dict[str, list[Run]], priced: set[str]) -> dict[str, list[Run]]:
+    """All runs if each machine has its price; otherwise those of one machine that timed every entry."""
+    if {run.machine for own in runs.values() for run in own} <= priced:
+        return runs
+    common = set.intersection(*({run.machine for run in own if run.predict} for own in runs.values()))
+    return {name: [run for run in own if run.machine == min(common)] for name, own in runs.items() if common}
+
+
+def _run_fold(
+    table: pl.DataFrame,
+    rows: Rows,
+    fold: Fold,
+    entries: Sequence[Entry],
+    settings: Settings,
+    is_timed: bool,
+    is_cold: bool,
+) -> tuple[Rows, list[Attempt]]:
+    training, test = Training(table[fold.train], rows.take(fold.train), settings), table[fold.test]
+    if is_cold:
+        _warm_up(training, entries)
+    is_shared = not all(entry.as_given for entry in entries) or bool(rows.case.columns.known_later)
+    shared = measured(lambda: training.task)[1] if is_shared else Usage()
+    x = training.features.matrix(test) if is_shared else None
+    workload = rows.case.workload
+    wanted = workload.rows_per_run.value if workload else test.height
+    size = min(math.ceil(wanted), LARGEST_BATCH)
+    batch = test[np.resize(np.arange(test.height), size)] if is_timed else None
+
+    attempts = []
+    for entry in entries:
+        with blamed_on(entry):
+            features, task = training.for_entry(entry)
+            learner, found, search = entry.learner, dict[str, Any](), Usage()
+            if entry.search:
+                (learner, found), search = measured(partial(entry.search, task))
+            fit, fitting = measured(partial(learner, task))
+            model_bytes = size_of(fit.model) if is_timed else None
+            lesson, teaching = None, Usage()
+            if not rows.case.effect:
+                lesson, teaching = measured(partial(training.lesson, learner, task, fit))
+            predictor = Predictor(features, fit.model)
+            values = predictor.predict(test) if entry.as_given or x is None else fit.model.predict(x)
+            predicting = None
+            if batch is not None:  # the call above has warmed the model up
+                predicting = measured(partial(predictor.predict, batch), repeat=True)[1] * max(1, wanted / size)
+        fitting = fitting if entry.as_given else shared + fitting
+        run = Run(machine(), len(fold.train), fitting, teaching, search, predicting, wanted, model_bytes, found)
+        attempts.append(Attempt(training.scores(values), lesson, run))
+    return estimated(rows.take(fold.test), training.amounts, x), attempts
+
+
+def _warm_up(training: Training, entries: Sequence[Entry]) -> None:
+    """A first call loads libraries and starts threads, which is no part of what a model costs."""
+    kept, _ = thinned(training.bare.layout, WARM_UP_ROWS, training.settings.seed)
+    small = Training(training.table[kept], training.bare.take(kept), replace(training.settings, time_budget=None))
+    for entry in entries:
+        if not entry.search:  # a search is its own warm-up
+            with blamed_on(entry), warnings.catch_warnings(action="ignore"):
+                try:
+                    entry.learner(small.for_entry(entry)[1])
+                except ValueError:  # too few rows for this model; a real fault shows in the fit that follows
+                    continue

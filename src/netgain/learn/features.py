@@ -1,0 +1,81 @@
+"""From a table to the numbers that every built-in learner shares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from netgain.arrays import Array, Floats
+from netgain.case.labels import label, mapped
+
+FEWEST = 3  # rarer categories are pooled: they teach nothing, and may name a person
+MOST_LEVELS = 1_000
+DATE_LEVELS = (0, 0, 0, 0, 7, 12)  # day since 1970, day of year, day of month, hour; weekday, month
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    levels: tuple[str, ...]  # any other value takes the next code
+
+    @classmethod
+    def learn(cls, column: pl.Series) -> "Category":
+        counts: dict[str, int] = {}
+        for value, count in column.rename("value").drop_nulls().value_counts().iter_rows():
+            counts[label(value)] = counts.get(label(value), 0) + count
+        common = sorted((level for level in counts if counts[level] >= FEWEST), key=lambda v: (-counts[v], v))
+        return cls(column.name, tuple(sorted(level for level in common[:MOST_LEVELS] if level)))
+
+    @cached_property
+    def _codes(self) -> dict[str, float]:
+        return {"": np.nan} | {level: code for code, level in enumerate(self.levels)}
+
+    def encode(self, column: pl.Series) -> Floats:
+        return mapped(column, lambda level: self._codes.get(level, len(self.levels)), np.float32)
+
+
+@dataclass(frozen=True)
+class Features:
+    numbers: tuple[str, ...] = ()
+    dates: tuple[str, ...] = ()
+    categories: tuple[Category, ...] = ()
+
+    @classmethod
+    def learn(cls, table: pl.DataFrame) -> "Features":
+        numbers = tuple(n for n, kind in table.schema.items() if kind.is_numeric() or kind == pl.Boolean)
+        dates = tuple(n for n, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
+        others = (name for name in table.columns if name not in {*numbers, *dates})
+        return cls(numbers, dates, tuple(Category.learn(table[name]) for name in others))
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        sizes = tuple(len(category.levels) + 1 for category in self.categories)
+        return (0,) * len(self.numbers) + DATE_LEVELS * len(self.dates) + sizes
+
+    def matrix(self, table: pl.DataFrame) -> Floats:
+        x = np.empty((len(self.levels), table.height), np.float32)
+        with np.errstate(over="ignore"):
+            for line, values in zip(x, self._columns(table), strict=True):
+                line[:] = values
+        x[np.isinf(x)] = np.nan
+        return x.T
+
+    def _columns(self, table: pl.DataFrame) -> Iterator[Array]:
+        for name in self.numbers:
+            yield table.get_column(name).to_numpy()
+        for name in self.dates:
+            yield from _date_parts(table.get_column(name))
+        for category in self.categories:
+            yield category.encode(table.get_column(category.name))
+
+
+def _date_parts(column: pl.Series) -> Iterator[Floats]:
+    local = column.dt.replace_time_zone(None) if getattr(column.dtype, "time_zone", None) else column
+    moment = local.to_numpy().astype("datetime64[s]")
+    day, month, year = (moment.astype(f"datetime64[{unit}]") for unit in "DMY")
+    one_day = np.timedelta64(1, "D")
+    since_1970 = (day - np.datetime64(0, "D")) / one_day
+    yield from (since_1970, (day - year) / one_day + 1, (day - month) / one_day + 1, (moment - day) / one_day * 24)
+    yield from ((since_1970 + 3) % 7, (month - year) / np.timedelta64(1, "M"))

@@ -1,0 +1,119 @@
+"""Training on some rows: features, later amounts, a model, and the held-out scores that teach its rule."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netgain.arrays import Floats, Ints
+from netgain.case import payoff
+from netgain.case.rows import Rows
+from netgain.decide.recipes import Lesson
+from netgain.decide.scores import Scores
+from netgain.errors import InputError
+from netgain.learn.entries import Entry
+from netgain.learn.features import Features
+from netgain.learn.foreign import AsGiven
+from netgain.learn.later import LaterAmount, estimated, learn_amounts
+from netgain.learn.task import Fit, Learner, Model, Task
+
+INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
+
+
+@dataclass(frozen=True)
+class Settings:
+    about: int  # the outcome that a lone score speaks for
+    seed: int = 0
+    threads: int = 1
+    time_budget: float | None = None
+
+
+@dataclass(frozen=True)
+class Predictor:
+    features: Features | AsGiven
+    model: Model
+
+    def predict(self, table: pl.DataFrame) -> Floats:
+        return self.model.predict(self.features.matrix(table))
+
+
+@dataclass(frozen=True)
+class Training:
+    """Training rows, and the preparation of them that all candidates share."""
+
+    table: pl.DataFrame  # the feature columns
+    bare: Rows  # without estimates
+    settings: Settings
+
+    @cached_property
+    def features(self) -> Features:
+        return Features.learn(self.table)
+
+    @cached_property
+    def plain_task(self) -> Task:
+        return self._task(self.features)
+
+    @cached_property
+    def amounts(self) -> tuple[LaterAmount, ...]:
+        return learn_amounts(self.bare, self.plain_task) if self.bare.case.columns.known_later else ()
+
+    @cached_property
+    def rows(self) -> Rows:
+        return estimated(self.bare, self.amounts, self.plain_task.x) if self.amounts else self.bare
+
+    @cached_property
+    def task(self) -> Task:
+        return replace(self.plain_task, gains=payoff.table(self.rows) if self.bare.case.gain else None)
+
+    def for_entry(self, entry: Entry) -> tuple[Features | AsGiven, Task]:
+        if not entry.as_given:
+            return self.features, self.task
+        features = AsGiven.learn(self.table)
+        return features, self._task(features)
+
+    def lesson(self, learner: Learner, task: Task, fit: Fit) -> Lesson:
+        positions, values = fit.held_out or _held_out(learner, task, fit)
+        return Lesson.of(self.rows.take(positions), self.scores(values), self.settings.seed)
+
+    def scores(self, values: Floats) -> Scores:
+        values = np.asarray(values, np.float64)
+        if not np.isfinite(values).all():
+            raise InputError("A model gave scores that are blank or infinite. Look at its settings.")
+        return Scores.of(values, self.settings.about, self.bare.case)
+
+    def _task(self, features: Features | AsGiven) -> Task:
+        rows, settings = self.bare, self.settings
+        if not rows.total_weight:
+            raise InputError(
+                "A split leaves no rows to learn from. Give more rows, groups or moments, or fewer folds. "
+                "With both `time` and `group`, only groups that have ended can train: remove one of the two."
+            )
+        weight = rows.weight * rows.size / rows.total_weight
+        x: Any = features.matrix(self.table)
+        y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
+        outcomes = len(rows.case.outcome_names)
+        seed, threads, budget = settings.seed, settings.threads, settings.time_budget
+        return Task(x, features.levels, y, outcomes, weight, rows.layout, None, seed, threads, budget)
+
+
+@contextmanager
+def blamed_on(entry: Entry) -> Iterator[None]:
+    """A user's own model that fails is bad input. A built-in one that fails is our fault, and isn't hidden."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, InputError) or not entry.is_foreign:
+            raise
+        raise InputError(f"The model {entry.name!r} failed: {type(error).__name__}: {error}") from error
+
+
+def _held_out(learner: Learner, task: Task, fit: Fit) -> tuple[Ints, Floats]:
+    folds = [fold for fold in task.layout.folds(INNER_FOLDS, task.seed) if task.weight[fold.train].any()]
+    if not folds:
+        return np.zeros(0, np.intp), fit.model.predict(task.x[:1])[:0]
+    scores = [learner(task.take(train)).model.predict(task.x[test]) for train, test in folds]
+    return np.concatenate([fold.test for fold in folds]), np.concatenate(scores)
