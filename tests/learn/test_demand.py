@@ -96,6 +96,13 @@ def test_the_forecast_follows_the_latest_level():
     assert auto(task).model.predict(task.x[:7]).mean() == pytest.approx(60, abs=5)
 
 
+def test_a_level_that_has_always_swung_back_is_expected_to_again():
+    day = np.arange(800.0)
+    y = np.random.default_rng(0).poisson(np.where(day // 50 % 2, 120, 80))
+    task = task_of(day[:, None], y, time=day)
+    assert auto(task).model.predict(task.x[-1:] + 100).mean() == pytest.approx(100, abs=8)
+
+
 def test_held_out_forecasts_know_nothing_of_later_rows():
     task, _ = shops()
     changed = replace(task, y=np.where(task.layout.time >= 230, 5 * task.y, task.y))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netgain.arrays import Floats, Ints
-from netgain.learn.demand_linear import Regression, regress
+from netgain.learn.demand_linear import Regression, regress, without_clocks
 from netgain.learn.demand_series import Series
 from netgain.learn.demand_trees import Grower, TreeMean
 from netgain.learn.task import Task
@@ -60,6 +60,7 @@ def blend(task: Task, growers: Sequence[Grower]) -> tuple[Blend, Ints, Floats]:
 def _untried(task: Task, growers: Sequence[Grower]) -> Blend:
     found = Series.learn(task)
     series, task = found.rename(task)
+    task = without_clocks(task)
     regression, fitted = regress(task, series, found.multiplies)
     # In units of their own scatter, the errors of large and small series teach the same trees.
     errors = replace(

@@ -11,6 +11,7 @@ from netgain.learn.dense import Dense
 from netgain.learn.task import Task
 
 PERIODS = 16  # the level may change between each and the next
+SWING = 2  # before any evidence, a passing swing is this many times the size of a lasting step
 RAMPS = 8  # for each number, so that its effect can bend
 MOST_RAMPS = 120
 LONG_TAIL = 1.5  # the skewness above which a number enters by its log
@@ -67,7 +68,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Regression:
-    """Forecasts at the latest level that it saw."""
+    """Forecasts at the lasting part of the latest level that it saw."""
 
     columns: Columns
     slopes: Floats  # series by columns; the last line serves a new series
@@ -90,8 +91,10 @@ def regress(task: Task, series: Ints, multiplies: bool) -> tuple[Regression, Flo
     """The model, and each training row's mean at the level of its own time."""
     unit = float(np.average(np.abs(task.y), weights=task.weight)) or 1.0
     y = (task.y.clip(0) if multiplies else task.y) / unit
-    columns, level = Columns.learn(task), _level(task)
-    family = np.r_[-2, np.full(level.shape[1] - 1, -1), columns.families()] + 2
+    columns, levels = Columns.learn(task), _levels(task)
+    level = np.hstack(levels)
+    family = np.repeat(np.arange(len(levels)), [each.shape[1] for each in levels])
+    family = np.r_[family, len(levels) + columns.families()]
 
     order = np.argsort(series, kind="stable")
     matrix = np.empty((len(order), len(family)), np.float32)
@@ -103,9 +106,24 @@ def regress(task: Task, series: Ints, multiplies: bool) -> tuple[Regression, Flo
     return model, unit * fitted[np.argsort(order)]
 
 
-def _level(task: Task) -> Floats:
-    """A constant, then flags for being before each period: a random walk that is 0 in the future."""
+def without_clocks(task: Task) -> Task:
+    """Blank the features that only rise with time, such as the year: they would make every change last."""
     if (time := task.layout.time) is None:
-        return np.ones((len(task.y), 1), np.float32)
-    period = (time - time.min()) / (np.ptp(time) or 1) * PERIODS
-    return np.asarray(period[:, None] < np.r_[np.inf, PERIODS - 1 : 0 : -1], np.float32)
+        return task
+    in_order = (column[np.lexsort((-column, time))] for column in task.x.T)
+    is_clock = np.array([(column[1:] >= column[:-1]).all() for column in in_order], bool)
+    return replace(task, x=np.where(is_clock, np.float32(np.nan), task.x))
+
+
+def _levels(task: Task) -> list[Floats]:
+    """Families of columns: a constant, steps that last, and short and long swings that pass.
+
+    All but the constant are 0 in the future, so a forecast keeps the steps and drops the swings.
+    """
+    constant = np.ones((len(task.y), 1), np.float32)
+    if (time := task.layout.time) is None:
+        return [constant]
+    period = ((time - time.min()) / (np.ptp(time) or 1) * PERIODS).astype(int).clip(max=PERIODS - 1)[:, None]
+    steps = (period < np.arange(PERIODS - 1, 0, -1)).astype(np.float32)
+    swings = (np.float32(SWING) * (period // span == np.arange(PERIODS // span)) for span in (4, 1))
+    return [constant, steps, *swings]
