@@ -16,6 +16,7 @@ _HOMES = {
     "compare": "jobs.compare",
     "costs": "jobs.costs",
     "evaluate": "jobs.evaluate",
+    "example": "jobs.example",
     "fit": "jobs.fit",
     "gain": "jobs.totals",
 }
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from netgain.jobs.compare import compare as compare
     from netgain.jobs.costs import costs as costs
     from netgain.jobs.evaluate import evaluate as evaluate
+    from netgain.jobs.example import example as example
     from netgain.jobs.fit import fit as fit
     from netgain.jobs.policy import Policy as Policy
     from netgain.jobs.result import Result as Result

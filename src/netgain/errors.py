@@ -1,5 +1,6 @@
 """The one error for bad input, and the helpers that make its messages specific."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -11,6 +12,13 @@ class InputError(ValueError):
 def plain(name: object) -> str:
     """A name or label without the letter case and stray spaces that people don't mean."""
     return " ".join(str(name).split()).lower()
+
+
+def printable(text: str) -> str:
+    """With each control or reordering character written out as an escape."""
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c for c in text
+    )
 
 
 def find(name: str, known: Iterable[str]) -> str | None:

@@ -108,7 +108,10 @@ def cutoff_curve(trial: Trial, candidate: Candidate) -> dict[str, Any] | None:
     extra, floor = payoff.advantage(trial.counted, sides.above, sides.below)
     best = hindsight(trial, candidate)
     chosen = [rule.at for rule in candidate.rules if isinstance(rule, Cutoff) and math.isfinite(rule.at)]
-    marks = {"default": 0.5 if scores.are_probabilities else None, "chosen": np.median(chosen) if chosen else None}
+    marks = {
+        "default": 0.5 if scores.are_probabilities else None,
+        "chosen": np.median(chosen) if chosen else None,
+    }
     low, high = (0, 1) if scores.are_probabilities else (scores.values.min(), scores.values.max())
     even = np.r_[np.linspace(low, high, 101), snapped(np.geomspace(1e-3, 0.05, 16), 1e-4) if low == 0 else []]
     cutoffs = np.unique([*even, *(at for at in (*marks.values(), best["cutoff"]) if at is not None)])
@@ -159,7 +162,10 @@ def capacity_use(ledger: Ledger, candidate: Candidate) -> list[dict[str, Any]]:
 
 def stock(trial: Trial, quantity: Array) -> dict[str, float | None]:
     rows = trial.counted
-    short, demand = float(rows.weight @ np.maximum(rows.outcome - quantity, 0)), float(rows.weight @ rows.outcome)
+    short, demand = (
+        float(rows.weight @ np.maximum(rows.outcome - quantity, 0)),
+        float(rows.weight @ rows.outcome),
+    )
     return {
         "waste": float(rows.weight @ np.maximum(quantity - rows.outcome, 0)),
         "lost_sales": short,

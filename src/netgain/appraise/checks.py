@@ -60,7 +60,7 @@ def _never_behind(trial: Trial) -> tuple[list[bool], list[bool]]:
             at_least[one, other] = (gains[:, one] >= gains[:, other]).all()
         if at_least.sum() == size:
             break
-    return at_least.all(axis=1).tolist(), (at_least & ~at_least.T).any(axis=0).tolist()
+    return [bool(row.all()) for row in at_least], [bool(row.any()) for row in at_least.T & ~at_least]
 
 
 def _payoff(trial: Trial) -> Iterator[Check]:
@@ -68,10 +68,14 @@ def _payoff(trial: Trial) -> Iterator[Check]:
     always, outdone = _never_behind(trial)
     remedy = "Look for a wrong sign or a missing cost in [gain]."
     if all(always):
-        yield Check("no-difference", "Every action earns the same, so the decision makes no difference.", remedy)
+        yield Check(
+            "no-difference", "Every action earns the same, so the decision makes no difference.", remedy
+        )
     elif any(always) and not case.capacity:
         best = case.actions[always.index(True)]
-        cause = f"{best!r} earns at least as much as any other action under every outcome, so no model is needed."
+        cause = (
+            f"{best!r} earns at least as much as any other action under every outcome, so no model is needed."
+        )
         yield Check("dominant-action", cause, f"Always take it. If that is a surprise: {remedy.lower()}")
     if case.capacity:  # an action that is never best still takes the rows that the limits turn away
         return
@@ -89,7 +93,9 @@ def _sample_size(trial: Trial) -> Iterator[Check]:
     names = trial.case.outcome_names
     seen = np.bincount(trial.lines.outcome, trial.share, len(names)) if names else np.zeros(0)
     if len(seen) and seen.min() < FEW_OUTCOMES:
-        cause = f"The outcome {names[seen.argmin()]!r} occurs in only {count(round(seen.min()), 'judged row')}."
+        cause = (
+            f"The outcome {names[seen.argmin()]!r} occurs in only {count(round(seen.min()), 'judged row')}."
+        )
         yield Check("few-outcomes", cause, "The range is itself uncertain: gather more of them.")
     if (units := int(trial.bucket.max()) + 1) < FEW_UNITS <= trial.size:
         cause = f"The rows fall into only {units} groups or moments, and those are what varies."
@@ -103,7 +109,9 @@ def _concentration(ledger: Ledger, name: str) -> Iterator[Check]:
         top = np.partition(wins, -min(FEW_ROWS, len(wins)))[-FEW_ROWS:]
         if top.sum() > LARGE_PART * total:
             cause = f"{count(len(top), 'row')} make up {percent(top.sum() / total)} of the uplift of {name}."
-            yield Check("few-rows-carry-uplift", cause, "Verify those rows in the ledger, and plan on the low end.")
+            yield Check(
+                "few-rows-carry-uplift", cause, "Verify those rows in the ledger, and plan on the low end."
+            )
 
 
 def _direction(trial: Trial, candidate: Candidate) -> Iterator[Check]:
@@ -151,5 +159,7 @@ def _calibration(trial: Trial, candidate: Candidate) -> Iterator[Check]:
             f"The probabilities of {candidate.name} are off where money is at stake: at face value they "
             f"promise an uplift of {money(promised, unit)} and deliver {money(real, unit)}."
         )
-        remedy = "The rule auto has corrected for that." if is_handled else "The rule auto can correct for that."
+        remedy = (
+            "The rule auto has corrected for that." if is_handled else "The rule auto can correct for that."
+        )
         yield Check("miscalibrated", cause, remedy)

@@ -19,7 +19,9 @@ class Terms:
     handicap: Floats  # each candidate's running cost
     price: Floats  # orders the candidates when a cheaper one is as good
     allowed: Flags
-    doubt_favours_cheaper: bool = False  # where the benefit has no price, it must be shown before it is paid for
+    doubt_favours_cheaper: bool = (
+        False  # where the benefit has no price, it must be shown before it is paid for
+    )
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,9 @@ def effect_evidence(trial: Trial, scores: Sequence[Scores]) -> tuple[float, Evid
     by_fold = np.array([[measure(lines.take(f), s.take(f)) for s in everyone] for f in trial.folds])
     usable = np.isfinite(by_fold).all(axis=1)
     if not usable.any():
-        raise InputError(f"The effect {trial.case.effect!r} has no value on these rows. Is an outcome missing?")
+        raise InputError(
+            f"The effect {trial.case.effect!r} has no value on these rows. Is an outcome missing?"
+        )
     effects = by_fold[usable].mean(axis=0)
 
     groups = min(JACKKNIFE_GROUPS, int(trial.bucket.max()) + 1)
@@ -54,11 +56,15 @@ def effect_evidence(trial: Trial, scores: Sequence[Scores]) -> tuple[float, Evid
         kept, rows = lines.take(fold).sample(JACKKNIFE_ROWS, trial.seed)
         for group in range(groups):
             rest = np.flatnonzero(trial.bucket[fold][kept] % groups != group)
-            without[number, group] = [measure(rows.take(rest), s.take(fold).take(kept).take(rest)) for s in everyone]
+            without[number, group] = [
+                measure(rows.take(rest), s.take(fold).take(kept).take(rest)) for s in everyone
+            ]
     leads = np.nan_to_num(without[..., 1:] - without[..., :1])
     parts = (leads.mean(axis=(0, 1)) - leads.mean(axis=0)) * (groups - 1) / groups
     none = np.zeros((len(scores), len(scores)))
-    return float(effects[0]), Evidence(effects[1:] - effects[0], parts, none, none[:1].repeat(2, 0), trial.seed)
+    return float(effects[0]), Evidence(
+        effects[1:] - effects[0], parts, none, none[:1].repeat(2, 0), trial.seed
+    )
 
 
 def _is_first(trial: Trial, fold: slice) -> bool:
@@ -96,7 +102,7 @@ def _measure(case: Case) -> Callable[[Rows, Scores], float]:
 
         def predict(self, scores: Scores) -> Array:
             if scores.values.ndim == 2:
-                return scores.values.argmax(axis=1)
+                return np.asarray(scores.values.argmax(axis=1))
             return (scores.values >= (0.5 if scores.are_probabilities else 0)).astype(int)
 
     replay: Any = Classifier() if case.outcome_names else Regressor()

@@ -60,7 +60,7 @@ class Evidence:
         """Plausible errors of the totals: draws by candidates."""
         spread, axes = np.linalg.eigh(self.covariance)
         spread = np.where(spread > 1e-12 * spread.max(), spread, 0)
-        return _normals(count, len(spread), self.seed) @ (axes * np.sqrt(spread)) @ axes.T
+        return np.asarray(_normals(count, len(spread), self.seed) @ (axes * np.sqrt(spread)) @ axes.T)
 
     def winners_tail(self, rivals: Ints) -> float:
         """The tail to leave out of each lower limit, if all of the rivals' limits are to hold together."""
@@ -82,7 +82,9 @@ class Evidence:
     def winners_curse(self, handicap: Floats) -> float:
         """How much less the winner earns when it is picked on half of the rows and judged on the other half."""
         size, net = len(self.parts), self.totals - handicap
-        halves = np.random.default_rng(self.seed).permuted(np.tile(np.arange(size) % 2, (HALVINGS, 1)), axis=1)
+        halves = np.random.default_rng(self.seed).permuted(
+            np.tile(np.arange(size) % 2, (HALVINGS, 1)), axis=1
+        )
         sides = np.concatenate([halves, 1 - halves])
         luck = sides @ self.parts
         picked = (luck + np.outer(np.maximum(sides.mean(axis=1), 1e-9), net)).argmax(axis=1)

@@ -50,7 +50,9 @@ def run_seconds(workload: Workload, speed: Speed) -> float:
 
 
 def ruled_out(workload: Workload, upkeep: Upkeep, speed: Speed | None) -> str | None:
-    seconds = run_seconds(workload, speed) if speed and upkeep.predict_seconds is None else upkeep.predict_seconds
+    seconds = (
+        run_seconds(workload, speed) if speed and upkeep.predict_seconds is None else upkeep.predict_seconds
+    )
     if workload.max_latency_ms is not None and seconds and seconds * 1e3 > workload.max_latency_ms:
         return f"a run takes {duration(seconds)}, and the limit is {figure(workload.max_latency_ms)} ms"
     if workload.max_memory_mb is not None and speed and speed.serving_bytes > workload.max_memory_mb * 1e6:
@@ -89,14 +91,14 @@ class Life:
         """How many trainings these runs need. None is wasted on the day that the work ends."""
         years = np.asarray(runs, float) / self.workload.runs_per_year.value
         lifetime = (self.cadence.lifetime_days or math.inf) / DAYS_A_YEAR
-        return np.maximum(1, np.ceil(np.round(years / lifetime, 9)))
+        return np.asarray(np.maximum(1, np.ceil(np.round(years / lifetime, 9))))
 
     def cost(self, bill: Bill, runs: ArrayLike) -> Floats:
         """The present value of all that is spent up to each number of runs."""
         cadence, count = self.cadence, self.trainings(runs)
         decay = math.log1p(cadence.discount_rate) * (cadence.lifetime_days or 0) / DAYS_A_YEAR
         trainings = np.expm1(-decay * count) / math.expm1(-decay) if decay else count
-        return bill.upfront + bill.training * trainings + self.per_run(bill) * self.annuity(runs)
+        return np.asarray(bill.upfront + bill.training * trainings + self.per_run(bill) * self.annuity(runs))
 
     def worth(self, runs: ArrayLike) -> Floats:
         """The present value of gaining 1 in every row."""
@@ -120,7 +122,8 @@ class Life:
                 "training": bill.training,
                 "retrainings": retrainings,
                 "per_run": self.per_run(bill),
-                "a_year": self.per_run(bill) * per_year + bill.training * retrainings / self.workload.years.value,
+                "a_year": self.per_run(bill) * per_year
+                + bill.training * retrainings / self.workload.years.value,
                 "present_value": cost,
                 "has_compute": bill.has_compute,
             },

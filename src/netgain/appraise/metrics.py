@@ -24,7 +24,11 @@ def of_actions(ledger: Ledger, scores: Scores | None, about: int) -> dict[str, f
     rows = ledger.trial.counted
     if rows.case.quantity:
         forecast = ledger.actions if scores is None else scores.values.mean(axis=1)
-        return {"mean_absolute_error": metrics.mean_absolute_error(rows.outcome, forecast, sample_weight=rows.weights)}
+        return {
+            "mean_absolute_error": metrics.mean_absolute_error(
+                rows.outcome, forecast, sample_weight=rows.weights
+            )
+        }
     size, some = len(rows.case.outcome_names), rows.sample(20_000, 0)[1]
     totals = payoff.totals(some)
     if size == 2:
@@ -35,7 +39,9 @@ def of_actions(ledger: Ledger, scores: Scores | None, about: int) -> dict[str, f
     said, truth = np.divmod(np.arange(size * size), size)
     average = {"average": "binary", "pos_label": about} if size == 2 else {"average": "macro"}
     with warnings.catch_warnings(action="ignore"):
-        found = metrics.precision_recall_fscore_support(truth, said, sample_weight=counts, zero_division=0, **average)
+        found = metrics.precision_recall_fscore_support(
+            truth, said, sample_weight=counts, zero_division=0, **average
+        )
         correlation = metrics.matthews_corrcoef(truth, said, sample_weight=counts)
     return dict(zip(("precision", "recall", "f1", "mcc"), map(float, (*found[:3], correlation)), strict=True))
 
@@ -48,7 +54,9 @@ def of_scores(trial: Trial, scores: Scores) -> dict[str, float]:
     kept, rows = trial.counted.sample(RANKED_LINES, trial.seed)
     values = scores.take(kept).values
     columns = {scores.about: values} if values.ndim == 1 else dict(enumerate(values.T))
-    sides = [(rows.outcome == k, column) for k, column in columns.items() if 0 < np.mean(rows.outcome == k) < 1]
+    sides = [
+        (rows.outcome == k, column) for k, column in columns.items() if 0 < np.mean(rows.outcome == k) < 1
+    ]
     measures = {"average_precision": metrics.average_precision_score, "roc_auc": metrics.roc_auc_score}
     with warnings.catch_warnings(action="ignore"):
         return {
@@ -78,7 +86,9 @@ def forecast(trial: Trial, candidate: Candidate) -> Floats | None:
         return None
     if len(rules) < len(candidate.rules):
         return candidate.scores.probabilities() if candidate.scores.are_probabilities else None
-    return np.concatenate([r.forecast(candidate.scores.take(f)) for r, f in zip(rules, trial.folds, strict=True)])
+    return np.concatenate(
+        [r.forecast(candidate.scores.take(f)) for r, f in zip(rules, trial.folds, strict=True)]
+    )
 
 
 def calibration(trial: Trial, probabilities: Floats, about: int) -> list[dict[str, Any]]:
@@ -87,9 +97,16 @@ def calibration(trial: Trial, probabilities: Floats, about: int) -> list[dict[st
     for outcome in [about] if probabilities.shape[1] == 2 else range(min(probabilities.shape[1], 6)):
         stated = probabilities[:, outcome]
         band = np.searchsorted(BANDS, stated)
-        weight, said, seen = (np.bincount(band, rows.weight * v) for v in (1.0, stated, rows.outcome == outcome))
+        weight, said, seen = (
+            np.bincount(band, rows.weight * v) for v in (1.0, stated, rows.outcome == outcome)
+        )
         found += [
-            {"outcome": rows.case.outcome_names[outcome], "rows": round(w), "stated": a / w, "observed": b / w}
+            {
+                "outcome": rows.case.outcome_names[outcome],
+                "rows": round(w),
+                "stated": a / w,
+                "observed": b / w,
+            }
             for w, a, b in zip(weight.tolist(), said.tolist(), seen.tolist(), strict=True)
             if w
         ]

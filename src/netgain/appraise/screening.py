@@ -31,7 +31,9 @@ def screen_features(table: pl.DataFrame, names: list[str], rows: Rows) -> tuple[
             safe.append(name)
         elif name not in case.payoff_columns and _is_id(some[name], table.height):
             remedy = "If rows that share it belong together, name it as `group` under [columns]."
-            found.append(Check("id-feature", f"{name!r} looks like an id, so it was left out.", f"{remedy} {trust}"))
+            found.append(
+                Check("id-feature", f"{name!r} looks like an id, so it was left out.", f"{remedy} {trust}")
+            )
         elif _gives_away(some[name], sample):
             cause = f"{name!r} gives the outcome away, so it was left out."
             found.append(Check("leaky-feature", cause, f"Was it recorded after the event? {trust}"))
@@ -45,7 +47,11 @@ def refuse_leaky_payoff(table: pl.DataFrame, rows: Rows) -> None:
     roles = rows.case.columns
     kept, sample = rows.sample(SCREENED_ROWS, seed=0)
     for name in rows.case.payoff_columns:
-        if name not in roles.known_later and not find(name, roles.trusted) and _gives_away(table[name][kept], sample):
+        if (
+            name not in roles.known_later
+            and not find(name, roles.trusted)
+            and _gives_away(table[name][kept], sample)
+        ):
             raise InputError(
                 f"The payoff column {name!r} gives the outcome away, so it can't be known when deciding "
                 f'(leaky-payoff). Add known_later = ["{name}"] under [columns]. '
@@ -55,7 +61,11 @@ def refuse_leaky_payoff(table: pl.DataFrame, rows: Rows) -> None:
 
 def refuse_blank_giveaways(table: pl.DataFrame, case: Case) -> None:
     """An amount that is blank under just one outcome is no gap in the data, and has a better remedy."""
-    blank = [name for name in case.payoff_columns if table[name].null_count() and name not in case.columns.known_later]
+    blank = [
+        name
+        for name in case.payoff_columns
+        if table[name].null_count() and name not in case.columns.known_later
+    ]
     if blank and case.gain and case.outcome_names:
         outcome = encode(table[case.outcome], case.outcome_index, "outcomes")
         refuse_leaky_payoff(table, Rows(case, table.height, range(table.height), {}, outcome))
@@ -73,14 +83,19 @@ def keep_copies_together(table: pl.DataFrame, rows: Rows) -> tuple[Rows, list[Ch
     repeats = table.height - hashes.n_unique()
     if not repeats:
         return rows, []
-    by_chance = table.height - table.select(pl.col(n).shuffle(s) for s, n in enumerate(table.columns)).hash_rows().n_unique()
+    by_chance = (
+        table.height
+        - table.select(pl.col(n).shuffle(s) for s, n in enumerate(table.columns)).hash_rows().n_unique()
+    )
     if repeats < 2 * by_chance + 3 * np.sqrt(by_chance):
         return rows, []
     # Numbered by first appearance, since hashes differ between versions of Polars.
     copy_of = pl.DataFrame({"hash": hashes}).with_row_index().select(pl.col("index").min().over("hash"))
     groups = copy_of.to_series().to_numpy().astype(np.intp)
     cause = f"{count(repeats, 'row')} repeat an earlier row."
-    remedy = "Copies were kept on one side of each split and resampled together. Remove any that are mistakes."
+    remedy = (
+        "Copies were kept on one side of each split and resampled together. Remove any that are mistakes."
+    )
     joined = groups if rows.groups is None else _joined(groups, rows.groups)
     return replace(rows, groups=joined), [Check("repeated-rows", cause, remedy)]
 
@@ -129,7 +144,9 @@ def _gives_away(column: pl.Series, rows: Rows) -> bool:
 
 def _separates(cells: Ints, outcome: Ints, outcomes: int) -> bool:
     """Whether nearly all rows of an outcome lie in cells that hold nearly nothing else."""
-    counts = np.bincount(cells * outcomes + outcome, minlength=(cells.max() + 1) * outcomes).reshape(-1, outcomes)
+    counts = np.bincount(cells * outcomes + outcome, minlength=(cells.max() + 1) * outcomes).reshape(
+        -1, outcomes
+    )
     sizes, totals = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
     told = (counts * ((counts >= PURE * sizes) & (sizes >= 3))).sum(axis=0) >= COVERED * totals
     telling = told & (totals >= 10) & (totals <= 0.6 * len(outcome))
@@ -143,4 +160,6 @@ def _tracks(values: Array, outcome: Array) -> bool:
     if known.mean() < 0.5 or np.ptp(values) == 0 or np.ptp(outcome) == 0:
         return False
     unusual = outcome != np.median(outcome)
-    return bool((values == outcome)[unusual].mean() >= COVERED or abs(np.corrcoef(values, outcome)[0, 1]) > 0.999)
+    return bool(
+        (values == outcome)[unusual].mean() >= COVERED or abs(np.corrcoef(values, outcome)[0, 1]) > 0.999
+    )

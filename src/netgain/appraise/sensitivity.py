@@ -1,15 +1,15 @@
 """What would change the answer. Every policy decides afresh under each value; no model is retrained."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from netgain.appraise.comparison import Comparison, Standing
-from netgain.appraise.evidence import Evidence
+from netgain.appraise.comparison import Comparison
 from netgain.appraise.ledger import evidence
+from netgain.appraise.standing import Standing
 from netgain.arrays import Floats
 from netgain.case.case import Case
 from netgain.case.sections import Figure
@@ -29,20 +29,24 @@ class Scenarios:
     comparison: Comparison
     most_lines: int
     rechoose: bool = False  # whether `auto` chooses its kind of rule again too
-    _seen: dict[tuple[float, ...], Evidence] = field(default_factory=dict)
+    _seen: dict[tuple[float, ...], Standing] = field(default_factory=dict)
 
     def at(self, **values: float) -> Standing:
-        case = self.comparison.case.set(**values)
+        case, whole = self.comparison.case.set(**values), self.comparison.standing
         key = _assumed(case)
-        if key == _assumed(self.comparison.case) or case.effect:
-            return Standing(self.comparison, case, self.comparison.evidence)
+        if key == _assumed(whole.case) or case.effect:
+            return replace(whole, case=case)
         if key not in self._seen:
-            if len(self._seen) > DRAWS:
-                self._seen.clear()
-            found = self._evidence(case)
-            is_whole = self._sample is self.comparison
-            self._seen[key] = found if is_whole else self.comparison.evidence.moved(self._anchor, found)
-        return Standing(self.comparison, case, self._seen[key])
+            found = self._standing(case)
+            if self._sample is not self.comparison:
+                floor = whole.baseline_gain + found.baseline_gain - self._anchor.baseline_gain
+                found = replace(
+                    found,
+                    baseline_gain=floor,
+                    evidence=whole.evidence.moved(self._anchor.evidence, found.evidence),
+                )
+            self._seen[key] = found
+        return replace(self._seen[key], case=case)
 
     @cached_property
     def _sample(self) -> Comparison:
@@ -57,13 +61,15 @@ class Scenarios:
         return Comparison(trial.thinned(kept, factor), tuple(c.take(kept) for c in whole.candidates))
 
     @cached_property
-    def _anchor(self) -> Evidence:
-        return self._evidence(self.comparison.case)
+    def _anchor(self) -> Standing:
+        return self._standing(self.comparison.case)
 
-    def _evidence(self, case: Case) -> Evidence:
-        trial = self._sample.trial.under(case)
+    def _standing(self, case: Case) -> Standing:
+        trial, whole = self._sample.trial.under(case), self.comparison.standing
         candidates = (c.taught(trial) if self.rechoose else c.retuned(case) for c in self._sample.candidates)
-        return evidence(Comparison(trial, tuple(candidates)).ledgers, len(self.comparison.evidence.parts))
+        ledgers = Comparison(trial, tuple(candidates)).ledgers
+        found, floor = evidence(ledgers, len(whole.evidence.parts)), float(ledgers[0].baseline_gain.sum())
+        return replace(whole, case=case, evidence=found, baseline_name=trial.baseline[0], baseline_gain=floor)
 
 
 def sensitivity(comparison: Comparison) -> dict[str, Any] | None:
@@ -146,12 +152,13 @@ def _flips(
         for _ in range(BISECTIONS):
             middle = (near + far) / 2
             near, far = (near, middle) if differs(middle) else (middle, far)
-        option = (at(far) or comparison.standing).choice.option
+        there = at(far) or comparison.standing
+        option = there.choice.option
         yield {
-            "at": far,
+            "at": (near + far) / 2,
             "direction": "above" if far > path[0] else "below",
             "decision": "keep" if option is None else "adopt",
-            "choice": comparison.baseline_name if option is None else comparison.names[option],
+            "choice": there.baseline_name if option is None else comparison.names[option],
             "among_ties": option in alike,
         }
         if option not in alike:
@@ -159,15 +166,24 @@ def _flips(
 
 
 def _all_at_once(scenarios: Scenarios) -> tuple[dict[str, float | None], dict[str, float]]:
-    """Each ranged figure is drawn from a triangle that peaks at its value."""
+    """Each ranged figure is drawn from a triangle that peaks at its value.
+
+    The choice is right in a draw if the verdict there is the same, or is a candidate tied with it.
+    """
     comparison = scenarios.comparison
     case, standing = comparison.case, comparison.standing
     ranged = {name: figure for name, figure in case.figures.items() if figure.range[0] < figure.range[1]}
     if not ranged:
         return {"chance_right": None, "chance_of_gain": None, "worth_knowing_all": None}, {}
     # Only a new assumption needs new decisions, so workload figures get more draws.
-    costly = min(64, 12 * sum(name in case.assumptions for name in ranged))
-    count = costly if ranged.keys() <= case.assumptions.keys() else costly * (DRAWS // costly) if costly else DRAWS
+    costly = min(64, 24 * sum(name in case.assumptions for name in ranged))
+    count = (
+        costly
+        if ranged.keys() <= case.assumptions.keys()
+        else costly * (DRAWS // costly)
+        if costly
+        else DRAWS
+    )
     rng = np.random.default_rng(comparison.trial.seed)
     sizes = [costly if name in case.assumptions else count for name in ranged]
     levels = np.array([np.resize((rng.permutation(size) + 0.5) / size, count) for size in sizes])
@@ -175,17 +191,15 @@ def _all_at_once(scenarios: Scenarios) -> tuple[dict[str, float | None], dict[st
     values, right, gains = [], [], []
     for draw in levels.T:
         try:
-            there = scenarios.at(**{n: _triangular(f, u) for (n, f), u in zip(ranged.items(), draw, strict=True)})
+            there = scenarios.at(
+                **{n: _triangular(f, u) for (n, f), u in zip(ranged.items(), draw, strict=True)}
+            )
         except InputError:
             there = standing
-        net = np.where(there.terms.allowed, _net(there), 0)
+        net, now = np.where(there.terms.allowed, _net(there), 0), there.choice
         values.append(np.r_[net, 0.0])  # the last option is to keep the baseline
-        noise = there.evidence.draws(200) * there.scale * there.terms.allowed
-        plausible = np.c_[net + noise, np.zeros(len(noise))]
-        chosen = plausible[:, standing.choice.leader if standing.choice.adopt else -1]
-        slack = there.terms.bar * there.scale + 1e-9 * np.abs(chosen)
-        right.append(np.mean(chosen + slack >= plausible.max(axis=1)))
-        gains.append(np.mean(plausible[:, standing.choice.leader] > 0))
+        right.append(standing.choice.option in {now.option, *(now.rivals if now.adopt else ())})
+        gains.append(net[standing.choice.leader] > 0)
 
     table = np.array(values)
     overall: dict[str, float | None] = {
@@ -214,4 +228,6 @@ def _worth_of_each(levels: Floats, values: Floats) -> list[float]:
     powers -= powers.mean(axis=1, keepdims=True)
     mean = values.mean(axis=0)
     fitted = np.split(np.linalg.lstsq(np.hstack(list(powers)), values - mean)[0], len(levels))
-    return [min(_worth(mean + own @ weights), _worth(values)) for own, weights in zip(powers, fitted, strict=True)]
+    return [
+        min(_worth(mean + own @ weights), _worth(values)) for own, weights in zip(powers, fitted, strict=True)
+    ]

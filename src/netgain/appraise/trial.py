@@ -71,7 +71,9 @@ class Trial:
     @cached_property
     def counted(self) -> Rows:
         """The lines, weighted so that their sums count each row once."""
-        return self.lines if self.share is None else replace(self.lines, weights=self.lines.weight * self.share)
+        return (
+            self.lines if self.share is None else replace(self.lines, weights=self.lines.weight * self.share)
+        )
 
     def batches(self) -> Iterator[Selection]:
         """The lines that are judged together, on which a capacity binds: one repeat at a time."""
@@ -114,7 +116,7 @@ class Trial:
         """Each line's part of the total gain."""
         return self.counted.weighted(payoff.realised(self.lines, actions))
 
-    def by_row(self, values: Floats) -> Floats:
+    def by_row(self, values: Floats) -> Array:
         return values if self.row is None else np.bincount(self.row, values, minlength=self.size)
 
     def under(self, case: Case) -> "Trial":
@@ -122,7 +124,9 @@ class Trial:
 
     def take(self, kept: Ints) -> "Trial":
         """Some rows, with all of their lines, as a trial of their own."""
-        row, bucket = (None if a is None else np.unique(a[kept], return_inverse=True)[1] for a in (self.row, self.bucket))
+        row, bucket = (
+            None if a is None else np.unique(a[kept], return_inverse=True)[1] for a in (self.row, self.bucket)
+        )
         assert bucket is not None
         return replace(self.thinned(kept), row=row, bucket=bucket)
 
@@ -130,7 +134,8 @@ class Trial:
         """Some of the lines, each standing for `factor` of them."""
         lines = self.lines.take(kept)
         ends = np.searchsorted(kept, [part.stop for part in self.folds]).tolist()
-        turn, share = (None if part is None else part[kept] for part in (self.turn, self.share))
+        turn = None if self.turn is None else self.turn[kept]
+        share = None if self.share is None else self.share[kept]
         weighted = lines if factor is None else replace(lines, weights=lines.weight * factor)
         folds = tuple(map(slice, [0, *ends], ends))
         return Trial(weighted, folds, self.seed, self.bucket[kept], None, turn, share, self.pasts)
@@ -156,7 +161,9 @@ class Candidate:
         """With each fold's rule learned from that fold's lesson."""
         if self.recipe is None:
             return self
-        return replace(self, rules=tuple(self.recipe.learn(each, trial.case, trial.seed) for each in self.lessons))
+        return replace(
+            self, rules=tuple(self.recipe.learn(each, trial.case, trial.seed) for each in self.lessons)
+        )
 
     def retuned(self, case: Case) -> "Candidate":
         pairs = zip(self.rules, self.lessons, strict=True)
@@ -168,7 +175,9 @@ class Candidate:
 
     def proposal(self, trial: Trial) -> Floats:
         assert self.scores is not None
-        folds = [(part, rule) for part, rule in zip(trial.folds, self.rules, strict=True) if part.stop > part.start]
+        folds = [
+            (part, rule) for part, rule in zip(trial.folds, self.rules, strict=True) if part.stop > part.start
+        ]
         parts = [rule.propose(trial.lines.take(part), self.scores.take(part)) for part, rule in folds]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 

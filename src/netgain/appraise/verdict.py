@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from netgain.appraise.choice import rows_to_settle
-from netgain.appraise.comparison import Standing
+from netgain.appraise.standing import Standing
 from netgain.appraise.words import count, money, number, percent, series
 
 
@@ -26,13 +26,13 @@ class Verdict:
 
 
 def verdict(standing: Standing, indifferent: bool = False) -> Verdict:
-    comparison, choice, terms = standing.comparison, standing.choice, standing.terms
-    names, cost = comparison.names, float(terms.handicap[choice.leader])
+    choice, terms = standing.choice, standing.terms
+    names, cost = standing.names, float(terms.handicap[choice.leader])
     measured = float(standing.evidence.totals[choice.leader])
     reason = _reason(standing, measured, cost, indifferent)
     more = None
     if reason == "unproven":
-        more = rows_to_settle(comparison.trial.size, measured - cost - terms.bar, measured - choice.low)
+        more = rows_to_settle(standing.rows, measured - cost - terms.bar, measured - choice.low)
     if choice.adopt:
         tied = [names[rival] for rival in choice.rivals]
     else:
@@ -41,7 +41,7 @@ def verdict(standing: Standing, indifferent: bool = False) -> Verdict:
         tied = [n for n, a, b, c in zip(names, low, high, terms.handicap, strict=True) if a <= c <= b]
     return Verdict(
         decision="adopt" if choice.adopt else "keep",
-        choice=names[choice.leader] if choice.adopt else comparison.baseline_name,
+        choice=names[choice.leader] if choice.adopt else standing.baseline_name,
         tied_with=tied,
         text=_text(standing, reason, tied, more),
         reason=reason,
@@ -51,6 +51,13 @@ def verdict(standing: Standing, indifferent: bool = False) -> Verdict:
         uplift_high=choice.high,
         more_rows=more,
     )
+
+
+def baseline_phrase(standing: Standing) -> str:
+    name = standing.baseline_name
+    if standing.case.baseline is not None:
+        return f"today's practice ({name})"
+    return f"the best single action ({name})" if name in standing.case.actions else f"the {name}"
 
 
 def _reason(standing: Standing, measured: float, cost: float, indifferent: bool) -> str:
@@ -69,33 +76,39 @@ def _reason(standing: Standing, measured: float, cost: float, indifferent: bool)
 
 
 def _text(standing: Standing, reason: str, tied: list[str], more: int | None) -> str:
-    comparison, case, choice = standing.comparison, standing.case, standing.choice
-    leader, today = comparison.names[choice.leader], comparison.baseline_name
+    case, choice = standing.case, standing.choice
+    leader, today = standing.names[choice.leader], baseline_phrase(standing)
     life = None if case.effect else standing.life
     scale = life.rows_a_year / standing.weight if life else 1.0
     low, high = choice.low * scale, choice.high * scale
     within = (high - low) / 2
     unit = f"in {case.effect}" if case.effect else case.unit
-    likely = f"likely {number(low, within)} to {number(high, within)}" if math.isfinite(within) else "too few rows for a range"
-    when = "a year" if life else f"on these {count(comparison.trial.size, 'row')}"
+    likely = (
+        f"likely {number(low, within)} to {number(high, within)}"
+        if math.isfinite(within)
+        else "too few rows for a range"
+    )
+    when = "a year" if life else f"on these {count(standing.rows, 'row')}"
     if case.effect:
         earns = f"is about {money(standing.promise, unit, within)} better than no model ({likely})"
     else:
-        lift = standing.promise / comparison.baseline_gain if comparison.baseline_gain > 0 else None
+        lift = standing.promise / standing.baseline_gain if standing.baseline_gain > 0 else None
         share = f"{percent(lift)} more; " if lift and lift > 0 else ""
         more_or_less = "more" if standing.promise >= 0 else "less"
         amount = money(abs(standing.promise) * scale, unit, within)
         earns = f"earns about {amount} {more_or_less} than {today} {when} ({share}{likely})"
-    keep = "Keep what you have" if case.effect else f"Keep {today}"
+    keep = "Keep what you have" if case.effect else f"Keep to {today}"
     bar = money(standing.terms.bar * scale, unit, within)
     cost = money(standing.terms.price[choice.leader], case.unit)
 
     if reason == "shown":
         sentences = [f"Adopt {leader}: it {earns}."]
         if choice.passed_over is not None:
-            dearer = comparison.names[choice.passed_over]
+            dearer = standing.names[choice.passed_over]
             unclear = choice.passed_over in choice.rivals
-            lead = "can't be told from chance" if unclear else "is statistically clear but too small to matter"
+            lead = (
+                "can't be told from chance" if unclear else "is statistically clear but too small to matter"
+            )
             sentences.append(f"The lead of {dearer} {lead}, and {leader} costs less to run.")
             tied = [name for name in tied if name != dearer]
         return " ".join(sentences + ([f"These rows can't tell it from {series(tied)}."] if tied else []))

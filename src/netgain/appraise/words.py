@@ -50,6 +50,6 @@ def count(size: float, noun: str) -> str:
     return f"{size:,.0f} {noun}{'' if size == 1 else 's'}"
 
 
-def series(names: Sequence[str], most: int = 4) -> str:
+def series(names: Sequence[str], most: int = 4, joint: str = "and") -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1} others"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

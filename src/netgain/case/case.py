@@ -31,7 +31,7 @@ MAX_FILE_BYTES = 1_000_000
 MAX_CHOICES = 100  # actions, and outcomes
 ANY = "*"  # stands for every outcome that an action's other cells don't name
 
-Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]  # type: ignore[attr-defined]
+Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]
 
 
 class Case(Section):
@@ -171,7 +171,9 @@ class Case(Section):
         for key, text in self.gain[action].items():
             position = by_name.get(label(key), self.outcome_index.get(label(key)))
             if position is None and key != ANY:
-                raise InputError(f"In `gain.{action}`: there is no outcome {key!r}. {suggest(key, self.outcomes)}")
+                raise InputError(
+                    f"In `gain.{action}`: there is no outcome {key!r}. {suggest(key, self.outcomes)}"
+                )
             if position in found:
                 raise InputError(f"In `gain.{action}`: the outcome {key!r} is given twice.")
             if position is not None:
@@ -233,7 +235,9 @@ class Case(Section):
             if not self.gain:
                 raise InputError("[capacity] limits the actions of [gain]. For a quantity, use its max.")
             if label(action) not in self.action_index:
-                raise InputError(f"In `capacity`: there is no action {action!r}. {suggest(action, self.actions)}")
+                raise InputError(
+                    f"In `capacity`: there is no action {action!r}. {suggest(action, self.actions)}"
+                )
         if self.workload and (twice := {*self.assumptions} & {*Workload.model_fields}):
             raise InputError(f"The assumption {min(twice)!r} has the name of a workload figure. Rename it.")
         if self.quantity and self.quantity.name not in (names := self.formulas["quantity.gain"].names):

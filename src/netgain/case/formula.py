@@ -115,7 +115,9 @@ class _Parser:
 
     def number(self, node: ast.expr, depth: int) -> Term:
         if depth > MAX_DEPTH:
-            raise InputError(f"A formula may nest {MAX_DEPTH} operations deep. Work part of it out in a column.")
+            raise InputError(
+                f"A formula may nest {MAX_DEPTH} operations deep. Work part of it out in a column."
+            )
         match node, self.atom(node):
             case _, ("number", digits):
                 if not math.isfinite(constant := float(digits)):
@@ -127,14 +129,16 @@ class _Parser:
             case _, ("text", text):
                 raise InputError(f"The text {text[:40]!r} can only be compared with a column, by == or !=.")
             case ast.BinOp(left, op, right), _ if type(op) in _OPERATORS:
-                return _apply(_OPERATORS[type(op)], self.number(left, depth + 1), self.number(right, depth + 1))
+                return _apply(
+                    _OPERATORS[type(op)], self.number(left, depth + 1), self.number(right, depth + 1)
+                )
             case ast.UnaryOp(ast.USub(), operand), _:
                 return _apply(operator.neg, self.number(operand, depth + 1))
             case ast.UnaryOp(ast.UAdd(), operand), _:
                 return self.number(operand, depth + 1)
             case ast.Call(ast.Name() as function, arguments, []), _:
                 return self.call(self.atom(function)[1], arguments, depth + 1)
-            case (ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not())), _:
+            case ((ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not())), _):
                 test = self.test(node, depth + 1)
                 return lambda values, ops: ops["where"](test(values, ops), ops["number"](1), ops["number"](0))
         raise SyntaxError

@@ -62,7 +62,7 @@ def mapped(column: pl.Series, convert: Callable[[str], object], dtype: type) -> 
     """`convert` applied to each value's label. A blank has the empty label."""
     few = len(column) <= 32  # then finding the distinct values costs more than it saves
     found = column if few else column.unique()
-    converted = np.array([convert("" if value is None else label(value)) for value in found.to_list()], dtype)
+    converted: Array = np.array([convert("" if value is None else label(value)) for value in found.to_list()], dtype)
     if few:
         return converted
-    return converted[column.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int64).to_numpy()]
+    return converted.take(column.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int64).to_numpy())

@@ -73,7 +73,10 @@ def realised(rows: Rows, actions: Array) -> Floats:
     def fill(part: slice) -> None:
         taken = actions[part]
         if rows.case.quantity:
-            values = known(rows, part) | {rows.case.quantity.name: taken, rows.case.outcome: rows.outcome[part]}
+            values = known(rows, part) | {
+                rows.case.quantity.name: taken,
+                rows.case.outcome: rows.outcome[part],
+            }
             gain[part] = rows.case.formulas["quantity.gain"](values)
             return
         earned = earned_by(rows, part)
@@ -88,7 +91,9 @@ def realised(rows: Rows, actions: Array) -> Floats:
 
 def foreseen(rows: Rows, part: slice = slice(None)) -> Callable[[int, int], Any]:
     """From an action and an outcome to its gain as it can be known when deciding."""
-    values = {name: value for name, value in known(rows, part).items() if name not in rows.case.columns.known_later}
+    values = {
+        name: value for name, value in known(rows, part).items() if name not in rows.case.columns.known_later
+    }
 
     def cell(action: int, outcome: int) -> Any:
         formula = rows.case.cells[action][outcome]
@@ -159,7 +164,7 @@ def _finite(gains: Floats, rows: Rows, formulas: list[Formula] | None = None) ->
     with np.errstate(all="ignore"):
         if np.isfinite(gains.sum()):
             return gains
-    bad = ~np.isfinite(gains.reshape(rows.size, -1)).all(axis=1)
+    bad = np.asarray(~np.isfinite(gains.reshape(rows.size, -1)).all(axis=1))
     if not bad.any():
         raise InputError("The gains are too large to add up. State them in a larger unit.")
     values = known(rows, np.flatnonzero(bad))

@@ -196,7 +196,9 @@ def _weights(column: pl.Series, start: int) -> Floats:
 
 def _moments(column: pl.Series) -> Floats:
     refuse_blanks(column)
-    return numbers(column.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6 if column.dtype.is_temporal() else column)
+    return numbers(
+        column.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6 if column.dtype.is_temporal() else column
+    )
 
 
 def _periods(table: pl.DataFrame, per: str, case: Case) -> Ints:
@@ -217,6 +219,8 @@ def outcomes_in(column: pl.Series) -> list[str]:
     refuse_blanks(column)
     found = column.unique().sort()
     if len(found) > 10 * MAX_CHOICES:
-        raise InputError(f"The outcome {column.name!r} has {len(found):,} values. For a number, use [quantity].")
+        raise InputError(
+            f"The outcome {column.name!r} has {len(found):,} values. For a number, use [quantity]."
+        )
     spellings = {label(value): str(value).strip().removesuffix(".0") for value in found}
     return list(spellings.values())

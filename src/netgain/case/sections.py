@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from netgain.case.formula import parse
 from netgain.errors import InputError, find, suggest
@@ -170,7 +178,9 @@ class Upkeep(Section):
 class Workload(Section):
     rows_per_run: Positive
     runs_per_year: Positive
-    years: Annotated[Figure, _bounded(lambda value: 0 < value <= 100, "above 0 and at most 100")] = Figure(value=1)
+    years: Annotated[Figure, _bounded(lambda value: 0 < value <= 100, "above 0 and at most 100")] = Figure(
+        value=1
+    )
     retrain_every_days: Positive | None = None
     discount_rate: Annotated[
         Figure, _bounded(lambda value: 0 <= value < 1, "at least 0 and below 1: write 0.08 for 8% a year")

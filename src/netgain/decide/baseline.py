@@ -71,7 +71,10 @@ def _best_constant(rows: Rows) -> float:
         sums = np.zeros(choices.shape[1])
         for part in blocks(rows.size, len(sums)):
             outcome = rows.outcome[part, None, None]
-            sums += rows.weight[part] @ np.broadcast_to(gain(part, choices, outcome), (len(outcome), len(sums), 1))[..., 0]
+            sums += (
+                rows.weight[part]
+                @ np.broadcast_to(gain(part, choices, outcome), (len(outcome), len(sums), 1))[..., 0]
+            )
         return sums[None, :, None]
 
     values = equally_likely(rows.outcome, rows.weight)[None]

@@ -20,7 +20,9 @@ MOST_BENDS = 3
 @dataclass(frozen=True)
 class Calibration:
     shifts: Floats
-    slopes: Floats = field(default_factory=lambda: np.ones(1))  # the first slope, then its change at each bend
+    slopes: Floats = field(
+        default_factory=lambda: np.ones(1)
+    )  # the first slope, then its change at each bend
     bends: Floats = field(default_factory=lambda: np.zeros(0))
     from_probabilities: bool = True
     centre: float = 0.0  # scores that aren't probabilities are standardised instead
@@ -41,17 +43,19 @@ class Calibration:
         # The rarer outcomes hold the evidence, so each of their rows counts as one observation.
         weight = weight / (weight[rare].mean() if weight[rare].any() else weight.mean())
         bends = min(MOST_BENDS, int(rare.sum()) // RARE_PER_BEND) if logits.ndim == 1 else 0
-        places = np.unique(np.quantile(logits[rare], np.arange(1, bends + 1) / (bends + 1))) if bends else []
+        places = np.quantile(logits[rare], np.arange(1, bends + 1) / (bends + 1)) if bends else np.zeros(0)
         table, counts = _tabulated(logits, outcome, weight, scores)
 
         shapes = [_fitted(start, table, counts, free=0), _fitted(start, table, counts, free=1)]
         if len(places):
-            bent = replace(start, bends=np.asarray(places), slopes=np.r_[start.slopes, np.zeros(len(places))])
+            bent = replace(start, bends=places, slopes=np.r_[start.slopes, np.zeros(len(places))])
             shapes.append(_fitted(bent, table, counts, free=len(bent.slopes)))
         sizes = [outcomes - 1, outcomes, outcomes + len(places)][: len(shapes)]
         if scores.are_probabilities:
             shapes, sizes = [start, *shapes], [0, *sizes]
-        price = 1.5 + 0.25 * np.log1p(rare.sum())  # of one more number, in log-likelihood: between AIC and BIC
+        price = 1.5 + 0.25 * np.log1p(
+            rare.sum()
+        )  # of one more number, in log-likelihood: between AIC and BIC
         merits = [
             shape.likelihood(table, counts) - price * size if shape.keeps_order else -np.inf
             for shape, size in zip(shapes, sizes, strict=True)
@@ -105,9 +109,9 @@ def _tabulated(logits: Floats, outcome: Ints, weight: Floats, scores: Scores) ->
         counts[np.arange(len(counts)), outcome[::every]] = weight[::every]
         return logits[::every], counts
     bins = np.rint((logits + FARTHEST) * BINS_PER_LOGIT).astype(np.intp)
-    counts = np.bincount(2 * bins + outcome, weight, minlength=2 * bins.max() + 2).reshape(-1, 2)
-    used = np.flatnonzero(counts.any(axis=1))
-    return scores.beside(0.0, used / BINS_PER_LOGIT - FARTHEST), counts[used]
+    pooled = np.bincount(2 * bins + outcome, weight, minlength=2 * bins.max() + 2).reshape(-1, 2)
+    used = np.flatnonzero(pooled.any(axis=1))
+    return scores.beside(0.0, used / BINS_PER_LOGIT - FARTHEST), pooled[used].astype(float)
 
 
 def _fitted(start: Calibration, logits: Floats, counts: Floats, free: int) -> Calibration:

@@ -18,7 +18,9 @@ from netgain.errors import InputError
 
 def stated(case: Case) -> list[tuple[int, Capacity]]:
     """Each limit, with the index of its action."""
-    return [(case.action_index[label(name)], limit) for name, limits in case.capacity.items() for limit in limits]
+    return [
+        (case.action_index[label(name)], limit) for name, limits in case.capacity.items() for limit in limits
+    ]
 
 
 def describe(case: Case, action: int, limit: Capacity) -> str:

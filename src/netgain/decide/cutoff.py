@@ -10,10 +10,13 @@ from decimal import Decimal
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints, blockwise
+from netgain.arrays import Array, Floats, Ints, blockwise
 
 SORT_BELOW = 8_192
-OCTAVES, BITS = 24, 7  # buckets are finest near the lowest score, where the probabilities of a rare event crowd
+OCTAVES, BITS = (
+    24,
+    7,
+)  # buckets are finest near the lowest score, where the probabilities of a rare event crowd
 BUCKETS = (OCTAVES << BITS) + 2
 
 
@@ -56,7 +59,7 @@ def _narrowed(scores: Floats, extra: Floats) -> tuple[Ints, float, float, float]
         keys -= first
         return keys
 
-    def tally(part: slice) -> Floats:
+    def tally(part: slice) -> Array:
         keys = bucket(scores[part])
         keys += keys
         keys += extra[part] > 0
@@ -76,7 +79,11 @@ def _narrowed(scores: Floats, extra: Floats) -> tuple[Ints, float, float, float]
 
     picked, lowest = zip(*blockwise(pick, len(scores)), strict=True)
     open_rows = np.concatenate(picked)
-    return (open_rows, float(from_here[top + 1]), min(lowest), rounding) if 2 * len(open_rows) < len(scores) else None
+    return (
+        (open_rows, float(from_here[top + 1]), min(lowest), rounding)
+        if 2 * len(open_rows) < len(scores)
+        else None
+    )
 
 
 def snapped(scores: Floats, grid: float) -> Floats:
@@ -84,4 +91,4 @@ def snapped(scores: Floats, grid: float) -> Floats:
     decimals = -int(Decimal(repr(grid)).as_tuple().exponent)
     steps = np.rint(scores / grid)
     nearest = np.round(steps * grid, decimals)
-    return np.where(nearest <= scores, nearest, np.round((steps - 1) * grid, decimals))
+    return np.asarray(np.where(nearest <= scores, nearest, np.round((steps - 1) * grid, decimals)))

@@ -99,7 +99,9 @@ def _recipe(rule: str | float, grid: float | None) -> Recipe:
             return Recipe("cutoff", at)
     except ValueError:
         pass
-    raise InputError(f"There is no rule {rule!r}. {suggest(kind, KINDS)} A number, such as 0.5, is a cut-off.")
+    raise InputError(
+        f"There is no rule {rule!r}. {suggest(kind, KINDS)} A number, such as 0.5, is a cut-off."
+    )
 
 
 def _uncalibrated(case: Case) -> ExpectedGain:
@@ -131,10 +133,14 @@ def _contest(rows: Rows, scores: Scores, calibrated: ExpectedGain, grid: float |
     if scores.values.ndim == 1:
         cutoff = _tuned(rows, scores, grid)
         half = replace(rows.layout, strata=None).deal(2, np.random.default_rng(seed)) == 1
-        at = [_tuned(rows.take(side), scores.take(side), grid).at for side in map(np.flatnonzero, (half, ~half))]
+        at = [
+            _tuned(rows.take(side), scores.take(side), grid).at for side in map(np.flatnonzero, (half, ~half))
+        ]
         acts = scores.values >= np.where(half, at[1], at[0])  # each half, by the other's cut-off
         rivals += [(cutoff, gain(np.where(acts, cutoff.above, cutoff.below)))]
 
     standard = gain(best_action(calibrated.propose(rows, scores), 0))
-    leads = [(float(d.sum() - CLEAR_LEAD * np.sqrt(d @ d)), rule) for rule, g in rivals for d in [g - standard]]
+    leads = [
+        (float(d.sum() - CLEAR_LEAD * np.sqrt(d @ d)), rule) for rule, g in rivals for d in [g - standard]
+    ]
     return max([(0.0, calibrated), *leads], key=lambda lead: lead[0])[1]

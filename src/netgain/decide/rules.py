@@ -60,7 +60,9 @@ class Cutoff:
         return cls(at, above, below)
 
     @classmethod
-    def best(cls, rows: Rows, scores: Scores, grid: float | None, prefer: int | None) -> tuple["Cutoff", float]:
+    def best(
+        cls, rows: Rows, scores: Scores, grid: float | None, prefer: int | None
+    ) -> tuple["Cutoff", float]:
         """The cut-off that earns most on these rows, and what it earns. It is NaN if none makes a difference."""
         sides = cls.fixed(rows, scores.about, math.inf)
         extra, below = payoff.advantage(rows, sides.above, sides.below)

@@ -66,14 +66,26 @@ def compare(
     if holdout is not None:
         table, rows, segments = _with_holdout(Input.of(holdout, source.case, reading), table, segments, by)
 
-    study = Study.of(source, table, rows, models, chosen, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed)
+    study = Study.of(
+        source,
+        table,
+        rows,
+        models,
+        chosen,
+        score_for=score_for,
+        tune=tune,
+        time_budget=time_budget,
+        seed=seed,
+    )
     if holdout is not None:
         split, method = [_holdout_fold(study.rows, trained)], "a hold-out table"
     elif isinstance(folds, int | np.integer):
         usual = 3 if rows.size <= 20_000 else 2 if rows.size <= 500_000 else 1
         split, method = folds_for(study.rows, folds, usual if repeats is None else repeats, seed)
     else:
-        split, method = folds_for(rows, folds, 1, seed)  # the user's own folds stand, even if they part copies
+        split, method = folds_for(
+            rows, folds, 1, seed
+        )  # the user's own folds stand, even if they part copies
         study = replace(study, checks=tuple(map(_parted, study.checks)))
     comparison, more = study.compare(split, progress)
 
@@ -86,7 +98,9 @@ def compare(
 
     checks = [*checks, *study.checks, *more]
     about, writer = study.settings.about, moment_writer(table, rows)
-    context = Context("compare", method, table, about, tuple(checks), writer, segments, tuple(study.features.columns))
+    context = Context(
+        "compare", method, table, about, tuple(checks), writer, segments, tuple(study.features.columns)
+    )
     return Result(comparison, context, deploy)
 
 
@@ -105,11 +119,15 @@ def _with_holdout(
         if column.null_count() == len(column):
             column = pl.Series(name, [None] * len(column), kind)
         if (kind == pl.String) != (column.dtype == pl.String) and name != source.case.outcome:
-            raise InputError(f"The column {name!r} holds text in only one of the two tables. Write it alike in both.")
+            raise InputError(
+                f"The column {name!r} holds text in only one of the two tables. Write it alike in both."
+            )
         columns.append(column)
     both = pl.concat([table, pl.DataFrame(columns)], how="vertical_relaxed")
     if segments is not None and (more := segment_column(source, other, by)) is not None:
-        segments = pl.concat([segments.to_frame(), more.to_frame(segments.name)], how="vertical_relaxed").to_series()
+        segments = pl.concat(
+            [segments.to_frame(), more.to_frame(segments.name)], how="vertical_relaxed"
+        ).to_series()
     return both, bind(both, source.case), segments
 
 
@@ -120,11 +138,15 @@ def _holdout_fold(rows: Rows, trained: int) -> Fold:
     if not len(train):
         raise InputError("Every row of the table is also in the hold-out table, or shares a group with it.")
     if rows.time is not None and rows.time[train].max() > rows.time[test].min():
-        raise InputError("The hold-out table starts before the training table ends. Judge on later rows only.")
+        raise InputError(
+            "The hold-out table starts before the training table ends. Judge on later rows only."
+        )
     return Fold(train, test)
 
 
 def _parted(check: Check) -> Check:
     if check.code != "repeated-rows":
         return check
-    return replace(check, remedy="Your splitter may part them, which flatters a model. The default folds don't.")
+    return replace(
+        check, remedy="Your splitter may part them, which flatters a model. The default folds don't."
+    )

@@ -63,11 +63,15 @@ def evaluate(
     if not columns and not saved:
         raise InputError("There is nothing to value. Name a column with --score or --decision.")
     if case.effect and scorer_name(case) and saved:
-        raise InputError("A case with `effect` has no actions. Value scores instead, or write a [gain] table.")
+        raise InputError(
+            "A case with `effect` has no actions. Value scores instead, or write a [gain] table."
+        )
     chosen = recipes(rules, grid, case)
     check_size(len(columns) + len(saved), len(chosen))
     numbers = [column for each in columns.values() for column in each.columns]
-    table, rows, checks = source.load(numbers=numbers + saved * bool(case.quantity), labels=saved * bool(case.gain))
+    table, rows, checks = source.load(
+        numbers=numbers + saved * bool(case.quantity), labels=saved * bool(case.gain)
+    )
 
     is_lone = any(len(each.columns) == 1 for each in columns.values())
     about = source.scored_outcome(score_for, None if is_lone else rows)
@@ -78,7 +82,11 @@ def evaluate(
         checks += copies
 
     learns = any(r.needs_lesson(case, s) or case.columns.known_later for r in chosen for s in scored.values())
-    split, method = folds_for(rows, folds, 1, seed) if learns and not case.effect else ([], "nothing was learned from these rows")
+    split, method = (
+        folds_for(rows, folds, 1, seed)
+        if learns and not case.effect
+        else ([], "nothing was learned from these rows")
+    )
     trial, teaching = _trial(rows, split, seed)
     judged = np.concatenate([fold.test for fold in split]) if split else slice(None)
     candidates = []
@@ -93,14 +101,20 @@ def evaluate(
     def deploy(index: int) -> Policy:
         candidate = comparison.candidates[index]
         if candidate.recipe is None:
-            raise InputError(f"{candidate.name} has no rule to save. A policy is made from scores and a payoff.")
+            raise InputError(
+                f"{candidate.name} has no rule to save. A policy is made from scores and a payoff."
+            )
         amounts = learn_amounts(rows)
         lesson = Lesson.of(estimated(rows, amounts), scored[candidate.model], seed)
-        decider = Decider.learn(columns[candidate.model], lesson, candidate.recipe, rows.total_weight, seed, amounts)
+        decider = Decider.learn(
+            columns[candidate.model], lesson, candidate.recipe, rows.total_weight, seed, amounts
+        )
         return Policy(case, candidate.name, candidate.recipe, decider, lambda: promise_of(comparison, index))
 
     segments = segment_column(source, table, by)
-    context = Context("evaluate", method, table, about, (*checks, *unused), moment_writer(table, rows), segments)
+    context = Context(
+        "evaluate", method, table, about, (*checks, *unused), moment_writer(table, rows), segments
+    )
     return Result(comparison, context, deploy)
 
 

@@ -34,7 +34,9 @@ def fit(
     source = Input.of(data, case, reading)
     chosen = recipes(rule, grid, source.case)
     table, rows, checks = source.load(features=True)
-    study = Study.of(source, table, rows, model, chosen, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed)
+    study = Study.of(
+        source, table, rows, model, chosen, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
+    )
     if len(study.entries) > 1 or len(chosen) > 1:
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")
     folds = folds_for(study.rows, FOLDS, 1, seed)[0][-max(1, -(-ENOUGH_ROWS * FOLDS // rows.size)) :]

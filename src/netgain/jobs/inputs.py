@@ -53,14 +53,23 @@ class Input:
                     raise InputError(
                         f"`{place}` uses {name!r}, which is both an assumption and a column. Rename the assumption."
                     )
-                if name in case.payoff_columns and len(self.names) > 1 and plain(name) not in map(plain, self.names):
+                if (
+                    name in case.payoff_columns
+                    and len(self.names) > 1
+                    and plain(name) not in map(plain, self.names)
+                ):
                     raise InputError(
                         f"`{place}` uses {name!r}, but the table has no column {name!r} and the case no such "
                         f"assumption. {suggest(name, [*self.names, *case.assumptions])}"
                     )
 
     def load(
-        self, *, numbers: Iterable[str] = (), labels: Iterable[str] = (), features: bool = False, roles: bool = True
+        self,
+        *,
+        numbers: Iterable[str] = (),
+        labels: Iterable[str] = (),
+        features: bool = False,
+        roles: bool = True,
     ) -> tuple[pl.DataFrame, Rows, list[Check]]:
         """The named columns, those of the case and, if asked, the features."""
         needs = case_needs(self.case, self.names, outcomes=True, roles=roles)
@@ -74,7 +83,11 @@ class Input:
         )
         table = read_table(self.data, needs, self.reading)
         refuse_blank_giveaways(table.frame, self.case)
-        return table.frame, bind(table.frame, self.case), [Check(note.code, note.message) for note in table.notes]
+        return (
+            table.frame,
+            bind(table.frame, self.case),
+            [Check(note.code, note.message) for note in table.notes],
+        )
 
     def scored_outcome(self, score_for: object, rows: Rows | None = None) -> int:
         """The outcome that a lone score speaks for. Given `rows`, the rarer one will do if none is named."""
@@ -84,7 +97,9 @@ class Input:
         if score_for is not None:
             by_name = {label(name): index for index, name in enumerate(case.outcome_names)}
             if (index := (case.outcome_index | by_name).get(label(score_for))) is None:
-                raise InputError(f"There is no outcome {score_for!r}. {suggest(str(score_for), case.outcome_names)}")
+                raise InputError(
+                    f"There is no outcome {score_for!r}. {suggest(str(score_for), case.outcome_names)}"
+                )
             return index
         if "1" in case.outcome_index:
             return case.outcome_index["1"]
@@ -99,8 +114,12 @@ class Input:
         """One column, or a pattern: `p_{outcome}` for probabilities and `q{level}` for quantiles."""
         case = self.case
         if "{outcome}" in written and case.outcome_names:
-            spellings = ([written.replace("{outcome}", s) for s in (n, *v)] for n, v in case.outcome_values.items())
-            return SavedScores(tuple(next((s for s in ways if find(s, self.names)), ways[0]) for ways in spellings))
+            spellings = (
+                [written.replace("{outcome}", s) for s in (n, *v)] for n, v in case.outcome_values.items()
+            )
+            return SavedScores(
+                tuple(next((s for s in ways if find(s, self.names)), ways[0]) for ways in spellings)
+            )
         if "{level}" in written and not case.outcome_names:
             return self._quantiles(written)
         if len(case.outcome_names) > 2:
@@ -109,7 +128,9 @@ class Input:
                 'Name a column for each with a pattern, such as --score "p_{outcome}".'
             )
         if len(case.outcome_names) == 1:
-            raise InputError(f"The case has only the outcome {case.outcome_names[0]!r}. Name both under `outcomes`.")
+            raise InputError(
+                f"The case has only the outcome {case.outcome_names[0]!r}. Name both under `outcomes`."
+            )
         return SavedScores((written,))
 
     def _quantiles(self, written: str) -> SavedScores:

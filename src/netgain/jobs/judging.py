@@ -20,7 +20,9 @@ MOST_CANDIDATES = 200
 def with_rules(model: Candidate, recipes: Sequence[Recipe], case: Case) -> list[Candidate]:
     if case.effect:
         return [model]
-    named = ((f"{model.name} @ {recipe.name}" if len(recipes) > 1 else model.name, recipe) for recipe in recipes)
+    named = (
+        (f"{model.name} @ {recipe.name}" if len(recipes) > 1 else model.name, recipe) for recipe in recipes
+    )
     return [replace(model, name=name, recipe=recipe) for name, recipe in named]
 
 
@@ -30,15 +32,21 @@ def check_size(models: int, rules: int) -> None:
 
 
 def compared(trial: Trial, candidates: Sequence[Candidate]) -> tuple[Comparison, list[Check]]:
-    known = list(dict.fromkeys(name for candidate in candidates for name in (candidate.name, candidate.model)))
+    known = list(
+        dict.fromkeys(name for candidate in candidates for name in (candidate.name, candidate.model))
+    )
     priced = trial.case.workload.candidates if trial.case.workload else {}
     unused = [
-        Check("unused-costs", f"The workload has costs for {name!r}, which is not a candidate.", suggest(name, known))
+        Check(
+            "unused-costs",
+            f"The workload has costs for {name!r}, which is not a candidate.",
+            suggest(name, known),
+        )
         for name in priced
         if not find(name, known)
     ]
     comparison = Comparison(trial, tuple(candidate.taught(trial) for candidate in candidates))
-    _ = comparison.baseline_gain  # so that bad input fails now, not when a figure is first read
+    _ = comparison.standing  # so that bad input fails now, not when a figure is first read
     return comparison, unused
 
 

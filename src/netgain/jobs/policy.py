@@ -37,9 +37,13 @@ def promise_of(comparison: Comparison, index: int) -> Promise:
         uplifts = [standing.promise, standing.choice.low, standing.choice.high]
     else:
         uplifts = [part[index] for part in (comparison.evidence.totals, *comparison.evidence.intervals())]
-    floor, uplift, low, high = (float(value) / standing.weight for value in (comparison.baseline_gain, *uplifts))
+    floor, uplift, low, high = (
+        float(value) / standing.weight for value in (comparison.standing.baseline_gain, *uplifts)
+    )
     seconds = speed.training_seconds if speed else None
-    return Promise(comparison.trial.size, comparison.baseline_name, floor, uplift, low, high, seconds)
+    return Promise(
+        comparison.trial.size, comparison.standing.baseline_name, floor, uplift, low, high, seconds
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,7 +59,9 @@ class Policy:
     def promise(self) -> Promise:
         return self._assess()
 
-    def decide(self, data: Data, *, one_at_a_time: bool | None = None, reading: Reading | None = None) -> pl.DataFrame:
+    def decide(
+        self, data: Data, *, one_at_a_time: bool | None = None, reading: Reading | None = None
+    ) -> pl.DataFrame:
         """The rows in order, with their `action` and `expected_gain`."""
         reading = reading or Reading()
         table = read_table(data, self._needs(column_names(data, reading)), reading).frame
@@ -63,7 +69,9 @@ class Policy:
         alone = rows.size == 1 if one_at_a_time is None else one_at_a_time
         actions, expected = self._decider.decide(rows, scores, one_at_a_time=alone)
         action = pl.Series(self.case.actions).gather(actions) if self.case.gain else actions
-        return table.with_columns(action=pl.Series(action), expected_gain=pl.Series(np.asarray(rows.weighted(expected))))
+        return table.with_columns(
+            action=pl.Series(action), expected_gain=pl.Series(np.asarray(rows.weighted(expected)))
+        )
 
     def _needs(self, names: list[str]) -> Needs:
         needs, source = case_needs(self.case, names, outcomes=False), self._decider.source

@@ -46,7 +46,9 @@ class Result:
         """One line for each candidate, best first."""
         found = self._summary["candidates"]
         keys = [*COLUMNS, *(key for key in OPTIONAL_COLUMNS if any(c.get(key) is not None for c in found))]
-        return pl.DataFrame([{key: c.get(key) for key in keys} | c["metrics"] for c in found], infer_schema_length=None)
+        return pl.DataFrame(
+            [{key: c.get(key) for key in keys} | c["metrics"] for c in found], infer_schema_length=None
+        )
 
     def ledger(self, candidate: str | None = None) -> pl.DataFrame:
         """One line for each judged row, for a candidate or else the leading one."""

@@ -20,9 +20,14 @@ def folds_for(rows: Rows, folds: Any, repeats: int, seed: int) -> tuple[list[Fol
         raise InputError(f"The seed must be a whole number from 0 to {2**31 - 1:,}, and is {seed!r}.")
     if not isinstance(folds, Integral):
         found = rows.layout.split_by(folds, rows.outcome)
-        return found, f"{len(found)} folds of {type(folds).__name__ if hasattr(folds, 'split') else 'your own'}"
+        return (
+            found,
+            f"{len(found)} folds of {type(folds).__name__ if hasattr(folds, 'split') else 'your own'}",
+        )
     if int(folds) < 2 or repeats < 1 or int(folds) * repeats > MOST_FOLDS:
-        raise InputError(f"Give at least 2 folds and 1 repeat, and at most {MOST_FOLDS:,} fits of the two together.")
+        raise InputError(
+            f"Give at least 2 folds and 1 repeat, and at most {MOST_FOLDS:,} fits of the two together."
+        )
     found = rows.layout.folds(int(folds), seed, repeats)
     if rows.time is not None:
         if not found:
@@ -33,7 +38,10 @@ def folds_for(rows: Rows, folds: Any, repeats: int, seed: int) -> tuple[list[Fol
         return found, f"{len(found)} steps forward in time, each trained on all earlier rows"
     kind = "stratified folds" if rows.case.outcome_names else "folds"
     groups = f", with each {rows.case.columns.group!r} kept whole" if rows.case.columns.group else ""
-    return found, f"{len(found) // repeats} {kind}{f', repeated {repeats} times' if repeats > 1 else ''}{groups}"
+    return (
+        found,
+        f"{len(found) // repeats} {kind}{f', repeated {repeats} times' if repeats > 1 else ''}{groups}",
+    )
 
 
 def moment_writer(table: pl.DataFrame, rows: Rows) -> Any:

@@ -51,7 +51,9 @@ class Study:
             raise InputError(f"The time budget must be a number of seconds above zero, and is {time_budget}.")
         if case.outcome_names and rows.outcome.min() == rows.outcome.max():
             only = case.outcome_names[rows.outcome[0]]
-            raise InputError(f"Every row has the outcome {only!r}, so there is nothing to learn. Add rows with another.")
+            raise InputError(
+                f"Every row has the outcome {only!r}, so there is nothing to learn. Add rows with another."
+            )
         refuse_leaky_payoff(table, rows)
         names, checks = screen_features(table, _feature_names(table, rows), rows)
         if not names and not case.quantity:
@@ -62,14 +64,20 @@ class Study:
         is_fixed = any(recipe.kind == "cutoff" for recipe in recipes)
         about = source.scored_outcome(score_for, None if is_fixed else rows)
         frame = type(source.data).__module__.partition(".")[0]
-        lineup = entries(models, case, features, about=about, frame=frame * (frame in ("pandas", "polars")), tune=tune)
+        lineup = entries(
+            models, case, features, about=about, frame=frame * (frame in ("pandas", "polars")), tune=tune
+        )
         check_size(len(lineup), len(recipes))
-        return cls(features, rows, lineup, recipes, Settings(about, seed, cores(), time_budget), (*checks, *copies))
+        return cls(
+            features, rows, lineup, recipes, Settings(about, seed, cores(), time_budget), (*checks, *copies)
+        )
 
     def rules_for(self, entry: Entry) -> list[Recipe]:
         return [Recipe(entry.rule)] if entry.rule else self.recipes
 
-    def compare(self, folds: Sequence[Fold], progress: Progress | None = None) -> tuple[Comparison, list[Check]]:
+    def compare(
+        self, folds: Sequence[Fold], progress: Progress | None = None
+    ) -> tuple[Comparison, list[Check]]:
         showings, tests = contest(self.features, self.rows, folds, self.entries, self.settings, progress)
         candidates = []
         for showing in showings:
@@ -79,13 +87,17 @@ class Study:
         comparison, checks = compared(Trial.of(self.rows, folds, self.settings.seed, tests), candidates)
         if showings[0].speed is None:
             cause = "The candidates ran on different kinds of machine, so their times are not compared."
-            checks.append(Check("mixed-machines", cause, "Give each kind its price under [workload.machines]."))
+            checks.append(
+                Check("mixed-machines", cause, "Give each kind its price under [workload.machines].")
+            )
         return comparison, checks
 
     def train(self, entry: Entry, recipe: Recipe) -> Decider:
         """On all of the rows, just as each fold of `compare` does on its own."""
         if self.rows.case.effect:
-            raise InputError("A policy needs a payoff to decide by. Replace `effect` with [gain] or [quantity].")
+            raise InputError(
+                "A policy needs a payoff to decide by. Replace `effect` with [gain] or [quantity]."
+            )
         training = Training(self.features, self.rows, self.settings)
         with blamed_on(entry):
             features, task = training.for_entry(entry)
@@ -94,7 +106,9 @@ class Study:
             lesson = training.lesson(learner, task, fit)
         source, amounts = Predictor(features, fit.model), training.amounts
         shared = training.features if amounts else None
-        return Decider.learn(source, lesson, recipe, self.rows.total_weight, self.settings.seed, amounts, shared)
+        return Decider.learn(
+            source, lesson, recipe, self.rows.total_weight, self.settings.seed, amounts, shared
+        )
 
     def with_budget(self, share: float) -> "Study":
         budget = self.settings.time_budget
@@ -105,7 +119,9 @@ def _feature_names(table: pl.DataFrame, rows: Rows) -> list[str]:
     case, roles = rows.case, rows.case.columns
     today = case.baseline.column if isinstance(case.baseline, Column) else None
     # A date has a weekday and a season. A bare counter only ever runs past what a classifier has seen.
-    counter = roles.time if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()) else None
+    counter = (
+        roles.time if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()) else None
+    )
     apart = (case.outcome, roles.group, roles.weight, today, counter, *roles.ignore, *roles.known_later)
     unusable = {plain(name) for name in apart if name}
     return [name for name in table.columns if plain(name) not in unusable]

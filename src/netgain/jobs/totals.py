@@ -47,7 +47,9 @@ def best_cutoff(
     scores = Scores(values[:, about if values.shape[1] == 2 else 0], about)
     rule, earned = Cutoff.best(rows, scores, grid, stated_action(case))
     if case.capacity:
-        earned = float(rows.weight @ payoff.realised(rows, settle(rows, rule.propose(rows, scores), rule.below)))
+        earned = float(
+            rows.weight @ payoff.realised(rows, settle(rows, rule.propose(rows, scores), rule.below))
+        )
     cutoff = None if math.isnan(rule.at) else rule.at
     return BestCutoff(cutoff, earned, case.actions[rule.above], case.actions[rule.below])
 

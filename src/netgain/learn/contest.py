@@ -133,9 +133,13 @@ def _run_fold(
             values = predictor.predict(test) if entry.as_given or x is None else fit.model.predict(x)
             predicting = None
             if batch is not None:  # the call above has warmed the model up
-                predicting = measured(partial(predictor.predict, batch), repeat=True)[1] * max(1, wanted / size)
+                predicting = measured(partial(predictor.predict, batch), repeat=True)[1] * max(
+                    1, wanted / size
+                )
         fitting = fitting if entry.as_given else shared + fitting
-        run = Run(machine(), len(fold.train), fitting, teaching, search, predicting, wanted, model_bytes, found)
+        run = Run(
+            machine(), len(fold.train), fitting, teaching, search, predicting, wanted, model_bytes, found
+        )
         attempts.append(Attempt(training.scores(values), lesson, run))
     return estimated(rows.take(fold.test), training.amounts, x), attempts
 
@@ -143,7 +147,9 @@ def _run_fold(
 def _warm_up(training: Training, entries: Sequence[Entry]) -> None:
     """A first call loads libraries and starts threads, which is no part of what a model costs."""
     kept, _ = thinned(training.bare.layout, WARM_UP_ROWS, training.settings.seed)
-    small = Training(training.table[kept], training.bare.take(kept), replace(training.settings, time_budget=None))
+    small = Training(
+        training.table[kept], training.bare.take(kept), replace(training.settings, time_budget=None)
+    )
     for entry in entries:
         if not entry.search:  # a search is its own warm-up
             with blamed_on(entry), warnings.catch_warnings(action="ignore"):

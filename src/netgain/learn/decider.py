@@ -59,12 +59,28 @@ class Decider:
         rows, scores = lesson.rows, lesson.scores
         rule = recipe.learn(lesson, rows.case, seed)
         # Scores that the user asks to have taken at face value are taken so for the expected gain too.
-        belief = rule if recipe.kind == "expected-gain" and isinstance(rule, ExpectedGain) else lesson.calibrated
-        prefer = int(np.bincount(baseline(rows)[1], minlength=1).argmax()) if rows.case.gain and rows.size else 0
+        belief = (
+            rule if recipe.kind == "expected-gain" and isinstance(rule, ExpectedGain) else lesson.calibrated
+        )
+        prefer = (
+            int(np.bincount(baseline(rows)[1], minlength=1).argmax()) if rows.case.gain and rows.size else 0
+        )
         prices: tuple[float, ...] = ()
         if rows.case.capacity:
-            prices = capacity.prices(rows, rule.propose(rows, scores), prefer, rows.total_weight / table_weight)
-        return cls(source, scores.about, scores.are_probabilities, rule, belief, prefer, prices, amounts, amount_features)
+            prices = capacity.prices(
+                rows, rule.propose(rows, scores), prefer, rows.total_weight / table_weight
+            )
+        return cls(
+            source,
+            scores.about,
+            scores.are_probabilities,
+            rule,
+            belief,
+            prefer,
+            prices,
+            amounts,
+            amount_features,
+        )
 
     def read(self, table: pl.DataFrame, rows: Rows) -> tuple[Rows, Scores]:
         """The rows with their later amounts estimated, and their scores."""
@@ -97,7 +113,9 @@ class Decider:
             return self.belief.propose(rows, scores)[np.arange(rows.size), actions]
         gain, values = payoff.quantity_gain(rows), self.belief.forecast(scores)
         parts = (
-            np.broadcast_to(gain(part, actions[part, None, None], values[part, None]), values[part, None].shape)
+            np.broadcast_to(
+                gain(part, actions[part, None, None], values[part, None]), values[part, None].shape
+            )
             for part in blocks(rows.size, values.shape[1])
         )
         return np.concatenate([part.mean(axis=(1, 2)) for part in parts])

@@ -38,7 +38,9 @@ def default_lineup(case: Case) -> list[str]:
     return ["naive-bayes", "logistic", *(["tree"] if case.effect else []), "lightgbm", "auto"]
 
 
-def entries(models: Models, case: Case, table: pl.DataFrame, *, about: int, frame: str, tune: bool) -> list[Entry]:
+def entries(
+    models: Models, case: Case, table: pl.DataFrame, *, about: int, frame: str, tune: bool
+) -> list[Entry]:
     """`table` has the feature columns."""
     if isinstance(models, Mapping):
         named = {str(name): model for name, model in models.items()}
@@ -59,7 +61,9 @@ def entries(models: Models, case: Case, table: pl.DataFrame, *, about: int, fram
         _check_kind(name, estimator, case)
         learner = foreign.learner(estimator, about=about, frame=frame)
         search = partial(foreign.searched, learner) if foreign.is_search(estimator) else None
-        found.append(Entry(name, learner, search, foreign.takes_columns_as_given(estimator, table), is_foreign=True))
+        found.append(
+            Entry(name, learner, search, foreign.takes_columns_as_given(estimator, table), is_foreign=True)
+        )
     return found
 
 
@@ -76,7 +80,9 @@ def _built_in(name: str, written: str, case: Case, tune: bool) -> Entry:
     if model.startswith("money-") and not case.gain:
         raise InputError(f"The model {model} trains on money, so it needs a case with [gain].")
     if tune and predicts_number(case):
-        raise InputError("--tune searches settings for named outcomes. For a quantity, the model auto chooses its own.")
+        raise InputError(
+            "--tune searches settings for named outcomes. For a quantity, the model auto chooses its own."
+        )
     search = partial(_tuned, model) if tune and model != "auto" else None
     return Entry(name, learners[model], search, rule="as-forecast" if model == "mean-forecast" else None)
 
@@ -93,7 +99,9 @@ def _imported(path: str) -> Any:
     sys.path.append("")  # a console script doesn't look in the current folder, where users keep their models
     try:
         found = resolve_name(path)
-        return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")) else found
+        return (
+            found() if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")) else found
+        )
     except Exception as error:
         raise InputError(f"Can't load the model {path!r}: {type(error).__name__}: {error}") from error
 
@@ -103,4 +111,6 @@ def _check_kind(name: str, estimator: Any, case: Case) -> None:
         kind = estimator.__sklearn_tags__().estimator_type
         wanted, other = ("regressor", "classifier") if predicts_number(case) else ("classifier", "regressor")
         if kind == other:
-            raise InputError(f"The model {name!r} is a {other}, and the outcome {case.outcome!r} needs a {wanted}.")
+            raise InputError(
+                f"The model {name!r} is a {other}, and the outcome {case.outcome!r} needs a {wanted}."
+            )

@@ -13,7 +13,13 @@ from netgain.arrays import Floats
 from netgain.learn.dense import Dense
 from netgain.learn.task import Fit, Learner, Task
 
-READS_COLUMNS = ("ColumnTransformer", "FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
+READS_COLUMNS = (
+    "ColumnTransformer",
+    "FunctionTransformer",
+    "OneHotEncoder",
+    "OrdinalEncoder",
+    "TargetEncoder",
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,9 @@ class AsGiven:
     def learn(cls, table: pl.DataFrame) -> "AsGiven":
         numbers = tuple(name for name, kind in table.schema.items() if kind.is_numeric())
         dates = tuple(name for name, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
-        return cls(numbers, dates, tuple(n for n in table.columns if n not in numbers + dates), tuple(table.columns))
+        return cls(
+            numbers, dates, tuple(n for n in table.columns if n not in numbers + dates), tuple(table.columns)
+        )
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -90,7 +98,11 @@ def searched(search: Learner, task: Task) -> tuple[Learner, dict[str, Any]]:
 
 
 def is_search(estimator: Any) -> bool:
-    return bool(getattr(estimator, "refit", False)) and hasattr(estimator, "estimator") and hasattr(estimator, "cv")
+    return (
+        bool(getattr(estimator, "refit", False))
+        and hasattr(estimator, "estimator")
+        and hasattr(estimator, "cv")
+    )
 
 
 def _learn(task: Task, *, estimator: Any, about: int, form: str) -> Fit:
@@ -99,7 +111,11 @@ def _learn(task: Task, *, estimator: Any, about: int, form: str) -> Fit:
 
     dense = None if isinstance(task.x, pl.DataFrame) else Dense.learn(task)
     # The outcome of interest is the last class, as settings such as class_weight and scale_pos_weight expect.
-    codes = sorted(np.flatnonzero(np.bincount(task.y)).tolist(), key=lambda k: k == about) if task.outcomes else []
+    codes = (
+        sorted(np.flatnonzero(np.bincount(task.y)).tolist(), key=lambda k: k == about)
+        if task.outcomes
+        else []
+    )
     if len(codes) == 1:
         return Fit(Foreign(None, dense, form, tuple(codes), task.outcomes))
     y = np.argsort(codes)[np.searchsorted(sorted(codes), task.y)] if codes else task.y

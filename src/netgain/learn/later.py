@@ -30,7 +30,9 @@ def learn_amounts(rows: Rows, task: Task | None = None) -> tuple[LaterAmount, ..
     amounts = []
     for column, outcome in later_amounts(rows.case):
         seen = np.flatnonzero(rows_with(rows, outcome) & (rows.weight > 0))
-        own = replace(task, y=rows.columns[column], outcomes=0, gains=None, layout=replace(task.layout, strata=None))
+        own = replace(
+            task, y=rows.columns[column], outcomes=0, gains=None, layout=replace(task.layout, strata=None)
+        )
         fit = learn(own.take(seen)) if len(seen) else LEARNERS["constant"](_nothing())
         amounts.append(LaterAmount(column, outcome, fit.model))
     return tuple(amounts)
@@ -42,7 +44,11 @@ def estimated(rows: Rows, amounts: tuple[LaterAmount, ...], x: Floats | None = N
         slices = np.array_split(found, min(SLICES, found.shape[1]), axis=1)
         return np.broadcast_to(np.stack([s.mean(axis=1) for s in slices], axis=1), (rows.size, len(slices)))
 
-    return replace(rows, estimates={(a.column, a.outcome): values(a.model) for a in amounts}) if amounts else rows
+    return (
+        replace(rows, estimates={(a.column, a.outcome): values(a.model) for a in amounts})
+        if amounts
+        else rows
+    )
 
 
 def _nothing() -> Task:

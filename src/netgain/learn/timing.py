@@ -63,7 +63,9 @@ def machine() -> str:
     """The kind of machine, which says whether two timings can be compared."""
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{named.group(1) if named else platform.processor() or platform.machine()}, {os.cpu_count()} cores"
+    return (
+        f"{named.group(1) if named else platform.processor() or platform.machine()}, {os.cpu_count()} cores"
+    )
 
 
 def _return_free_memory() -> None:

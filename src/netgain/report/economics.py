@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from netgain.appraise.breakeven import Cadence, break_even
-from netgain.appraise.comparison import Standing
 from netgain.appraise.frontier import Option, cost_effectiveness
+from netgain.appraise.standing import Standing
 
 CURVE_POINTS = 120
 MOST_PAIRED = 20
@@ -16,19 +16,28 @@ MOST_PAIRED = 20
 
 def cost_study(standing: Standing, effects: list[float], lower_is_better: bool) -> dict[str, Any]:
     """Cost-effectiveness and break-even: in money where the costs are priced, and otherwise in seconds."""
-    candidates, life = standing.comparison.candidates, standing.life
-    if life and standing.terms.price.any() and any(b.has_compute or b.upfront or b.yearly for b in standing.bills):
+    candidates, life = standing.entrants, standing.life
+    if (
+        life
+        and standing.terms.price.any()
+        and any(b.has_compute or b.upfront or b.yearly for b in standing.bills)
+    ):
         unit, costs = standing.case.unit, [(b.upfront + b.training, life.per_run(b)) for b in standing.bills]
         whole = [float(life.cost(bill, life.runs)) for bill in standing.bills]
     elif all(candidate.speed for candidate in candidates):
-        unit, costs = "seconds", [(c.speed.training_seconds, c.speed.predict_seconds) for c in candidates if c.speed]
+        unit, costs = (
+            "seconds",
+            [(c.speed.training_seconds, c.speed.predict_seconds) for c in candidates if c.speed],
+        )
         trainings, runs = (float(life.trainings(life.runs)), life.runs) if life else (1, 1)
         whole = [upfront * trainings + per_run * runs for upfront, per_run in costs]
     else:
         return {"cost_unit": None, "options": [], "break_even": []}
     if not standing.case.effect:
         effects = [effect * standing.scale for effect in effects]
-    options = [Option(c.name, effect, *cost) for c, effect, cost in zip(candidates, effects, costs, strict=True)]
+    options = [
+        Option(c.name, effect, *cost) for c, effect, cost in zip(candidates, effects, costs, strict=True)
+    ]
     # The frontier is drawn on all that a candidate costs over its life, retraining included.
     lifelong = [Option(option.name, option.effect, cost) for option, cost in zip(options, whole, strict=True)]
     records = cost_effectiveness(lifelong, lower_is_better=lower_is_better)
@@ -36,7 +45,9 @@ def cost_study(standing: Standing, effects: list[float], lower_is_better: bool) 
     return {
         "cost_unit": unit,
         "options": [record | asdict(option) for record, option in zip(records, options, strict=True)],
-        "break_even": [break_even(*pair, cadence, lower_is_better) for pair in permutations(options[:MOST_PAIRED], 2)],
+        "break_even": [
+            break_even(*pair, cadence, lower_is_better) for pair in permutations(options[:MOST_PAIRED], 2)
+        ],
     }
 
 
@@ -56,7 +67,17 @@ def lifetime(standing: Standing) -> dict[str, Any] | None:
     }
     curve = {"run": runs, "cost": cost}
     if not standing.case.effect:
-        uplifts = (standing.promise / standing.weight, choice.low / standing.weight, choice.high / standing.weight)
+        uplifts = (
+            standing.promise / standing.weight,
+            choice.low / standing.weight,
+            choice.high / standing.weight,
+        )
         record["leader"] = life.appraisal(standing.bills[choice.leader], uplifts)
-        curve |= {key: uplift * life.worth(runs) for key, uplift in zip(("value", "low", "high"), uplifts, strict=True) if np.isfinite(uplift)}
-    return record | {"curve": [dict(zip(curve, point, strict=True)) for point in zip(*curve.values(), strict=True)]}
+        curve |= {
+            key: uplift * life.worth(runs)
+            for key, uplift in zip(("value", "low", "high"), uplifts, strict=True)
+            if np.isfinite(uplift)
+        }
+    return record | {
+        "curve": [dict(zip(curve, point, strict=True)) for point in zip(*curve.values(), strict=True)]
+    }

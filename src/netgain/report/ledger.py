@@ -36,7 +36,9 @@ def ledger_table(comparison: Comparison, context: Context, index: int) -> pl.Dat
             lines.with_columns(agreement=pl.len().over("row", "action") / pl.len().over("row"))
             .sort("agreement", descending=True, maintain_order=True)
             .group_by("row")
-            .agg(pl.first("outcome", "baseline_action", "action", "agreement"), pl.sum("baseline_gain", "gain"))
+            .agg(
+                pl.first("outcome", "baseline_action", "action", "agreement"), pl.sum("baseline_gain", "gain")
+            )
         )
     lines = lines.sort("row").with_columns(uplift=pl.col("gain") - pl.col("baseline_gain"))
     roles = (case.columns.time, case.columns.group, case.columns.weight, *case.payoff_columns)

@@ -65,14 +65,20 @@ def summary(comparison: Comparison, context: Context, verdict: Verdict) -> Recor
         "weight": standing.weight,
         "verdict": asdict(verdict),
         "not_counted": _not_counted(comparison),
-        "baseline": {"name": comparison.baseline_name, "gain": comparison.baseline_gain},
+        "baseline": {"name": comparison.standing.baseline_name, "gain": comparison.standing.baseline_gain},
         "perfect": {"gain": None if case.effect else _perfect(comparison)},
         "candidates": candidates,
         "differences": _differences(comparison, order),
-        "choosing_by": metrics.choosing_by(candidates, "npv" if standing.life and not case.effect else "uplift"),
+        "choosing_by": metrics.choosing_by(
+            candidates, "npv" if standing.life and not case.effect else "uplift"
+        ),
         **leader,
         "lifetime": lifetime(standing),
-        **cost_study(standing, [record["gain"] * sign if case.effect else record["uplift"] for record in everyone], sign < 0),
+        **cost_study(
+            standing,
+            [record["gain"] * sign if case.effect else record["uplift"] for record in everyone],
+            sign < 0,
+        ),
         "sensitivity": sensitivity(comparison),
         "checks": [asdict(check) | {"message": check.message} for check in found],
         "case": case.to_dict(),
@@ -81,9 +87,9 @@ def summary(comparison: Comparison, context: Context, verdict: Verdict) -> Recor
     if case.effect:
         record["effect"] = {"name": case.effect, "lower_is_better": sign < 0}
         for each in (record["baseline"], *candidates):
-            each["effect"] = sign * each["gain"]  # type: ignore[index]
+            each["effect"] = sign * each["gain"]
     elif case.quantity:
-        record["baseline"] |= {"stock": breakdown.stock(trial, trial.baseline[1])}  # type: ignore[operator]
+        record["baseline"] |= {"stock": breakdown.stock(trial, trial.baseline[1])}
     return dict(json_ready(record))
 
 
@@ -100,7 +106,7 @@ def json_ready(value: Any) -> Any:
 
 
 def _candidates(comparison: Comparison, context: Context) -> list[Record]:
-    standing, evidence, floor = comparison.standing, comparison.evidence, comparison.baseline_gain
+    standing, evidence, floor = comparison.standing, comparison.evidence, comparison.standing.baseline_gain
     low, high = evidence.intervals()
     low[standing.choice.leader] = standing.choice.low
     allowed = standing.terms.allowed
@@ -126,11 +132,18 @@ def _candidates(comparison: Comparison, context: Context) -> list[Record]:
         if not comparison.case.effect:
             record |= _decisions(comparison, index, context.about, record["metrics"])
             if standing.life:
-                per_row = (uplift / standing.weight, low[index] / standing.weight, high[index] / standing.weight)
+                per_row = (
+                    uplift / standing.weight,
+                    low[index] / standing.weight,
+                    high[index] / standing.weight,
+                )
                 record |= standing.life.appraisal(standing.bills[index], per_row)
         if candidate.speed:
             timing = candidate.speed.to_dict()
-            record |= {"fit_seconds": timing["fit"]["seconds"], "predict_seconds": timing["predict"]["seconds"]}
+            record |= {
+                "fit_seconds": timing["fit"]["seconds"],
+                "predict_seconds": timing["predict"]["seconds"],
+            }
             record["timing"] = timing
         records.append(record)
     return records
@@ -152,7 +165,8 @@ def _decisions(comparison: Comparison, index: int, about: int, ranked: dict[str,
 
 def _rule(candidate: Candidate) -> str:
     names = [
-        "tuned cut-off" if isinstance(rule, Cutoff) and rule.is_tuned else rule.name for rule in candidate.rules
+        "tuned cut-off" if isinstance(rule, Cutoff) and rule.is_tuned else rule.name
+        for rule in candidate.rules
     ]
     return max(names, key=names.count, default="as decided")
 
@@ -175,7 +189,9 @@ def _leader(comparison: Comparison, context: Context) -> Record:
         codes, names = segmented(context.segments.gather(np.asarray(trial.lines.position)))
         record["segments"] = {"by": context.segments.name, "rows": breakdown.by_segment(ledger, codes, names)}
     if trial.lines.time is not None:
-        record["periods"] = breakdown.by_segment(ledger, *banded(trial.lines.time, PERIODS, context.write_moment))
+        record["periods"] = breakdown.by_segment(
+            ledger, *banded(trial.lines.time, PERIODS, context.write_moment)
+        )
     return record
 
 
@@ -211,7 +227,10 @@ def _differences(comparison: Comparison, order: list[int]) -> list[Record]:
 
 def _not_counted(comparison: Comparison) -> list[str]:
     unpriced = comparison.case.workload and not any(bill.has_compute for bill in comparison.standing.bills)
-    return [*comparison.case.not_counted, *(["the computer time to train and run a model"] if unpriced else [])]
+    return [
+        *comparison.case.not_counted,
+        *(["the computer time to train and run a model"] if unpriced else []),
+    ]
 
 
 def _method(comparison: Comparison, context: Context) -> Record:

@@ -1,0 +1,105 @@
+"""The options that commands share, and their translation into arguments."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import netgain
+from netgain.errors import InputError
+
+if TYPE_CHECKING:
+    from netgain import Case
+
+Data = Annotated[Path, Argument(metavar="DATA", help="A table: CSV, TSV, xlsx, Parquet or JSON Lines.")]
+CaseFile = Annotated[Path, Argument(metavar="CASE", help="The case file, which states the economics.")]
+
+Rules = Annotated[
+    list[str] | None,
+    Option(
+        "--rule",
+        metavar="RULE",
+        help="auto (the default), expected-gain, best-cutoff, as-forecast or a cut-off. Repeatable.",
+    ),
+]
+Grid = Annotated[
+    float | None, Option(metavar="STEP", help="Keep a tuned cut-off to multiples of this, such as 0.01.")
+]
+ScoreFor = Annotated[
+    str | None,
+    Option(metavar="OUTCOME", help="The outcome that a lone score is for, unless it is 1, true or yes."),
+]
+By = Annotated[str | None, Option(metavar="COLUMN", help="Break the uplift down by this column.")]
+Folds = Annotated[int, Option(metavar="N", help="How many folds.")]
+Tune = Annotated[bool, Option("--tune", help="Search each model's settings on money, in inner folds.")]
+TimeBudget = Annotated[
+    float | None, Option(metavar="SECONDS", help="Bound the model auto. More buys a wider search.")
+]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change an assumption. Repeatable.")
+]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same figures.")]
+
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE", help="Write the memo (.html) or a short summary (.md).")
+]
+Ledger = Annotated[Path | None, Option(metavar="FILE", help="Write one line a row: .parquet, .csv or .xlsx.")]
+Save = Annotated[Path | None, Option(metavar="POLICY", help="Save the leading candidate as a policy.")]
+
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="The decimal mark, . or , where a file is ambiguous.")
+]
+Dates = Annotated[
+    str | None, Option(metavar="ORDER", help="day-first or month-first, where a file is ambiguous.")
+]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding, such as cp1252.")]
+Separator = Annotated[str | None, Option(metavar="MARK", help="What separates the file's cells.")]
+
+
+def assignments(written: list[str] | None) -> dict[str, float]:
+    values = {}
+    for assignment in written or []:
+        name, _, text = assignment.rpartition("=")
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not name or not math.isfinite(value):
+            raise InputError(
+                f"Can't read --set {assignment}. Write a name and a number, as in --set fee=0.03."
+            )
+        values[name.strip()] = value
+    return values
+
+
+def case_from(path: Path, written: list[str] | None) -> "Case":
+    return netgain.Case.from_toml(path).set(**assignments(written))
+
+
+@contextmanager
+def progress(task: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on stderr. Where that is a log and not a screen, it is drawn once, at the end."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    bar = Progress(
+        *columns, console=Console(stderr=True), transient=sys.stderr.isatty(), refresh_per_second=2
+    )
+    job = bar.add_task(task, total=None)
+
+    def advance(done: int, total: int) -> None:
+        bar.start()  # not before the first step, so that bad input gets its message alone
+        bar.update(job, completed=done, total=total)
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,47 @@
+"""Where a command's result goes. Every target is checked before the work starts."""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from netgain.errors import InputError, printable
+
+
+@dataclass(frozen=True)
+class Outputs:
+    inputs: tuple[Path | None, ...]
+    as_json: bool = False
+    report: Path | None = None
+    ledger: Path | None = None
+    policy: Path | None = None
+
+    def __post_init__(self) -> None:
+        from netgain.files.output import TABLE_SUFFIXES, check_target
+
+        kinds = ((self.report, (".html", ".htm", ".md")), (self.ledger, TABLE_SUFFIXES), (self.policy, ()))
+        targets = [check_target(path, self.inputs, suffixes) for path, suffixes in kinds if path]
+        if len(set(targets)) < len(targets):
+            raise InputError("Two outputs have the same name. Give each its own file.")
+
+    def deliver(self, result: Any) -> None:
+        summary = result.to_dict()
+        if self.ledger:
+            result.save_ledger(self.ledger)
+        if self.policy:
+            result.policy().save(self.policy)
+        if self.report:
+            (result.to_markdown if self.report.suffix.lower() == ".md" else result.to_html)(self.report)
+        if self.as_json:
+            print(json.dumps(summary, indent=2, allow_nan=False))
+        else:
+            from netgain.report.terminal import show
+
+            show(summary)
+        for what, path in (("ledger", self.ledger), ("policy", self.policy), ("report", self.report)):
+            if path:
+                self.say(f"Wrote the {what} to {path}")
+
+    def say(self, line: str) -> None:
+        print(printable(line), file=sys.stderr if self.as_json else sys.stdout)
