@@ -64,7 +64,7 @@ def test_values_rise_and_are_finite(rows):
 
 
 def test_a_sample_keeps_its_weights_and_its_heavy_tail():
-    assert equally_likely(np.array([7, 2, 99]), np.array([4.0, 1, 0])).tolist() == [2] * 10 + [7] * 40
+    assert equally_likely(np.array([7, 2, 99]), np.array([6.0, 1, 0])).tolist() == [2] * 7 + [7] * 42
     assert equally_likely(np.r_[np.ones(999), 1e6], np.ones(1000)).mean() == pytest.approx(1000.999)
 
 

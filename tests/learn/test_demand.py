@@ -36,8 +36,8 @@ def test_importing_the_learners_loads_nothing_heavy():
 
 
 def test_the_constant_forecast_is_the_weighted_sample():
-    task = task_of(np.zeros((2, 1)), [10, 20], weight=np.array([0.4, 1.6]))
-    assert LEARNERS["constant"](task).model.predict(task.x).tolist() == [[10] * 10 + [20] * 40] * 2
+    task = task_of(np.zeros((2, 1)), [10, 20], weight=np.array([1, 6]) / 3.5)
+    assert LEARNERS["constant"](task).model.predict(task.x).tolist() == [[10] * 7 + [20] * 42] * 2
 
 
 def test_stores_and_products_are_found_and_offers_are_not():
@@ -74,14 +74,14 @@ def test_a_new_store_is_forecast_like_a_middling_one():
 def test_a_blank_store_is_a_store_and_exact_data_is_forecast_exactly():
     task, mean = shops()
     task = replace(task, x=np.where((task.x == 23) & (np.arange(5) == 3), np.nan, task.x), y=mean)
-    assert auto(task).model.predict(task.x[-56:])[:, 25] == pytest.approx(mean[-56:], rel=0.01, abs=0.1)
+    assert auto(task).model.predict(task.x[-56:])[:, 24] == pytest.approx(mean[-56:], rel=0.01, abs=0.1)
 
 
 def test_one_freak_outcome_leaves_the_other_series_alone():
     task, mean = shops()
     task.y[1001] = 999_999
     others = np.flatnonzero(task.x[:, 3] != task.x[1001, 3])[-42:]
-    assert auto(task).model.predict(task.x[others])[:, 25] == pytest.approx(mean[others], rel=0.2, abs=1.5)
+    assert auto(task).model.predict(task.x[others])[:, 24] == pytest.approx(mean[others], rel=0.2, abs=1.5)
 
 
 def test_rare_large_amounts_are_no_freaks():

@@ -9,7 +9,7 @@ import numpy as np
 
 from netgain.arrays import Floats
 
-VALUES = 50  # in a forecast; the outermost stand for the 1st and 99th percentiles
+VALUES = 49  # in a forecast; with 50, a round critical ratio would fall on the edge between two of them
 LEVELS = (np.arange(VALUES) + 0.5) / VALUES
 FEW_ERRORS = 5  # fewer say nothing of a distribution
 WILD = 20  # no error counts for more than this many average ones, such as a sale on a closed day
