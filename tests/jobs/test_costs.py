@@ -85,7 +85,7 @@ def test_lower_is_better_chooses_the_cheapest_and_prices_the_step():
         "rent is the cheapest sound option, at 10; the next step up, buy, costs 45 for each unit gained. "
         "buy breaks even with it at run 10."
     )
-    assert [check["code"] for check in summary["checks"]] == ["no_ratio"]
+    assert [check["code"] for check in summary["checks"]] == ["no-ratio"]
 
 
 def test_one_option_with_no_running_cost():
@@ -95,7 +95,7 @@ def test_one_option_with_no_running_cost():
 
 
 def test_runs_beyond_one_lifetime_are_pointed_out():
-    for runs, codes in [(12, []), (13, ["runs_outlast_lifetime"])]:
+    for runs, codes in [(12, []), (13, ["runs-outlast-lifetime"])]:
         checks = study(runs=runs, runs_per_year=12, lifetime_days=365).to_dict()["checks"]
         assert [check["code"] for check in checks] == codes
 

@@ -28,6 +28,11 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
+def precise(value: float) -> str:
+    """A cost that was given, not estimated: to the cent, or to four digits if it is small."""
+    return number(value).removesuffix(".00") if abs(value) >= 1 else f"{value:.4g}"
+
+
 def percent(share: float) -> str:
     return f"{share:,.1%}" if 0 < abs(share) < 0.2 else f"{share:,.0%}"
 

@@ -13,8 +13,10 @@ import polars as pl
 
 from netgain.appraise.breakeven import Cadence, break_even
 from netgain.appraise.frontier import Option, cost_effectiveness
+from netgain.appraise.words import figure, precise
 from netgain.errors import InputError, in_rows, listing, plain
 from netgain.files.tables import Needs, Note, Reading, read_table
+from netgain.jobs.shown import Shown
 
 MOST_OPTIONS = 200  # every ordered pair gets a break-even
 LARGEST = 1e50  # with its inverse, the range within which no ratio of figures overflows
@@ -22,8 +24,8 @@ LARGEST = 1e50  # with its inverse, the range within which no ratio of figures o
 Record = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class CostStudy:
+@dataclass(frozen=True, repr=False)
+class CostStudy(Shown):
     options: tuple[Option, ...]
     runs: float
     lower_is_better: bool
@@ -57,18 +59,18 @@ class CostStudy:
     def _checks(self, options: list[Record]) -> Iterator[Note]:
         if self.lower_is_better:
             yield Note(
-                "no_ratio",
+                "no-ratio",
                 "Lower is better, so cost per unit of effect has no meaning. Use the incremental ratios.",
             )
         elif unrated := [option["name"] for option in options if option["ratio"] is None]:
             yield Note(
-                "no_ratio", f"No cost per unit of effect for {listing(unrated)}: the effect is not above 0."
+                "no-ratio", f"No cost per unit of effect for {listing(unrated)}: the effect is not above 0."
             )
         days, lifetime = self.cadence.days(self.runs), self.cadence.lifetime_days
         if days and lifetime and days > lifetime:
             yield Note(
-                "runs_outlast_lifetime",
-                f"{_figure(self.runs)} runs take longer than the lifetime of {_figure(lifetime)} days, "
+                "runs-outlast-lifetime",
+                f"{figure(self.runs)} runs take longer than the lifetime of {figure(lifetime)} days, "
                 "but each upfront cost is counted once. Give the runs of one lifetime.",
             )
 
@@ -147,12 +149,12 @@ def _verdict(options: list[Record], pairs: list[Record]) -> Record:
     efficient = [option for option in options if not option["dominated"]]
     if rated := [option for option in efficient if option["ratio"] is not None]:
         best = min(rated, key=lambda option: (option["ratio"], -option["effect"]))
-        text = f"{best['name']} is the best value, at {_figure(best['ratio'])} for each unit of effect"
+        text = f"{best['name']} is the best value, at {precise(best['ratio'])} for each unit of effect"
     else:
         best = min(efficient, key=lambda option: option["cost"])
-        text = f"{best['name']} is the cheapest sound option, at {_figure(best['cost'])}"
+        text = f"{best['name']} is the cheapest sound option, at {precise(best['cost'])}"
     if step := next((option for option in efficient if option["incremental_to"] == best["name"]), None):
-        price = _figure(step["incremental_ratio"])
+        price = precise(step["incremental_ratio"])
         text += f"; the next step up, {step['name']}, costs {price} for each unit gained."
     else:
         text += "; no option has a better effect."
@@ -172,7 +174,3 @@ def _overtaking(pairs: list[Record], per_effect: bool) -> str:
     when = f", on {day}" if day else f", on day {math.ceil(days):,}" if days else ""
     lifetime = {None: "", True: ", within its lifetime", False: ", too late for its lifetime"}[in_time]
     return f"{first['challenger']} breaks even with it{measure} at run {run:,}{when}{lifetime}."
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.2f}".removesuffix(".00") if value >= 1 else f"{value:.3g}"

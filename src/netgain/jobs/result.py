@@ -12,6 +12,7 @@ from netgain.appraise.checks import is_indifferent
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.verdict import Verdict, verdict
 from netgain.errors import InputError, find, suggest
+from netgain.jobs.shown import Shown
 from netgain.report.ledger import ledger_table
 from netgain.report.summary import Context, summary
 
@@ -23,7 +24,7 @@ OPTIONAL_COLUMNS = ("effect", "npv", "npv_low", "npv_high", "fit_seconds", "pred
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Shown):
     """Candidates valued in money, with a verdict. Each part is worked out when it is first asked for."""
 
     _comparison: Comparison
@@ -57,11 +58,6 @@ class Result:
     def policy(self, candidate: str | None = None) -> "Policy":
         """A candidate, or else the leading one, trained on all of the rows and ready to decide new ones."""
         return self._deploy(self._index(candidate))
-
-    def __repr__(self) -> str:
-        from netgain.report.terminal import as_text
-
-        return as_text(self._summary)
 
     def _index(self, candidate: str | None) -> int:
         names = self._comparison.names

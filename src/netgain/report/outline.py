@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from netgain.appraise.words import count, duration, figure, money, number, percent, series, span
+from netgain.appraise.words import count, duration, figure, money, number, percent, precise, series, span
 
 Record = dict[str, Any]
 Column = tuple[str, Callable[[Record], str]]
@@ -315,9 +315,6 @@ def _sensitivity(summary: Record) -> Section:
 
 
 def _options(summary: Record, unit: str | None) -> Section:
-    def precise(value: float) -> str:
-        return number(value) if abs(value) >= 1 else f"{value:.4g}"
-
     def standing(option: Record) -> str:
         if option["dominated"]:
             return (
