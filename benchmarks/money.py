@@ -159,7 +159,7 @@ METHODS = {
     "tuned": ("XGBoost, cut-off tuned by inner 5-fold", xgboost_tuned),
     "calibrated": (
         "Calibrated XGBoost, expected gain per row",
-        partial(expected_gain, CalibratedClassifierCV(XGBClassifier(), method="isotonic", cv=3)),
+        partial(expected_gain, CalibratedClassifierCV(XGBClassifier(), cv=3)),
     ),
     "logistic": (
         "Logistic, expected gain per row",

@@ -56,7 +56,7 @@ def _usual(plan: Plan) -> Iterator[Candidate]:
     plain, heeding = likelihood(plan.task), likelihood(plan.task, heed=0.5)
     yield partial(bag_linear, plan, [heeding], 10)
     yield _trees(plan, heeding, rate=0.1, leaves=31, ridge=20, features=0.3)
-    yield _trees(plan, plain, rate=0.15, leaves=16, ridge=3, features=0.7, extra_trees=True)
+    yield _trees(plan, plain, rate=0.2, leaves=12, ridge=6, features=0.5, extra_trees=True)
     if plan.task.gains is not None:
         yield partial(bag_linear, plan, [plain, money(plan.task)], 3)
 

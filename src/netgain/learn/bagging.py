@@ -118,7 +118,10 @@ def bag_trees(plan: Plan, goal: Goal, rounds: int, settings: dict[str, Any], dea
     rows = dataset(task, task.y, plan.start, settings).construct()
     if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
         return bag_linear(plan, [goal], 1, deadline)  # LightGBM refuses when there is nothing to split on
-    runs = [_Run(rows, fold, goal.take(fold.train), settings) for fold in plan.folds]
+    runs = [  # each with its own seed: boosters that draw different features average better
+        _Run(rows, fold, goal.take(fold.train), {**settings, "seed": settings["seed"] ^ number})
+        for number, fold in enumerate(plan.folds)
+    ]
     least, best, logits = math.inf, 0, np.empty(0)
     with ThreadPoolExecutor(workers, initializer=_silence) as pool:
         for done in range(STRIDE, rounds + STRIDE, STRIDE):
