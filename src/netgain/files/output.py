@@ -78,7 +78,8 @@ def write_batches(
         if suffix == ".parquet":
             _write_parquet(iter(batches), draft)
         elif suffix == ".xlsx":
-            _write_workbook(batches, draft)
+            with workbook(draft) as book:
+                fill_sheet(book.add_worksheet(), batches)
         else:
             with draft.open("wb") as file:
                 if name.endswith(".gz"):
@@ -129,7 +130,9 @@ def _write_parquet(batches: Iterator[pl.DataFrame], draft: Path) -> None:
             raise OSError(str(error).rpartition(": ")[2]) from error
 
 
-def _write_workbook(batches: Iterable[pl.DataFrame], draft: Path) -> None:
+@contextmanager
+def workbook(draft: Path) -> Iterator[Any]:
+    """A workbook that streams to disk, so each sheet is written from the top down."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -144,21 +147,25 @@ def _write_workbook(batches: Iterable[pl.DataFrame], draft: Path) -> None:
     }
     with tempfile.TemporaryDirectory() as scratch:
         book = Workbook(draft, {**options, "tmpdir": scratch})
-        sheet = book.add_worksheet()
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        sheet.add_write_handler(int, _write_integer)
         try:
-            row = 0
-            for batch in batches:
-                _check_fits(batch := _flat(batch), max(row, 1))
-                for cells in chain([] if row else [batch.columns], batch.iter_rows()):
-                    sheet.write_row(row, 0, cells)
-                    row += 1
+            yield book
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
         finally:
-            sheet.row_data_fh.close()
+            for sheet in book.worksheets():
+                sheet.row_data_fh.close()
+
+
+def fill_sheet(sheet: Any, batches: Iterable[pl.DataFrame]) -> None:
+    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+    sheet.add_write_handler(int, _write_integer)
+    row = 0
+    for batch in batches:
+        _check_fits(batch := _flat(batch), max(row, 1))
+        for cells in chain([] if row else [batch.columns], batch.iter_rows()):
+            sheet.write_row(row, 0, cells)
+            row += 1
 
 
 def _write_integer(sheet: Any, row: int, column: int, value: int, *style: Any) -> Any:
