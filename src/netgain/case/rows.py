@@ -104,6 +104,7 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         if outcomes or name not in roles.known_later
     }
     today = case.baseline.column if isinstance(case.baseline, Column) else None
+    pers = [limit.per for limits in case.capacity.values() for limit in limits if limit.per]
     rows = Rows(
         case,
         table.height,
@@ -111,8 +112,8 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         columns,
         outcome,
         weights=_weights(table[roles.weight], start) if roles.weight in present else None,
-        today=actions_in(table[today], case) if today in present else None,
-        periods={c.per: _periods(table, c.per, case) for cs in case.capacity.values() for c in cs if c.per},
+        today=actions_in(table[today], case, start) if today in present else None,
+        periods={per: codes(period_column(table, per, case), start) for per in pers},
         groups=codes(table[roles.group]) if roles.group in present else None,
         time=_moments(table[roles.time]) if roles.time in present and outcomes else None,
     )
@@ -159,17 +160,17 @@ def numbers(column: pl.Series, start: int = 0) -> Floats:
     return values
 
 
-def actions_in(column: pl.Series, case: Case) -> Array:
+def actions_in(column: pl.Series, case: Case, start: int = 0) -> Array:
     """Saved actions, by name. An action that is named after an outcome may be written as that outcome is."""
     if case.quantity:
-        return numbers(column)
+        return numbers(column, start)
     outcomes = {text: label(case.outcome_names[index]) for text, index in case.outcome_index.items()}
     alike = {text: case.action_index[name] for text, name in outcomes.items() if name in case.action_index}
-    return encode(column, alike | case.action_index, "actions")
+    return encode(column, alike | case.action_index, "actions", start)
 
 
-def codes(column: pl.Series) -> Ints:
-    refuse_blanks(column)
+def codes(column: pl.Series, start: int = 0) -> Ints:
+    refuse_blanks(column, start)
     if column.dtype == pl.String:
         column = column.str.strip_chars().str.to_lowercase()
     return np.asarray(column.rank("dense").to_numpy(), np.int64) - 1
@@ -201,15 +202,15 @@ def _moments(column: pl.Series) -> Floats:
     )
 
 
-def _periods(table: pl.DataFrame, per: str, case: Case) -> Ints:
+def period_column(table: pl.DataFrame, per: str, case: Case) -> pl.Series:
     if per in table.columns:
-        return codes(table[per])
+        return table[per]
     time = table[case.columns.time] if case.columns.time else None
     if time is None or not time.dtype.is_temporal():
         raise InputError(
             f"A limit per {per!r} needs a column of that name, or dates in the column that `columns.time` names."
         )
-    return codes((time.cast(pl.Datetime) if time.dtype == pl.Date else time).dt.truncate(CALENDAR[per]))
+    return (time.cast(pl.Datetime) if time.dtype == pl.Date else time).dt.truncate(CALENDAR[per])
 
 
 def outcomes_in(column: pl.Series) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import netgain
-from netgain.cli import judge, start
+from netgain.cli import deploy, init, judge, start
 from netgain.errors import InputError, printable
 
 app = typer.Typer(
@@ -17,7 +17,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (start.demo, judge.evaluate, judge.compare, judge.costs):
+for command in (
+    start.demo,
+    init.init,
+    judge.evaluate,
+    judge.compare,
+    deploy.fit,
+    deploy.decide,
+    deploy.monitor,
+    judge.costs,
+):
     app.command()(command)
 
 

@@ -81,6 +81,9 @@ def compare(
     ] = None,
     tune: o.Tune = False,
     time_budget: o.TimeBudget = None,
+    importance: Annotated[
+        bool, Option("--importance", help="Show the gain that the leader owes to each feature.")
+    ] = False,
     assumptions: o.Set = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
@@ -95,6 +98,7 @@ def compare(
 ) -> None:
     """Train a line-up, value it on unseen rows, and give a verdict."""
     outputs = Outputs((data, case, holdout), as_json, report, ledger, save)
+    outputs.check_models(model)
     with o.progress("Training") as progress:
         result = netgain.compare(
             data,
@@ -108,6 +112,7 @@ def compare(
             holdout=holdout,
             tune=tune,
             time_budget=time_budget,
+            importance=importance,
             by=by,
             seed=seed,
             reading=netgain.Reading(sheet, decimal, dates, encoding, separator),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import netgain
 from netgain.errors import InputError, printable
 
 
@@ -25,12 +26,19 @@ class Outputs:
         if len(set(targets)) < len(targets):
             raise InputError("Two outputs have the same name. Give each its own file.")
 
+    def check_models(self, models: list[str] | None) -> None:
+        """A model that can't be saved is refused before it is trained."""
+        if self.policy and any(":" in model for model in models or ()):
+            from netgain.jobs.policy import OWN_MODEL
+
+            raise InputError(OWN_MODEL)
+
     def deliver(self, result: Any) -> None:
         summary = result.to_dict()
         if self.ledger:
             result.save_ledger(self.ledger)
         if self.policy:
-            result.policy().save(self.policy)
+            (result.policy() if isinstance(result, netgain.Result) else result).save(self.policy)
         if self.report:
             (result.to_markdown if self.report.suffix.lower() == ".md" else result.to_html)(self.report)
         if self.as_json:
@@ -42,6 +50,10 @@ class Outputs:
         for what, path in (("ledger", self.ledger), ("policy", self.policy), ("report", self.report)):
             if path:
                 self.say(f"Wrote the {what} to {path}")
+        if self.policy and (verdict := summary["verdict"])["decision"] == "keep":
+            self.say(
+                f"The verdict is to keep to {verdict['choice']}: this policy is not shown to be worth using."
+            )
 
     def say(self, line: str) -> None:
         print(printable(line), file=sys.stderr if self.as_json else sys.stdout)

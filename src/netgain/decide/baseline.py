@@ -42,7 +42,7 @@ def baseline(rows: Rows, past: Rows | None = None) -> tuple[str, Array]:
             if (np.bincount(period, limit.use) > limit.allowed * (1 + 1e-12)).any():
                 means[limit.action] = -np.inf
         if np.isneginf(means).all():
-            return MIX, _blind_mix(rows)
+            return MIX, blind_mix(rows, payoff.by_action(rows))
         action = int(means.argmax())
     return case.actions[action], np.full(rows.size, action, np.int8)
 
@@ -55,9 +55,10 @@ def perfect(rows: Rows) -> Array:
     return settle(rows, payoff.by_action(rows), 0)
 
 
-def _blind_mix(rows: Rows) -> Array:
+def blind_mix(rows: Rows, gains: Floats) -> Array:
+    """The best actions within the limits, for someone who knows only each action's mean gain."""
     order = np.random.default_rng(0).permutation(rows.size)  # the table may be sorted by outcome
-    means = np.average(payoff.by_action(rows), axis=0, weights=rows.weight)
+    means = np.average(gains, axis=0, weights=rows.weight)
     return settle(rows.take(order), np.tile(means, (rows.size, 1)), 0)[np.argsort(order)]
 
 

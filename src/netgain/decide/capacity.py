@@ -55,10 +55,16 @@ def limits(rows: Rows) -> list[Limit]:
     for action, limit in stated(rows.case):
         period = np.unique(rows.periods[limit.per], return_inverse=True)[1] if limit.per else None
         sizes = np.array([rows.total_weight]) if period is None else np.bincount(period, rows.weight)
-        allowed = np.full(len(sizes), limit.count or limit.budget or 0.0) + (limit.share or 0.0) * sizes
-        use = rows.weighted(unit_use(rows, limit))
-        found.append(Limit(action, use, allowed, period, describe(rows.case, action, limit)))
+        found.append(limit_on(rows.case, action, limit, rows.weighted(unit_use(rows, limit)), period, sizes))
     return found
+
+
+def limit_on(
+    case: Case, action: int, limit: Capacity, use: Floats, period: Ints | None, sizes: Array
+) -> Limit:
+    """`sizes` is the total weight of each period's rows."""
+    allowed = np.full(len(sizes), limit.count or limit.budget or 0.0) + (limit.share or 0.0) * sizes
+    return Limit(action, use, allowed, period, describe(case, action, limit))
 
 
 def settle(rows: Rows, proposal: Floats, prefer: Ints | int) -> Array:

@@ -70,6 +70,10 @@ class Recipe:
             return lesson.calibrated
         return _contest(rows, scores, lesson.calibrated, self.grid, seed)
 
+    def belief(self, rule: Rule, lesson: Lesson) -> ExpectedGain:
+        """The forecast behind a rule. Scores that the user asks to have taken at face value are taken so."""
+        return rule if self.kind == "expected-gain" and isinstance(rule, ExpectedGain) else lesson.calibrated
+
 
 def recipes(rules: str | float | Iterable[str | float], grid: float | None, case: Case) -> list[Recipe]:
     if grid is not None and not 0 < grid < math.inf:

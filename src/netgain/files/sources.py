@@ -35,6 +35,8 @@ _OTHER_FORMATS = (
 
 
 def open_source(data: Any, reading: Reading) -> Source:
+    if isinstance(data, Source):  # a caller that reads a table twice opens it once
+        return data
     if not isinstance(data, str | os.PathLike):
         return open_frame(data)
     path = Path(data).expanduser()

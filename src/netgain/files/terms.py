@@ -51,6 +51,11 @@ class Needs:
     present: frozenset[str] = frozenset()  # neither read nor returned, unless also named above
     others: bool = True  # whether to return every other column, typed by its content
 
+    @property
+    def columns(self) -> frozenset[str]:
+        """Those that are read by name."""
+        return self.numbers | self.moments | self.labels | self.lenient_numbers | self.lenient_moments
+
 
 @dataclass(frozen=True)
 class Note:

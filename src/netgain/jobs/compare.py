@@ -14,13 +14,14 @@ from netgain.decide.recipes import recipes
 from netgain.errors import InputError, find, suggest
 from netgain.files.tables import Reading
 from netgain.jobs.evaluate import Rules
+from netgain.jobs.importance import importance_over_folds
 from netgain.jobs.inputs import CaseLike, Data, Input
 from netgain.jobs.judging import segment_column
-from netgain.jobs.policy import Policy, promise_of
 from netgain.jobs.result import Result
 from netgain.jobs.splitting import FOLDS, folds_for, moment_writer
 from netgain.jobs.study import Study
 from netgain.learn.contest import Progress
+from netgain.learn.decider import Decider
 from netgain.learn.entries import Models
 from netgain.report.summary import Context
 
@@ -39,6 +40,7 @@ def compare(
     tune: bool = False,
     time_budget: float | None = None,
     by: str | None = None,
+    importance: bool = False,
     seed: int = 0,
     reading: Reading | None = None,
     progress: Progress | None = None,
@@ -55,12 +57,15 @@ def compare(
         holdout: A second table to judge on, in place of folds.
         tune: Search each built-in model's settings, within the training rows of each fold.
         time_budget: The seconds that the model `auto` may take on each fold.
+        importance: Also find the gain that the leader owes to each feature, by training it once more a fold.
         progress: Called with the steps done and the steps in all.
     """
     source = Input.of(data, case, reading)
     chosen = recipes(rules, grid, source.case)
     if source.case.effect:
         scorer_name(source.case)
+        if importance:
+            raise InputError("Importance is measured in gain. Replace `effect` with [gain] or [quantity].")
     table, rows, checks = source.load(features=True)
     segments, trained = segment_column(source, table, by), table.height
     if holdout is not None:
@@ -89,18 +94,19 @@ def compare(
         study = replace(study, checks=tuple(map(_parted, study.checks)))
     comparison, more = study.compare(split, progress)
 
-    def deploy(index: int) -> Policy:
+    def deploy(index: int) -> Decider:
         candidate = comparison.candidates[index]
         entry = next(entry for entry in study.entries if entry.name == candidate.model)
-        recipe = candidate.recipe or chosen[0]
-        decider = study.train(entry, recipe)
-        return Policy(rows.case, candidate.name, recipe, decider, lambda: promise_of(comparison, index))
+        return study.train(entry, candidate.recipe or chosen[0])
 
     checks = [*checks, *study.checks, *more]
     about, writer = study.settings.about, moment_writer(table, rows)
     context = Context(
         "compare", method, table, about, tuple(checks), writer, segments, tuple(study.features.columns)
     )
+    if importance:
+        leader = comparison.candidates[comparison.standing.choice.leader]
+        context = replace(context, importance=importance_over_folds(study, split, leader))
     return Result(comparison, context, deploy)
 
 

@@ -16,9 +16,8 @@ from netgain.errors import InputError
 from netgain.files.tables import Reading
 from netgain.jobs.inputs import CaseLike, Data, Input, several
 from netgain.jobs.judging import check_size, compared, segment_column, with_rules
-from netgain.jobs.policy import Policy, promise_of
 from netgain.jobs.result import Result
-from netgain.jobs.splitting import FOLDS, folds_for, moment_writer
+from netgain.jobs.splitting import FOLDS, check_seed, folds_for, moment_writer
 from netgain.learn.decider import Decider
 from netgain.learn.later import estimated, learn_amounts
 from netgain.report.summary import Context
@@ -57,6 +56,7 @@ def evaluate(
         seed: The same seed gives the same figures.
         reading: How to read a file that is ambiguous.
     """
+    check_seed(seed)
     source = Input.of(data, case, reading)
     case, saved = source.case, several(decisions)
     columns = {name: source.score_columns(name) for name in several(scores)}
@@ -98,7 +98,7 @@ def evaluate(
         candidates.append(Candidate(title, title, saved=actions_in(table[name], case)[judged]))
     comparison, unused = compared(trial, candidates)
 
-    def deploy(index: int) -> Policy:
+    def deploy(index: int) -> Decider:
         candidate = comparison.candidates[index]
         if candidate.recipe is None:
             raise InputError(
@@ -106,10 +106,9 @@ def evaluate(
             )
         amounts = learn_amounts(rows)
         lesson = Lesson.of(estimated(rows, amounts), scored[candidate.model], seed)
-        decider = Decider.learn(
+        return Decider.learn(
             columns[candidate.model], lesson, candidate.recipe, rows.total_weight, seed, amounts
         )
-        return Policy(case, candidate.name, candidate.recipe, decider, lambda: promise_of(comparison, index))
 
     segments = segment_column(source, table, by)
     context = Context(

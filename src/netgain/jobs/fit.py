@@ -2,13 +2,18 @@
 
 from typing import Any
 
+from netgain.case.rows import later_amounts
 from netgain.decide.recipes import recipes
 from netgain.errors import InputError
 from netgain.files.tables import Reading
 from netgain.jobs.inputs import CaseLike, Data, Input
-from netgain.jobs.policy import Policy, Promise, promise_of
-from netgain.jobs.splitting import FOLDS, folds_for
+from netgain.jobs.policy import Policy, Proof
+from netgain.jobs.probes import made_up
+from netgain.jobs.result import Result
+from netgain.jobs.splitting import FOLDS, folds_for, moment_writer
 from netgain.jobs.study import Study
+from netgain.learn.contest import Progress
+from netgain.report.summary import Context
 
 ENOUGH_ROWS = 20_000  # judging this many is worth the time of one more fit, and no more
 
@@ -25,11 +30,13 @@ def fit(
     time_budget: float | None = None,
     seed: int = 0,
     reading: Reading | None = None,
+    progress: Progress | None = None,
 ) -> Policy:
     """A model and its rule, ready to decide new rows. The arguments are those of `compare`.
 
     The policy's `promise` has to come from rows that it didn't see, so it takes further fits. They are made
-    when the promise is first read or the policy saved, and share a second `time_budget`.
+    when the promise is first read, or the policy shown or saved. `time_budget` covers all of the training:
+    half of it goes to the policy, and half to the promise.
     """
     source = Input.of(data, case, reading)
     chosen = recipes(rule, grid, source.case)
@@ -39,11 +46,33 @@ def fit(
     )
     if len(study.entries) > 1 or len(chosen) > 1:
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")
-    folds = folds_for(study.rows, FOLDS, 1, seed)[0][-max(1, -(-ENOUGH_ROWS * FOLDS // rows.size)) :]
-    entry = study.entries[0]
-    recipe = study.rules_for(entry)[0]
+    split, method = folds_for(study.rows, FOLDS, 1, seed)
+    folds = split[-max(1, -(-ENOUGH_ROWS * FOLDS // rows.size)) :]
+    method = method if len(folds) == len(split) else f"the last {len(folds)} of {method}"
+    (entry,), report = study.entries, progress or (lambda *_: None)
+    report(0, 1 + len(folds))
+    # Each amount that is known only later has a model of its own, which takes as long as the main one.
+    study = study.with_budget(
+        1 / 2 / (1 + len(later_amounts(rows.case) if rows.case.columns.known_later else ()))
+    )
+    decider = study.train(entry, study.rules_for(entry)[0])
+    report(1, 1 + len(folds))
 
-    def assess() -> Promise:
-        return promise_of(study.with_budget(1 / len(folds)).compare(folds)[0], 0)
+    def prove() -> Proof:
+        comparison, more = study.with_budget(1 / len(folds)).compare(
+            folds, lambda done, steps: report(1 + done, 1 + steps)
+        )
+        about, writer = study.settings.about, moment_writer(table, rows)
+        context = Context(
+            "fit",
+            method,
+            table,
+            about,
+            (*checks, *study.checks, *more),
+            writer,
+            None,
+            tuple(study.features.columns),
+        )
+        return Proof.of(comparison, 0, Result(comparison, context, lambda _: decider).to_dict())
 
-    return Policy(rows.case, entry.name, recipe, study.train(entry, recipe), assess, (*checks, *study.checks))
+    return Policy(rows.case, entry.name, decider, made_up(rows.case, decider, table), prove)

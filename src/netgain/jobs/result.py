@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -12,12 +13,15 @@ from netgain.appraise.checks import is_indifferent
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.verdict import Verdict, verdict
 from netgain.errors import InputError, find, suggest
+from netgain.files.output import write_batches
 from netgain.jobs.shown import Shown
 from netgain.report.ledger import ledger_table
 from netgain.report.summary import Context, summary
 
 if TYPE_CHECKING:
     from netgain.jobs.policy import Policy
+    from netgain.learn.decider import Decider
+    from netgain.report.whatif import WhatIf
 
 COLUMNS = ("name", "gain", "uplift", "uplift_low", "uplift_high", "lift", "chance_best")
 OPTIONAL_COLUMNS = ("effect", "npv", "npv_low", "npv_high", "fit_seconds", "predict_seconds")
@@ -29,7 +33,7 @@ class Result(Shown):
 
     _comparison: Comparison
     _context: Context
-    _deploy: Callable[[int], "Policy"]
+    _deploy: Callable[[int], "Decider"]
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -55,9 +59,33 @@ class Result(Shown):
         """One line for each judged row, for a candidate or else the leading one."""
         return ledger_table(self._comparison, self._context, self._index(candidate))
 
+    def save_ledger(self, path: str | PathLike[str], candidate: str | None = None) -> None:
+        """Write the ledger in the format that the suffix names. A workbook also has totals and the assumptions."""
+        if fspath(path).lower().endswith(".xlsx"):
+            from netgain.report.workbook import write_workbook
+
+            name = self._comparison.names[self._index(candidate)]
+            write_workbook(self._summary, self.ledger(name), name, path)
+        else:
+            write_batches([self.ledger(candidate)], path)
+
     def policy(self, candidate: str | None = None) -> "Policy":
         """A candidate, or else the leading one, trained on all of the rows and ready to decide new ones."""
-        return self._deploy(self._index(candidate))
+        from netgain.jobs.policy import Policy, Proof
+        from netgain.jobs.probes import made_up
+
+        comparison, index = self._comparison, self._index(candidate)
+        decider = self._deploy(index)
+        probes = made_up(comparison.case, decider, self._context.table)
+        name = comparison.names[index]
+        return Policy(
+            comparison.case, name, decider, probes, lambda: Proof.of(comparison, index, self._summary)
+        )
+
+    def _what_if(self) -> "WhatIf | None":
+        from netgain.report.whatif import what_if
+
+        return what_if(self._comparison, self._summary)
 
     def _index(self, candidate: str | None) -> int:
         names = self._comparison.names

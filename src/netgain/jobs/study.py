@@ -16,6 +16,7 @@ from netgain.decide.recipes import Recipe
 from netgain.errors import InputError, plain
 from netgain.jobs.inputs import Input
 from netgain.jobs.judging import check_size, compared, with_rules
+from netgain.jobs.splitting import check_seed
 from netgain.learn.contest import Progress, contest
 from netgain.learn.decider import Decider
 from netgain.learn.entries import Entry, Models, entries
@@ -47,6 +48,7 @@ class Study:
         seed: int,
     ) -> "Study":
         case = rows.case
+        check_seed(seed)
         if time_budget is not None and not time_budget > 0:
             raise InputError(f"The time budget must be a number of seconds above zero, and is {time_budget}.")
         if case.outcome_names and rows.outcome.min() == rows.outcome.max():
@@ -106,9 +108,10 @@ class Study:
             lesson = training.lesson(learner, task, fit)
         source, amounts = Predictor(features, fit.model), training.amounts
         shared = training.features if amounts else None
-        return Decider.learn(
+        decider = Decider.learn(
             source, lesson, recipe, self.rows.total_weight, self.settings.seed, amounts, shared
         )
+        return replace(decider, on_money=entry.on_money)
 
     def with_budget(self, share: float) -> "Study":
         budget = self.settings.time_budget

@@ -1,15 +1,15 @@
 """All that is needed to decide new rows: where the scores come from, and the rule that acts on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Array, Floats, blocks
-from netgain.case import payoff
+from netgain.arrays import Array, Floats, Ints
 from netgain.case.rows import Rows, numbers
 from netgain.decide import capacity
 from netgain.decide.baseline import baseline
+from netgain.decide.expectation import expected_gain
 from netgain.decide.recipes import Lesson, Recipe
 from netgain.decide.rules import ExpectedGain, Rule
 from netgain.decide.scores import Scores
@@ -27,8 +27,8 @@ class SavedScores:
     columns: tuple[str, ...]
     levels: tuple[float, ...] = ()  # where the columns are quantiles
 
-    def predict(self, table: pl.DataFrame) -> Floats:
-        columns = [numbers(table[name]) for name in self.columns]
+    def predict(self, table: pl.DataFrame, start: int = 0) -> Floats:
+        columns = [numbers(table[name], start) for name in self.columns]
         values = columns[0][:, None] if len(columns) == 1 else np.array(columns).T
         return from_quantiles(self.levels, values) if self.levels else values
 
@@ -38,12 +38,22 @@ class Decider:
     source: Predictor | SavedScores
     about: int
     takes_probabilities: bool
-    rule: Rule
+    recipe: str  # the kind of rule that was asked for
     belief: ExpectedGain  # the calibrated forecast, which gives the expected gain whatever the rule
+    own_rule: Rule | None  # unless it acts on that belief
     prefer: int  # the baseline's action, which wins ties
     prices: tuple[float, ...] = ()  # of each capacity limit, for rows that come one at a time
     amounts: tuple[LaterAmount, ...] = ()
     amount_features: Features | None = None
+    on_money: bool = False  # the model learned the payoff, and not only the outcome
+
+    @property
+    def rule(self) -> Rule:
+        return self.own_rule or self.belief
+
+    @property
+    def acts_on_belief(self) -> bool:
+        return self.own_rule is None
 
     @classmethod
     def learn(
@@ -58,10 +68,7 @@ class Decider:
     ) -> "Decider":
         rows, scores = lesson.rows, lesson.scores
         rule = recipe.learn(lesson, rows.case, seed)
-        # Scores that the user asks to have taken at face value are taken so for the expected gain too.
-        belief = (
-            rule if recipe.kind == "expected-gain" and isinstance(rule, ExpectedGain) else lesson.calibrated
-        )
+        belief = recipe.belief(rule, lesson)
         prefer = (
             int(np.bincount(baseline(rows)[1], minlength=1).argmax()) if rows.case.gain and rows.size else 0
         )
@@ -74,8 +81,9 @@ class Decider:
             source,
             scores.about,
             scores.are_probabilities,
-            rule,
+            recipe.kind,
             belief,
+            None if rule is belief else rule,
             prefer,
             prices,
             amounts,
@@ -85,7 +93,9 @@ class Decider:
     def read(self, table: pl.DataFrame, rows: Rows) -> tuple[Rows, Scores]:
         """The rows with their later amounts estimated, and their scores."""
         x = self.amount_features.matrix(table) if self.amount_features and self.amounts else None
-        scores = Scores.of(self.source.predict(table), self.about, rows.case)
+        source, start = self.source, int(rows.position[0])
+        values = source.predict(table, start) if isinstance(source, SavedScores) else source.predict(table)
+        scores = Scores.of(values, self.about, rows.case)
         if self.takes_probabilities and not scores.are_probabilities:
             raise InputError(
                 "This policy was made for probabilities, and these scores are not: they lie outside 0 to 1, "
@@ -94,28 +104,32 @@ class Decider:
         return estimated(rows, self.amounts, x), Scores(scores.values, self.about, self.takes_probabilities)
 
     def decide(self, rows: Rows, scores: Scores, *, one_at_a_time: bool) -> tuple[Array, Floats]:
-        """Each row's action, and the gain that it is expected to bring."""
+        """Each row's action, and the gain that it is expected to bring, times the row's weight."""
         proposal = self.rule.propose(rows, scores)
-        if rows.case.quantity:
-            return proposal, self.expected(rows, scores, proposal)
-        prefer = self.prefer if rows.today is None else rows.today
-        if one_at_a_time:
-            actions: Array = capacity.at_prices(rows, proposal, prefer, self.prices)
-        else:
-            actions = capacity.settle(rows, proposal, prefer)
-        if self.rule is self.belief:
-            return actions, proposal[np.arange(rows.size), actions]
-        return actions, self.expected(rows, scores, actions)
+        actions: Array = proposal
+        if rows.case.gain and one_at_a_time:
+            if rows.case.capacity and not self.prices:
+                raise InputError(
+                    "The prices that ration a capacity among lone rows hold only for the assumptions that the "
+                    "policy was fitted with. Decide the rows together, or fit again with the new assumptions."
+                )
+            actions = capacity.at_prices(rows, proposal, self.preferred(rows), self.prices)
+        elif rows.case.gain:
+            actions = capacity.settle(rows, proposal, self.preferred(rows))
+        if rows.case.gain and self.acts_on_belief:
+            return actions, rows.weighted(proposal[np.arange(rows.size), actions])
+        return actions, rows.weighted(expected_gain(rows, self.belief.forecast(scores), actions))
 
-    def expected(self, rows: Rows, scores: Scores, actions: Array) -> Floats:
-        """The expected gain of any actions, for a row of weight 1."""
-        if not rows.case.quantity:
-            return self.belief.propose(rows, scores)[np.arange(rows.size), actions]
-        gain, values = payoff.quantity_gain(rows), self.belief.forecast(scores)
-        parts = (
-            np.broadcast_to(
-                gain(part, actions[part, None, None], values[part, None]), values[part, None].shape
+    def preferred(self, rows: Rows) -> Ints | int:
+        return self.prefer if rows.today is None else rows.today
+
+    def under_other_assumptions(self) -> "Decider":
+        """Without the parts that were learned from the payoff, if it can do without them."""
+        if self.on_money or self.recipe == "best-cutoff":
+            part = "model was trained on money" if self.on_money else "cut-off was tuned on money"
+            raise InputError(
+                f"This policy's {part}, so it holds only for the assumptions that it was made with. "
+                "Make it again with the new ones: pass --set to the command that saved it."
             )
-            for part in blocks(rows.size, values.shape[1])
-        )
-        return np.concatenate([part.mean(axis=(1, 2)) for part in parts])
+        # What `auto` prefers to the calibrated forecast, it prefers for what it earned at the old figures.
+        return replace(self, own_rule=None if self.recipe == "auto" else self.own_rule, prices=())

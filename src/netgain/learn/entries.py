@@ -27,6 +27,7 @@ class Entry:
     as_given: bool = False  # takes the feature columns, not the shared matrix
     rule: str | None = None  # the one rule that goes with this model
     is_foreign: bool = False
+    on_money: bool = False  # the payoff is part of what the model learns
 
 
 def default_lineup(case: Case) -> list[str]:
@@ -84,7 +85,8 @@ def _built_in(name: str, written: str, case: Case, tune: bool) -> Entry:
             "--tune searches settings for named outcomes. For a quantity, the model auto chooses its own."
         )
     search = partial(_tuned, model) if tune and model != "auto" else None
-    return Entry(name, learners[model], search, rule="as-forecast" if model == "mean-forecast" else None)
+    rule = "as-forecast" if model == "mean-forecast" else None
+    return Entry(name, learners[model], search, rule=rule, on_money=model.startswith("money-"))
 
 
 def _tuned(model: str, task: Task) -> tuple[Learner, dict[str, Any]]:

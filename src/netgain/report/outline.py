@@ -50,6 +50,10 @@ def outline(summary: Record) -> list[Section]:
     """All but the verdict's text, most important first."""
     if summary["kind"] == "costs":
         sections = [_options(summary, ""), _break_even(summary)]
+    elif summary["kind"] == "monitor":
+        from netgain.report.deployment import monitor_sections
+
+        sections = monitor_sections(summary)
     elif summary["kind"] == "effect":
         sections = [
             _effects(summary),
@@ -58,7 +62,17 @@ def outline(summary: Record) -> list[Section]:
             _break_even(summary),
         ]
     else:
-        parts = (_gains, _investment, _capacity, _segments, _actions, _metrics, _timing, _sensitivity)
+        parts = (
+            _gains,
+            _investment,
+            _capacity,
+            _segments,
+            _drivers,
+            _actions,
+            _metrics,
+            _timing,
+            _sensitivity,
+        )
         sections = [part(summary) for part in parts]
     return [section for section in (*sections, checks(summary)) if section.table or section.notes]
 
@@ -189,6 +203,22 @@ def _segments(summary: Record) -> Section:
     return Section(f"{summary['verdict']['leader']}, by {summary['segments']['by']}", table)
 
 
+def _drivers(summary: Record) -> Section:
+    if not summary["importance"]:
+        return Section("")
+    table = tabulate(
+        summary["importance"][:MOST_SHOWN],
+        ("", lambda driver: driver["feature"]),
+        ("Gain lost", lambda driver: number(driver["importance"])),
+        ("95% interval", lambda driver: interval(driver, "importance")),
+    )
+    note = (
+        "The gain that is lost on unseen rows when the model sees a feature shuffled. The payoff keeps the true "
+        "values. Features that carry the same information cover for each other, so the figures don't add up."
+    )
+    return Section(f"What drives the gain of {summary['verdict']['leader']}", table, [note])
+
+
 def _actions(summary: Record) -> Section:
     cells: dict[str, dict[str, str]] = {}
     for cell in summary["action_table"]:
@@ -265,7 +295,7 @@ def _timing(summary: Record) -> Section:
     return Section("Time and memory", table, [note])
 
 
-def flip_sentences(summary: Record) -> Iterator[str]:
+def flip_sentences(summary: Record, label: Callable[[str], str] = str) -> Iterator[str]:
     """Where the verdict changes, nearest risks first. A swap between tied candidates is no news."""
     found = [
         (f, flip) for f in summary["sensitivity"]["figures"] for flip in f["flips"] if not flip["among_ties"]
@@ -273,7 +303,7 @@ def flip_sentences(summary: Record) -> Iterator[str]:
     for stated, flip in sorted(found, key=lambda pair: not pair[1]["in_range"]):
         inside = " That is within its stated range." if flip["in_range"] else ""
         yield (
-            f"If {stated['name']} is {flip['direction']} {figure(flip['at'])} (it is taken to be "
+            f"If {label(stated['name'])} is {flip['direction']} {figure(flip['at'])} (it is taken to be "
             f"{figure(stated['value'])}), {flip['decision'].replace('keep', 'keep to')} {flip['choice']}.{inside}"
         )
 

@@ -1,0 +1,130 @@
+"""The commands that make a policy, use it and watch over it."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import netgain
+from netgain.cli import options as o
+from netgain.cli.outputs import Outputs
+
+PolicyFile = Annotated[Path, Argument(metavar="POLICY", help="A policy, as written by --save.")]
+
+
+def fit(
+    data: o.Data,
+    case: o.CaseFile,
+    save: Annotated[Path, Option(metavar="POLICY", help="Where to write the policy.")],
+    model: Annotated[
+        str, Option(metavar="NAME", help="A built-in model, such as logistic or lightgbm.")
+    ] = "auto",
+    rule: Annotated[
+        str,
+        Option("--rule", metavar="RULE", help="auto, expected-gain, best-cutoff, as-forecast or a cut-off."),
+    ] = "auto",
+    grid: o.Grid = None,
+    score_for: o.ScoreFor = None,
+    tune: o.Tune = False,
+    time_budget: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Bound all training of the model auto, promise included."),
+    ] = None,
+    assumptions: o.Set = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    report: o.Report = None,
+    sheet: o.Sheet = None,
+    decimal: o.Decimal = None,
+    dates: o.Dates = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+) -> None:
+    """Train one policy on all rows, and say what it promises."""
+    outputs = Outputs((data, case), as_json, report, policy=save)
+    outputs.check_models([model])
+    with o.progress("Training") as progress:
+        policy = netgain.fit(
+            data,
+            o.case_from(case, assumptions),
+            model,
+            rule=rule,
+            grid=grid,
+            score_for=score_for,
+            tune=tune,
+            time_budget=time_budget,
+            seed=seed,
+            reading=netgain.Reading(sheet, decimal, dates, encoding, separator),
+            progress=progress,
+        )
+        _ = policy.promise  # its fits belong under the bar
+    outputs.deliver(policy)
+
+
+def decide(
+    data: o.Data,
+    policy: PolicyFile,
+    out: Annotated[
+        Path, Option(metavar="FILE", help="Where to write the rows: .csv, .tsv, .parquet, .jsonl or .xlsx.")
+    ],
+    one_at_a_time: Annotated[
+        bool | None,
+        Option(
+            "--one-at-a-time/--together",
+            help="Meet a capacity by stored prices, as a lone row does, or share it among these rows.",
+            show_default=False,
+        ),
+    ] = None,
+    assumptions: o.Set = None,
+    as_json: o.Json = False,
+    sheet: o.Sheet = None,
+    decimal: o.Decimal = None,
+    dates: o.Dates = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+) -> None:
+    """Write the rows in order, each with its action and expected gain."""
+    from netgain.files.output import TABLE_SUFFIXES, check_target
+    from netgain.report.deployment import decided
+
+    check_target(out, (data, policy), TABLE_SUFFIXES)
+    chosen = netgain.load(policy).set(**o.assignments(assumptions))
+    reading = netgain.Reading(sheet, decimal, dates, encoding, separator)
+    totals = chosen.decide_file(data, out, one_at_a_time=one_at_a_time, reading=reading)
+    outputs = Outputs((), as_json)
+    if as_json:
+        print(json.dumps(totals, indent=2, allow_nan=False))
+    for line in decided(totals, str(out), has_promise=chosen.promise is not None):
+        outputs.say(line)
+
+
+def monitor(
+    data: o.Data,
+    policy: PolicyFile,
+    by: Annotated[str, Option(metavar="COLUMN", help="Each row's period: a label, a number or a date.")],
+    every: Annotated[
+        str | None,
+        Option(
+            metavar="SPAN", help="Group dates by day, week, month, quarter or year; or numbers by this step."
+        ),
+    ] = None,
+    fail_on_alarm: Annotated[
+        bool, Option("--fail-on-alarm", help="Exit with status 1 if the model has got worse.")
+    ] = False,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    report: o.Report = None,
+    sheet: o.Sheet = None,
+    decimal: o.Decimal = None,
+    dates: o.Dates = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+) -> None:
+    """Set realised gain against the promise, period by period."""
+    outputs = Outputs((data, policy), as_json, report)
+    reading = netgain.Reading(sheet, decimal, dates, encoding, separator)
+    found = netgain.monitor(data, policy, by=by, every=every, seed=seed, reading=reading)
+    outputs.deliver(found)
+    if fail_on_alarm and found.alarm:
+        raise Exit(1)
