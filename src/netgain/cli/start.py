@@ -1,5 +1,6 @@
 """The commands for a first day."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
@@ -14,10 +15,10 @@ def demo(
     assumptions: o.Set = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
-    report: o.Report = None,
+    report: o.Report = Path("netgain-demo.html"),
     ledger: o.Ledger = None,
 ) -> None:
-    """Run the main job on data that ships with netgain."""
+    """Run the main job on data that ships with netgain, and write its memo."""
     data, case, credit = netgain.example(name)
     outputs = Outputs((data, case), as_json, report, ledger)
     with o.progress("Training") as progress:

@@ -51,13 +51,13 @@ def cost_study(standing: Standing, effects: list[float], lower_is_better: bool) 
     }
 
 
-def lifetime(standing: Standing) -> dict[str, Any] | None:
+def lifetime(standing: Standing, points: int = CURVE_POINTS) -> dict[str, Any] | None:
     """The workload's calendar, and the leader's discounted cost and value as the runs go by."""
     life = standing.life
     if life is None:
         return None
     choice, workload = standing.choice, life.workload
-    runs = np.unique(np.r_[np.linspace(0, life.runs, CURVE_POINTS).round()[:-1], life.runs])
+    runs = np.unique(np.r_[np.linspace(0, life.runs, points).round()[:-1], life.runs])
     cost = life.cost(standing.bills[choice.leader], runs)
     record: dict[str, Any] = {
         **{name: figure.value for name, figure in workload.figures.items()},

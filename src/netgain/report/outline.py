@@ -295,15 +295,19 @@ def _timing(summary: Record) -> Section:
     return Section("Time and memory", table, [note])
 
 
-def flip_sentences(summary: Record, label: Callable[[str], str] = str) -> Iterator[str]:
+def flips(summary: Record) -> list[tuple[Record, Record]]:
     """Where the verdict changes, nearest risks first. A swap between tied candidates is no news."""
     found = [
         (f, flip) for f in summary["sensitivity"]["figures"] for flip in f["flips"] if not flip["among_ties"]
     ]
-    for stated, flip in sorted(found, key=lambda pair: not pair[1]["in_range"]):
+    return sorted(found, key=lambda pair: not pair[1]["in_range"])
+
+
+def flip_sentences(summary: Record) -> Iterator[str]:
+    for stated, flip in flips(summary):
         inside = " That is within its stated range." if flip["in_range"] else ""
         yield (
-            f"If {label(stated['name'])} is {flip['direction']} {figure(flip['at'])} (it is taken to be "
+            f"If {stated['name']} is {flip['direction']} {figure(flip['at'])} (it is taken to be "
             f"{figure(stated['value'])}), {flip['decision'].replace('keep', 'keep to')} {flip['choice']}.{inside}"
         )
 

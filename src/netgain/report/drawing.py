@@ -1,0 +1,256 @@
+"""The two forms that every chart takes. Users' text is only ever a data value, never part of a specification.
+
+Nothing is told by colour alone: each mark has its words beside it, and lines differ in their dashes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from textwrap import wrap
+from typing import Any, NamedTuple, TypeAlias
+
+import altair as alt
+import numpy as np
+
+from netgain.errors import printable
+
+Chart: TypeAlias = alt.LayerChart
+
+WIDTH, HEIGHT = 420, 230  # a column of the page, which a phone shows at a little under full size
+ROW, LINE, LETTER = 44, 15, 6.4  # pixels: a row of bars, a line of text, an average letter
+INK, GOOD, BAD, PLAIN, FAINT = "#1d2733", "#1d5f8f", "#c4621d", "#6b7682", "#e3e7eb"
+MOST_ROWS = 8
+SOLID, DASHED, DOTTED = (1, 0), (6, 3), (2, 3)
+FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    finding: str
+    caption: str
+    chart: Chart
+
+    def titled(self) -> Chart:
+        """With the words that the memo sets above it."""
+        finding, caption = wrap(_inert(self.finding), 56), wrap(_inert(self.caption), 72)
+        title = alt.Title(
+            finding, subtitle=caption, anchor="start", fontSize=15, offset=14, subtitleColor=PLAIN
+        )
+        return self.chart.properties(title=title)
+
+    def svg(self) -> str:
+        from vl_convert import vegalite_to_svg
+
+        return vegalite_to_svg(self.chart.to_dict(validate=False), allowed_base_urls=[])
+
+
+class Row(NamedTuple):
+    label: str
+    text: str
+    spans: Sequence[tuple[float, float, str]]  # from, to, colour
+    dot: float | None = None  # makes the spans thin, as an interval around it
+    is_main: bool = False
+
+
+class Line(NamedTuple):
+    x: Sequence[float]
+    y: Sequence[float]
+    colour: str = GOOD
+    dash: Sequence[int] = SOLID
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    label: str = ""
+    colour: str = GOOD
+    shape: str | None = "circle"  # None for a label alone
+
+
+def bars(rows: Sequence[Row], axis: str, origin: float = 0) -> Chart:
+    """One row for each thing, with its name and figure above its bar so that long names fit a phone."""
+    spans = [
+        {"x": start, "x2": end, "y": n + 0.62, "colour": colour, "size": 12 if row.dot is None else 3}
+        for n, row in enumerate(rows)
+        for start, end, colour in row.spans
+    ]
+    dots = [
+        {"x": row.dot, "y": n + 0.62, "colour": row.spans[0][2]}
+        for n, row in enumerate(rows)
+        if row.dot is not None
+    ]
+    ends = [origin, *(end for row in rows for span in row.spans for end in span[:2])]
+    x = _x(_domain(ends, 0.015), axis)
+    y = alt.Y("y:Q", scale=alt.Scale(domain=[len(rows), 0], nice=False), axis=None)
+    origins = [{"x": origin, "y": n + 0.42, "y2": n + 0.82} for n in range(len(rows))]
+    layers = [
+        _of([{"y": n + 0.62} for n in range(len(rows))]).mark_rule(color=FAINT).encode(y),
+        _of(spans).mark_rule().encode(x, y, _COLOUR, alt.StrokeWidth("size:Q", scale=None), x2="x2:Q"),
+        _of(origins).mark_rule(color=INK).encode(x, y, y2="y2:Q"),
+        _of(dots).mark_circle(size=90, opacity=1).encode(x, y, _COLOUR),
+    ]
+    for weight in ("normal", "bold"):
+        words = [
+            {"y": n + 0.22, "text": row.text, "label": _fitted(row.label, WIDTH / LETTER - len(row.text) - 2)}
+            for n, row in enumerate(rows)
+            if row.is_main == (weight == "bold")
+        ]
+        layers += [
+            _of(words).mark_text(align="left", x=0, fontWeight=weight).encode(y, text="label:N"),
+            _of(words).mark_text(align="right", x="width", fontWeight=weight).encode(y, text="text:N"),
+        ]
+    return _styled(layers, ROW * len(rows))
+
+
+def plane(
+    axes: tuple[str, str],
+    lines: Sequence[Line],
+    points: Sequence[Point],
+    band: Sequence[tuple[float, float, float]] = (),
+    events: Sequence[float] = (),
+    names: Sequence[str] = (),
+) -> Chart:
+    """Lines and labelled points. `band` has x, low and high; `events` are marked along x; `names` name x = 0, 1, ..."""
+    across = _domain([*(x for line in lines for x in line.x), *(p.x for p in points)], 0.02)
+    heights = [
+        *(y for line in lines for y in line.y),
+        *(p.y for p in points),
+        *(y for b in band for y in b[1:]),
+    ]
+    upward = _domain(heights, 0.1)
+    x = _x(across, axes[0], is_named=bool(names))
+    scale = alt.Scale(domain=upward, nice=False, zero=False)
+    level = alt.Axis(
+        labelExpr=_ticks(upward),
+        titleAngle=0,
+        titleAlign="left",
+        titleX=-36,
+        titleY=-10,
+        domain=False,
+        ticks=False,
+        grid=True,
+    )
+    y = alt.Y("y:Q", scale=scale, title=_fitted(axes[1], 62), axis=level)
+    shown = [{"x": p.x, "y": p.y, "colour": p.colour, "shape": p.shape} for p in points if p.shape]
+    step = -(-len(names) * (max(map(len, names), default=0) + 4) // 56)
+    under = [{"x": n, "label": _fitted(name, 24)} for n, name in enumerate(names) if n % step == step // 2]
+    layers = [
+        _of([{"x": at, "y": low, "y2": high} for at, low, high in band])
+        .mark_area(color=GOOD, opacity=0.12)
+        .encode(x, y, y2="y2:Q"),
+        *(
+            _of([{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)])
+            .mark_line(color=line.colour, strokeDash=list(line.dash), strokeWidth=1.8, strokeJoin="round")
+            .encode(x, y)
+            for line in lines
+        ),
+        _of([{"x": at} for at in events])
+        .mark_point(shape="triangle-up", y=HEIGHT - 5, color=PLAIN, size=34)
+        .encode(x),
+        _of(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"),
+        _of(shown).mark_point(size=80).encode(x, y, _COLOUR, alt.Shape("shape:N", scale=None)),
+    ]
+    placed = _placed(points, lines, across, upward)
+    labels, far = _of(placed), _of([label for label in placed if "x2" in label])
+    layers.insert(0, far.mark_rule(color=PLAIN, strokeWidth=0.6).encode(x, y, x2="x2:Q", y2="y2:Q"))
+    layers += [
+        labels.mark_text(stroke="white", strokeWidth=6, strokeJoin="round").encode(x, y, text="label:N"),
+        labels.mark_text().encode(x, y, text="label:N"),
+    ]
+    return _styled(layers, HEIGHT)
+
+
+_COLOUR = alt.Color("colour:N", scale=None)
+
+
+def _of(records: list[dict[str, Any]]) -> alt.Chart:
+    return alt.Chart(alt.InlineData(values=records))
+
+
+def _x(domain: list[float], title: str, is_named: bool = False) -> alt.X:
+    axis = (
+        alt.Axis(labels=False, ticks=False, titlePadding=26)
+        if is_named
+        else alt.Axis(labelExpr=_ticks(domain))
+    )
+    return alt.X(
+        "x:Q", scale=alt.Scale(domain=domain, nice=False, zero=False), title=_fitted(title, 66), axis=axis
+    )
+
+
+def _ticks(domain: list[float]) -> str:
+    if max(map(abs, domain)) < 1e4:
+        return "format(datum.value, ',~g')"
+    return "replace(format(datum.value, '~s'), 'G', 'bn')"
+
+
+def _domain(values: Sequence[float], padding: float) -> list[float]:
+    low, high = min(values), max(values)
+    spare = (high - low) * padding or abs(high) / 10 or 1
+    return [low - spare, high + spare]
+
+
+def _placed(
+    points: Sequence[Point], lines: Sequence[Line], across: list[float], upward: list[float]
+) -> list[dict[str, Any]]:
+    """Each label at the nearest spot that covers no mark or other label, and as little of a line as it can."""
+    origin, width = np.array([across[0], upward[0]]), WIDTH - 45
+    pixel = np.array([(across[1] - across[0]) / width, (upward[1] - upward[0]) / HEIGHT])
+    spots = (np.array([point[:2] for point in points]).reshape(-1, 2) - origin) / pixel
+    along = [(line, np.linspace(min(line.x), max(line.x), 80)) for line in lines]
+    traces = [(np.c_[x, np.interp(x, line.x, line.y)] - origin) / pixel for line, x in along]
+    inked = np.concatenate([np.empty((0, 2)), *traces])
+    centres, halves = spots, np.full_like(spots, 5)
+    found = []
+    for point, spot in zip(points, spots, strict=True):
+        if not point.label:
+            continue
+        label = _fitted(point.label, 36)
+        half = np.array([len(label) * LETTER / 2, LINE / 2])
+        shifts = [(side * (half[0] + 7), rise * (LINE - 1)) for rise in range(-6, 7) for side in (1, -1, 0)]
+        tried = np.clip(spot + shifts, half, [width, HEIGHT] - half)
+        covered = (np.abs(tried[:, None] - centres) < half + halves - 1).all(axis=2).sum(axis=1)
+        crossed = (np.abs(tried[:, None] - inked) < half + 1).all(axis=2).sum(axis=1)
+        gap = np.hypot(*np.maximum(np.abs(tried - spot) - half, 0).T)
+        best = tried[choice := np.argmin(1000 * covered + 8 * crossed + gap)]
+        centres, halves = np.vstack([centres, best]), np.vstack([halves, half])
+        x, y = (origin + best * pixel).tolist()
+        pointer = {"x2": point.x, "y2": point.y} if gap[choice] > 12 else {}
+        found.append({"x": x, "y": y, "label": label} | pointer)
+    return found
+
+
+def _styled(layers: Sequence[alt.Chart], height: int) -> Chart:
+    size = alt.AutoSizeParams(type="fit-x", contains="padding")
+    chart: Chart = (
+        alt.LayerChart(layer=layers, width=WIDTH, height=height, autosize=size, padding=2)
+        .configure(font=FONT, aria=False)
+        .configure_view(stroke=None)
+        .configure_text(fontSize=13, color=INK)
+        .configure_point(filled=True, opacity=1)
+        .configure_axis(
+            grid=False,
+            gridColor=FAINT,
+            domainColor=PLAIN,
+            tickColor=PLAIN,
+            tickCount=5,
+            labelColor=PLAIN,
+            labelFontSize=12,
+            labelPadding=4,
+            titleColor=PLAIN,
+            titleFontSize=12,
+            titleFontWeight="normal",
+            titlePadding=8,
+        )
+    )
+    return chart
+
+
+def _fitted(text: str, letters: float) -> str:
+    most = max(int(letters), 12)
+    text = printable(text)
+    return _inert(text if len(text) <= most else f"{text[: most - 1]}…")
+
+
+def _inert(text: str) -> str:
+    """Altair's own HTML doesn't escape its data. An invisible joiner keeps a tag from being read as one."""
+    return text.replace("<", "<\N{WORD JOINER}")
