@@ -15,6 +15,7 @@ from netgain.case.case import Case
 from netgain.case.labels import label
 from netgain.case.rows import CALENDAR, Rows, bind, outcomes_in, predicts_number
 from netgain.case.sections import Column
+from netgain.engines.remote import Remote
 from netgain.errors import InputError, find, listing, plain, suggest
 from netgain.files.tables import Needs, Reading, column_names, read_table
 from netgain.learn.decider import SavedScores
@@ -42,7 +43,8 @@ class Input:
         source.check_formula_names()
         if case.outcome_names or predicts_number(case):
             return source
-        outcome = read_table(data, Needs(labels=frozenset([case.outcome]), others=False), reading).frame
+        values = data.distinct(case.outcome).to_frame() if isinstance(data, Remote) else data
+        outcome = read_table(values, Needs(labels=frozenset([case.outcome]), others=False), reading).frame
         return replace(source, case=case.with_outcomes(outcomes_in(outcome[case.outcome])))
 
     def check_formula_names(self) -> None:
@@ -73,7 +75,9 @@ class Input:
     ) -> tuple[pl.DataFrame, Rows, list[Check]]:
         """The named columns, those of the case and, if asked, the features."""
         needs = case_needs(self.case, self.names, outcomes=True, roles=roles)
-        present = {*self.case.columns.ignore, *self.case.columns.known_later, *self.case.columns.trusted}
+        present = {*self.case.columns.ignore, *self.case.columns.known_later}
+        # Columns that need only be present are not read, so a trusted one is listed just to report its absence.
+        present |= {name for name in self.case.columns.trusted if not find(name, self.names)}
         needs = replace(
             needs,
             numbers=needs.numbers | {*numbers},

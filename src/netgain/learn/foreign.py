@@ -59,19 +59,25 @@ class Foreign:
         x = _handed(x, self.dense, self.form)
         if not self.outcomes:
             return np.asarray(self.estimator.predict(x), float).reshape(len(x), -1)
-        scores = np.zeros((len(x), self.outcomes))
         if self.estimator is None:
-            found = np.ones((len(x), 1))
-        elif hasattr(self.estimator, "predict_proba"):
-            found = np.asarray(self.estimator.predict_proba(x))
-        elif hasattr(self.estimator, "decision_function"):
-            found = np.asarray(self.estimator.decision_function(x))
-            found = np.c_[-found, found] / 2 if found.ndim == 1 else found
-            scores[:] = found.min(axis=1, keepdims=True)
-        else:
-            found = np.eye(len(self.codes))[np.asarray(self.estimator.predict(x), int)]
-        scores[:, list(self.codes)] = found
-        return scores
+            return np.tile(np.eye(self.outcomes)[self.codes[0]], (len(x), 1))
+        return class_scores(self.estimator, x, list(self.codes), self.outcomes)
+
+
+def class_scores(estimator: Any, x: Any, codes: list[int], outcomes: int) -> Floats:
+    """Rows by outcomes, from the best that a classifier offers. `codes` has the outcome of each of its classes."""
+    absent: Floats | float = 0.0
+    if hasattr(estimator, "predict_proba"):
+        found = np.asarray(estimator.predict_proba(x))
+    elif hasattr(estimator, "decision_function"):
+        found = np.asarray(estimator.decision_function(x))
+        found = np.c_[-found, found] / 2 if found.ndim == 1 else found
+        absent = found.min(axis=1, keepdims=True)
+    else:
+        found = np.reshape(estimator.predict(x), (-1, 1)) == getattr(estimator, "classes_", range(len(codes)))
+    scores = np.full((len(found), outcomes), absent)
+    scores[:, codes] = found
+    return scores
 
 
 def takes_columns_as_given(estimator: Any, table: pl.DataFrame) -> bool:

@@ -67,13 +67,17 @@ class Training:
 
     @cached_property
     def task(self) -> Task:
-        return replace(self.plain_task, gains=payoff.table(self.rows) if self.bare.case.gain else None)
+        return replace(self.plain_task, gains=self.gains)
+
+    @cached_property
+    def gains(self) -> Floats | None:
+        return payoff.table(self.rows) if self.bare.case.gain else None
 
     def for_entry(self, entry: Entry) -> tuple[Features | AsGiven, Task]:
         if not entry.as_given:
             return self.features, self.task
         features = AsGiven.learn(self.table)
-        return features, self._task(features)
+        return features, replace(self._task(features), gains=self.gains)
 
     def lesson(self, learner: Learner, task: Task, fit: Fit) -> Lesson:
         positions, values = fit.held_out or _held_out(learner, task, fit)
