@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 def plain(name: object) -> str:
     """A name or label without the letter case and stray spaces that people don't mean."""
-    return " ".join(str(name).split()).lower()
+    return " ".join(unicodedata.normalize("NFC", str(name)).split()).lower()
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,6 @@
 """Candidates side by side: what each did on the judged rows, and what it earned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,10 @@ from netgain.appraise.standing import Entrant, Standing
 from netgain.appraise.trial import Candidate, Trial
 from netgain.case.case import Case
 from netgain.decide.capacity import limits
+
+# In cross-validation each row also trains the folds that judge the others, so luck in the table is counted
+# twice. On pure noise that spreads a learner's uplift about this much more than resampling shows.
+CROSSED = 1.15
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,14 @@ class Comparison:
 
     @cached_property
     def _measured(self) -> tuple[float, Evidence]:
+        trial = self.trial
         if self.case.effect:
-            return effect_evidence(self.trial, [c.scores for c in self.candidates if c.scores is not None])
-        return float(self.ledgers[0].baseline_gain.sum()), evidence(self.ledgers)
+            floor, found = effect_evidence(trial, [c.scores for c in self.candidates if c.scores is not None])
+        else:
+            floor, found = float(self.ledgers[0].baseline_gain.sum()), evidence(self.ledgers)
+        is_crossed = len(trial.folds) > 1 and trial.lines.time is None
+        caution = [CROSSED if is_crossed and c.learns(self.case) else 1.0 for c in self.candidates]
+        return floor, replace(found, caution=np.array(caution))
 
     @property
     def evidence(self) -> Evidence:

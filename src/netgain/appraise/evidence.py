@@ -20,6 +20,7 @@ class Evidence:
     wobble: Floats
     stakes: Floats  # two rows: the typical loss and the typical win that one more surprise would bring
     seed: int
+    caution: Floats | float = 1.0  # widens each lower margin
 
     @cached_property
     def covariance(self) -> Floats:
@@ -47,7 +48,7 @@ class Evidence:
         score = unseen + np.hypot(unseen, critical * errors)
         studentised = np.quantile(self._studentised, [1 - tail, TAIL], axis=1) * [[1], [-1]] * errors
         below, above = np.maximum(score, studentised)
-        return self.totals - below, self.totals + above
+        return self.totals - below * self.caution, self.totals + above
 
     def between(self, first: Ints, second: Ints) -> "Evidence":
         """The paired differences, first less second."""

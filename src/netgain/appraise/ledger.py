@@ -46,7 +46,9 @@ class Ledger:
         rows, line = self.trial.lines.take(changed), np.arange(len(changed))
         gains = rows.weighted(payoff.table(rows))
         swing = np.asfortranarray(gains[line, self.actions[changed]] - gains[line, today[changed]])
-        return float(np.maximum(-swing.min(axis=1), 0).mean()), float(np.maximum(swing.max(axis=1), 0).mean())
+        loss, win = np.maximum(-swing.min(axis=1), 0), np.maximum(swing.max(axis=1), 0)
+        # Weighted by size, since that is the variance which each further unit of money would bring.
+        return float(loss @ loss / (loss.sum() or 1)), float(win @ win / (win.sum() or 1))
 
 
 def evidence(ledgers: Sequence[Ledger], buckets: int = 0) -> Evidence:

@@ -69,6 +69,7 @@ class Scenarios:
         candidates = (c.taught(trial) if self.rechoose else c.retuned(case) for c in self._sample.candidates)
         ledgers = Comparison(trial, tuple(candidates)).ledgers
         found, floor = evidence(ledgers, len(whole.evidence.parts)), float(ledgers[0].baseline_gain.sum())
+        found = replace(found, caution=whole.evidence.caution)
         return replace(whole, case=case, evidence=found, baseline_name=trial.baseline[0], baseline_gain=floor)
 
 

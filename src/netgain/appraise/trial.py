@@ -157,6 +157,12 @@ class Candidate:
     rules: tuple[Rule, ...] = ()  # by fold
     speed: Speed | None = None
 
+    def learns(self, case: Case) -> bool:
+        """Whether its model or its rule was fitted to the table."""
+        if self.scores is None or self.speed is not None:
+            return self.speed is not None
+        return self.recipe is not None and self.recipe.needs_lesson(case, self.scores)
+
     def taught(self, trial: Trial) -> "Candidate":
         """With each fold's rule learned from that fold's lesson."""
         if self.recipe is None:

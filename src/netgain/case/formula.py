@@ -77,6 +77,9 @@ class Formula:
         with np.errstate(all="ignore"):
             return self.term(values, NUMPY)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return parse, (self.text,)
+
 
 @lru_cache(maxsize=16_384)
 def parse(text: str) -> Formula:

@@ -1,5 +1,6 @@
 """The one place that splits rows into those to learn from and those to judge on."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -67,7 +68,8 @@ class Layout:
         if hasattr(splitter, "split"):
             groups = {} if self.groups is None else {"groups": self.groups}
             try:
-                splitter = list(splitter.split(np.zeros((self.size, 1)), outcome, **groups))
+                with warnings.catch_warnings(action="ignore"):  # one that ignores groups is caught below
+                    splitter = list(splitter.split(np.zeros((self.size, 1)), outcome, **groups))
             except ValueError as error:
                 raise InputError(f"The splitter can't split these rows: {error}") from error
         everyone = np.arange(self.size)

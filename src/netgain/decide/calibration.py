@@ -13,6 +13,7 @@ from netgain.decide.scores import Scores
 
 FARTHEST = 36.0  # the logit beyond which a float64 probability is 0 or 1
 BINS_PER_LOGIT = 64
+FEWEST_ROWS = 20  # with fewer, one surprise would overrule the model
 RARE_PER_BEND = 30
 MOST_BENDS = 3
 
@@ -32,8 +33,10 @@ class Calibration:
     def learn(cls, scores: Scores, outcome: Ints, weight: Floats) -> "Calibration":
         outcomes = 2 if scores.values.ndim == 1 else scores.values.shape[1]
         start = cls(np.zeros(outcomes), from_probabilities=scores.are_probabilities)
+        if scores.are_probabilities and np.count_nonzero(weight) < FEWEST_ROWS:
+            return start
         if not weight.any():
-            return start if scores.are_probabilities else replace(start, slopes=np.zeros(1))
+            return replace(start, slopes=np.zeros(1))
         if not scores.are_probabilities:
             low, centre, high = np.quantile(scores.values, [0.05, 0.5, 0.95])
             scale = float(high - low) / 4 or float(np.ptp(scores.values)) or 1.0

@@ -6,42 +6,52 @@ from typing import Any
 
 import polars as pl
 
+from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold
 from netgain.errors import InputError
 
 FOLDS = 5
 MOST_FOLDS = 1_000  # repeats included
+NOTHING_LEARNED = "nothing was learned from these rows"
+
+
+def check_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**30:
+        raise InputError(f"The seed must be a whole number from 0 to {2**30 - 1:,}, and is {seed!r}.")
 
 
 def folds_for(rows: Rows, folds: Any, repeats: int, seed: int) -> tuple[list[Fold], str]:
     """`folds` is a number, a scikit-learn splitter, or pairs of train and test positions."""
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**31:
-        raise InputError(f"The seed must be a whole number from 0 to {2**31 - 1:,}, and is {seed!r}.")
     if not isinstance(folds, Integral):
         found = rows.layout.split_by(folds, rows.outcome)
         return (
             found,
             f"{len(found)} folds of {type(folds).__name__ if hasattr(folds, 'split') else 'your own'}",
         )
-    if int(folds) < 2 or repeats < 1 or int(folds) * repeats > MOST_FOLDS:
+    check_folds(int(folds), repeats)
+    found = rows.layout.folds(int(folds), seed, repeats)
+    kind = "stratified folds" if rows.case.outcome_names else "folds"
+    return found, described(rows.case, len(found), repeats, kind)
+
+
+def check_folds(folds: int, repeats: int) -> None:
+    if folds < 2 or repeats < 1 or folds * repeats > MOST_FOLDS:
         raise InputError(
             f"Give at least 2 folds and 1 repeat, and at most {MOST_FOLDS:,} fits of the two together."
         )
-    found = rows.layout.folds(int(folds), seed, repeats)
-    if rows.time is not None:
-        if not found:
+
+
+def described(case: Case, folds: int, repeats: int, kind: str) -> str:
+    if case.columns.time:
+        if not folds:
             raise InputError(
-                f"The column {rows.case.columns.time!r} holds a single moment, so there is no past to learn from. "
+                f"The column {case.columns.time!r} holds a single moment, so there is no past to learn from. "
                 "Remove `time` from the case."
             )
-        return found, f"{len(found)} steps forward in time, each trained on all earlier rows"
-    kind = "stratified folds" if rows.case.outcome_names else "folds"
-    groups = f", with each {rows.case.columns.group!r} kept whole" if rows.case.columns.group else ""
-    return (
-        found,
-        f"{len(found) // repeats} {kind}{f', repeated {repeats} times' if repeats > 1 else ''}{groups}",
-    )
+        return f"{folds} steps forward in time, each trained on all earlier rows"
+    groups = f", with each {case.columns.group!r} kept whole" if case.columns.group else ""
+    return f"{folds // repeats} {kind}{f', repeated {repeats} times' if repeats > 1 else ''}{groups}"
 
 
 def moment_writer(table: pl.DataFrame, rows: Rows) -> Any:
