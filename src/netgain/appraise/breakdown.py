@@ -1,6 +1,7 @@
 """A ledger cut in the ways that people ask about: by action, outcome, segment, cut-off and capacity."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from netgain.appraise.ledger import Ledger, evidence
 from netgain.appraise.segments import banded
 from netgain.appraise.trial import Candidate, Trial
-from netgain.arrays import Array, Ints
+from netgain.arrays import Array, Floats, Ints
 from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.decide import capacity
 from netgain.decide.baseline import stated_action
 from netgain.decide.cutoff import snapped
-from netgain.decide.rules import Cutoff, ExpectedGain
+from netgain.decide.rules import Cutoff, ExpectedGain, Rule
+from netgain.decide.scores import Scores
 from netgain.errors import InputError
 
 MOST_STEPS = 6
@@ -106,8 +108,15 @@ def cutoff_curve(trial: Trial, candidate: Candidate) -> dict[str, Any] | None:
         return None
     sides = Cutoff.fixed(trial.counted, scores.about, 0)
     extra, floor = payoff.advantage(trial.counted, sides.above, sides.below)
-    best = hindsight(trial, candidate)
-    chosen = [rule.at for rule in candidate.rules if isinstance(rule, Cutoff) and math.isfinite(rule.at)]
+    action, best = trial.case.actions[sides.above], hindsight(trial, candidate)
+    return curve_of(scores, extra, floor, action, best, candidate.rules)
+
+
+def curve_of(
+    scores: Scores, extra: Floats, floor: float, action: str, best: dict[str, float], rules: Sequence[Rule]
+) -> dict[str, Any]:
+    """`extra` is what `action` adds at each score, and `floor` the gain of never taking it."""
+    chosen = [rule.at for rule in rules if isinstance(rule, Cutoff) and math.isfinite(rule.at)]
     marks = {
         "default": 0.5 if scores.are_probabilities else None,
         "chosen": np.median(chosen) if chosen else None,
@@ -119,7 +128,7 @@ def cutoff_curve(trial: Trial, candidate: Candidate) -> dict[str, Any] | None:
     passed = np.bincount(np.searchsorted(cutoffs, scores.values, side="right"), extra, len(cutoffs) + 1)
     gains = dict(zip(cutoffs.tolist(), (floor + np.cumsum(passed[::-1])[::-1][1:]).tolist(), strict=True))
     return {
-        "action": trial.case.actions[sides.above],
+        "action": action,
         "points": [{"cutoff": at, "gain": gain} for at, gain in gains.items()],
         **{name: None if at is None else {"cutoff": at, "gain": gains[at]} for name, at in marks.items()},
         "hindsight": best,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.appraise.comparison import Comparison
-from netgain.appraise.ledger import Ledger
 from netgain.appraise.trial import Candidate, Trial
 from netgain.appraise.words import count, money, percent
 from netgain.arrays import Floats, Ints, blocks
@@ -38,13 +37,14 @@ def is_indifferent(trial: Trial) -> bool:
 def checks(comparison: Comparison) -> Iterator[Check]:
     trial = comparison.trial
     if trial.case.gain:
-        yield from _payoff(trial)
-    yield from _sample_size(trial)
+        yield from of_payoff(trial)
+    yield from of_sample_size(trial)
     if not trial.case.effect:
         leader = comparison.standing.choice.leader
-        yield from _concentration(comparison.ledgers[leader], comparison.names[leader])
+        uplift = trial.by_row(comparison.ledgers[leader].uplift)
+        yield from of_concentration(uplift[uplift > 0], uplift.sum(), len(uplift), comparison.names[leader])
     for candidate in {c.model: c for c in comparison.candidates}.values():
-        yield from _direction(trial, candidate)
+        yield from of_direction(trial, candidate)
     if trial.case.gain:
         for candidate in comparison.candidates:
             yield from _calibration(trial, candidate)
@@ -63,7 +63,7 @@ def _never_behind(trial: Trial) -> tuple[list[bool], list[bool]]:
     return [bool(row.all()) for row in at_least], [bool(row.any()) for row in at_least.T & ~at_least]
 
 
-def _payoff(trial: Trial) -> Iterator[Check]:
+def of_payoff(trial: Trial) -> Iterator[Check]:
     case = trial.case
     always, outdone = _never_behind(trial)
     remedy = "Look for a wrong sign or a missing cost in [gain]."
@@ -89,7 +89,7 @@ def _payoff(trial: Trial) -> Iterator[Check]:
             yield Check("never-best", f"{action!r} is never the best action, whatever the forecast.", remedy)
 
 
-def _sample_size(trial: Trial) -> Iterator[Check]:
+def of_sample_size(trial: Trial) -> Iterator[Check]:
     names = trial.case.outcome_names
     seen = np.bincount(trial.lines.outcome, trial.share, len(names)) if names else np.zeros(0)
     if len(seen) and seen.min() < FEW_OUTCOMES:
@@ -102,10 +102,8 @@ def _sample_size(trial: Trial) -> Iterator[Check]:
         yield Check("few-groups", cause, "The range is wide for that reason: gather more of them.")
 
 
-def _concentration(ledger: Ledger, name: str) -> Iterator[Check]:
-    uplift = ledger.trial.by_row(ledger.uplift)
-    wins = uplift[uplift > 0]
-    if (total := uplift.sum()) > 0 and len(uplift) > 10 * FEW_ROWS:
+def of_concentration(wins: Floats, total: float, rows: int, name: str) -> Iterator[Check]:
+    if total > 0 and rows > 10 * FEW_ROWS:
         top = np.partition(wins, -min(FEW_ROWS, len(wins)))[-FEW_ROWS:]
         if top.sum() > LARGE_PART * total:
             cause = f"{count(len(top), 'row')} make up {percent(top.sum() / total)} of the uplift of {name}."
@@ -114,7 +112,7 @@ def _concentration(ledger: Ledger, name: str) -> Iterator[Check]:
             )
 
 
-def _direction(trial: Trial, candidate: Candidate) -> Iterator[Check]:
+def of_direction(trial: Trial, candidate: Candidate) -> Iterator[Check]:
     if candidate.scores is None or candidate.scores.values.ndim != 1:
         return
     kept, rows = trial.lines.sample(SCREENED_LINES, trial.seed)

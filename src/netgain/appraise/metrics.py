@@ -17,8 +17,13 @@ BANDS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9]
 LOWER_IS_BETTER = ("mean_absolute_error",)
 
 
-def of_actions(ledger: Ledger, scores: Scores | None, about: int) -> dict[str, float]:
-    """An action counts as predicting the outcome that it suits best. More outcomes are averaged evenly."""
+def of_actions(
+    ledger: Ledger, scores: Scores | None, about: int, totals: Floats | None = None
+) -> dict[str, float]:
+    """An action counts as predicting the outcome that it suits best. More outcomes are averaged evenly.
+
+    `totals` are the payoff's, for a ledger whose lines lack the columns that it reads.
+    """
     from sklearn import metrics
 
     rows = ledger.trial.counted
@@ -29,10 +34,10 @@ def of_actions(ledger: Ledger, scores: Scores | None, about: int) -> dict[str, f
                 rows.outcome, forecast, sample_weight=rows.weights
             )
         }
-    size, some = len(rows.case.outcome_names), rows.sample(20_000, 0)[1]
-    totals = payoff.totals(some)
+    size = len(rows.case.outcome_names)
+    totals = payoff.totals(rows.sample(20_000, 0)[1]) if totals is None else totals
     if size == 2:
-        means = np.where(np.arange(len(totals)) == Cutoff.fixed(some, about, 0).below, 1 - about, about)
+        means = np.where(np.arange(len(totals)) == Cutoff.between(totals, about, 0).below, 1 - about, about)
     else:
         means = (totals - totals.max(axis=0)).argmax(axis=1)
     counts = np.bincount(means[ledger.actions] * size + rows.outcome, rows.weights, size * size)

@@ -7,6 +7,7 @@ import numpy as np
 
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.evidence import Evidence
+from netgain.appraise.standing import Standing
 from netgain.appraise.tally import Lines, Usual, figures
 from netgain.appraise.verdict import baseline_phrase
 from netgain.appraise.words import count, money, number
@@ -35,18 +36,18 @@ class Promise:
     text: str
 
     @classmethod
-    def of(cls, comparison: Comparison, index: int) -> "Promise":
-        standing, speed = comparison.standing, comparison.candidates[index].speed
+    def of(cls, standing: Standing, index: int) -> "Promise":
+        speed = standing.entrants[index].speed
         if index == standing.choice.leader:
             totals = [standing.promise, standing.choice.low, standing.choice.high]
         else:
-            totals = [part[index] for part in (comparison.evidence.totals, *comparison.evidence.intervals())]
+            totals = [part[index] for part in (standing.evidence.totals, *standing.evidence.intervals())]
         floor, uplift, low, high = (
             float(total / standing.weight) for total in (standing.baseline_gain, *totals)
         )
         seconds = speed.training_seconds if speed else None
         cost = standing.bills[index].training if standing.bills else 0.0
-        text = _in_words(comparison, index, uplift, low, high)
+        text = _in_words(standing, index, uplift, low, high)
         return cls(
             standing.rows, standing.baseline_name, floor, uplift, low, high, seconds, cost or None, text
         )
@@ -86,19 +87,25 @@ class Yardstick:
         usual = Usual.of(lines.rows, lines.forecast)
         by_row = figures(lines, usual)
         sums: Sums = {name: np.bincount(bucket, values) for name, values in by_row.items()}
-        weight, borne_out = sums["weight"].sum(), np.abs(by_row["borne_out"])
+        borne_out = np.abs(by_row["borne_out"])
         unweighted = borne_out / np.where(lines.rows.weight > 0, lines.rows.weight, 1)
         surprise = float(borne_out @ unweighted / (borne_out.sum() or 1))
-        stake = surprise * comparison.standing.weight / comparison.standing.rows
-        name, actions = comparison.trial.baseline
-        varies = isinstance(comparison.case.baseline, Column) or name == MIX
+        return cls.of_sums(comparison.standing, index, comparison.trial.baseline[1], usual, sums, surprise)
+
+    @classmethod
+    def of_sums(
+        cls, standing: Standing, index: int, actions: Array, usual: Usual, sums: Sums, surprise: float
+    ) -> "Yardstick":
+        """`actions` are the baseline's."""
+        weight, stake = sums["weight"].sum(), surprise * standing.weight / standing.rows
+        varies = isinstance(standing.case.baseline, Column) or standing.baseline_name == MIX
         return cls(
             None if varies else float(actions[-1]),
             usual,
             float(sums["opening"].sum() / weight),
             float(sums["potential"].sum() / weight),
             surprise,
-            Standard.of(beyond_expected(sums), sums["opening"], float(comparison.evidence.stakes[0, index])),
+            Standard.of(beyond_expected(sums), sums["opening"], float(standing.evidence.stakes[0, index])),
             Standard.of(sums["borne_out"], sums["claimed"], stake),
             Standard.of(sums["borne_out"], sums["variety"], stake),
         )
@@ -136,8 +143,7 @@ def _held_out(comparison: Comparison, index: int) -> tuple[Lines, Ints]:
     return lines, np.unique(trial.bucket[kept], return_inverse=True)[1]
 
 
-def _in_words(comparison: Comparison, index: int, uplift: float, low: float, high: float) -> str:
-    standing = comparison.standing
+def _in_words(standing: Standing, index: int, uplift: float, low: float, high: float) -> str:
     scale = standing.life.rows_a_year if standing.life else 1_000
     span, today = "a year" if standing.life else "for every 1,000 rows", baseline_phrase(standing)
     name, judged = standing.names[index], count(standing.rows, "unseen row")

@@ -164,9 +164,13 @@ def actions_in(column: pl.Series, case: Case, start: int = 0) -> Array:
     """Saved actions, by name. An action that is named after an outcome may be written as that outcome is."""
     if case.quantity:
         return numbers(column, start)
+    return encode(column, action_labels(case), "actions", start)
+
+
+def action_labels(case: Case) -> dict[str, int]:
     outcomes = {text: label(case.outcome_names[index]) for text, index in case.outcome_index.items()}
     alike = {text: case.action_index[name] for text, name in outcomes.items() if name in case.action_index}
-    return encode(column, alike | case.action_index, "actions", start)
+    return alike | case.action_index
 
 
 def codes(column: pl.Series, start: int = 0) -> Ints:

@@ -120,11 +120,12 @@ def monitor(
     dates: o.Dates = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    in_memory: o.InMemory = None,
 ) -> None:
     """Set realised gain against the promise, period by period."""
     outputs = Outputs((data, policy), as_json, report)
     reading = netgain.Reading(sheet, decimal, dates, encoding, separator)
-    found = netgain.monitor(data, policy, by=by, every=every, seed=seed, reading=reading)
+    found = netgain.monitor(data, policy, by=by, every=every, seed=seed, reading=reading, in_memory=in_memory)
     outputs.deliver(found)
     if fail_on_alarm and found.alarm:
         raise Exit(1)

@@ -39,6 +39,7 @@ def evaluate(
     dates: o.Dates = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    in_memory: o.InMemory = None,
 ) -> None:
     """Value saved scores or saved actions."""
     outputs = Outputs((data, case), as_json, report, ledger, save)
@@ -54,6 +55,7 @@ def evaluate(
         folds=folds,
         seed=seed,
         reading=netgain.Reading(sheet, decimal, dates, encoding, separator),
+        in_memory=in_memory,
     )
     outputs.deliver(result)
 

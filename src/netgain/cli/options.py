@@ -43,6 +43,14 @@ Set = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change an assumption. Repeatable.")
 ]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same figures.")]
+InMemory = Annotated[
+    bool | None,
+    Option(
+        "--in-memory/--streamed",
+        help="Read Parquet into memory, or sum it as it streams. By default it streams past 20 million rows.",
+        show_default=False,
+    ),
+]
 
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Report = Annotated[

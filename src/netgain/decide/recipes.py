@@ -21,6 +21,7 @@ from netgain.errors import InputError, plain, suggest
 
 KINDS = ("auto", "expected-gain", "best-cutoff", "as-forecast")
 LESSON_ROWS = 250_000  # a rule has a handful of numbers, and more rows than this don't move them
+FEW_TO_CONTEST = 50  # rows; with fewer, `auto` is calibrated expected gain
 CLEAR_LEAD = 1.5  # standard errors by which another rule must beat calibrated expected gain
 
 
@@ -65,8 +66,8 @@ class Recipe:
         if self.kind == "as-forecast":
             return AsForecast()
         if not self.needs_lesson(case, scores):
-            return ExpectedGain(Spread()) if case.quantity else _uncalibrated(case)
-        if self.kind == "expected-gain" or case.quantity or case.capacity or rows.size < 50:
+            return ExpectedGain(Spread()) if case.quantity else uncalibrated(case)
+        if self.kind == "expected-gain" or case.quantity or case.capacity or rows.size < FEW_TO_CONTEST:
             return lesson.calibrated
         return _contest(rows, scores, lesson.calibrated, self.grid, seed)
 
@@ -108,7 +109,7 @@ def _recipe(rule: str | float, grid: float | None) -> Recipe:
     )
 
 
-def _uncalibrated(case: Case) -> ExpectedGain:
+def uncalibrated(case: Case) -> ExpectedGain:
     return ExpectedGain(Calibration(np.zeros(len(case.outcome_names))))
 
 
@@ -132,7 +133,7 @@ def _contest(rows: Rows, scores: Scores, calibrated: ExpectedGain, grid: float |
     rivals: list[tuple[Rule, Array]] = []
     assert isinstance(calibrated.calibration, Calibration)
     if scores.are_probabilities and not calibrated.calibration.changes_nothing:
-        raw = _uncalibrated(rows.case)
+        raw = uncalibrated(rows.case)
         rivals.append((raw, gain(best_action(raw.propose(rows, scores), 0))))
     if scores.values.ndim == 1:
         cutoff = _tuned(rows, scores, grid)
@@ -144,7 +145,10 @@ def _contest(rows: Rows, scores: Scores, calibrated: ExpectedGain, grid: float |
         rivals += [(cutoff, gain(np.where(acts, cutoff.above, cutoff.below)))]
 
     standard = gain(best_action(calibrated.propose(rows, scores), 0))
-    leads = [
-        (float(d.sum() - CLEAR_LEAD * np.sqrt(d @ d)), rule) for rule, g in rivals for d in [g - standard]
-    ]
+    return clear_winner(calibrated, [(rule, d.sum(), d @ d) for rule, g in rivals for d in [g - standard]])
+
+
+def clear_winner(calibrated: Rule, rivals: Iterable[tuple[Rule, float, float]]) -> Rule:
+    """Each rival comes with the sum over rows of what it earns beyond `calibrated`, and the sum of squares."""
+    leads = [(lead - CLEAR_LEAD * math.sqrt(squares), rule) for rule, lead, squares in rivals]
     return max([(0.0, calibrated), *leads], key=lambda lead: lead[0])[1]

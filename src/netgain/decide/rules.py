@@ -51,8 +51,11 @@ class Cutoff:
 
     @classmethod
     def fixed(cls, rows: Rows, about: int, at: float) -> "Cutoff":
+        return cls.between(payoff.totals(rows), about, at)
+
+    @classmethod
+    def between(cls, totals: Floats, about: int, at: float) -> "Cutoff":
         """Between the actions that suit each outcome best. The payoff says which way round, not their order."""
-        totals = payoff.totals(rows)
         pair = [int(totals[:, about].argmax()), int(totals[:, 1 - about].argmax())]
         if pair[0] == pair[1]:
             pair[1] = max((a for a in range(len(totals)) if a != pair[0]), key=lambda a: totals[a].sum())

@@ -40,11 +40,11 @@ def open_source(data: Any, reading: Reading) -> Source:
     if not isinstance(data, str | os.PathLike):
         return open_frame(data)
     path = Path(data).expanduser()
-    with _explained(path):
+    with explained(path):
         source = _open_path(path, reading)
 
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
-        with _explained(path):
+        with explained(path):
             yield from source.parts(columns, bounded)
 
     return replace(source, parts=parts)
@@ -62,18 +62,24 @@ def _open_path(path: Path, reading: Reading) -> Source:
         return open_workbook(path, reading)
     if reading.sheet is not None:
         raise InputError(f"--sheet is for xlsx workbooks, and {path} is not one. Drop the option.")
-    if path.is_dir():
-        files = [file for file in sorted(path.rglob("*.parquet")) if _is_data(file, path)]
-        if not files:
-            raise InputError(f"The folder {path} holds no .parquet files. Name a file, or a folder of them.")
-        return open_lazy(pl.scan_parquet(files, glob=False, hive_partitioning=True))
-    if suffix in (".parquet", ".pq"):
-        return open_lazy(pl.scan_parquet(path, glob=False))
+    if (query := scanned(path)) is not None:
+        return open_lazy(query)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return open_json_lines(path, reading)
     if suffix in _OTHER_FORMATS:
         raise InputError(f"Can't read {suffix} files. Save {path} as CSV, TSV, xlsx, Parquet or JSON Lines.")
     return open_delimited(path, reading)
+
+
+def scanned(path: Path) -> pl.LazyFrame | None:
+    """A Parquet file or a folder of them, as a query."""
+    if path.is_dir():
+        files = [file for file in sorted(path.rglob("*.parquet")) if _is_data(file, path)]
+        if not files:
+            raise InputError(f"The folder {path} holds no .parquet files. Name a file, or a folder of them.")
+        return pl.scan_parquet(files, glob=False, hive_partitioning=True)
+    is_parquet = Path(path.name.lower().removesuffix(".gz")).suffix in (".parquet", ".pq")
+    return pl.scan_parquet(path, glob=False) if is_parquet and path.is_file() else None
 
 
 def _is_data(file: Path, folder: Path) -> bool:
@@ -82,7 +88,7 @@ def _is_data(file: Path, folder: Path) -> bool:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:

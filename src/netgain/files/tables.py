@@ -79,12 +79,9 @@ def _match(source: Source, needs: Needs) -> tuple[list[_Wanted], tuple[Note, ...
         (needs.numbers, Role.NUMBER),
     ):
         roles.update(dict.fromkeys(names, role))
-    repeated = {header for name, header in written.items() if name != header}
     named: dict[str, list[_Wanted]] = {}
     for name, purpose in sorted(roles.items()):
-        column = name if name in written else find(name, written)
-        if column is None or (purpose and column in repeated):
-            raise _not_found(name, source)
+        column = matched(name, source, is_read=purpose is not None)
         named.setdefault(column, []).extend([_Wanted(name, column, purpose)] if purpose else [])
     wanted, unnamed = [], []
     for column, header in written.items():
@@ -97,6 +94,14 @@ def _match(source: Source, needs: Needs) -> tuple[list[_Wanted], tuple[Note, ...
     return wanted, (
         Note("unused-columns", f"Left out for having no name: {listing(unnamed)}."),
     ) if unnamed else ()
+
+
+def matched(name: str, source: Source, *, is_read: bool = True) -> str:
+    """The column that `name` stands for. One that is read must not share its name with another."""
+    column = find(name, source.names)
+    if column is None or (is_read and source.header.count(column) > 1):
+        raise _not_found(name, source)
+    return column
 
 
 def _not_found(name: str, source: Source) -> InputError:

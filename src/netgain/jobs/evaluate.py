@@ -12,12 +12,20 @@ from netgain.case.rows import Rows, actions_in
 from netgain.case.splits import Fold
 from netgain.decide.recipes import LESSON_ROWS, Lesson, recipes
 from netgain.decide.scores import Scores
+from netgain.engines.remote import Remote, placed
 from netgain.errors import InputError
 from netgain.files.tables import Reading
 from netgain.jobs.inputs import CaseLike, Data, Input, several
-from netgain.jobs.judging import check_size, compared, segment_column, with_rules
+from netgain.jobs.judging import (
+    check_size,
+    compared,
+    refuse_ruleless,
+    saved_title,
+    segment_column,
+    with_rules,
+)
 from netgain.jobs.result import Result
-from netgain.jobs.splitting import FOLDS, check_seed, folds_for, moment_writer
+from netgain.jobs.splitting import FOLDS, NOTHING_LEARNED, check_seed, folds_for, moment_writer
 from netgain.learn.decider import Decider
 from netgain.learn.later import estimated, learn_amounts
 from netgain.report.summary import Context
@@ -38,13 +46,14 @@ def evaluate(
     folds: Any = FOLDS,
     seed: int = 0,
     reading: Reading | None = None,
+    in_memory: bool | None = None,
 ) -> Result:
     """Value columns of scores under each rule, and columns of actions as they stand.
 
     A rule that has something to learn does so on other folds than the one that it is judged on.
 
     Args:
-        data: A path, or a pandas, Polars or Arrow frame.
+        data: A file, a folder of Parquet files, or a pandas, Polars, Arrow, DuckDB or Spark table.
         case: A `Case`, or the path of a case file.
         scores: Columns of scores. `"p_{outcome}"` names one for each outcome, and `"q{level}"` quantiles.
         decisions: Columns of actions or quantities.
@@ -55,9 +64,11 @@ def evaluate(
         folds: Their number, or a scikit-learn splitter.
         seed: The same seed gives the same figures.
         reading: How to read a file that is ambiguous.
+        in_memory: Whether to read the rows into memory. By default DuckDB and Spark keep theirs, and so do
+            Parquet and a LazyFrame past 20 million rows.
     """
     check_seed(seed)
-    source = Input.of(data, case, reading)
+    source = Input.of(placed(data, in_memory), case, reading)
     case, saved = source.case, several(decisions)
     columns = {name: source.score_columns(name) for name in several(scores)}
     if not columns and not saved:
@@ -68,6 +79,13 @@ def evaluate(
         )
     chosen = recipes(rules, grid, case)
     check_size(len(columns) + len(saved), len(chosen))
+    if isinstance(source.data, Remote) and not in_memory:
+        from netgain.jobs.evaluate_at_scale import evaluated_in_engine
+
+        if found := evaluated_in_engine(
+            source, columns, saved, chosen, score_for, by, folds, seed, in_memory
+        ):
+            return found
     numbers = [column for each in columns.values() for column in each.columns]
     table, rows, checks = source.load(
         numbers=numbers + saved * bool(case.quantity), labels=saved * bool(case.gain)
@@ -82,11 +100,7 @@ def evaluate(
         checks += copies
 
     learns = any(r.needs_lesson(case, s) or case.columns.known_later for r in chosen for s in scored.values())
-    split, method = (
-        folds_for(rows, folds, 1, seed)
-        if learns and not case.effect
-        else ([], "nothing was learned from these rows")
-    )
+    split, method = folds_for(rows, folds, 1, seed) if learns and not case.effect else ([], NOTHING_LEARNED)
     trial, teaching = _trial(rows, split, seed)
     judged = np.concatenate([fold.test for fold in split]) if split else slice(None)
     candidates = []
@@ -94,16 +108,13 @@ def evaluate(
         lessons = tuple(Lesson(taught, values.take(kept)) for kept, taught in teaching)
         candidates += with_rules(Candidate(name, name, values.take(judged), lessons=lessons), chosen, case)
     for name in saved:
-        title = f"{name} (as decided)" if name in scored else name
+        title = saved_title(name, scored)
         candidates.append(Candidate(title, title, saved=actions_in(table[name], case)[judged]))
     comparison, unused = compared(trial, candidates)
 
     def deploy(index: int) -> Decider:
-        candidate = comparison.candidates[index]
-        if candidate.recipe is None:
-            raise InputError(
-                f"{candidate.name} has no rule to save. A policy is made from scores and a payoff."
-            )
+        refuse_ruleless(candidate := comparison.candidates[index])
+        assert candidate.recipe
         amounts = learn_amounts(rows)
         lesson = Lesson.of(estimated(rows, amounts), scored[candidate.model], seed)
         return Decider.learn(

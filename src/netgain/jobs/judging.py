@@ -1,6 +1,6 @@
 """The last steps that `evaluate` and `compare` share."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -26,17 +26,32 @@ def with_rules(model: Candidate, recipes: Sequence[Recipe], case: Case) -> list[
     return [replace(model, name=name, recipe=recipe) for name, recipe in named]
 
 
+def saved_title(column: str, scored: Container[str]) -> str:
+    return f"{column} (as decided)" if column in scored else column
+
+
+def refuse_ruleless(candidate: Candidate) -> None:
+    if candidate.recipe is None:
+        raise InputError(f"{candidate.name} has no rule to save. A policy is made from scores and a payoff.")
+
+
 def check_size(models: int, rules: int) -> None:
     if models * rules > MOST_CANDIDATES:
         raise InputError(f"That makes {models * rules:,} candidates, and the limit is {MOST_CANDIDATES}.")
 
 
 def compared(trial: Trial, candidates: Sequence[Candidate]) -> tuple[Comparison, list[Check]]:
+    comparison = Comparison(trial, tuple(candidate.taught(trial) for candidate in candidates))
+    _ = comparison.standing  # so that bad input fails now, not when a figure is first read
+    return comparison, unused_costs(trial.case, candidates)
+
+
+def unused_costs(case: Case, candidates: Sequence[Candidate]) -> list[Check]:
     known = list(
         dict.fromkeys(name for candidate in candidates for name in (candidate.name, candidate.model))
     )
-    priced = trial.case.workload.candidates if trial.case.workload else {}
-    unused = [
+    priced = case.workload.candidates if case.workload else {}
+    return [
         Check(
             "unused-costs",
             f"The workload has costs for {name!r}, which is not a candidate.",
@@ -45,9 +60,6 @@ def compared(trial: Trial, candidates: Sequence[Candidate]) -> tuple[Comparison,
         for name in priced
         if not find(name, known)
     ]
-    comparison = Comparison(trial, tuple(candidate.taught(trial) for candidate in candidates))
-    _ = comparison.standing  # so that bad input fails now, not when a figure is first read
-    return comparison, unused
 
 
 def segment_column(source: Input, table: pl.DataFrame, by: str | None) -> pl.Series | None:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -19,19 +20,19 @@ from netgain.case.rows import Rows, actions_in, bind, codes
 from netgain.case.sections import Column
 from netgain.decide.baseline import blind_mix
 from netgain.decide.scores import Scores
+from netgain.engines.remote import Remote, placed
 from netgain.errors import InputError, find
 from netgain.files.sources import open_source
 from netgain.files.tables import Needs, Reading, read_table
 from netgain.jobs.deciding import ACTION, EARLIER, needs_of
 from netgain.jobs.inputs import Data
-from netgain.jobs.periods import Periods, period_values, periods_of
+from netgain.jobs.periods import MOMENTS_A_PERIOD, Periods, period_values, periods_of
 from netgain.jobs.policy import Policy, load
 from netgain.jobs.shown import Shown
 from netgain.jobs.splitting import check_seed
 from netgain.report.monitoring import Watched, monitor_summary
 
 BLOCK_ROWS = 250_000
-MOMENTS_A_PERIOD = 20  # with this many, rows of one moment are taken to vary together
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,6 +66,7 @@ def monitor(
     every: str | float | None = None,
     seed: int = 0,
     reading: Reading | None = None,
+    in_memory: bool | None = None,
 ) -> Monitoring:
     """Promised, expected and realised gain for each period, with an alarm if the model has got worse.
 
@@ -76,6 +78,8 @@ def monitor(
         every: Groups dates by `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"`, and numbers by a step.
         seed: The same seed gives the same intervals.
         reading: How to read a file that is ambiguous.
+        in_memory: Whether to read the rows into memory. By default DuckDB and Spark keep theirs, and so do
+            Parquet and a LazyFrame past 20 million rows.
     """
     if not isinstance(policy, Policy | str | PathLike):
         raise InputError(f"Expected a Policy or the path of a saved one, and got {type(policy).__name__}.")
@@ -86,29 +90,57 @@ def monitor(
             "Monitor the original, or fit it again with the new assumptions."
         )
     check_seed(seed)
-    case, source = policy.case, open_source(data, reading := reading or Reading())
+    case, source = policy.case, open_source(placed(data, in_memory), reading := reading or Reading())
     needs, is_decided = _needs(policy, source.names)
-    read = read_table(source, needs, reading)
-    table, is_settled = _with_pending_filled(read.frame, case)
-    rows, scores = policy.decider.read(table, bind(table, case))
-    periods = periods_of(period_values(source, by, reading), every)
+    tallier = partial(_tally, policy, proof.yardstick, is_decided)
+    is_mixed = proof.yardstick.baseline is None and not isinstance(case.baseline, Column)
+    if isinstance(source, Remote) and not in_memory and case.capacity and (is_mixed or not is_decided):
+        remedy = "Take fewer periods, or give the column `action` and a case with a `baseline`."
+        source.allow_collecting("A capacity is shared out among the rows", remedy, in_memory)
+        in_memory = True
+    if isinstance(source, Remote) and not in_memory:
+        from netgain.jobs.monitor_at_scale import tallied_in_engine
 
-    taken = actions_in(table[ACTION], case) if is_decided else None
+        sums, periods, resampled, notes = tallied_in_engine(
+            source, policy, proof.yardstick, needs, is_decided, by, every, seed, reading, tallier
+        )
+    else:
+        read = read_table(source, needs, reading)
+        if read.frame.is_empty():
+            raise InputError("The table has no rows.")
+        periods, notes = periods_of(period_values(source, by, reading), every), read.notes
+        bucket, resampled = _buckets(case, periods, read.frame, seed)
+        sums = tallier(read.frame, periods.of_row, bucket, 0)
+
+    checks = tuple(Check(note.code, note.message) for note in notes)
+    watched = Watched(policy.name, by, periods.names, periods.years, is_decided, resampled, seed, checks)
+    return Monitoring(monitor_summary(sums, case, proof.promise, proof.yardstick, watched))
+
+
+def _tally(
+    policy: Policy,
+    yardstick: Yardstick,
+    is_decided: bool,
+    table: pl.DataFrame,
+    period: Ints,
+    bucket: Ints,
+    start: int,
+) -> pl.DataFrame:
+    """Of a table, or of a batch whose first row stands at `start`."""
+    case = policy.case
+    table, is_settled = _with_pending_filled(table, case)
+    rows, scores = policy.decider.read(table, bind(table, case, start=start))
+    taken = actions_in(table[ACTION], case, start) if is_decided else None
     actions = policy.decider.decide(rows, scores, one_at_a_time=rows.size == 1)[0] if taken is None else taken
-    baseline = _baseline(policy, proof.yardstick, rows, scores)
-    bucket, resampled = _buckets(rows, periods, table, seed)
+    baseline = _baseline(policy, yardstick, rows, scores)
 
     def tallies() -> Iterator[pl.DataFrame]:
-        for part in (slice(start, start + BLOCK_ROWS) for start in range(0, rows.size, BLOCK_ROWS)):
+        for part in (slice(first, first + BLOCK_ROWS) for first in range(0, rows.size, BLOCK_ROWS)):
             forecast = policy.decider.belief.forecast(scores.take(part))
             lines = Lines(rows.take(part), forecast, actions[part], baseline[part], is_settled[part])
-            yield tally(figures(lines, proof.yardstick.usual), periods.of_row[part], bucket[part])
+            yield tally(figures(lines, yardstick.usual), period[part], bucket[part])
 
-    checks = tuple(Check(note.code, note.message) for note in read.notes)
-    watched = Watched(policy.name, by, periods.names, periods.years, is_decided, resampled, seed, checks)
-    return Monitoring(
-        monitor_summary(added(pl.concat(tallies())), case, proof.promise, proof.yardstick, watched)
-    )
+    return added(pl.concat(tallies()))
 
 
 def _needs(policy: Policy, names: list[str]) -> tuple[Needs, bool]:
@@ -161,13 +193,14 @@ def _baseline(policy: Policy, yardstick: Yardstick, rows: Rows, scores: Scores) 
     return np.full(rows.size, yardstick.baseline, float if rows.case.quantity else np.int8)
 
 
-def _buckets(rows: Rows, periods: Periods, table: pl.DataFrame, seed: int) -> tuple[Ints, str]:
+def _buckets(case: Case, periods: Periods, table: pl.DataFrame, seed: int) -> tuple[Ints, str]:
     """A bucket for each row, and what the buckets keep whole."""
-    roles, rng = rows.case.columns, np.random.default_rng(seed)
-    units, name = rows.groups, f"whole groups of {roles.group}"
+    roles, rng = case.columns, np.random.default_rng(seed)
+    units = codes(table[roles.group]) if roles.group in table.columns else None
+    name = f"whole groups of {roles.group}"
     if units is None and roles.time in table.columns:
         units, name = codes(table[roles.time]), f"whole moments of {roles.time}"
         units = units if units.max() + 1 >= MOMENTS_A_PERIOD * len(periods.names) else None
     if units is None:
-        return rng.integers(BUCKETS, size=rows.size), "rows"
+        return rng.integers(BUCKETS, size=table.height), "rows"
     return rng.integers(BUCKETS, size=units.max() + 1)[units], name

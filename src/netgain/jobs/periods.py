@@ -17,6 +17,7 @@ from netgain.errors import InputError, plain, suggest
 from netgain.files.tables import Needs, Reading, read_table
 
 MOST_PERIODS = 1_000
+MOMENTS_A_PERIOD = 20  # with this many, rows of one moment are taken to vary together
 READABLE = 60  # periods; unless told how, dates are grouped to give no more
 BANDS = 12  # for a number with too many values, such as a count of seconds
 FORMS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
@@ -74,17 +75,20 @@ def _of_dates(dates: pl.Series, every: str | float | None) -> Periods:
     return Periods(codes(truncated), starts.dt.strftime(FORMS[span]).to_list(), lengths / DAYS_A_YEAR)
 
 
+def step_of(by: str, every: str | float | None) -> float:
+    try:
+        step = float(every or 0)
+    except ValueError:
+        step = math.nan
+    if not 0 < step < math.inf:
+        raise InputError(f"{by!r} holds numbers, so --every must be a step above zero, not {every!r}.")
+    return step
+
+
 def _of_numbers(column: pl.Series, every: str | float | None) -> Periods:
     values = numbers(column)
     if every is not None:
-        try:
-            step = float(every)
-        except ValueError:
-            step = math.nan
-        if not 0 < step < math.inf:
-            raise InputError(
-                f"{column.name!r} holds numbers, so --every must be a step above zero, not {every!r}."
-            )
+        step = step_of(column.name, every)
         values = np.floor(values / step) * step
     distinct, of_row = np.unique(values, return_inverse=True)
     if every is None and len(distinct) > MOST_PERIODS:

@@ -49,9 +49,14 @@ class Proof:
 
     @classmethod
     def of(cls, comparison: Comparison, index: int, summary: dict[str, Any]) -> "Proof":
+        promise, yardstick = Promise.of(comparison.standing, index), Yardstick.of(comparison, index)
+        return cls.without_segments(promise, yardstick, summary)
+
+    @classmethod
+    def without_segments(cls, promise: Promise, yardstick: Yardstick, summary: dict[str, Any]) -> "Proof":
         checks = [check for check in summary["checks"] if check["code"] != "segment-loses"]
         general = summary | {"segments": None, "checks": checks}  # a segment may be one person
-        return cls(Promise.of(comparison, index), Yardstick.of(comparison, index), general)
+        return cls(promise, yardstick, general)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,11 +93,11 @@ class Policy(Shown):
         table = read_table(source, needs_of(self.case, self.decider, source.names), reading)
         _warn(table.notes)
         alone = table.frame.height == 1 if one_at_a_time is None else one_at_a_time
-        added = decided(self.case, self.decider, table.frame, one_at_a_time=alone)
+        actions, expected = decided(self.case, self.decider, table.frame, one_at_a_time=alone)
         if not (is_pandas(data) or is_arrow(data)):
             parts = [part.frame for part in source.parts(source.names, False)]
             data = parts[0] if len(parts) == 1 else pl.concat(parts)
-        return beside(data, added)
+        return beside(data, self.case, actions, expected)
 
     def decide_batches(
         self, data: Data, *, one_at_a_time: bool | None = None, reading: Reading | None = None

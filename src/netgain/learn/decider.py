@@ -96,12 +96,15 @@ class Decider:
         source, start = self.source, int(rows.position[0])
         values = source.predict(table, start) if isinstance(source, SavedScores) else source.predict(table)
         scores = Scores.of(values, self.about, rows.case)
-        if self.takes_probabilities and not scores.are_probabilities:
+        self.check_scores(scores.are_probabilities)
+        return estimated(rows, self.amounts, x), Scores(scores.values, self.about, self.takes_probabilities)
+
+    def check_scores(self, are_probabilities: bool) -> None:
+        if self.takes_probabilities and not are_probabilities:
             raise InputError(
                 "This policy was made for probabilities, and these scores are not: they lie outside 0 to 1, "
                 "or don't add up to 1. Give scores of the kind that it was made with."
             )
-        return estimated(rows, self.amounts, x), Scores(scores.values, self.about, self.takes_probabilities)
 
     def decide(self, rows: Rows, scores: Scores, *, one_at_a_time: bool) -> tuple[Array, Floats]:
         """Each row's action, and the gain that it is expected to bring, times the row's weight."""

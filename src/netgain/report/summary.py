@@ -18,10 +18,11 @@ from netgain.appraise.comparison import Comparison
 from netgain.appraise.effect import lower_is_better
 from netgain.appraise.segments import banded, segmented
 from netgain.appraise.sensitivity import sensitivity
+from netgain.appraise.standing import Standing
 from netgain.appraise.trial import Candidate
-from netgain.appraise.verdict import Verdict
+from netgain.appraise.verdict import Verdict, baseline_phrase
 from netgain.appraise.words import money
-from netgain.arrays import blocks
+from netgain.arrays import Array, blocks
 from netgain.decide.baseline import perfect
 from netgain.decide.rules import Cutoff
 from netgain.learn.timing import machine
@@ -45,30 +46,66 @@ class Context:
     write_moment: Callable[[float], str]
     segments: pl.Series | None = None
     features: tuple[str, ...] = ()
+    importance: pl.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Details:
+    """The parts of a summary that take more than a `Standing` to work out."""
+
+    command: str
+    candidates: list[Record]
+    leader: Record
+    baseline: Record
+    perfect: float | None
+    checks: list[Check]
+    sensitivity: Record | None
+    method: Record
 
 
 def summary(comparison: Comparison, context: Context, verdict: Verdict) -> Record:
-    case, trial, standing = comparison.case, comparison.trial, comparison.standing
-    net = comparison.evidence.totals - standing.terms.handicap
+    case, trial = comparison.case, comparison.trial
+    ranking = {c.model: c.scores for c in comparison.candidates if c.scores is not None}
+    ranked = {model: metrics.of_scores(trial, scores) for model, scores in ranking.items()}
+    candidates = [
+        {"actions": {}, "metrics": own} if case.effect else _decisions(comparison, index, context.about, own)
+        for index, own in enumerate(ranked.get(c.model, {}) for c in comparison.candidates)
+    ]
+    details = Details(
+        context.command,
+        candidates,
+        {} if case.effect else _leader(comparison, context),
+        {"stock": breakdown.stock(trial, trial.baseline[1])} if case.quantity else {},
+        None if case.effect else _perfect(comparison),
+        [*context.checks, *checks(comparison)],
+        sensitivity(comparison),
+        _method(comparison, context),
+    )
+    return assembled(comparison.standing, verdict, details)
+
+
+def assembled(standing: Standing, verdict: Verdict, details: Details) -> Record:
+    case, leader = standing.case, details.leader
+    net = standing.evidence.totals - standing.terms.handicap
     order = np.lexsort((-net, ~standing.terms.allowed)).tolist()
-    everyone = _candidates(comparison, context)
+    everyone = _candidates(standing, details.candidates)
     candidates = [everyone[index] for index in order]
-    leader = _leader(comparison, context) if not case.effect else {}
-    found = [*context.checks, *checks(comparison), *_losing_segments(leader.get("segments"), case.unit)]
+    found = [*details.checks, *_losing_segments(leader.get("segments"), case.unit)]
     sign = -1 if case.effect and lower_is_better(case) else 1
     record = {
         "kind": "effect" if case.effect else "payoff",
-        "command": context.command,
+        "command": details.command,
         "title": case.title,
         "unit": case.unit,
-        "rows": trial.size,
+        "rows": standing.rows,
         "weight": standing.weight,
         "verdict": asdict(verdict),
-        "not_counted": _not_counted(comparison),
-        "baseline": {"name": comparison.standing.baseline_name, "gain": comparison.standing.baseline_gain},
-        "perfect": {"gain": None if case.effect else _perfect(comparison)},
+        "today": baseline_phrase(standing),
+        "not_counted": _not_counted(standing),
+        "baseline": {"name": standing.baseline_name, "gain": standing.baseline_gain, **details.baseline},
+        "perfect": {"gain": details.perfect},
         "candidates": candidates,
-        "differences": _differences(comparison, order),
+        "differences": _differences(standing, order),
         "choosing_by": metrics.choosing_by(
             candidates, "npv" if standing.life and not case.effect else "uplift"
         ),
@@ -79,17 +116,15 @@ def summary(comparison: Comparison, context: Context, verdict: Verdict) -> Recor
             [record["gain"] * sign if case.effect else record["uplift"] for record in everyone],
             sign < 0,
         ),
-        "sensitivity": sensitivity(comparison),
+        "sensitivity": details.sensitivity,
         "checks": [asdict(check) | {"message": check.message} for check in found],
         "case": case.to_dict(),
-        "method": _method(comparison, context),
+        "method": details.method,
     }
     if case.effect:
         record["effect"] = {"name": case.effect, "lower_is_better": sign < 0}
         for each in (record["baseline"], *candidates):
             each["effect"] = sign * each["gain"]
-    elif case.quantity:
-        record["baseline"] |= {"stock": breakdown.stock(trial, trial.baseline[1])}
     return dict(json_ready(record))
 
 
@@ -105,16 +140,14 @@ def json_ready(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else repr(value)
 
 
-def _candidates(comparison: Comparison, context: Context) -> list[Record]:
-    standing, evidence, floor = comparison.standing, comparison.evidence, comparison.standing.baseline_gain
+def _candidates(standing: Standing, details: list[Record]) -> list[Record]:
+    evidence, floor = standing.evidence, standing.baseline_gain
     low, high = evidence.intervals()
     low[standing.choice.leader] = standing.choice.low
     allowed = standing.terms.allowed
     chances = evidence.chances(np.where(allowed | ~allowed.any(), standing.terms.handicap, np.inf))
-    ranking = {c.model: c.scores for c in comparison.candidates if c.scores is not None}
-    ranked = {model: metrics.of_scores(comparison.trial, scores) for model, scores in ranking.items()}
     records = []
-    for index, candidate in enumerate(comparison.candidates):
+    for index, candidate in enumerate(standing.entrants):
         uplift = evidence.totals[index]
         record: Record = {
             "name": candidate.name,
@@ -126,18 +159,11 @@ def _candidates(comparison: Comparison, context: Context) -> list[Record]:
             "lift": uplift / floor if floor > 0 else None,
             "chance_best": chances[index],
             "ruled_out": standing.objections[index],
-            "actions": {},
-            "metrics": ranked.get(candidate.model, {}),
+            **details[index],
         }
-        if not comparison.case.effect:
-            record |= _decisions(comparison, index, context.about, record["metrics"])
-            if standing.life:
-                per_row = (
-                    uplift / standing.weight,
-                    low[index] / standing.weight,
-                    high[index] / standing.weight,
-                )
-                record |= standing.life.appraisal(standing.bills[index], per_row)
+        if standing.life and not standing.case.effect:
+            per_row = (uplift / standing.weight, low[index] / standing.weight, high[index] / standing.weight)
+            record |= standing.life.appraisal(standing.bills[index], per_row)
         if candidate.speed:
             timing = candidate.speed.to_dict()
             record |= {
@@ -152,7 +178,7 @@ def _candidates(comparison: Comparison, context: Context) -> list[Record]:
 def _decisions(comparison: Comparison, index: int, about: int, ranked: dict[str, float]) -> Record:
     candidate, ledger, trial = comparison.candidates[index], comparison.ledgers[index], comparison.trial
     record: Record = {
-        "rule": _rule(candidate),
+        "rule": rule_name(candidate),
         "actions": breakdown.action_counts(ledger),
         "metrics": metrics.of_actions(ledger, candidate.scores, about) | ranked,
     }
@@ -163,7 +189,7 @@ def _decisions(comparison: Comparison, index: int, about: int, ranked: dict[str,
     return record
 
 
-def _rule(candidate: Candidate) -> str:
+def rule_name(candidate: Candidate) -> str:
     names = [
         "tuned cut-off" if isinstance(rule, Cutoff) and rule.is_tuned else rule.name
         for rule in candidate.rules
@@ -184,6 +210,7 @@ def _leader(comparison: Comparison, context: Context) -> Record:
         "calibration": [] if forecast is None else metrics.calibration(trial, forecast, context.about),
         "segments": None,
         "periods": None,
+        "importance": None if context.importance is None else context.importance.to_dicts(),
     }
     if context.segments is not None:
         codes, names = segmented(context.segments.gather(np.asarray(trial.lines.position)))
@@ -212,12 +239,12 @@ def _perfect(comparison: Comparison) -> float:
     return float(trial.earned(trial.by_batch(lambda rows, _: perfect(rows))).sum())
 
 
-def _differences(comparison: Comparison, order: list[int]) -> list[Record]:
+def _differences(standing: Standing, order: list[int]) -> list[Record]:
     """The uplift of each candidate over each that ranks below it."""
-    pairs, names, found = np.array(list(combinations(order, 2))), comparison.names, []
+    pairs, names, found = np.array(list(combinations(order, 2))), standing.names, []
     for part in blocks(len(pairs), 256):
         first, second = pairs[part].T
-        paired = comparison.evidence.between(first, second)
+        paired = standing.evidence.between(first, second)
         found += [
             {"first": names[a], "second": names[b], "difference": total, "low": low, "high": high}
             for a, b, total, low, high in zip(first, second, paired.totals, *paired.intervals(), strict=True)
@@ -225,30 +252,36 @@ def _differences(comparison: Comparison, order: list[int]) -> list[Record]:
     return found
 
 
-def _not_counted(comparison: Comparison) -> list[str]:
-    unpriced = comparison.case.workload and not any(bill.has_compute for bill in comparison.standing.bills)
+def _not_counted(standing: Standing) -> list[str]:
+    unpriced = standing.case.workload and not any(bill.has_compute for bill in standing.bills)
     return [
-        *comparison.case.not_counted,
-        *(["the computer time to train and run a model"] if unpriced else []),
+        *standing.case.not_counted,
+        *(["the computer time to build and run it"] if unpriced else []),
     ]
 
 
 def _method(comparison: Comparison, context: Context) -> Record:
-    trial, time = comparison.trial, comparison.trial.lines.time
-    columns = trial.case.columns
-    resampled = "blocks of time" if time is not None else "rows"
-    speeds = [candidate.speed for candidate in comparison.candidates if candidate.speed]
-    machines = sorted({run.machine for speed in speeds for run in speed.runs}) or [machine()]
     return {
         "split": context.method,
         "table_rows": context.table.height,
-        "judged_from": None if time is None else context.write_moment(time.min()),
-        "judged_to": None if time is None else context.write_moment(time.max()),
-        "resampled": f"whole groups of {columns.group}" if columns.group else resampled,
+        **method_of(comparison.standing, comparison.trial.lines.time, context.write_moment),
         "features": context.features,
-        "seed": trial.seed,
+        "engine": None,
+        "fingerprint": hashlib.sha256(context.table.hash_rows().to_numpy().data).hexdigest()[:16],
+    }
+
+
+def method_of(standing: Standing, time: Array | None, write_moment: Callable[[float], str]) -> Record:
+    columns = standing.case.columns
+    resampled = "blocks of time" if time is not None else "rows"
+    speeds = [entrant.speed for entrant in standing.entrants if entrant.speed]
+    machines = sorted({run.machine for speed in speeds for run in speed.runs}) or [machine()]
+    return {
+        "judged_from": None if time is None else write_moment(time.min()),
+        "judged_to": None if time is None else write_moment(time.max()),
+        "resampled": f"whole groups of {columns.group}" if columns.group else resampled,
+        "seed": standing.evidence.seed,
         "hardware": "; ".join(machines),
         "versions": {"python": platform.python_version()}
         | {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules},
-        "fingerprint": hashlib.sha256(context.table.hash_rows().to_numpy().data).hexdigest()[:16],
     }

@@ -1,0 +1,111 @@
+"""Some columns of a table in an engine, in the types that a case needs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from netgain.appraise.words import count
+from netgain.case.labels import label
+from netgain.engines.arithmetic import divided
+from netgain.engines.natives import MICROSECONDS_A_DAY
+from netgain.engines.remote import Remote
+from netgain.engines.sheet import Sheet, fresh_name, number, whole
+from netgain.errors import InputError, listing, suggest
+
+MOST_LABELS = 10_000
+
+
+@dataclass(frozen=True)
+class Columns:
+    sheet: Sheet
+    stored: Mapping[str, str]  # from each name as the case spells it to its column in the sheet
+    types: Mapping[str, nw.dtypes.DType]
+
+    @classmethod
+    def of(cls, table: Remote, names: Iterable[str]) -> "Columns":
+        stored = {name: fresh_name() for name in sorted(set(names))}
+        frame = nw.from_native(table.select(list(stored), list(stored.values())))
+        schema = frame.collect_schema()
+        return cls(Sheet(table.engine, frame), stored, {name: schema[own] for name, own in stored.items()})
+
+    def raw(self, name: str) -> nw.Expr:
+        if self.types[name].is_nested() or self.types[name] in (nw.Binary, nw.Object):
+            raise InputError(
+                f"Column {name!r} holds lists, records or binary data. It needs one plain value in each row."
+            )
+        return nw.col(self.stored[name])
+
+    def is_number(self, name: str) -> bool:
+        return self.types[name].is_numeric() or self.types[name] == nw.Boolean
+
+    def is_moment(self, name: str) -> bool:
+        return self.types[name] in (nw.Date, nw.Datetime)
+
+    def numbers(self, name: str) -> nw.Expr:
+        """In float64, and null where there is no finite value. A moment is in days since 1970."""
+        if self.is_moment(name):
+            since = self.sheet.natively(self.sheet.engine.microseconds, self.raw(name)).cast(nw.Float64)
+            return self.sheet.let(divided(since, number(MICROSECONDS_A_DAY)))
+        values = self.raw(name).cast(nw.Float64)
+        return self.sheet.let(nw.when(values.is_finite()).then(values))
+
+    def labels(self, name: str) -> nw.Expr:
+        """Values that come back to Python as the engine has them."""
+        if self.types[name].is_float() or self.types[name] == nw.Decimal:
+            return self.numbers(name)
+        return self.raw(name) if self.is_number(name) else self.raw(name).cast(nw.String)
+
+    def distinct(self, name: str, *, may_be_blank: bool = False) -> pl.DataFrame:
+        """The commonest values of a column, with their `rows`."""
+        values = self.labels(name)
+        found = self.sheet.tally({"value": values}, commonest=MOST_LABELS + 1)
+        if found.is_empty():
+            raise InputError("The table has no rows.")
+        if not may_be_blank:
+            refuse_blank(name, sum(rows for value, rows in found.iter_rows() if not _label(value)))
+        return found
+
+    def encoded(
+        self, name: str, index: Mapping[str, int], what: str, *, may_be_blank: bool = False
+    ) -> nw.Expr:
+        """Each row's position in `index`, or -1 for a blank. A value that isn't there is an error."""
+        found, codes = self.distinct(name, may_be_blank=may_be_blank), {**index, "": -1}
+        strange = found.filter(pl.Series([_label(value) not in codes for value in found["value"]]))
+        if len(strange) or len(found) > MOST_LABELS:
+            strange = (strange if len(strange) else found).sort("rows", descending=True, maintain_order=True)
+            rows = f"{'at least ' * (len(found) > MOST_LABELS)}{count(int(strange['rows'].sum()), 'row')}"
+            raise InputError(
+                f"The column {name!r} holds {listing(strange['value'], most=3)} in {rows}, "
+                f"which the case doesn't list among its {what}. {suggest(str(strange['value'][0]), index)}"
+            )
+        return self.coded(name, {value: codes[_label(value)] for value in found["value"]})
+
+    def coded(self, name: str, codes: Mapping[Any, int], otherwise: int = 0) -> nw.Expr:
+        """Each row's code, by its value. `None` stands for a blank."""
+        values, parts = self.labels(name), [whole(otherwise)]
+        for code in set(codes.values()) - {otherwise}:
+            own = [value for value in codes if codes[value] == code and value is not None]
+            is_own = (values == own[0] if len(own) == 1 else values.is_in(own)) if own else values != values
+            parts.append(is_own.fill_null(codes.get(None) == code).cast(nw.Int64) * (code - otherwise))
+        return self.sheet.let(nw.sum_horizontal(parts))
+
+    def empty(self, names: Iterable[str]) -> pl.DataFrame:
+        """No rows, and the type of each of these columns that holds moments."""
+        kinds = {nw.Date: pl.Date, nw.Datetime: pl.Datetime}
+        return pl.DataFrame(
+            schema={n: own for n in names for kind, own in kinds.items() if self.types[n] == kind}
+        )
+
+
+def refuse_blank(name: str, rows: int, fault: str = "blank") -> None:
+    if rows:
+        raise InputError(
+            f"The column {name!r} is {fault} in {count(rows, 'row')}. Fill those cells, or remove the rows."
+        )
+
+
+def _label(value: object) -> str:
+    return "" if value is None else label(value)

@@ -1,0 +1,45 @@
+"""From a column in an engine to a few named segments, which are chosen on a likeness of it."""
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from netgain.appraise.segments import BLANK, MOST_SEGMENTS, segmented
+from netgain.engines.columns import Columns
+from netgain.engines.histogram import LIKENESS_ROWS, likeness, starts
+from netgain.engines.natives import MICROSECONDS_A_DAY
+from netgain.engines.sheet import passed, pick_number, whole
+
+
+def segments_of(columns: Columns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
+    """Each row's segment, and their names."""
+    is_moment = columns.is_moment(name)
+    values = columns.numbers(name) if is_moment else columns.labels(name)
+    sheet = columns.sheet.where(judged)
+    common = sheet.tally({"value": values}, commonest=10 * MOST_SEGMENTS)
+    if not is_moment and (len(common) <= MOST_SEGMENTS or not columns.is_number(name)):
+        copies = np.ceil(common["rows"] * min(1, LIKENESS_ROWS / common["rows"].sum())).cast(int).to_numpy()
+        cells = common["value"].gather(np.repeat(np.arange(len(common)), copies))
+        cells = cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells
+        codes, names = segmented(cells)
+        found = dict(zip(common["value"], codes[np.cumsum(copies) - 1].tolist(), strict=True))
+        return columns.coded(name, found, len(names) - 1), names
+
+    values = values.cast(nw.Float64)
+    known = sheet.where(~values.is_null()).tally(lows={"low": values}, highs={"high": values})
+    if known.is_empty():
+        return whole(0), [BLANK]
+    typical = likeness(sheet, values, known.select("low", "high").to_numpy()[0], known["rows"][0])
+    cells = (
+        pl.Series(np.rint(typical * MICROSECONDS_A_DAY)).cast(int).cast(pl.Datetime) if is_moment else None
+    )
+    codes, names = segmented(pl.Series(typical) if cells is None else cells)
+    edges = starts(typical, codes) if cells is None else _period_starts(cells, codes, names)
+    code = pick_number(columns.sheet.let(passed(values, edges)), codes[np.r_[True, np.diff(codes) != 0]])
+    return nw.when(values.is_null()).then(whole(len(names))).otherwise(code.cast(nw.Int64)), [*names, BLANK]
+
+
+def _period_starts(moments: pl.Series, codes: np.ndarray, names: list[str]) -> np.ndarray:
+    """A likeness may lack a period's first moment, so the edges come from the calendar."""
+    length = {len("2025-04-30"): "1d", len("2025-04"): "1mo"}.get(len(names[0]), "1y")
+    return starts(moments.dt.truncate(length).dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY, codes)
