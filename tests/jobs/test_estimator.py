@@ -89,7 +89,8 @@ def test_a_search_reaches_nested_settings_and_scores_in_money():
     assert netgain.scorer(CASE)(search, NEW, TEST["fraud"]) == pytest.approx(search.score(NEW, TEST["fraud"]))
 
 
-def test_the_rule_costs_two_half_sized_fits():
+@pytest.mark.parametrize(("offset", "halves"), [(-4.5, 2), (-1, 1)])
+def test_the_rule_costs_a_second_half_sized_fit_only_where_an_outcome_is_scarce(offset, halves):
     sizes = []
 
     class Counting(LogisticRegression):
@@ -97,5 +98,5 @@ def test_the_rule_costs_two_half_sized_fits():
             sizes.append(len(y))
             return super().fit(x, y)
 
-    MoneyClassifier(Counting(), CASE, "best-cutoff").fit(X, Y)
-    assert sizes == [4_000, 2_000, 2_000]
+    MoneyClassifier(Counting(), CASE, "best-cutoff").fit(X, payments(4_000, offset=offset)["fraud"])
+    assert sizes == [4_000] + [2_000] * halves

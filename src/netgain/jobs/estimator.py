@@ -27,8 +27,10 @@ from netgain.jobs.study import Study
 from netgain.jobs.totals import gain
 from netgain.learn.objective import stake_weights
 from netgain.learn.task import Fit, Learner, Task
+from netgain.learn.training import INNER_FOLDS
 
 CLASS, ACTION = "(class)", "(action)"  # names that no column of X has
+ENOUGH_OF_EACH = 150  # rows of each outcome, which fix its log-odds to within about 0.08
 
 
 class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -40,7 +42,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         estimator: A classifier, or the name of a built-in model. By default, the model auto.
         case: A Case, or the path of one. Without it, each class is an action that earns 1 where it is right.
-        rule: As for `netgain.fit`. It is learned on inner folds, at the cost of about one more fit.
+        rule: As for `netgain.fit`. It is learned from one or two more fits, each on half of the rows.
         weigh: Train with weights that follow each row's stake. The rule then recalibrates the scores.
         score_for: The outcome that a fixed cut-off is about, unless it is 1, true or yes.
     """
@@ -92,6 +94,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             entry = replace(entry, learner=partial(_weighed, entry.learner))
             # Weighted scores are no probabilities, so they are never taken at face value.
             recipe = replace(recipe, kind="auto") if recipe.kind == "expected-gain" else recipe
+        entry = replace(entry, learner=partial(_with_one_half_held_out, entry.learner))
         self.case_, self.decider_ = rows.case, study.train(entry, recipe)
         model = self.decider_.source.model  # type: ignore[union-attr]
         self.estimator_ = getattr(model, "estimator", model)
@@ -161,6 +164,15 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = self._frame(x, reset=False)
         table = read_table(frame, needs_of(self.case_, self.decider_, frame.columns)).frame
         return scored(self.case_, self.decider_, table)
+
+
+def _with_one_half_held_out(learner: Learner, task: Task) -> Fit:
+    """Where half of the rows are enough to learn a rule from, the second inner fit is spared."""
+    fit = learner(task)
+    for train, test in [] if fit.held_out else task.layout.folds(INNER_FOLDS, task.seed)[-1:]:
+        if len(train) and np.bincount(task.y[test], minlength=task.outcomes).min() >= ENOUGH_OF_EACH:
+            return Fit(fit.model, (test, learner(task.take(train)).model.predict(task.x[test])))
+    return fit
 
 
 def _weighed(learner: Learner, task: Task) -> Fit:
