@@ -51,19 +51,10 @@ def scored(case: Case, decider: Decider, table: pl.DataFrame, start: int = 0) ->
 
 def decided(
     case: Case, decider: Decider, table: pl.DataFrame, start: int = 0, *, one_at_a_time: bool
-) -> list[pl.Series]:
+) -> tuple[Array, Floats]:
     if not table.height:
-        return decisions(case, np.zeros(0, np.intp), np.zeros(0))
-    return decisions(case, *decider.decide(*scored(case, decider, table, start), one_at_a_time=one_at_a_time))
-
-
-def decisions(case: Case, actions: Array, expected: Floats) -> list[pl.Series]:
-    action = (
-        pl.Series(ACTION, case.actions).gather(actions)
-        if case.gain
-        else pl.Series(ACTION, actions, pl.Float64)
-    )
-    return [action, pl.Series(EXPECTED_GAIN, expected, pl.Float64)]
+        return np.zeros(0, np.intp), np.zeros(0)
+    return decider.decide(*scored(case, decider, table, start), one_at_a_time=one_at_a_time)
 
 
 def is_pandas(data: Any) -> bool:
@@ -75,19 +66,23 @@ def is_arrow(data: Any) -> bool:
     return arrow is not None and isinstance(data, arrow.Table | arrow.RecordBatch)
 
 
-def beside(frame: Any, added: list[pl.Series]) -> Any:
+def beside(frame: Any, case: Case, actions: Array, expected: Floats) -> Any:
     """A pandas, Arrow or Polars frame with the decisions as its last columns. The frame itself is left alone."""
-    if is_arrow(frame):
-        frame = frame.rename_columns(_renamed(frame.column_names))
-        for column in added:
-            frame = frame.append_column(column.name, column.to_arrow())
-        return frame
-    moved = _renamed(frame.columns)
-    if not is_pandas(frame):
-        return (frame.rename(moved) if moved else frame).hstack(added)
-    pandas = sys.modules["pandas"]
-    new = pandas.DataFrame({column.name: column.to_numpy() for column in added}, index=frame.index)
-    return pandas.concat([frame.rename(columns=moved) if moved else frame, new], axis=1)
+    # Plain Python names, since a call into Polars' thread pool can take longer than deciding a row does.
+    action = np.array(case.actions, object)[actions] if case.gain else actions.astype(np.float64)
+    if is_pandas(frame):
+        moved = _renamed(frame.columns.tolist())
+        return (frame.rename(columns=moved) if moved else frame).assign(
+            **{ACTION: action, EXPECTED_GAIN: expected}
+        )
+    named = pl.Series(ACTION, action.tolist(), pl.String) if case.gain else pl.Series(ACTION, action)
+    added = [named, pl.Series(EXPECTED_GAIN, expected, pl.Float64)]
+    if not is_arrow(frame):
+        return (frame.rename(moved) if (moved := _renamed(frame.columns)) else frame).hstack(added)
+    frame = frame.rename_columns(_renamed(frame.column_names))
+    for column in added:
+        frame = frame.append_column(column.name, column.to_arrow())
+    return frame
 
 
 def _renamed(names: Iterable[Any]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from netgain.decide import capacity
 from netgain.decide.allocation import Limit, allocate, best_action
 from netgain.files.sources import open_source
 from netgain.files.tables import Note, Reading, Table, read_batches
-from netgain.jobs.deciding import ACTION, EXPECTED_GAIN, beside, decided, decisions, needs_of, scored
+from netgain.jobs.deciding import ACTION, EXPECTED_GAIN, beside, decided, needs_of, scored
 from netgain.jobs.inputs import Data
 from netgain.learn.decider import Decider
 
@@ -35,10 +35,10 @@ def decided_batches(
         actions, expected, notes = _shared(case, decider, (table for _, table in batches))
         for part in source.parts(source.names, True):
             own = slice(start, start := start + part.frame.height)
-            yield beside(part.frame, decisions(case, actions[own], expected[own])), () if own.start else notes
+            yield beside(part.frame, case, actions[own], expected[own]), () if own.start else notes
         return
     for raw, table in batches:
-        yield beside(raw, decided(case, decider, table.frame, start, one_at_a_time=alone)), table.notes
+        yield beside(raw, case, *decided(case, decider, table.frame, start, one_at_a_time=alone)), table.notes
         start += raw.height
 
 
