@@ -99,6 +99,7 @@ def test_what_is_known_only_afterwards_is_kept_from_the_decision():
     )
     case = case_for(gifts, "marketing")
     assert case.columns.known_later == ("amount",) == tuple(case.payoff_columns)
+    assert case_for(gifts.with_columns(duration="x1"), "marketing").columns.ignore == ("duration",)
     assert case_for(shop(), "perishables").columns.ignore == ("soups",)
 
 

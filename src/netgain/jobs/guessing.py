@@ -23,7 +23,6 @@ SEVERITY = (
 )
 MOMENT = r"dates?|time|timestamp|datetime|day|datum|created|issued"
 NOT_OF_THE_ROW = r"birth\w*|dob|born|expir\w+|end\w*|cancel\w*|closed|last"
-AFTER_SELLING = r"revenue|sales|sold|unsold|waste\w*|leftovers?|profit"
 KNOWN_BEFORE = (
     r"lag\w*|prev\w*|last|yesterday|mean|avg|forecast|planned|booked|"
     r"temp\w*|price|cost|id|store|product|day|week"
@@ -113,7 +112,7 @@ def most_telling(table: pl.DataFrame, names: Iterable[str], rows: Rows) -> list[
     return sorted(strong, key=strength.__getitem__, reverse=True)
 
 
-def counted_with_demand(table: pl.DataFrame, names: Iterable[str], telling: list[str]) -> list[str]:
-    """Columns that look like the same day's takings, or like the demand for another product."""
-    counts = [n for n in telling if table.schema[n].is_integer() and table[n].n_unique() > MOST_LEVELS]
-    return [n for n in names if (n in counts or says(n, AFTER_SELLING)) and not says(n, KNOWN_BEFORE)]
+def recorded_later(table: pl.DataFrame, names: Iterable[str], hint: str, alongside: list[str]) -> list[str]:
+    """Columns named like a consequence, and those of `alongside` that are counts: another product's demand."""
+    counts = [n for n in alongside if table.schema[n].is_integer() and table[n].n_unique() > MOST_LEVELS]
+    return [n for n in names if (n in counts or says(n, hint)) and not says(n, KNOWN_BEFORE)]

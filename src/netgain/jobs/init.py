@@ -57,6 +57,14 @@ TEMPLATES = {
         {"price": (r"^(unit |selling |sale |retail )?price$",), "cost": (r"^(unit |purchase )?cost$",)},
     ),
 }
+AFTERWARDS = {
+    "fraud": r"chargeback (date|amount|reason)|fraud (type|reason)|investigat\w+",
+    "credit": r"recover\w+|written off|write off|default date",
+    "churn": r"(churn|cancel\w*|exit) (date|reason|category)",
+    "marketing": r"^(call )?duration$|(response|conversion) date",
+    "triage": r"discharge\w*|disposition|length of stay|diagnosis",
+    "perishables": r"revenue|sales|sold|unsold|waste\w*|leftovers?|profit",
+}
 
 
 def template(data: Data, name: str, *, outcome: str | None = None, reading: Reading | None = None) -> str:
@@ -150,10 +158,10 @@ def _facts(table: pl.DataFrame, names: list[str], outcome: str, template: str) -
     later, time = next(gifts, None) if template == "marketing" else None, guess.moment(table, others)
     telling = guess.most_telling(table, (name for name in others if name not in unsafe), rows)
     ignore = {name: REASONS[code] for name, code in unsafe.items()}
-    if hints.kind == "number":
-        ignore |= dict.fromkeys(
-            guess.counted_with_demand(table, numbers, telling), "known only after ordering"
-        )
+    after = guess.recorded_later(
+        table, others, AFTERWARDS[template], telling if hints.kind == "number" else []
+    )
+    ignore |= dict.fromkeys(after, "recorded after the decision")
     repeated = (name for name in unsafe if name not in leaks and table[name].n_unique() < 0.9 * table.height)
     return {
         "outcome": outcome,
