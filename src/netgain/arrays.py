@@ -21,6 +21,15 @@ def blocks(rows: int, width: int = 1) -> list[slice]:
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
+def select(flags: Flags, chosen: Any, other: Any) -> Floats:
+    """`np.where` for floats without a branch, which a processor mispredicts on flags as random as outcomes."""
+    chosen, other = (np.asarray(values, np.float64).view(np.int64) for values in (chosen, other))
+    bits = np.negative(flags.view(np.int8)).astype(np.int64)
+    bits &= chosen ^ other
+    bits ^= other
+    return bits.view(np.float64)
+
+
 def blockwise(work: Callable[[slice], T], rows: int) -> list[T]:
     """`work` on each block of rows, in order. Large jobs use every core, since NumPy frees the interpreter."""
 

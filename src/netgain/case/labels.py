@@ -1,7 +1,9 @@
 """Outcomes and actions as people spell them in a table."""
 
+import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,7 @@ from netgain.arrays import Array, Ints
 from netgain.errors import InputError, in_rows, listing, plain, suggest
 
 TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+HANDFUL = 4
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0*")
 
 
@@ -46,7 +49,7 @@ def encode(column: pl.Series, index: Mapping[str, int], what: str, start: int = 
         low, high = int(values.min()), int(values.max())
         if all(index.get(str(value)) == value for value in range(low, high + 1)):
             return values
-    found = column.unique(maintain_order=True)
+    found = distinct(column)
     codes = [index.get(label(value)) for value in found.head(10_000)]
     if None in codes or len(codes) < len(found):
         strange = found.filter(pl.Series([label(value) not in index for value in found]))
@@ -55,14 +58,34 @@ def encode(column: pl.Series, index: Mapping[str, int], what: str, start: int = 
             f"The column {column.name!r} holds {listing(strange, most=3)} in {in_rows(rows)}, "
             f"which the case doesn't list among its {what}. {suggest(str(strange[0]), index)}"
         )
-    return np.asarray(column.replace_strict(found, codes, return_dtype=pl.Int8).to_numpy())
+    return np.array(codes, np.int8).take(_places(column, found))
 
 
 def mapped(column: pl.Series, convert: Callable[[str], object], dtype: type) -> Array:
     """`convert` applied to each value's label. A blank has the empty label."""
-    few = len(column) <= 32  # then finding the distinct values costs more than it saves
-    found = column if few else column.unique()
-    converted: Array = np.array([convert("" if value is None else label(value)) for value in found.to_list()], dtype)
-    if few:
-        return converted
-    return converted.take(column.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int64).to_numpy())
+    is_short = len(column) <= 32  # then finding the distinct values costs more than it saves
+    found = column if is_short else distinct(column)
+    converted: Array = np.array([convert("" if v is None else label(v)) for v in found.to_list()], dtype)
+    return converted if is_short else converted.take(_places(column, found))
+
+
+def distinct(column: pl.Series) -> pl.Series:
+    """In a long column with a handful of values, comparing with each is far quicker than hashing."""
+    if len(column) > 20_000:
+        seen = pl.concat([column.head(2_000), column.tail(2_000)]).unique(maintain_order=True)
+        if len(seen) <= HANDFUL and not seen.null_count():
+            matches = reduce(operator.or_, (column.eq_missing(value) for value in seen))
+            return seen if matches.all() else seen.append(column.filter(~matches).unique(maintain_order=True))
+    return column.unique(maintain_order=True)
+
+
+def _places(column: pl.Series, found: pl.Series) -> Ints:
+    """Each row's position among the distinct values."""
+    if len(found) > HANDFUL or found.null_count():
+        return np.asarray(
+            column.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int32).to_numpy()
+        )
+    places = np.zeros(len(column), np.int8)
+    for place, value in list(enumerate(found))[1:]:
+        places += (column == value).to_numpy() * np.int8(place)
+    return places

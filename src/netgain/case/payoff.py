@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netgain.arrays import Array, Floats, blockwise
+from netgain.arrays import Array, Floats, blockwise, select
 from netgain.case.formula import Formula
 from netgain.case.rows import Rows, Selection
 from netgain.errors import InputError
@@ -30,7 +30,7 @@ def earned_by(rows: Rows, part: slice) -> Callable[[int], Any]:
         gain = cells[0](values)
         for index, formula in enumerate(cells):
             if formula is not cells[0]:
-                gain = np.where(outcome == index, formula(values), gain)
+                gain = select(outcome == index, formula(values), gain)
         return gain
 
     return earned
@@ -83,7 +83,7 @@ def realised(rows: Rows, actions: Array) -> Floats:
         first, last = int(taken.min()), int(taken.max())
         gain[part] = earned(first)
         for action in range(first + 1, last + 1):
-            gain[part] = np.where(taken == action, earned(action), gain[part])
+            gain[part] = select(taken == action, earned(action), gain[part])
 
     blockwise(fill, rows.size)
     return _finite(gain, rows)

@@ -26,12 +26,12 @@ def best_cut(scores: Floats, extra: Floats, *, reluctant: bool = True) -> tuple[
     `extra` is what acting adds in each row. The cut-off is infinite if it is best never to act. Among
     equal cut-offs, a `reluctant` search takes the highest and otherwise the lowest.
     """
-    banked, edge = 0.0, math.inf  # the rows above those still open: their gain, and their lowest score
-    rounding = 0.0
+    everyone, rounding = scores, 0.0
+    banked, ceiling = 0.0, math.inf  # what the rows above a ceiling earn, which are no longer in doubt
     while len(scores) > SORT_BELOW and (narrowed := _narrowed(scores, extra)):
-        open_rows, above, lowest_above, noise = narrowed
+        open_rows, above, highest, noise = narrowed
         scores, extra = scores[open_rows], extra[open_rows]
-        banked, edge, rounding = banked + above, min(edge, lowest_above), max(rounding, noise)
+        banked, ceiling, rounding = banked + above, min(ceiling, highest), max(rounding, noise)
 
     order = np.argsort(scores)[::-1]
     falling = scores[order]
@@ -39,11 +39,12 @@ def best_cut(scores: Floats, extra: Floats, *, reluctant: bool = True) -> tuple[
     gains = np.r_[0.0, np.cumsum(extra[order])[last_of_run]]
     equal = np.flatnonzero(gains >= gains.max() - max(rounding, 1e-13 * np.abs(extra).sum()))
     best = equal[0 if reluctant else -1]
-    return float(np.r_[edge, falling[last_of_run]][best]), banked + float(gains[best])
+    at = falling[last_of_run[best - 1]] if best else everyone[everyone > ceiling].min(initial=math.inf)
+    return float(at), banked + float(gains[best])
 
 
 def _narrowed(scores: Floats, extra: Floats) -> tuple[Ints, float, float, float] | None:
-    """The rows among which the best cut-off lies, the gain and lowest score above them, and the rounding."""
+    """The rows among which the best cut-off lies, the gain above them, their ceiling, and the rounding."""
     ends = np.array(blockwise(lambda part: (scores[part].min(), scores[part].max()), len(scores)))
     low, high = float(ends.min()), float(ends.max())
     floor = (high - low) * 2.0**-OCTAVES
@@ -71,19 +72,19 @@ def _narrowed(scores: Floats, extra: Floats) -> tuple[Ints, float, float, float]
     hopeful = np.flatnonzero(from_here[1:] + wins >= from_here.max() - 2 * rounding)
     bottom, top = int(hopeful[0]), int(hopeful[-1])
 
-    def pick(part: slice) -> tuple[Ints, float]:
-        keys = bucket(scores[part])
-        rows = np.flatnonzero(keys >= bottom)
-        is_above = keys[rows] > top
-        return rows[~is_above] + part.start, float(scores[part][rows[is_above]].min(initial=math.inf))
-
-    picked, lowest = zip(*blockwise(pick, len(scores)), strict=True)
-    open_rows = np.concatenate(picked)
-    return (
-        (open_rows, float(from_here[top + 1]), min(lowest), rounding)
-        if 2 * len(open_rows) < len(scores)
-        else None
+    # One more bucket on each side covers the rounding of turning buckets back into scores.
+    lowest, highest = (
+        ((np.array([bottom - 1, top + 2]) + first) << (52 - BITS)).view(np.float64) - floor + low
     )
+
+    def pick(part: slice) -> Ints:
+        return np.flatnonzero((scores[part] >= lowest) & (scores[part] <= highest)) + part.start
+
+    open_rows = np.concatenate(blockwise(pick, len(scores)))
+    if 2 * len(open_rows) > len(scores):
+        return None
+    margin = open_rows[bucket(scores[open_rows]) > top]
+    return open_rows, float(from_here[top + 1] - extra[margin].sum()), float(highest), rounding
 
 
 def snapped(scores: Floats, grid: float) -> Floats:

@@ -14,6 +14,8 @@ from netgain.decide.quantity import best_quantity, on_grid
 from netgain.decide.scores import Scores
 from netgain.decide.spread import Spread
 
+SAMPLE = 2_048
+
 
 @dataclass(frozen=True)
 class ExpectedGain:
@@ -51,6 +53,14 @@ class Cutoff:
 
     @classmethod
     def fixed(cls, rows: Rows, about: int, at: float) -> "Cutoff":
+        """In a large table, a sample settles which way round it is, if all of its parts agree."""
+        if rows.size > 8 * SAMPLE:
+            some = rows.take(np.arange(SAMPLE) * (rows.size // SAMPLE))
+            parts = [part.sum(axis=0) for part in np.split(some.weighted(payoff.table(some)), 8)]
+            first, *others = (cls.between(totals, about, at) for totals in parts)
+            is_clear = all(np.ptp(totals[first.above] - totals[first.below]) > 0 for totals in parts)
+            if is_clear and all(other == first for other in others):
+                return first
         return cls.between(payoff.totals(rows), about, at)
 
     @classmethod

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from netgain.case.labels import distinct
 from netgain.errors import in_rows
 
 # Traits of cells. A cell that fits only one convention has that convention, such as "day-first", as a trait.
@@ -82,7 +83,7 @@ def combined(earlier: Traits, later: Traits, offset: int) -> Traits:
 def stripped(text: pl.Series) -> pl.Series:
     """Text without the spaces around it, and null where nothing is left."""
     # A lone row or a column of few labels is quicker to look over than to copy.
-    few = text.unique() if len(text) > SAMPLE and text.head(SAMPLE).n_unique() < SAMPLE // 4 else text
+    few = distinct(text) if len(text) > SAMPLE and text.head(SAMPLE).n_unique() < SAMPLE // 4 else text
     if len(few) <= SAMPLE and all(cell is None or (cell and cell == cell.strip()) for cell in few.to_list()):
         return text
     text = text.str.strip_chars()

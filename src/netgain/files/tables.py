@@ -152,7 +152,7 @@ def _typed(
             return cells, form.notes
         return stripped(cells), ()
 
-    results = _each(one, wanted, raw.height)
+    results = _each(one, wanted, raw.height if pl.String in raw.dtypes else 0)
     notes = tuple(note for _, notes in results for note in notes)
     kept = {want.name: cells for want, (cells, _) in zip(wanted, results, strict=True) if cells is not None}
     if list(kept) == list(columns) and list(map(id, kept.values())) == list(map(id, before)):
@@ -204,9 +204,9 @@ def _elsewhere(source: Source) -> Callable[[], set[str]]:
     return shown
 
 
-def _each(work: Callable[[_Wanted], _Result], wanted: Iterable[_Wanted], rows: int) -> list[_Result]:
-    """Polars works on one column with one thread, so long columns are taken side by side."""
-    if rows < 100_000:
+def _each(work: Callable[[_Wanted], _Result], wanted: Iterable[_Wanted], texts: int) -> list[_Result]:
+    """Polars works on one column with one thread, so long columns of text are taken side by side."""
+    if texts < 100_000:
         return list(map(work, wanted))
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, wanted))
