@@ -84,7 +84,7 @@ def test_a_larger_budget_tries_more_candidates(monkeypatch):
         tried.clear()
         auto(drawn(100, time_budget=budget)[0])
         counts.append(len(tried))
-    assert counts == [1, 7, 4]
+    assert counts == [1, 7, 5]
 
 
 def test_without_a_budget_the_clock_changes_nothing(monkeypatch):

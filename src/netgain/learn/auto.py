@@ -52,13 +52,14 @@ def _base_rates(task: Task) -> Fit:
 
 
 def _usual(plan: Plan) -> Iterator[Candidate]:
-    """Four that err in different ways. The quickest comes first, in case time runs out."""
+    """Models that err in different ways. The quickest come first, in case time runs out."""
     plain, heeding = likelihood(plan.task), likelihood(plan.task, heed=0.5)
     yield partial(bag_linear, plan, [heeding], 10)
-    yield _trees(plan, heeding, rate=0.1, leaves=31, ridge=20, features=0.3)
-    yield _trees(plan, plain, rate=0.2, leaves=12, ridge=6, features=0.5, extra_trees=True)
     if plan.task.gains is not None:
         yield partial(bag_linear, plan, [plain, money(plan.task)], 3)
+    yield _trees(plan, heeding, rate=0.1, leaves=31, ridge=20, features=0.3)
+    yield _trees(plan, plain, rate=0.2, leaves=12, ridge=6, features=0.5, extra_trees=True)
+    yield _trees(plan, plain, rate=0.25, leaves=16, ridge=3, features=1)  # for sharp interactions
 
 
 def _wider(plan: Plan) -> Iterator[Candidate]:

@@ -122,16 +122,23 @@ def bag_trees(plan: Plan, goal: Goal, rounds: int, settings: dict[str, Any], dea
         _Run(rows, fold, goal.take(fold.train), {**settings, "seed": settings["seed"] ^ number})
         for number, fold in enumerate(plan.folds)
     ]
-    least, best, logits = math.inf, 0, np.empty(0)
+    losses: list[float] = []
     with ThreadPoolExecutor(workers, initializer=_silence) as pool:
         for done in range(STRIDE, rounds + STRIDE, STRIDE):
             reached = np.concatenate(list(pool.map(_Run.advance, runs)))
-            if (loss := judge.total(reached)) < least:
-                least, best, logits = loss, done, reached
-            if done >= best + PATIENCE or time.monotonic() > deadline:
+            losses.append(judge.total(reached))
+            if np.argmin(losses) == len(losses) - 1:
+                best, logits = done, reached
+            if _has_stalled(losses) or time.monotonic() > deadline:
                 break
     texts = (run.booster.model_to_string(num_iteration=best) for run in runs)
     return Bag([Boosted(Trees(text, task.threads), plan.start) for text in texts], logits)
+
+
+def _has_stalled(losses: list[float]) -> bool:
+    """Whether the latest rounds brought under a hundredth of the progress so far."""
+    earlier, least = losses[: -PATIENCE // STRIDE], min(losses)
+    return bool(earlier) and min(earlier) - least <= (losses[0] - least) / 100
 
 
 def _silence() -> None:
