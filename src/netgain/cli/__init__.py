@@ -1,5 +1,6 @@
 """The command line. It turns options into calls, and has no logic of its own."""
 
+import io
 import sys
 from typing import Annotated, NoReturn
 
@@ -45,6 +46,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal can't show must not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:
