@@ -34,6 +34,7 @@ class Run:
     batch_rows: float
     model_bytes: int | None
     settings: dict[str, Any] = field(default_factory=dict)
+    preprocessing: Usage = Usage()  # the part of `fit` that all candidates share
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,10 @@ class Speed:
         return (self.model_bytes or 0) + max(usage.peak_bytes for usage in self.predictions)
 
     def to_dict(self) -> dict[str, Any]:
-        stages = {name: [getattr(run, name) for run in self.runs] for name in ("fit", "rule", "search")}
+        stages = {
+            name: [getattr(run, name) for run in self.runs]
+            for name in ("fit", "preprocessing", "rule", "search")
+        }
         return {
             **{name: _summary(usages) for name, usages in (stages | {"predict": self.predictions}).items()},
             "batch_rows": fmean(run.batch_rows for run in self.runs if run.predict),

@@ -1,5 +1,6 @@
 """The command line. It turns options into calls, and has no logic of its own."""
 
+import gc
 import io
 import sys
 from typing import Annotated, NoReturn
@@ -48,6 +49,7 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal can't show must not end the run
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(200_000)  # importing scikit-learn makes many objects and no garbage
     try:
         app()
     except InputError as error:
@@ -58,6 +60,8 @@ def main() -> None:
         if stop.code == 130:
             _stop("Interrupted. No file was left half written.", 130)
         raise
+    finally:
+        gc.freeze()  # spares a last collection on the way out
 
 
 def _stop(message: str, status: int) -> NoReturn:

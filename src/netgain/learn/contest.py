@@ -136,10 +136,9 @@ def _run_fold(
                 predicting = measured(partial(predictor.predict, batch), repeat=True)[1] * max(
                     1, wanted / size
                 )
-        fitting = fitting if entry.as_given else shared + fitting
-        run = Run(
-            machine(), len(fold.train), fitting, teaching, search, predicting, wanted, model_bytes, found
-        )
+        preparing = Usage() if entry.as_given else shared
+        stages = (preparing + fitting, teaching, search, predicting)
+        run = Run(machine(), len(fold.train), *stages, wanted, model_bytes, found, preparing)
         attempts.append(Attempt(training.scores(values), lesson, run))
     return estimated(rows.take(fold.test), training.amounts, x), attempts
 
