@@ -123,13 +123,19 @@ def boosted_lightgbm(
     return Fit(Boosted(trees, start))
 
 
+def fewest_rows(task: Task, leaf_rows: int) -> dict[str, int]:
+    """For a leaf and for a set of categories. Fixed floors would leave a small table with no split."""
+    most = 1 + len(task.y) // 20
+    return {"min_data_in_leaf": min(leaf_rows, most), "min_data_per_group": min(100, most)}
+
+
 def shape(task: Task, rate: float, leaves: int, ridge: float, features: float) -> dict[str, Any]:
-    rows, width = task.x.shape
+    width = len(task.levels)
     return {
         "learning_rate": rate,
         "num_leaves": leaves,
         "feature_fraction": min(1, max(features, 5 / width)),  # a tree needs a few to find interactions
-        "min_data_in_leaf": min(10, 1 + rows // 20),
+        **fewest_rows(task, 10),
         # A leaf of rare rows has almost no curvature. Without these two, its value runs away.
         "lambda_l2": ridge,
         "max_delta_step": 2,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.learn.boosting import Trees
+from netgain.learn.boosting import Trees, fewest_rows
 from netgain.learn.objective import base_rates
 from netgain.learn.task import Fit, Task
 
@@ -53,7 +53,7 @@ def forest(task: Task, *, leaves: int = 256, leaf_rows: int = 5, features: float
 
 def _shares(task: Task, count: int, leaf_rows: int, **settings: Any) -> Fit:
     rates = base_rates(task.y, task.outcomes, task.weight)
-    settings["min_data_in_leaf"] = min(leaf_rows, 1 + len(task.y) // 20)
+    settings |= fewest_rows(task, leaf_rows)
     outcomes = range(task.outcomes == 2, task.outcomes)
     trees = tuple(Trees.grow(task, (task.y == k) - rates[k], count, **settings) for k in outcomes)
     return Fit(Shares(trees, rates))

@@ -25,6 +25,8 @@ class Goal:
             loss = log_loss(logits + self.offset, self.y)
         else:
             loss = smoothed_regret(logits + self.offset, self.y, self.regret, self.sharpness)
+            # LightGBM counts rows by their curvature, and so would overlook those that are confidently wrong.
+            loss = loss._replace(curvature=(loss.curvature + loss.curvature.mean(axis=0)) / 2)
         weight = self.weight[:, None]
         return Loss(loss.value * self.weight, loss.gradient * weight, loss.curvature * weight)
 
