@@ -65,7 +65,9 @@ SOUND = {
 DECAYING = {
     "a quarter stale": World(stale=0.25),
     "half stale": World(stale=0.5),
+    "three quarters stale": World(stale=0.75),
     "half stale, rare and heavy-tailed": replace(RARE, stale=0.5),
+    "wholly stale, rare and heavy-tailed": replace(RARE, stale=1),
     "half stale, quantities": World(ORDERS, past=1_000, rows=100, stale=0.5),
     "wholly stale, weak model": World(signal=0.5, offset=-2.5, stale=1),
     "three quarters blind, still calibrated": World(blind=0.75),

@@ -15,7 +15,7 @@ FALSE_ALARMS = 0.02  # from the stream's own luck, over all of its periods; each
 FEWEST_BUCKETS = 20  # fewer can't show their own spread
 # The share of each standard that may go before it counts. A model that is trained once more varies a little,
 # and ranking also depends on who turns up.
-SLACK = {"money": 0.2, "forecast": 0.2, "ranking": 0.5}
+SLACK = {"money": 0.1, "forecast": 0.1, "ranking": 0.5}
 
 
 @dataclass(frozen=True)

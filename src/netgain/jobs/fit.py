@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from netgain.case.rows import later_amounts
+import numpy as np
+
+from netgain.case.rows import Rows, later_amounts
+from netgain.case.splits import Fold
 from netgain.decide.recipes import recipes
 from netgain.errors import InputError
 from netgain.files.tables import Reading
@@ -15,7 +18,8 @@ from netgain.jobs.study import Study
 from netgain.learn.contest import Progress
 from netgain.report.summary import Context
 
-ENOUGH_ROWS = 20_000  # judging this many is worth the time of one more fit, and no more
+# Once a promise rests on this many rows, and on this many of the less common outcomes, more fits add little.
+ENOUGH_ROWS, ENOUGH_RARE = 20_000, 1_000
 
 
 def fit(
@@ -47,7 +51,7 @@ def fit(
     if len(study.entries) > 1 or len(chosen) > 1:
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")
     split, method = folds_for(study.rows, FOLDS, 1, seed)
-    folds = split[-max(1, -(-ENOUGH_ROWS * FOLDS // rows.size)) :]
+    folds = _enough(split, rows)
     method = method if len(folds) == len(split) else f"the last {len(folds)} of {method}"
     (entry,), report = study.entries, progress or (lambda *_: None)
     report(0, 1 + len(folds))
@@ -76,3 +80,14 @@ def fit(
         return Proof.of(comparison, 0, Result(comparison, context, lambda _: decider).to_dict())
 
     return Policy(rows.case, entry.name, decider, made_up(rows.case, decider, table), prove)
+
+
+def _enough(folds: list[Fold], rows: Rows) -> list[Fold]:
+    """As few of the last folds as will do."""
+    is_rare = (
+        np.ones(rows.size, bool)
+        if not rows.case.outcome_names
+        else rows.outcome != np.bincount(rows.outcome).argmax()
+    )
+    judged = np.cumsum([(len(fold.test), is_rare[fold.test].sum()) for fold in reversed(folds)], axis=0)
+    return folds[-1 - (judged < (ENOUGH_ROWS, ENOUGH_RARE)).any(axis=1).sum() :]

@@ -172,9 +172,13 @@ def _with_pending_filled(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame,
     table = table.with_columns(pl.Series(name, dtype=pl.Float64).clear(table.height) for name in later)
     outcome = table[case.outcome]
     is_settled = outcome.is_not_null()
-    if not is_settled.any():
-        outcome = pl.Series([0.0 if case.quantity else case.outcome_names[0]]).new_from_index(0, table.height)
-    filled = outcome.fill_null(strategy="forward").fill_null(strategy="backward").alias(case.outcome)
+    filled = outcome
+    if outcome.has_nulls():
+        filled = (
+            outcome.fill_null(0)
+            if case.quantity
+            else outcome.cast(pl.String).fill_null(case.outcome_names[0])
+        )
     amounts = (
         table[name].zip_with(is_settled, table[name].fill_null(0))
         for name in case.columns.known_later

@@ -23,7 +23,8 @@ TOLERANCE = 1e-5  # machines may round a float32 sum differently
 
 def made_up(case: Case, decider: Decider, table: pl.DataFrame) -> pl.DataFrame:
     """Each column is drawn apart from the others, within its usual range, so no row is one of the table's."""
-    needs, rng = needs_of(case, decider, []), np.random.default_rng(0)
+    pers = [name for name in table.columns if any(find(name, [limit.per or ""]) for _, limit in stated(case))]
+    needs, rng = needs_of(case, decider, pers), np.random.default_rng(0)  # no weight, and no action of today
     table = table.gather_every(1 + table.height // LOOKED_AT)
     names = sorted(needs.columns)
     found = {name: table[column] for name in names if (column := find(name, table.columns))}

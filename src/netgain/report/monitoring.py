@@ -114,7 +114,7 @@ def _retraining(stream: Stream, alarm: Alarm, case: Case, watched: Watched) -> R
         "cost": cost,
         "payback_rows": cost and cost / per_row,
         "payback_days": days,
-        "pays": None if days is None or horizon is None else days < horizon,
+        "pays": None if days is None or horizon is None else bool(days < horizon),
     }
 
 
@@ -191,8 +191,12 @@ def _earned(total: Record, promise: Promise, unit: str) -> str:
         )
         amount = money(abs(total["uplift"]), unit, within)
         side = "more" if total["uplift"] >= 0 else "less"
-        said.append(f"On {count(settled, 'row')} it earned {amount} {side} than {promise.baseline}{limits}.")
+        said.append(
+            f"On {count(settled, 'row')} it earned {amount} {side} than the baseline, {promise.baseline}{limits}."
+        )
     if pending:
         expected = money(total["pending_uplift"], unit, total["pending_uplift"] / 10)
         said.append(f"On {count(pending, 'pending row')} it expects an uplift of {expected}.")
+    if promise.uplift_low <= 0:
+        return " ".join([*said, "It promised no gain."])
     return " ".join([*said, f"The promise for this many rows was {money(due, unit, due / 10)}."])

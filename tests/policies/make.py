@@ -1,0 +1,86 @@
+"""Write a small policy of each model family in the current format: `python tests/policies/make.py`.
+
+Run it when the format gets a new number, and keep the folders of earlier formats: they must go on loading.
+"""
+
+import json
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import netgain
+from netgain.jobs.policy import FORMAT
+
+NEW_ROWS = 12
+PAYMENTS = {
+    "outcome": "fraud",
+    "baseline": "approve",
+    "assumptions": {"fee": 0.1},
+    "gain": {"approve": {0: "fee * amount", 1: "-amount"}, "block": 0},
+}
+ORDERS = {
+    "outcome": "demand",
+    "quantity": {"name": "order", "min": 0, "step": 1, "gain": "10 * min(order, demand) - 4 * order"},
+    "columns": {"time": "day"},
+}
+CLAIMS = PAYMENTS | {
+    "gain": {"approve": {0: "fee * amount", 1: "-loss"}, "block": 0},
+    "columns": {"known_later": ["loss"]},
+    "capacity": {"block": {"share": 0.1}},
+}
+
+
+def table(rows, seed):
+    rng = np.random.default_rng(seed)
+    x, z = rng.normal(size=(2, rows))
+    shop = rng.choice(["north", "south", "web"], rows)
+    score = 1 / (1 + np.exp(2 - x - 2 * (np.abs(z) > 1) - (shop == "web")))
+    fraud = (rng.random(rows) < score).astype(int)
+    return pl.DataFrame(
+        {
+            "x": x.round(3),
+            "z": z.round(3),
+            "shop": shop,
+            "day": [date(2025, 1, 1) + timedelta(n // 3) for n in range(rows)],
+            "amount": rng.lognormal(3, 0.5, rows).round(2),
+            "score": (score**2).round(4),
+            "fraud": fraud,
+            "loss": pl.Series(rng.lognormal(3, 0.5, rows)).set(pl.Series(fraud == 0), None),
+            "demand": rng.poisson(np.exp(2 + 0.3 * x + (np.abs(z) > 1))),
+        }
+    )
+
+
+def policies():
+    data, features = table(200, seed=0), ["x", "z", "shop", "day", "amount"]
+    payments, orders = data.select(*features, "fraud"), data.select(*features, "demand")
+    for model in ("naive-bayes", "logistic", "tree", "lightgbm", "xgboost", "auto"):
+        yield model, netgain.fit(payments, netgain.Case(**PAYMENTS), model)
+    for model, rule in (("constant", "as-forecast"), ("auto", "auto")):
+        yield f"quantity-{model}", netgain.fit(orders, netgain.Case(**ORDERS), model, rule=rule)
+    yield (
+        "later-amounts",
+        netgain.fit(data.select(*features, "fraud", "loss"), netgain.Case(**CLAIMS), "logistic"),
+    )
+    yield (
+        "scores",
+        netgain.evaluate(data, netgain.Case(**PAYMENTS), scores="score", rules="best-cutoff").policy(),
+    )
+
+
+def main():
+    folder = Path(__file__).parent / f"format-{FORMAT}"
+    folder.mkdir(exist_ok=True)
+    rows, decided = table(NEW_ROWS, seed=1), {}
+    for name, policy in policies():
+        policy.save(folder / f"{name}.policy")
+        decided[name] = policy.decide(rows).select("action", "expected_gain").to_dict(as_series=False)
+    rows.write_csv(folder / "rows.csv")
+    lines = (f"{json.dumps(name)}: {json.dumps(found)}" for name, found in decided.items())
+    (folder / "decided.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main()
