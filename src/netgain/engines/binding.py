@@ -55,7 +55,7 @@ class Bound:
 
     def value(self, sheet: Sheet, formula: Formula, **others: nw.Expr) -> nw.Expr:
         assumed = {name: figure.value for name, figure in self.case.assumptions.items()}
-        values = {**self.numbers, **self.texts, **assumed, **others}
+        values: dict[str, nw.Expr | float] = {**self.numbers, **self.texts, **assumed, **others}
         return expression(sheet, formula, values, frozenset(self.texts))
 
     def thinned(self, most: int) -> tuple[Sheet, nw.Expr]:
@@ -101,7 +101,9 @@ def bind(
     words = [word for value in values.values() for word in draws.of_number(value)]
     words += [word for text in texts.values() for word in draws.of_text(sheet, text)]
     words += [] if case.quantity else [outcome, *actions.values()]
-    group, is_ungrouped = group_words(columns, roles.group) if roles.group in columns.stored else ([], None)
+    group, is_ungrouped = (
+        group_words(columns, roles.group) if roles.group and roles.group in columns.stored else ([], None)
+    )
     words += group
     by_group = draws.drawn(sheet, group, seed) if group else None
     draw = draws.drawn(sheet, words, seed)

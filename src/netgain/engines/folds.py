@@ -1,7 +1,7 @@
 """The folds that rules are learned on, and the buckets that are resampled."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
 import narwhals as nw
 
@@ -12,8 +12,6 @@ from netgain.engines import draws
 from netgain.engines.binding import Bound
 from netgain.engines.histogram import likeness, starts
 from netgain.engines.sheet import Named, passed, whole
-
-Parts = TypeVar("Parts", nw.Expr, Ints)
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,8 @@ class Folds:
             bucket = passed(moment, starts(moments, blocks))
         elif edges:
             part = sheet.largest_of(fold, bound.group)  # a group teaches only once it is over
-        return cls(len(edges), fold, part, *sheet.let_each([half, bucket]), moments)
+        half, bucket = sheet.let_each([half, bucket])
+        return cls(len(edges), fold, part, half, bucket, moments)
 
     @property
     def keys(self) -> Named:
@@ -57,7 +56,7 @@ class Folds:
         """Those who learn: each fold, and last the policy that is deployed, which learns from every row."""
         return range(self.count + 1)
 
-    def teaches(self, part: Parts, pupil: int) -> Parts:
+    def teaches(self, part: nw.Expr | Ints, pupil: int) -> Any:
         if not self.count:
             return part == part
         return part != pupil if self.moments is None else part < pupil

@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Flags, Floats
+from netgain.arrays import Flags, Floats, Ints
 from netgain.engines.sheet import Named, Sheet, floored, number, passed, pick_number
 
 BINS = 8_192  # in one pass
@@ -78,6 +78,6 @@ def likeness(sheet: Sheet, value: nw.Expr, ends: Floats, size: int) -> Floats:
     return values if values[-1] == high[-1] else np.r_[values, high[-1]]
 
 
-def starts(values: Floats, codes: np.ndarray) -> Floats:
+def starts(values: Floats, codes: Ints) -> Floats:
     """The rising values at which the code changes."""
     return np.asarray(values[1:][np.diff(codes) != 0])

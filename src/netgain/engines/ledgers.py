@@ -28,7 +28,7 @@ class SummedTrial(Trial):
     @cached_property
     def size(self) -> int:
         assert self.share is not None
-        return round(self.share.sum())
+        return round(float(self.share.sum()))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 
 from netgain.appraise.segments import BLANK, MOST_SEGMENTS, segmented
+from netgain.arrays import Floats, Ints
 from netgain.engines.columns import Columns
 from netgain.engines.histogram import LIKENESS_ROWS, likeness, starts
 from netgain.engines.natives import MICROSECONDS_A_DAY
@@ -18,7 +19,8 @@ def segments_of(columns: Columns, name: str, judged: nw.Expr) -> tuple[nw.Expr, 
     sheet = columns.sheet.where(judged)
     common = sheet.tally({"value": values}, commonest=10 * MOST_SEGMENTS)
     if not is_moment and (len(common) <= MOST_SEGMENTS or not columns.is_number(name)):
-        copies = np.ceil(common["rows"] * min(1, LIKENESS_ROWS / common["rows"].sum())).cast(int).to_numpy()
+        rows = common["rows"].to_numpy()
+        copies = np.ceil(rows * min(1, LIKENESS_ROWS / rows.sum())).astype(int)
         cells = common["value"].gather(np.repeat(np.arange(len(common)), copies))
         cells = cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells
         codes, names = segmented(cells)
@@ -30,16 +32,18 @@ def segments_of(columns: Columns, name: str, judged: nw.Expr) -> tuple[nw.Expr, 
     if known.is_empty():
         return whole(0), [BLANK]
     typical = likeness(sheet, values, known.select("low", "high").to_numpy()[0], known["rows"][0])
-    cells = (
-        pl.Series(np.rint(typical * MICROSECONDS_A_DAY)).cast(int).cast(pl.Datetime) if is_moment else None
-    )
-    codes, names = segmented(pl.Series(typical) if cells is None else cells)
-    edges = starts(typical, codes) if cells is None else _period_starts(cells, codes, names)
+    if is_moment:
+        moments = pl.Series(np.rint(typical * MICROSECONDS_A_DAY)).cast(int).cast(pl.Datetime)
+        codes, names = segmented(moments)
+        edges = _period_starts(moments, codes, names)
+    else:
+        codes, names = segmented(pl.Series(typical))
+        edges = starts(typical, codes)
     code = pick_number(columns.sheet.let(passed(values, edges)), codes[np.r_[True, np.diff(codes) != 0]])
     return nw.when(values.is_null()).then(whole(len(names))).otherwise(code.cast(nw.Int64)), [*names, BLANK]
 
 
-def _period_starts(moments: pl.Series, codes: np.ndarray, names: list[str]) -> np.ndarray:
+def _period_starts(moments: pl.Series, codes: Ints, names: list[str]) -> Floats:
     """A likeness may lack a period's first moment, so the edges come from the calendar."""
     length = {len("2025-04-30"): "1d", len("2025-04"): "1mo"}.get(len(names[0]), "1y")
     return starts(moments.dt.truncate(length).dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY, codes)

@@ -53,7 +53,9 @@ def evaluated_in_engine(
 ) -> SummedResult | None:
     """None if the job needs every row, and the table is small enough to collect."""
     case, needs = source.case, case_needs(source.case, source.names, outcomes=True)
-    numbers = {column for each in scores.values() for column in each.columns} | {*saved * bool(case.quantity)}
+    numbers = {column for each in scores.values() for column in each.columns} | {
+        *(saved if case.quantity else ())
+    }
     needs = replace(needs, numbers=needs.numbers | numbers)
     columns = Columns.of(source.data, [*needs.columns, *saved, *([by] if by else [])])
     found = list(obstacles(source, columns, needs))

@@ -46,6 +46,17 @@ class Showing:
     speed: Speed | None
 
 
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """What every fold reads. joblib sends an argument to a Dask cluster just once if it says that it is large."""
+
+    table: pl.DataFrame
+    rows: Rows
+
+    def __sizeof__(self) -> int:
+        return int(self.table.estimated_size())
+
+
 def contest(
     table: pl.DataFrame,
     rows: Rows,
@@ -62,8 +73,9 @@ def contest(
     # A fold's entries stay together, to share its preparation and its machine, unless workers would stand idle.
     teams = [entries] if workers <= len(folds) else [[entry] for entry in entries]
     jobs = [(number, team) for number in range(len(folds)) for team in teams]
+    data = Shared(table, rows)
     work = (
-        delayed(_run_fold)(table, rows, folds[n], team, settings, n < TIMED_FOLDS, n == 0 or workers > 1)
+        delayed(_run_fold)(data, folds[n], team, settings, n < TIMED_FOLDS, n == 0 or workers > 1)
         for n, team in jobs
     )
     report = progress or (lambda *_: None)
@@ -98,14 +110,14 @@ def _comparable(runs: dict[str, list[Run]], priced: set[str]) -> dict[str, list[
 
 
 def _run_fold(
-    table: pl.DataFrame,
-    rows: Rows,
+    data: Shared,
     fold: Fold,
     entries: Sequence[Entry],
     settings: Settings,
     is_timed: bool,
     is_cold: bool,
 ) -> tuple[Rows, list[Attempt]]:
+    table, rows = data.table, data.rows
     training, test = Training(table[fold.train], rows.take(fold.train), settings), table[fold.test]
     if is_cold:
         _warm_up(training, entries)
