@@ -11,7 +11,6 @@ from netgain.appraise.words import count, money, percent
 from netgain.arrays import Floats, Ints, blocks
 from netgain.case import payoff
 from netgain.decide.recipes import Lesson
-from netgain.decide.rules import ExpectedGain
 
 FEW_ROWS, LARGE_PART = 3, 0.25
 FEW_OUTCOMES = 50
@@ -136,6 +135,9 @@ def _calibration(trial: Trial, candidate: Candidate) -> Iterator[Check]:
     """Where the scores would act, do they promise the uplift that comes about?"""
     if candidate.scores is None or not candidate.scores.are_probabilities:
         return
+    is_auto = candidate.recipe is not None and candidate.recipe.kind == "auto"
+    if is_auto and candidate.speed is not None:
+        return  # the model was trained here, and nobody will see its raw scores
     kept, rows = trial.counted.sample(SCREENED_LINES, trial.seed)
     scores, line = candidate.scores.take(kept), np.arange(rows.size)
     expected, earned = payoff.expected(rows, scores.probabilities()), payoff.by_action(rows)
@@ -149,15 +151,10 @@ def _calibration(trial: Trial, candidate: Candidate) -> Iterator[Check]:
     lost = uplift(better, corrected).sum() - uplift(better, face_value).sum()
     if lost > 0.05 * abs(uplift(better, corrected).sum()) > 0 or (lost > 0 and promised > 0 > real):
         unit = trial.case.unit
-        raw = any(isinstance(rule, ExpectedGain) and rule.name == "expected gain" for rule in candidate.rules)
-        is_handled = candidate.recipe is not None and candidate.recipe.kind == "auto" and not raw
-        if is_handled and candidate.speed is not None:
-            return  # nobody else will use this model's raw scores
         cause = (
             f"The probabilities of {candidate.name} are off where money is at stake: at face value they "
             f"promise an uplift of {money(promised, unit)} and deliver {money(real, unit)}."
         )
-        remedy = (
-            "The rule auto has corrected for that." if is_handled else "The rule auto can correct for that."
+        yield Check(
+            "miscalibrated", cause, f"The rule auto {'has allowed' if is_auto else 'allows'} for that."
         )
-        yield Check("miscalibrated", cause, remedy)

@@ -47,6 +47,7 @@ class Recipe:
     kind: str = "auto"  # one of KINDS, or "cutoff"
     at: float = math.nan
     grid: float | None = None
+    suits_payoff: bool = False  # the model was trained on money, which calibrating it again would undo
 
     @property
     def name(self) -> str:
@@ -67,6 +68,8 @@ class Recipe:
             return AsForecast()
         if not self.needs_lesson(case, scores):
             return ExpectedGain(Spread()) if case.quantity else uncalibrated(case)
+        if self.suits_payoff and case.gain and not case.capacity:
+            return uncalibrated(case)
         if self.kind == "expected-gain" or case.quantity or case.capacity or rows.size < FEW_TO_CONTEST:
             return lesson.calibrated
         return _contest(rows, scores, lesson.calibrated, self.grid, seed)

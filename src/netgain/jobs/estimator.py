@@ -88,7 +88,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             time_budget=None,
             seed=seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31)),
         )
-        entry, recipe = study.entries[0], study.recipes[0]
+        entry, recipe = study.entries[0], study.rules_for(study.entries[0])[0]
         if self.weigh:
             self._check_takes_weights()
             entry = replace(entry, learner=partial(_weighed, entry.learner))

@@ -75,7 +75,8 @@ class Study:
         )
 
     def rules_for(self, entry: Entry) -> list[Recipe]:
-        return [Recipe(entry.rule)] if entry.rule else self.recipes
+        recipes = [Recipe(entry.rule)] if entry.rule else self.recipes
+        return [replace(recipe, suits_payoff=entry.suits_payoff) for recipe in recipes]
 
     def compare(
         self, folds: Sequence[Fold], progress: Progress | None = None

@@ -27,6 +27,7 @@ class Entry:
     as_given: bool = False  # takes the feature columns, not the shared matrix
     rule: str | None = None  # the one rule that goes with this model
     is_foreign: bool = False
+    suits_payoff: bool = False  # so it is, or its blend was weighed by money
     on_money: bool = False  # the payoff is part of what the model learns
 
 
@@ -86,7 +87,14 @@ def _built_in(name: str, written: str, case: Case, tune: bool) -> Entry:
         )
     search = partial(_tuned, model) if tune and model != "auto" else None
     rule = "as-forecast" if model == "mean-forecast" else None
-    return Entry(name, learners[model], search, rule=rule, on_money=model.startswith("money-"))
+    return Entry(
+        name,
+        learners[model],
+        search,
+        rule=rule,
+        on_money=model.startswith("money-"),
+        suits_payoff=model.startswith(("auto", "money-")),
+    )
 
 
 def _tuned(model: str, task: Task) -> tuple[Learner, dict[str, Any]]:
