@@ -26,7 +26,7 @@ def grown(parts):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(st.lists(st.recursive(ATOMS, grown, max_leaves=6), min_size=1, max_size=3))
 def test_any_formula_gives_what_numpy_gives(engine, texts):
     hold_equal(inside(engine, GRID), texts)

@@ -4,12 +4,12 @@ import joblib
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
+from engines.alike import agree
 from sklearn.tree import DecisionTreeClassifier
+from tables import payments, simple
 
 import netgain
-from engines.alike import agree
 from netgain import InputError
-from tables import payments, simple
 
 TABLE = payments(1_500).drop("score")
 TIMED = {"seconds", "timing", "costs", "hardware", "versions"}

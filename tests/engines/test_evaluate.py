@@ -159,12 +159,13 @@ def test_neither_engine_nor_order_changes_any_figure():
 @pytest.mark.parametrize("kind", ["distinct rows", "few distinct rows", "groups"])
 def test_the_interval_is_as_wide_as_in_memory(engine, kind):
     table, case = payments(30_000), simple()
+    by = "x2" if kind == "few distinct rows" else None  # rows that differ only there are alike all the same
     if kind == "few distinct rows":
         table = table.with_columns(amount=100, score=pl.col("score").round(1))
     if kind == "groups":
         table = pl.concat([payments(3_000).with_columns(customer=pl.format("c{}", pl.int_range(3_000)))] * 10)
         case = simple(columns={"group": "customer"})
-    found, wanted = (s["candidates"][0] for s in both(engine, table, case, scores="score", rules=0.2))
+    found, wanted = (s["candidates"][0] for s in both(engine, table, case, scores="score", rules=0.2, by=by))
     width = wanted["uplift_high"] - wanted["uplift_low"]
     assert found["uplift_high"] - found["uplift_low"] == pytest.approx(width, rel=0.12)
 
@@ -294,6 +295,30 @@ def test_parquet_is_read_into_memory_until_it_is_large(tmp_path, monkeypatch):
         found.ledger()
 
 
+@every_engine
+@pytest.mark.parametrize(
+    "segment",
+    [
+        pl.when(pl.col("x1") > 0).then("country"),
+        pl.when(pl.col("x1") > 0).then("amount").otherwise(float("nan")),
+        pl.when(pl.col("x1") > 0).then(pl.col("day").cast(pl.Datetime("ms", "Asia/Tokyo"))),
+        pl.when(pl.col("x1") > 0).then(pl.col("x2") > 0),
+        pl.lit(None, pl.String),
+        pl.format("shop {}", (pl.int_range(pl.len()) + 1).sqrt().floor().cast(int)),
+    ],
+)
+def test_segments_of_any_type_with_blanks(engine, segment):
+    found, wanted = both(engine, TABLE.with_columns(s=segment), simple(), decisions="vendor", by="s")
+    agree(found["segments"], wanted["segments"], skip=INEXACT)
+
+
+@every_engine
+def test_the_saved_fraud_scores_earn_what_they_do_in_memory(engine, shared):
+    table = pl.read_parquet(shared / "data" / "fraud_test_scores.parquet")
+    found, wanted = both(engine, table, shared / "cases" / "card_fraud.toml", scores="score", rules=0.5)
+    agree(found, wanted, skip=INEXACT)
+
+
 def test_a_damaged_part_is_named(tmp_path):
     TABLE.write_parquet(tmp_path / "a.parquet")
     (tmp_path / "b.parquet").write_bytes(b"not parquet")
@@ -327,5 +352,7 @@ def test_the_command_line_streams_and_saves_a_policy(tmp_path, monkeypatch):
     )
     found = json.loads(CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout)
     assert found["method"]["engine"] == "Polars"
+    with pytest.raises(InputError, match="A ledger has a line for each row"):
+        CliRunner().invoke(app, [*line.split(), "--ledger", "ledger.csv"], catch_exceptions=False)
     decided = netgain.load("p.netgain").decide(TABLE)
     assert netgain.gain(decided, "case.toml") == pytest.approx(found["candidates"][0]["hindsight"]["gain"])

@@ -43,6 +43,10 @@ def evaluate(
 ) -> None:
     """Value saved scores or saved actions."""
     outputs = Outputs((data, case), as_json, report, ledger, save)
+    if ledger:  # refused now, and not after minutes of work
+        from netgain.engines.remote import refuse_ledger
+
+        refuse_ledger(data, in_memory)
     result = netgain.evaluate(
         data,
         o.case_from(case, assumptions),

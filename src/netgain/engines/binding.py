@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import narwhals as nw
 import numpy as np
@@ -122,7 +123,7 @@ def bind(
         raise InputError("The table has no rows.")
     if any(draws.is_lumpy(part["rows"].to_numpy()) for part in slots.partition_by("stratum")):
         # Rows that are alike would share a fold and a bucket, which would skew rules and widen ranges.
-        copy = sheet.natively(sheet.engine.numbered, list(columns.stored.values()))
+        copy = sheet.natively(partial(sheet.engine.numbered, order=list(columns.stored.values())), draw)
         bound = replace(bound, draw=draws.drawn(sheet, [draw, *draws.of_whole(copy)], seed))
     lows, highs = pl.selectors.starts_with("low "), pl.selectors.starts_with("high ")
     survey = slots.drop("slot").group_by("stratum").agg(lows.min(), highs.max(), (~lows & ~highs).sum())

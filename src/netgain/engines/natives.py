@@ -31,8 +31,8 @@ class Engine(Protocol):
     def hashed(self, table: Any, column: str, name: str) -> Any:
         """With a column of whole numbers, from 0 to 2**62, that stand for texts."""
 
-    def numbered(self, table: Any, columns: Sequence[str], name: str) -> Any:
-        """With a column that tells apart the rows that are alike in `columns`."""
+    def numbered(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
+        """With a column that tells apart the rows that are alike in `column`."""
 
     def collect(self, table: Any) -> pl.DataFrame: ...
 
@@ -60,7 +60,7 @@ class Polars:
     def hashed(self, table: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
         return table.with_columns((pl.col(column).hash() // 4).cast(pl.Int64).alias(name))
 
-    def numbered(self, table: pl.LazyFrame, columns: Sequence[str], name: str) -> pl.LazyFrame:
+    def numbered(self, table: pl.LazyFrame, column: str, name: str, order: Sequence[str]) -> pl.LazyFrame:
         return table.with_row_index(name)  # a window would hold the whole table in memory
 
     def collect(self, table: pl.LazyFrame) -> pl.DataFrame:
@@ -91,8 +91,8 @@ class DuckDB:
     def hashed(self, table: Any, column: str, name: str) -> Any:
         return table.project(f"*, (hash({column}) // 4)::BIGINT AS {name}")
 
-    def numbered(self, table: Any, columns: Sequence[str], name: str) -> Any:
-        return table.project(f"*, row_number() OVER (PARTITION BY {', '.join(columns)}) AS {name}")
+    def numbered(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
+        return table.project(f"*, {_row_number(column, order)} AS {name}")
 
     def collect(self, table: Any) -> pl.DataFrame:
         return pl.DataFrame(table)
@@ -124,9 +124,8 @@ class Spark:
     def hashed(self, table: Any, column: str, name: str) -> Any:
         return table.selectExpr("*", f"shiftrightunsigned(xxhash64({column}), 2) AS {name}")
 
-    def numbered(self, table: Any, columns: Sequence[str], name: str) -> Any:
-        window = f"PARTITION BY {', '.join(columns)} ORDER BY {columns[0]}"
-        return table.selectExpr("*", f"row_number() OVER ({window}) AS {name}")
+    def numbered(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
+        return table.selectExpr("*", f"{_row_number(column, order)} AS {name}")
 
     def collect(self, table: Any) -> pl.DataFrame:
         return pl.DataFrame(table.toArrow())
@@ -147,6 +146,10 @@ class Spark:
 
         rows = table.mapInArrow(packed, "batch binary").toLocalIterator()
         return (pl.read_ipc_stream(bytes(row[0])) for row in rows)
+
+
+def _row_number(column: str, order: Sequence[str]) -> str:
+    return f"row_number() OVER (PARTITION BY {column} ORDER BY {', '.join(order)})"
 
 
 def engine_of(table: Any) -> Engine | None:

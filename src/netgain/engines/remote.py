@@ -19,6 +19,11 @@ from netgain.files.terms import Source, Table
 LARGEST_IN_MEMORY = 20_000_000  # rows of Parquet or of a LazyFrame
 LARGEST_COLLECTED = 2_000_000  # rows of DuckDB or Spark, for a job that needs each of them
 
+NO_LEDGER = (
+    "A ledger has a line for each row, and these rows stay out of memory. Save the policy and let `decide` "
+    "write each row's action, or pass --in-memory (in_memory=True in Python)."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Remote(Source):
@@ -80,3 +85,8 @@ def placed(data: Any, in_memory: bool | None) -> Any:
     remote = Remote.of(engine, table)
     is_small = isinstance(engine, Polars) and in_memory is None and remote.size <= LARGEST_IN_MEMORY
     return data if is_small else remote
+
+
+def refuse_ledger(data: Any, in_memory: bool | None) -> None:
+    if isinstance(placed(data, in_memory), Remote):
+        raise InputError(NO_LEDGER)

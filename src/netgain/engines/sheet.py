@@ -34,12 +34,12 @@ class Sheet:
         self.frame = self.frame.with_columns(**named) if named else self.frame
         return [nw.col(name) for name in named]
 
-    def natively(self, add: Callable[[Any, Any, str], Any], source: nw.Expr | Sequence[str]) -> nw.Expr:
+    def natively(self, add: Callable[[Any, str, str], Any], source: nw.Expr) -> nw.Expr:
         """A column from one of the engine's own methods."""
-        given: Any = source
-        if isinstance(source, nw.Expr):
-            self.frame = self.frame.with_columns(source.alias(given := fresh_name()))
-        self.frame = nw.from_native(add(self.frame.to_native(), given, name := fresh_name()))
+        given, name = fresh_name(), fresh_name()
+        self.frame = nw.from_native(
+            add(self.frame.with_columns(source.alias(given)).to_native(), given, name)
+        )
         return nw.col(name)
 
     def largest_of(self, value: nw.Expr, key: nw.Expr) -> nw.Expr:

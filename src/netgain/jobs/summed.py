@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from netgain.appraise.verdict import Verdict
+from netgain.engines.remote import NO_LEDGER
 from netgain.engines.review import Review
 from netgain.errors import InputError
 from netgain.jobs.result import Result
@@ -32,10 +34,7 @@ class SummedResult(Result):
         return summed_summary(self._comparison, self._context, self.verdict)
 
     def ledger(self, candidate: str | None = None) -> pl.DataFrame:
-        raise InputError(
-            "A ledger has a line for each row, and these rows stayed in their engine. Save the policy and "
-            "let `decide` write each row's action, or pass --in-memory (in_memory=True in Python)."
-        )
+        raise InputError(NO_LEDGER)
 
     def policy(self, candidate: str | None = None) -> "Policy":
         from netgain.appraise.promise import Promise
@@ -48,21 +47,14 @@ class SummedResult(Result):
         assert scores is not None
         assert isinstance(decider.source, SavedScores)
         likeness, rng = review.limits.likeness, np.random.default_rng(0)
-        columns = np.resize(scores.values.T, (len(decider.source.columns), len(scores.values)))
-        table = pl.DataFrame(
-            [pl.Series(name, values.tolist()) for name, values in likeness.columns.items()]
-            + [
-                pl.Series(name, rng.choice(v, likeness.size))
-                for name, v in zip(decider.source.columns, columns, strict=True)
-                if name not in likeness.columns
-            ]
-        )
-        proof = Proof.without_segments(
-            Promise.of(review.standing, index), yardstick_of(review, index), self._summary
-        )
-        return Policy(
-            likeness.case, review.names[index], decider, made_up(likeness.case, decider, table), proof
-        )
+        # Probes draw each column apart from the others, so the stand-ins need not line up.
+        typical = {name: values.tolist() for name, values in likeness.columns.items()}
+        for name, values in zip(decider.source.columns, cycle(np.atleast_2d(scores.values.T))):
+            typical[name] = rng.choice(values, likeness.size)
+        probes = made_up(likeness.case, decider, pl.DataFrame(typical))
+        promise, yardstick = Promise.of(review.standing, index), yardstick_of(review, index)
+        proof = Proof.without_segments(promise, yardstick, self._summary)
+        return Policy(likeness.case, review.names[index], decider, probes, proof)
 
     def _what_if(self) -> None:
         return None
