@@ -30,7 +30,9 @@ def risks(summary: Record) -> list[str]:
     if summary["kind"] != "payoff":
         return _steps_up(summary) or ["No dearer option did better, so paying more would not change it."]
     if (study := summary["sensitivity"]) is None:
-        return ["The gains were given with no assumptions, so none was varied."]
+        has_figures = summary["case"].get("assumptions") or summary["lifetime"]
+        why = "the data stayed in its database" if has_figures else "none was stated"
+        return [f"No assumption was varied, since {why}."]
     found = [_flip(summary, *pair) for pair in flips(summary)[:MOST_RISKS]]
     found = found or ["No single assumption overturns it, over the values tried."]
     if (chance := study["chance_right"]) is not None:
@@ -55,11 +57,11 @@ def _flip(summary: Record, stated: Record, flip: Record) -> str:
 def _steps_up(summary: Record) -> list[str]:
     """The dearer options that do better than the chosen one, and the price at which each is worth it."""
     verdict, options = summary["verdict"], sorted(summary["options"], key=lambda option: option["cost"])
+    unit = summary.get("cost_unit")
     paid = next((o["cost"] for o in options if o["name"] == verdict.get("leader", verdict["choice"])), 0)
     return [
-        f"“{option['name']}” is a better buy than “{option['incremental_to']}” if a whole unit of the result is "
-        + f"worth more than {precise(option['incremental_ratio'])} {summary.get('cost_unit') or ''}".strip()
-        + "."
+        f"As measured, “{option['name']}” is a better buy than “{option['incremental_to']}” if a whole unit "
+        f"of the result is worth more than {precise(option['incremental_ratio'])}{f' {unit}' if unit else ''}."
         for option in options
         if option["incremental_ratio"] is not None and option["cost"] > paid
     ][:MOST_RISKS]

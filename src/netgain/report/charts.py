@@ -47,8 +47,10 @@ def bridge(summary: Record) -> Exhibit | None:
         reached += move
     total = f"{scale.number(floor + reached)} ({scale.signed(reached)})"
     rows.append(Row("Gain after the change", total, [(0, reached * scale.factor, INK)], is_main=True))
+    brought, returned = (part(value * scale.factor, scale.within).lstrip("+") for value in (won, lost))
     return Exhibit(
-        f"Better decisions bring in {scale.money(won)}, and worse ones give back {scale.number(lost)}",
+        f"Better decisions bring in {brought} {scale.unit}".strip()
+        + f", and worse ones give back {returned}",
         f"The decisions that {quoted([verdict['leader']])} makes differently, by what it does and how each "
         "turned out. Amounts are rounded, so they may not add up exactly.",
         bars(rows, f"Change in gain, {scale.measure}"),
@@ -94,8 +96,9 @@ def cutoff(summary: Record) -> Exhibit | None:
         points.append(Point(ends[1], earned * scale.factor, "Chosen: weigh each case's stakes", shape=None))
     finding = f"Even in hindsight, no single cut-off adds more than {scale.money(best)}"
     if curve["default"]:
+        usual = curve["default"]["gain"] - floor
         finding = (
-            f"The usual cut-off of 0.5 adds {scale.money(curve['default']['gain'] - floor)}; "
+            f"The usual cut-off of 0.5 {'loses' if usual < 0 else 'adds'} {scale.money(abs(usual))}; "
             f"the best in hindsight adds {scale.number(best)}"
         )
     return Exhibit(

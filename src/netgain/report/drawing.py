@@ -147,7 +147,6 @@ def plane(
         .mark_point(shape="triangle-up", y=HEIGHT - 5, color=PLAIN, size=34)
         .encode(x),
         _of(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"),
-        _of(shown).mark_point(size=80).encode(x, y, _COLOUR, alt.Shape("shape:N", scale=None)),
     ]
     placed = _placed(points, lines, across, upward)
     labels, far = _of(placed), _of([label for label in placed if "x2" in label])
@@ -155,6 +154,7 @@ def plane(
     layers += [
         labels.mark_text(stroke="white", strokeWidth=6, strokeJoin="round").encode(x, y, text="label:N"),
         labels.mark_text().encode(x, y, text="label:N"),
+        _of(shown).mark_point(size=80).encode(x, y, _COLOUR, alt.Shape("shape:N", scale=None)),
     ]
     return _styled(layers, HEIGHT)
 
@@ -201,7 +201,7 @@ def _placed(
     inked = np.concatenate([np.empty((0, 2)), *traces])
     centres, halves = spots, np.full_like(spots, 5)
     found = []
-    for point, spot in zip(points, spots, strict=True):
+    for own, (point, spot) in enumerate(zip(points, spots, strict=True)):
         if not point.label:
             continue
         label = _fitted(point.label, 36)
@@ -210,11 +210,12 @@ def _placed(
         tried = np.clip(spot + shifts, half, [width, HEIGHT] - half)
         covered = (np.abs(tried[:, None] - centres) < half + halves - 1).all(axis=2).sum(axis=1)
         crossed = (np.abs(tried[:, None] - inked) < half + 1).all(axis=2).sum(axis=1)
-        gap = np.hypot(*np.maximum(np.abs(tried - spot) - half, 0).T)
-        best = tried[choice := np.argmin(1000 * covered + 8 * crossed + gap)]
+        gaps = np.linalg.norm(np.maximum(np.abs(tried[:, None] - spots) - half, 0), axis=2)
+        gap, is_misleading = gaps[:, own], gaps.min(axis=1) < gaps[:, own] - 1  # nearer to another point
+        best = tried[choice := np.argmin(1000 * covered + 8 * crossed + 25 * is_misleading + gap)]
         centres, halves = np.vstack([centres, best]), np.vstack([halves, half])
         x, y = (origin + best * pixel).tolist()
-        pointer = {"x2": point.x, "y2": point.y} if gap[choice] > 12 else {}
+        pointer = {"x2": point.x, "y2": point.y} if gap[choice] > 12 or is_misleading[choice] else {}
         found.append({"x": x, "y": y, "label": label} | pointer)
     return found
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from netgain.appraise.words import count, money, percent, precise, span
+from netgain.appraise.words import count, money, percent, precise, series, span
 from netgain.report.outline import Record
 from netgain.report.phrases import Scale, cost, likely, margin, quoted, signed, years
 
@@ -43,6 +43,7 @@ def _of_candidates(summary: Record) -> Headline:
         decision = f"{keep}{' for now' * (verdict['reason'] == 'unproven')}."
     if is_money:
         share = f", {percent(uplift / floor)} more" if floor > 0 and uplift > 0 else ""
+        share += ", before costs" if summary["lifetime"] else ""
         gain = Fact(
             "Extra gain" if adopt else "A change would bring", scale.signed(uplift), scale.measure + share
         )
@@ -80,13 +81,14 @@ def _finding(summary: Record, scale: Scale, best: str) -> str:
         shown = (
             f"It {does} than {today}." if summary["lifetime"] else f"It {earns} than {today}, {scale.when}."
         )
+    luck = ", which could be luck" if uplift > 0 else ""
     settle = f" About {count(more_rows, 'more decision')} would settle it." if more_rows else ""
     return {
         "shown": shown,
         "unproven": f"{best} {does}, but that could be luck.{settle}",
         "too-small": f"{best} {does}. That is real, but too small to matter.",
         "too-costly": f"{best} {does}. That is real, but it doesn't repay what it costs.",
-        "no-better": f"Nothing tried is shown to do better. {best} {does if uplift else 'does exactly as well'}.",
+        "no-better": f"Nothing tried is shown to do better. {best} {does if uplift else 'does exactly as well'}{luck}.",
         "no-difference": "Every action earns the same, so the decision makes no difference.",
         "ruled-out": "Every alternative breaks a stated limit.",
     }[verdict["reason"]]
@@ -159,24 +161,45 @@ def _of_costs(summary: Record) -> Headline:
 
 
 def _of_monitor(summary: Record) -> Headline:
-    verdict, unit = summary["verdict"], summary["unit"]
-    tone, decision = {
-        "on-track": ("go", "Carry on: it earns what it promised."),
+    total, unit, decision = summary["total"], summary["unit"], summary["verdict"]["decision"]
+    tone, words = {
+        "on-track": ("go", "Carry on."),
         "watch": ("hold", "Keep watching."),
         "retrain": ("act", "Rebuild it on recent data."),
-    }[verdict["decision"]]
-    known = [p for p in summary["periods"] if p["uplift"] is not None and p["promised_uplift"] is not None]
-    facts = [
-        Fact("Awaiting an outcome", f"{sum(p['pending_rows'] for p in summary['periods']):,}", "decisions")
-    ]
-    if known:
-        last = known[-1]
-        within = margin(last["uplift_low"], last["uplift_high"])
-        facts[:0] = [
-            Fact(
-                "Extra gain promised", signed(last["promised_uplift"], within), f"{unit} in {last['period']}"
-            ),
-            Fact("Extra gain earned", signed(last["uplift"], within), f"{unit} in {last['period']}"),
-            Fact("Likely range", likely(last["uplift_low"], last["uplift_high"]), "with 95% confidence"),
-        ]
-    return Headline(tone, decision, verdict["text"], "", tuple(facts))
+    }[decision]
+    if decline := summary["retraining"]:
+        lost = money(decline["lost"], unit, decline["lost"])
+        since = f"{summary['by']} {decline['since']}"
+        finding = f"Its decisions have got worse, which has cost about {lost} from {since} on."
+        if decline["payback_days"] is not None:
+            wait = span(decline["payback_days"])
+            finding += (
+                f" A rebuild pays for itself within {wait}."
+                if decline["pays"]
+                else f" But a rebuild needs {wait} to pay."
+            )
+    elif fell := [str(period["period"]) for period in summary["periods"] if period["alarm"]]:
+        finding = f"Its decisions fell short in {series(fell)}, and have recovered since."
+    elif total["uplift"] is None:
+        finding = "No outcome is in yet, so every figure is a forecast."
+    elif (total["uplift_high"] or 0) < 0:
+        finding = "It has earned less than the practice that it replaced would have."
+    elif decision == "watch":
+        finding = "Its latest decisions, whose outcomes are not in yet, give cause for doubt."
+    else:
+        finding = "There is no clear sign that its decisions have got worse."
+    due, waiting = total["promised_uplift"] + total["volume_effect"], total["pending_rows"]
+    within = margin(total["uplift_low"], total["uplift_high"]) or abs(due) / 10
+    earned = "Not known" if total["uplift"] is None else signed(total["uplift"], within)
+    facts = (
+        Fact("Extra gain promised", signed(due, within), f"{unit} on {count(total['rows'], 'decision')}"),
+        Fact("Earned so far", earned, f"{unit} on {count(total['rows'] - waiting, 'decision')}"),
+        Fact("Likely range", likely(total["uplift_low"], total["uplift_high"]), "with 95% confidence"),
+        Fact(
+            "Still to come",
+            signed(total["pending_uplift"], within),
+            f"{unit} on {count(waiting, 'open decision')}",
+        ),
+    )
+    option = f"This sets the option named “{summary['policy']}” against “{summary['promise']['baseline']}”."
+    return Headline(tone, words, finding, option, facts)

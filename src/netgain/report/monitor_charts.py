@@ -1,6 +1,6 @@
 """The exhibits that set what a policy earned against what it promised."""
 
-from netgain.appraise.words import money, number
+from netgain.appraise.words import count, money
 from netgain.report.drawing import (
     BAD,
     DASHED,
@@ -20,24 +20,29 @@ from netgain.report.phrases import margin, signed
 
 
 def promise(summary: Record) -> Exhibit | None:
-    every = summary["periods"]
-    known = [
-        (n, p) for n, p in enumerate(every) if p["uplift"] is not None and p["promised_uplift"] is not None
-    ]
+    every, unit = summary["periods"], summary["unit"]
+    known = {n: period for n, period in enumerate(every) if period["uplift"] is not None}
     if not known:
         return None
-    x, earned, promised = zip(*((n, p["uplift"], p["promised_uplift"]) for n, p in known), strict=True)
+    x, promised = list(known), [period["promised_uplift"] for period in known.values()]
+    earned = [period["uplift"] + period["pending_uplift"] for period in known.values()]
     band = [
-        (n, p["uplift_low"], p["uplift_high"]) for n, p in known if margin(p["uplift_low"], p["uplift_high"])
+        (n, p["uplift_low"] + p["pending_uplift"], p["uplift_high"] + p["pending_uplift"])
+        for n, p in known.items()
+        if margin(p["uplift_low"], p["uplift_high"])
     ]
     points = [Point(x[-1], earned[-1], "Earned"), Point(x[-1], promised[-1], "Promised", INK, "diamond")]
-    within = sum((high - low) ** 2 for _, low, high in band) ** 0.5 / 2
-    unit = summary["unit"]
+    alarms = [n for n, period in known.items() if period["alarm"]]
+    within = margin(summary["total"]["uplift_low"], summary["total"]["uplift_high"])
+    gap = sum(earned) - sum(promised)
     return Exhibit(
-        f"It earned {money(sum(earned), unit, within)} extra, against {number(sum(promised), within)} promised",
-        "Period by period, where outcomes are known. The shading is the likely range of what it earned.",
+        f"It is {money(abs(gap), unit, within)} {'behind' if gap < 0 else 'ahead of'} its promise, "
+        f"over {count(len(known), 'period')}",
+        f"The promise is for {summary['method']['volume']}. The shading is the likely range of what was earned."
+        + " Open decisions count as forecast." * any(period["pending_rows"] for period in known.values())
+        + " Each triangle is an alarm." * bool(alarms),
         plane(
-            (summary["by"] or "", f"Extra gain, {unit}".strip(", ")),
+            (summary["by"], f"Extra gain, {unit}".strip(", ")),
             [
                 Line([0, len(every) - 1], [0, 0], PLAIN, DOTTED),
                 Line(x, promised, INK, DASHED),
@@ -45,7 +50,8 @@ def promise(summary: Record) -> Exhibit | None:
             ],
             points,
             band,
-            names=[str(period["period"]) for period in every],
+            alarms,
+            [str(period["period"]) for period in every],
         ),
     )
 
@@ -65,7 +71,7 @@ def shortfall(summary: Record) -> Exhibit | None:
     within = abs(totals[largest]) / 2
     rows = [Row(label, signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()]
     return Exhibit(
-        f"{largest} explains most of the gap from the promise",
-        "The difference between what was earned and what was promised, by cause, over all periods.",
+        f"The main cause of the gap is {largest.lower()}",
+        "What was earned less what was promised, over all periods. How well it decides includes luck.",
         bars(rows, f"Difference, {summary['unit']}".strip(", ")),
     )

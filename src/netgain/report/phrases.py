@@ -90,4 +90,4 @@ def years(life: Record) -> str:
 
 def cost(value: float) -> str:
     """To three digits: part of a running cost is measured time, which varies."""
-    return "under 0.01" if 0 < value < 0.01 else number(value, value / 10 if value >= 10 else None)
+    return "under 0.01" if 0 < value < 0.01 else number(value, max(value, 1) / 10).removesuffix(".00")

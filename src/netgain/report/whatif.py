@@ -22,7 +22,7 @@ WORK = 25_000_000  # rows decided or learned from, over all candidates and all n
 LEAST_WORK = 10_000  # for a candidate, however few its rows
 QUANTITY_WORK = 50  # finding a row's best quantity, against picking its action
 SAMPLE_WORK = 60_000  # for a candidate, in an estimate
-VERDICTS = 5_000  # over all candidates; a new workload figure needs nothing else
+VERDICTS = 3_000  # over all candidates; a new workload figure needs nothing else
 MOST_ASSUMPTIONS = 8
 
 Setting = tuple[tuple[str, float], ...]  # the figures that are moved, in the order of the controls

@@ -15,7 +15,7 @@ function show() {
   document.getElementById("headline").className = tone;
   document.querySelectorAll("[data-slot]").forEach((slot, n) => (slot.textContent = texts[n]));
   // On a small screen the headline is out of sight, so it is repeated beside the controls.
-  document.getElementById("echo").textContent = [...texts.slice(0, 2), caveat].join(" ");
+  document.getElementById("echo").textContent = [caveat, ...texts.slice(0, 2)].join(" ");
 
   const value = (control) => control.dataset.values.split(" ")[control.value];
   for (const control of controls) {
@@ -25,7 +25,7 @@ function show() {
   }
   banner.hidden = !moved.length;
   const changes = moved.map((control) => `${control.parentNode.firstChild.textContent} is ${value(control)}`);
-  banner.textContent = `What if ${changes.join(" and ")}? ${caveat}`;
+  banner.textContent = `${caveat} What if ${changes.join(" and ")}?`;
 }
 
 form.addEventListener("input", ({ target }) => {
