@@ -133,6 +133,9 @@ def test_saved_quantities(engine, baseline):
     agree(
         *both(engine, table, case, decisions="ordered"), skip=INEXACT | {"actions", "action_table", "perfect"}
     )
+    result = summed(table, case, engine, decisions="ordered")
+    assert "Fill rate" in repr(result)
+    assert "perfect foresight" not in result.to_markdown()
 
 
 @every_engine

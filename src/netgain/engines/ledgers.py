@@ -42,7 +42,7 @@ class SummedLedger(Ledger):
 
         rows, weight, floor = column("rows"), column("weight"), column("floor")
         outcome, action, today = (
-            column(name) / np.where(weight, weight, 1) if case.quantity else column(name)
+            column(name) / np.where(weight, weight, rows) if case.quantity else column(name)
             for name in ("outcome", "action", "today")
         )
         lines = Rows(case, len(sums), range(len(sums)), {}, outcome, weight / rows)
@@ -86,8 +86,14 @@ class Decided:
             return self.by(lines)
         # Within these cells, waste and shortage are linear, so mean quantities give their exact totals.
         signs = [action > today, action < today, action > bound.outcome, today > bound.outcome]
-        by = {f"sign {n}": sign for n, sign in enumerate([*signs, self._measures["uplift"] > 0])}
-        return self.by(by, {name: value * bound.weight for name, value in lines.items()})
+        by = {
+            f"sign {n}": sign
+            for n, sign in enumerate([*signs, self._measures["uplift"] > 0, bound.weight > 0])
+        }
+        weight = (
+            nw.when(bound.weight > 0).then(bound.weight).otherwise(number(1))
+        )  # weightless rows count too
+        return self.by(by, {name: value * weight for name, value in lines.items()})
 
     def by(self, keys: Named, others: Named | None = None) -> SummedLedger:
         case, measures = self.payoffs.bound.case, self._measures

@@ -107,7 +107,7 @@ def _gains(summary: Record) -> Section:
     unit, baseline = summary["unit"], summary["baseline"]
     ends = [
         baseline | {"name": f"{baseline['name']} (baseline)"},
-        summary["perfect"] | {"name": "perfect foresight"},
+        *([summary["perfect"] | {"name": "perfect foresight"}] * (summary["perfect"]["gain"] is not None)),
     ]
     several = len(summary["candidates"]) > 1
     table = tabulate(
@@ -224,8 +224,8 @@ def _actions(summary: Record) -> Section:
     for cell in summary["action_table"]:
         written = f"{cell['rows']:,.0f} ({number(cell['gain']).removesuffix('.00')})"
         cells.setdefault(cell["action"], {})[cell["outcome"]] = written if cell["rows"] else "0"
-    outcomes = list(next(iter(cells.values())))
-    if max(len(cells), len(outcomes)) > MOST_SHOWN:
+    outcomes = list(next(iter(cells.values()), ()))
+    if not cells or max(len(cells), len(outcomes)) > MOST_SHOWN:
         return Section("")
     table = [["", *outcomes], *([action, *row.values()] for action, row in cells.items())]
     return Section(f"Actions of {summary['verdict']['leader']} against outcomes: rows (gain)", table)
