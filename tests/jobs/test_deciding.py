@@ -13,6 +13,7 @@ import netgain
 from netgain import InputError
 from netgain.decide.rules import Cutoff
 from netgain.files import frames
+from netgain.jobs import sharing
 
 FEE = {
     "assumptions": {"fee": 0.02},
@@ -175,6 +176,27 @@ def test_a_capacity_binds_on_the_whole_table_and_not_on_each_batch(limit, rule):
     batches = list(policy.decide_batches(new))
     assert len(batches) == 4
     assert_frame_equal(pl.concat(batches), policy.decide(new))
+
+
+@pytest.mark.parametrize(
+    ("capacity", "is_exact"),
+    [
+        ({"block": {"share": 0.02, "per": "shop"}}, True),
+        ({"block": {"count": 40}, "review": {"count": 10, "per": "shop"}}, True),
+        ({"block": {"budget": 5_000, "cost": "amount"}}, False),
+    ],
+)
+@pytest.mark.usefixtures("small_batches")
+def test_sharing_a_capacity_in_rounds_loses_next_to_nothing(capacity, is_exact, monkeypatch):
+    monkeypatch.setattr(sharing, "ROUND", 100)
+    gain = FEE["gain"] | {"review": {"good": "fee * amount - 1", "fraud": "-0.2 * amount"}}
+    data = payments(5_000).with_columns(shop=pl.int_range(pl.len()) // 700)
+    policy = of_scores(data=data, gain=gain, capacity=capacity)
+    streamed, whole = pl.concat(policy.decide_batches(data)), policy.decide(data)
+    assert streamed["expected_gain"].sum() == pytest.approx(
+        whole["expected_gain"].sum(), rel=1e-9 if is_exact else 1e-3
+    )
+    assert is_exact or streamed.filter(action="block")["amount"].sum() <= 5_000
 
 
 def test_a_capacity_that_no_row_wants_changes_nothing():

@@ -93,7 +93,8 @@ def _of_numbers(column: pl.Series, every: str | float | None) -> Periods:
     distinct, of_row = np.unique(values, return_inverse=True)
     if every is None and len(distinct) > MOST_PERIODS:
         return Periods(*banded(values, BANDS, lambda value: f"{value:,.10g}"))
-    return Periods(of_row, [int(value) if value.is_integer() else value for value in distinct.tolist()])
+    names = [int(value) if value.is_integer() else float(f"{value:.15g}") for value in distinct.tolist()]
+    return Periods(of_row, names)
 
 
 def _of_labels(column: pl.Series) -> Periods:
