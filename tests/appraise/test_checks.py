@@ -35,6 +35,12 @@ def test_a_sound_comparison_raises_no_check():
         ("miscalibrated", TABLE.with_columns(pl.col("score") / 20), {}),
         ("repeated-rows", pl.concat([TABLE, TABLE]), {}),
         ("dominant-action", TABLE, {"gain": {"approve": {"good": "amount", "fraud": 0}, "block": 0}}),
+        (
+            "unmatched-text",
+            TABLE.with_columns(land=pl.lit("SE")),
+            {"gain": {"approve": "land == 'ES'", "block": 0}},
+        ),
+        ("no-model-needed", TABLE.with_columns(score=pl.col("score").shuffle(0)), {}),
         ("no-difference", TABLE, {"gain": {"approve": 1, "block": 1}}),
         ("never-best", TABLE, {"gain": {"approve": {0: 1, 1: -1}, "block": {0: -1, 1: 1}, "hedge": -0.1}}),
         (

@@ -152,6 +152,13 @@ def test_saved_orders_report_waste_lost_sales_and_fill_rate():
     assert only(result)["stock"] == {"waste": 1_500, "lost_sales": 500, "fill_rate": 0.9}
 
 
+def test_saved_orders_outside_the_allowed_range_are_ruled_out():
+    result = netgain.evaluate(
+        DEMAND.with_columns(order=pl.col("demand") - 11), Case(**STOCK), decisions="order"
+    )
+    assert "min and max in 50 rows" in only(result)["ruled_out"]
+
+
 def test_saved_quantiles_and_point_forecasts_become_the_best_order():
     rng = np.random.default_rng(0)
     mean = rng.uniform(80, 120, 3_000)

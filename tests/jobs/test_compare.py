@@ -129,6 +129,14 @@ def test_with_repeats_the_ledger_still_has_one_line_a_row():
     assert result.ledger()["gain"].sum() == pytest.approx(only(result)["gain"])
 
 
+@pytest.mark.parametrize(
+    ("columns", "message"), [({}, "no rows to learn from"), ({"time": "x1"}, "Remove `group`")]
+)
+def test_a_split_that_leaves_nothing_to_learn_from_is_refused(columns, message):
+    with pytest.raises(InputError, match=message):
+        netgain.compare(TABLE.with_columns(shop=1), simple(columns={"group": "shop"} | columns))
+
+
 def test_a_holdout_table_is_all_that_is_judged():
     later = payments(700, seed=1).drop("score")
     summary = netgain.compare(

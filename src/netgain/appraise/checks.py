@@ -6,11 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.appraise.comparison import Comparison
+from netgain.appraise.ledger import Ledger, evidence
 from netgain.appraise.trial import Candidate, Trial
 from netgain.appraise.words import count, money, percent
 from netgain.arrays import Floats, Ints, blocks
 from netgain.case import payoff
+from netgain.case.case import Case
+from netgain.case.labels import label
 from netgain.decide.recipes import Lesson
+from netgain.errors import suggest
 
 FEW_ROWS, LARGE_PART = 3, 0.25
 FEW_OUTCOMES = 50
@@ -37,16 +41,23 @@ def checks(comparison: Comparison) -> Iterator[Check]:
     trial = comparison.trial
     if trial.case.gain:
         yield from of_payoff(trial)
+    yield from _unmatched_text(trial)
     yield from of_sample_size(trial)
     if not trial.case.effect:
         leader = comparison.standing.choice.leader
         uplift = trial.by_row(comparison.ledgers[leader].uplift)
         yield from of_concentration(uplift[uplift > 0], uplift.sum(), len(uplift), comparison.names[leader])
-    for candidate in {c.model: c for c in comparison.candidates}.values():
+        if comparison.standing.choice.adopt:
+            yield from _single_action(comparison.ledgers[leader], comparison.names[leader])
+    # One check for each model, and the rule auto, which has the least to fear, only if it stands alone.
+    for candidate in {c.model: c for c in sorted(comparison.candidates, key=_is_auto, reverse=True)}.values():
         yield from of_direction(trial, candidate)
-    if trial.case.gain:
-        for candidate in comparison.candidates:
+        if trial.case.gain:
             yield from _calibration(trial, candidate)
+
+
+def _is_auto(candidate: Candidate) -> bool:
+    return candidate.recipe is not None and candidate.recipe.kind == "auto"
 
 
 def _never_behind(trial: Trial) -> tuple[list[bool], list[bool]]:
@@ -86,6 +97,33 @@ def of_payoff(trial: Trial) -> Iterator[Check]:
     for action, is_outdone, is_top in zip(case.actions, outdone, top, strict=True):
         if is_outdone or (top.any() and not is_top and not all(always)):
             yield Check("never-best", f"{action!r} is never the best action, whatever the forecast.", remedy)
+
+
+def _unmatched_text(trial: Trial) -> Iterator[Check]:
+    for name, text in sorted({pair for formula in trial.case.formulas.values() for pair in formula.quoted}):
+        values = trial.lines.columns[name]
+        if not (values == label(text)).any():
+            cause = f"A formula tests whether {name!r} is {text!r}, and in no judged row is it."
+            yield Check("unmatched-text", cause, suggest(text, sorted(set(values[:SCREENED_LINES]))))
+
+
+def _single_action(ledger: Ledger, name: str) -> Iterator[Check]:
+    """A model can beat a poor baseline merely by doing something else in every row."""
+    trial = ledger.trial
+    if trial.case.baseline is None:
+        return
+    blind = trial.under(Case(**trial.case.to_dict() | {"baseline": None}))
+    (over_blind,) = Ledger.each(blind, [ledger.actions])
+    if (
+        over_blind.baseline_gain.sum() > ledger.baseline_gain.sum()
+        and evidence([over_blind]).intervals()[0] <= 0
+    ):
+        cause = (
+            f"{name} is not shown to earn more than {blind.baseline[0]!r} in every row, which needs no model."
+        )
+        yield Check(
+            "no-model-needed", cause, "Try that first. Without `baseline`, models are compared with it."
+        )
 
 
 def of_sample_size(trial: Trial) -> Iterator[Check]:
@@ -135,7 +173,7 @@ def _calibration(trial: Trial, candidate: Candidate) -> Iterator[Check]:
     """Where the scores would act, do they promise the uplift that comes about?"""
     if candidate.scores is None or not candidate.scores.are_probabilities:
         return
-    is_auto = candidate.recipe is not None and candidate.recipe.kind == "auto"
+    is_auto = _is_auto(candidate)
     if is_auto and candidate.speed is not None:
         return  # the model was trained here, and nobody will see its raw scores
     kept, rows = trial.counted.sample(SCREENED_LINES, trial.seed)
@@ -152,7 +190,7 @@ def _calibration(trial: Trial, candidate: Candidate) -> Iterator[Check]:
     if lost > 0.05 * abs(uplift(better, corrected).sum()) > 0 or (lost > 0 and promised > 0 > real):
         unit = trial.case.unit
         cause = (
-            f"The probabilities of {candidate.name} are off where money is at stake: at face value they "
+            f"The probabilities of {candidate.model} are off where money is at stake: at face value they "
             f"promise an uplift of {money(promised, unit)} and deliver {money(real, unit)}."
         )
         yield Check(

@@ -10,8 +10,10 @@ from netgain.appraise.evidence import Evidence
 from netgain.appraise.ledger import Ledger, evidence
 from netgain.appraise.standing import Entrant, Standing
 from netgain.appraise.trial import Candidate, Trial
+from netgain.arrays import Array
 from netgain.case.case import Case
-from netgain.decide.capacity import limits
+from netgain.case.rows import Rows
+from netgain.decide.capacity import exceeds, limits
 
 # In cross-validation each row also trains the folds that judge the others, so luck in the table is counted
 # twice. On pure noise that spreads a learner's uplift about this much more than resampling shows.
@@ -53,19 +55,21 @@ class Comparison:
     @cached_property
     def standing(self) -> Standing:
         trial, (floor, found) = self.trial, self._measured
-        broken = zip(self.candidates, self._broken_limits(), strict=True)
-        entrants = tuple(Entrant(c.name, c.model, c.speed, why) for c, why in broken)
+        entrants = tuple(
+            Entrant(c.name, c.model, c.speed, _objection(trial.counted, c.saved)) for c in self.candidates
+        )
         baseline = "no model" if self.case.effect else trial.baseline[0]
         return Standing(self.case, entrants, found, baseline, floor, trial.size, trial.counted.total_weight)
 
-    def _broken_limits(self) -> list[str | None]:
-        """Saved actions were made without the case, so they may exceed its capacity."""
-        found: list[str | None] = [None] * len(self.candidates)
-        for index, saved in enumerate(candidate.saved for candidate in self.candidates):
-            for limit in limits(self.trial.counted) if saved is not None else []:
-                period = np.zeros(len(limit.use), int) if limit.period is None else limit.period
-                if (
-                    np.bincount(period, limit.use * (saved == limit.action)) > limit.allowed * (1 + 1e-9)
-                ).any():
-                    found[index] = f"it exceeds the limit {limit.name}"
-        return found
+
+def _objection(rows: Rows, saved: Array | None) -> str | None:
+    """Saved actions were made without the case, so they may break its limits."""
+    if saved is None:
+        return None
+    if (quantity := rows.case.quantity) and (
+        outside := saved != saved.clip(quantity.min, quantity.max)
+    ).any():
+        return f"it lies outside the quantity's min and max in {rows.where(outside)}"
+    return next(
+        (f"it exceeds the limit {m.name}" for m in limits(rows) if exceeds(m, saved == m.action)), None
+    )

@@ -89,14 +89,15 @@ def _text(standing: Standing, reason: str, tied: list[str], more: int | None) ->
         else "too few rows for a range"
     )
     when = "a year" if life else f"on these {count(standing.rows, 'row')}"
+    amount = money(abs(standing.promise) * scale, unit, within)
     if case.effect:
-        earns = f"is about {money(standing.promise, unit, within)} better than no model ({likely})"
+        earns = f"is about {amount} {'better' if standing.promise >= 0 else 'worse'} than no model ({likely})"
     else:
         lift = standing.promise / standing.baseline_gain if standing.baseline_gain > 0 else None
         share = f"{percent(lift)} more; " if lift and lift > 0 else ""
         more_or_less = "more" if standing.promise >= 0 else "less"
-        amount = money(abs(standing.promise) * scale, unit, within)
-        earns = f"earns about {amount} {more_or_less} than {today} {when} ({share}{likely})"
+        than = f" than {today}" if choice.adopt else ""  # a verdict to keep has just named it
+        earns = f"earns about {amount} {more_or_less}{than} {when} ({share}{likely})"
     keep = "Keep what you have" if case.effect else f"Keep to {today}"
     bar = money(standing.terms.bar * scale, unit, within)
     cost = money(standing.terms.price[choice.leader], case.unit)
@@ -124,5 +125,5 @@ def _text(standing: Standing, reason: str, tied: list[str], more: int | None) ->
     if reason == "too-costly":
         return f"{keep}: {leader} {earns}, which is real but doesn't repay the {cost} that it costs over its life."
     if choice.low == choice.high == 0:
-        return f"{keep}: no candidate does better. The best, {leader}, earns exactly the same."
+        return f"{keep}: no candidate does better. The best, {leader}, does exactly as well."
     return f"{keep}: no candidate is shown to do better. The best, {leader}, {earns}."

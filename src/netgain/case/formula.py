@@ -69,8 +69,12 @@ class Formula:
     text: str
     names: frozenset[str]
     numbers: frozenset[str]  # the names used in arithmetic; the others are only tested for equality
-    texts: frozenset[str]  # the names compared with quoted text
+    quoted: frozenset[tuple[str, str]]  # each name that is compared with quoted text, and that text
     term: Term
+
+    @property
+    def texts(self) -> frozenset[str]:
+        return frozenset(name for name, _ in self.quoted)
 
     def __call__(self, values: Values) -> Any:
         """The value for arrays that broadcast together. Where it is undefined, it is not finite."""
@@ -91,7 +95,7 @@ def parse(text: str) -> Formula:
         term = parser.number(ast.parse(source, mode="eval").body, depth=0)
     except (SyntaxError, RecursionError, MemoryError):
         raise InputError(f"Can't read the formula {text[:200]!r}. {_LANGUAGE}") from None
-    return Formula(text, frozenset(parser.names), frozenset(parser.numbers), frozenset(parser.texts), term)
+    return Formula(text, frozenset(parser.names), frozenset(parser.numbers), frozenset(parser.quoted), term)
 
 
 @dataclass
@@ -99,7 +103,7 @@ class _Parser:
     atoms: dict[str, tuple[str, str]] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)
     numbers: set[str] = field(default_factory=set)
-    texts: set[str] = field(default_factory=set)
+    quoted: set[tuple[str, str]] = field(default_factory=set)
 
     def lift(self, token: re.Match[str]) -> str:
         """A stand-in for an atom, so that a column may be called `class` or `Customer Value`."""
@@ -184,7 +188,7 @@ class _Parser:
         if isinstance(sign, ast.Eq | ast.NotEq):
             match sorted([self.atom(left), self.atom(right)]):
                 case [("name", name), ("text", text)]:
-                    self.texts.add(name)
+                    self.quoted.add((name, text))
                     return _apply(compare, self.lookup(name), lambda *_: label(text))
                 case [("name", one), ("name", other)]:
                     return _apply(compare, self.lookup(one), self.lookup(other))

@@ -10,6 +10,8 @@ from netgain.case.formula import Formula
 from netgain.case.rows import Rows, Selection
 from netgain.errors import InputError
 
+LARGEST = 1e100  # an interval needs the squares of gains
+
 
 def known(rows: Rows, part: Selection = slice(None)) -> dict[str, Any]:
     """The names that a formula may use, for some of the rows."""
@@ -63,7 +65,7 @@ def advantage(rows: Rows, action: int, other: int) -> tuple[Floats, float]:
         return floor.sum(), extra[part].sum()
 
     floor, total = np.sum(blockwise(fill, rows.size), axis=0)
-    return extra if np.isfinite(total) else _finite(extra, rows), float(floor)
+    return extra if abs(total) < LARGEST else _finite(extra, rows), float(floor)
 
 
 def realised(rows: Rows, actions: Array) -> Floats:
@@ -162,7 +164,7 @@ def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Fl
 
 def _finite(gains: Floats, rows: Rows, formulas: list[Formula] | None = None) -> Floats:
     with np.errstate(all="ignore"):
-        if np.isfinite(gains.sum()):
+        if abs(gains.sum()) < LARGEST:
             return gains
     bad = np.asarray(~np.isfinite(gains.reshape(rows.size, -1)).all(axis=1))
     if not bad.any():

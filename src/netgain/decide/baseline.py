@@ -8,7 +8,7 @@ from netgain.case.case import Case
 from netgain.case.labels import label
 from netgain.case.rows import Rows
 from netgain.case.sections import Column
-from netgain.decide.capacity import limits, settle
+from netgain.decide.capacity import exceeds, limits, settle
 from netgain.decide.quantity import best_quantity
 from netgain.decide.spread import equally_likely
 
@@ -38,8 +38,7 @@ def baseline(rows: Rows, past: Rows | None = None) -> tuple[str, Array]:
     if action is None:
         means = rows.weight @ payoff.by_action(rows) / (rows.total_weight or 1)
         for limit in limits(rows):
-            period = np.zeros(rows.size, int) if limit.period is None else limit.period
-            if (np.bincount(period, limit.use) > limit.allowed * (1 + 1e-12)).any():
+            if exceeds(limit, taken=True):
                 means[limit.action] = -np.inf
         if np.isneginf(means).all():
             return MIX, blind_mix(rows, payoff.by_action(rows))

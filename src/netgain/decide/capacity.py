@@ -67,6 +67,12 @@ def limit_on(
     return Limit(action, use, allowed, period, describe(case, action, limit))
 
 
+def exceeds(limit: Limit, taken: Array | bool) -> bool:
+    """Whether giving the limit's action to the `taken` rows would break it."""
+    period = np.zeros(len(limit.use), int) if limit.period is None else limit.period
+    return bool((np.bincount(period, limit.use * taken) > limit.allowed * (1 + 1e-9)).any())
+
+
 def settle(rows: Rows, proposal: Floats, prefer: Ints | int) -> Array:
     """The actions for a batch. Between equal merits, `prefer` wins."""
     if rows.case.quantity:

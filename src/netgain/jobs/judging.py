@@ -65,6 +65,10 @@ def unused_costs(case: Case, candidates: Sequence[Candidate]) -> list[Check]:
 def segment_column(source: Input, table: pl.DataFrame, by: str | None) -> pl.Series | None:
     if by is None:
         return None
+    if source.case.effect:
+        raise InputError(
+            "--by breaks down an uplift in money, and a case with `effect` has none. Write [gain]."
+        )
     if name := find(by, table.columns):
         return table[name]
     return read_table(source.data, Needs(labels=frozenset([by]), others=False), source.reading).frame[by]

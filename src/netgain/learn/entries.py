@@ -27,8 +27,8 @@ class Entry:
     as_given: bool = False  # takes the feature columns, not the shared matrix
     rule: str | None = None  # the one rule that goes with this model
     is_foreign: bool = False
-    suits_payoff: bool = False  # so it is, or its blend was weighed by money
     on_money: bool = False  # the payoff is part of what the model learns
+    suits_payoff: bool = False  # it is that, or a blend that was weighed by money
 
 
 def default_lineup(case: Case) -> list[str]:

@@ -49,6 +49,10 @@ class Training:
     bare: Rows  # without estimates
     settings: Settings
 
+    def __post_init__(self) -> None:
+        if not self.bare.total_weight:
+            raise InputError("A split leaves no rows to learn from. Give more rows, groups or moments.")
+
     @cached_property
     def features(self) -> Features:
         return Features.learn(self.table)
@@ -91,11 +95,6 @@ class Training:
 
     def _task(self, features: Features | AsGiven) -> Task:
         rows, settings = self.bare, self.settings
-        if not rows.total_weight:
-            raise InputError(
-                "A split leaves no rows to learn from. Give more rows, groups or moments, or fewer folds. "
-                "With both `time` and `group`, only groups that have ended can train: remove one of the two."
-            )
         weight = rows.weight * rows.size / rows.total_weight
         x: Any = features.matrix(self.table)
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
