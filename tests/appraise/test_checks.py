@@ -9,7 +9,7 @@ from tables import codes, only, payments, simple
 import netgain
 from netgain import InputError
 
-TABLE = payments(3_000, offset=-2.5)
+TABLE = payments(3_000, signal=2, offset=-4)
 ROOT = Path(__file__).parents[2]
 
 

@@ -67,7 +67,7 @@ def _objection(rows: Rows, saved: Array | None) -> str | None:
     if saved is None:
         return None
     if (quantity := rows.case.quantity) and (
-        outside := saved != saved.clip(quantity.min, quantity.max)
+        outside := saved != np.clip(saved, quantity.min, quantity.max)
     ).any():
         return f"it lies outside the quantity's min and max in {rows.where(outside)}"
     return next(

@@ -77,8 +77,8 @@ def _narrowed(scores: Floats, extra: Floats) -> tuple[Ints, float, float, float]
         ((np.array([bottom - 1, top + 2]) + first) << (52 - BITS)).view(np.float64) - floor + low
     )
 
-    def pick(part: slice) -> Ints:
-        return np.flatnonzero((scores[part] >= lowest) & (scores[part] <= highest)) + part.start
+    def pick(part: slice) -> Array:
+        return np.flatnonzero((scores[part] >= lowest) & (scores[part] <= highest)) + int(part.start)
 
     open_rows = np.concatenate(blockwise(pick, len(scores)))
     if 2 * len(open_rows) > len(scores):

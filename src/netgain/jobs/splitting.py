@@ -31,6 +31,11 @@ def folds_for(rows: Rows, folds: Any, repeats: int, seed: int) -> tuple[list[Fol
         )
     check_folds(int(folds), repeats)
     found = rows.layout.folds(int(folds), seed, repeats)
+    if rows.time is not None and not all(len(fold.train) for fold in found):
+        raise InputError(
+            f"Every {rows.case.columns.group!r} that has a past also has a future, and a group never straddles "
+            "a split, so nothing is left to learn from. Remove `group` if the same ones will recur."
+        )
     kind = "stratified folds" if rows.case.outcome_names else "folds"
     return found, described(rows.case, len(found), repeats, kind)
 
