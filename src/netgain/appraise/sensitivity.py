@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from netgain.appraise.choice import Choice
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.ledger import evidence
 from netgain.appraise.standing import Standing
@@ -142,10 +143,15 @@ def _flips(
     """The first change along `path`. If that only swaps two tied candidates, the first real one too."""
     now = comparison.standing.choice
     alike = {now.option, *(now.rivals if now.adopt else ())}
-    for same in ({now.option}, alike):
 
-        def differs(value: float, same: set[int | None] = same) -> bool:
-            return (standing := at(value)) is not None and standing.choice.option not in same
+    def is_tie(there: Choice) -> bool:
+        """Here or there: a lead that is only luck can go either way."""
+        return there.option in alike or (there.adopt and now.option in there.rivals)
+
+    for is_same in (lambda there: there.option == now.option, is_tie):
+
+        def differs(value: float, is_same: Callable[[Choice], bool] = is_same) -> bool:
+            return (standing := at(value)) is not None and not is_same(standing.choice)
 
         if (step := next((n for n, value in enumerate(path) if differs(value)), None)) is None:
             return
@@ -160,9 +166,9 @@ def _flips(
             "direction": "above" if far > path[0] else "below",
             "decision": "keep" if option is None else "adopt",
             "choice": there.baseline_name if option is None else comparison.names[option],
-            "among_ties": option in alike,
+            "among_ties": is_tie(there.choice),
         }
-        if option not in alike:
+        if not is_tie(there.choice):
             return
 
 
