@@ -9,7 +9,7 @@ from tables import codes, only, payments, simple
 import netgain
 from netgain import InputError
 
-TABLE = payments(3_000, signal=2, offset=-4)
+TABLE = payments(3_000, offset=-2.5)
 ROOT = Path(__file__).parents[2]
 
 
@@ -18,11 +18,13 @@ def evaluated(table=TABLE, case=None, **options):
 
 
 def compared(table, **columns):
-    return netgain.compare(table.drop("score"), simple(columns=columns), "logistic", repeats=1, folds=2)
+    return netgain.compare(
+        table.drop("score"), simple(columns=columns, baseline=None), "logistic", repeats=1, folds=2
+    )
 
 
 def test_a_sound_comparison_raises_no_check():
-    assert codes(evaluated()) == codes(compared(TABLE)) == set()
+    assert codes(evaluated(case=simple(baseline=None))) == codes(compared(TABLE)) == set()
 
 
 @pytest.mark.parametrize(
