@@ -44,7 +44,9 @@ class Evidence:
         if size < 2:
             return np.full(len(errors), -np.inf), np.full(len(errors), np.inf)
         critical = stdtrit(size - 1, 1 - np.array([[tail], [TAIL]]))
-        unseen = np.minimum(critical, 4) ** 2 * self.stakes / 2
+        loss, win = self.stakes
+        # One huge amount that might have been won shouldn't carry the upper limit far past all that was seen.
+        unseen = np.minimum(critical, 4) ** 2 * np.array([loss, np.clip(errors, win / 8, win)]) / 2
         score = unseen + np.hypot(unseen, critical * errors)
         studentised = np.quantile(self._studentised, [1 - tail, TAIL], axis=1) * [[1], [-1]] * errors
         below, above = np.maximum(score, studentised)

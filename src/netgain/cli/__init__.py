@@ -9,6 +9,7 @@ import typer
 
 import netgain
 from netgain.cli import deploy, init, judge, start
+from netgain.cli.options import with_reading
 from netgain.errors import InputError, printable
 
 app = typer.Typer(
@@ -29,7 +30,7 @@ for command in (
     deploy.monitor,
     judge.costs,
 ):
-    app.command()(command)
+    app.command()(with_reading(command))
 
 
 def _version(asked: bool) -> None:

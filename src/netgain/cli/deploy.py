@@ -35,11 +35,7 @@ def fit(
     seed: o.Seed = 0,
     as_json: o.Json = False,
     report: o.Report = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
+    reading: o.Reading = None,
 ) -> None:
     """Train one policy on all rows, and say what it promises."""
     outputs = Outputs((data, case), as_json, report, policy=save)
@@ -55,7 +51,7 @@ def fit(
             tune=tune,
             time_budget=time_budget,
             seed=seed,
-            reading=netgain.Reading(sheet, decimal, dates, encoding, separator),
+            reading=reading,
             progress=progress,
         )
         _ = policy.promise  # its fits belong under the bar
@@ -78,11 +74,7 @@ def decide(
     ] = None,
     assumptions: o.Set = None,
     as_json: o.Json = False,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
+    reading: o.Reading = None,
 ) -> None:
     """Write the rows in order, each with its action and expected gain."""
     from netgain.files.output import TABLE_SUFFIXES, check_target
@@ -90,7 +82,6 @@ def decide(
 
     check_target(out, (data, policy), TABLE_SUFFIXES)
     chosen = netgain.load(policy).set(**o.assignments(assumptions))
-    reading = netgain.Reading(sheet, decimal, dates, encoding, separator)
     totals = chosen.decide_file(data, out, one_at_a_time=one_at_a_time, reading=reading)
     outputs = Outputs((), as_json)
     if as_json:
@@ -115,16 +106,11 @@ def monitor(
     seed: o.Seed = 0,
     as_json: o.Json = False,
     report: o.Report = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
+    reading: o.Reading = None,
     in_memory: o.InMemory = None,
 ) -> None:
     """Set realised gain against the promise, period by period."""
     outputs = Outputs((data, policy), as_json, report)
-    reading = netgain.Reading(sheet, decimal, dates, encoding, separator)
     found = netgain.monitor(data, policy, by=by, every=every, seed=seed, reading=reading, in_memory=in_memory)
     outputs.deliver(found)
     if fail_on_alarm and found.alarm:

@@ -23,11 +23,7 @@ def init(
     outcome: Annotated[
         str | None, Option(metavar="COLUMN", help="What really happened. By default it is guessed.")
     ] = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
+    reading: o.Reading = None,
 ) -> None:
     """Write a commented case file to start from, with the table's own column names."""
     from netgain.files.output import whole
@@ -36,7 +32,6 @@ def init(
         raise InputError(
             f"Won't write over {out}, which exists. Choose another name for --out, or remove it."
         )
-    reading = netgain.Reading(sheet, decimal, dates, encoding, separator)
     content = netgain.template(data, template, outcome=outcome, reading=reading).encode()
     if out is None:
         echo(content, nl=False)  # as bytes, since a case file is UTF-8 whatever the terminal is

@@ -34,11 +34,7 @@ def evaluate(
     report: o.Report = None,
     ledger: o.Ledger = None,
     save: o.Save = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
+    reading: o.Reading = None,
     in_memory: o.InMemory = None,
 ) -> None:
     """Value saved scores or saved actions."""
@@ -58,7 +54,7 @@ def evaluate(
         by=by,
         folds=folds,
         seed=seed,
-        reading=netgain.Reading(sheet, decimal, dates, encoding, separator),
+        reading=reading,
         in_memory=in_memory,
     )
     outputs.deliver(result)
@@ -96,11 +92,7 @@ def compare(
     report: o.Report = None,
     ledger: o.Ledger = None,
     save: o.Save = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
+    reading: o.Reading = None,
 ) -> None:
     """Train a line-up, value it on unseen rows, and give a verdict."""
     outputs = Outputs((data, case, holdout), as_json, report, ledger, save)
@@ -121,7 +113,7 @@ def compare(
             importance=importance,
             by=by,
             seed=seed,
-            reading=netgain.Reading(sheet, decimal, dates, encoding, separator),
+            reading=reading,
             progress=progress,
         )
     outputs.deliver(result)
@@ -147,10 +139,7 @@ def costs(
     start: Annotated[str | None, Option(metavar="DATE", help="Turns break-even runs into dates.")] = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
+    reading: o.Reading = None,
 ) -> None:
     """Cost-effectiveness and break-even for any table of options."""
     outputs = Outputs((table,), as_json, report)
@@ -166,6 +155,6 @@ def costs(
         lifetime_days=lifetime_days,
         discount_rate=discount_rate,
         start=start,
-        reading=netgain.Reading(sheet, decimal, None, encoding, separator),
+        reading=reading,
     )
     outputs.deliver(study)

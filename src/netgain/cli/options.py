@@ -4,8 +4,10 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import update_wrapper
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -59,15 +61,31 @@ Report = Annotated[
 Ledger = Annotated[Path | None, Option(metavar="FILE", help="Write one line a row: .parquet, .csv or .xlsx.")]
 Save = Annotated[Path | None, Option(metavar="POLICY", help="Save the leading candidate as a policy.")]
 
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
-Decimal = Annotated[
-    str | None, Option(metavar="MARK", help="The decimal mark, . or , where a file is ambiguous.")
-]
-Dates = Annotated[
-    str | None, Option(metavar="ORDER", help="day-first or month-first, where a file is ambiguous.")
-]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding, such as cp1252.")]
-Separator = Annotated[str | None, Option(metavar="MARK", help="What separates the file's cells.")]
+Reading = Any  # a netgain.Reading, which `with_reading` makes of these options
+READING = {
+    "sheet": ("NAME", "The sheet of a workbook."),
+    "decimal": ("MARK", "The decimal mark, . or , where a file is ambiguous."),
+    "dates": ("ORDER", "day-first or month-first, where a file is ambiguous."),
+    "encoding": ("NAME", "The file's encoding, such as cp1252."),
+    "separator": ("MARK", "What separates the file's cells."),
+}
+
+
+def with_reading(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with an option for each thing that can be said of a file in place of its `reading`."""
+    parameters = dict(signature(command).parameters)
+    if parameters.pop("reading", None) is None:
+        return command
+
+    def run(**given: Any) -> None:
+        reading = netgain.Reading(**{name: given.pop(name) for name in READING})
+        command(**given, reading=reading)
+
+    for name, (metavar, meaning) in READING.items():
+        kind = Annotated[str | None, Option(metavar=metavar, help=meaning)]
+        parameters[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+    vars(run)["__signature__"] = Signature(list(parameters.values()))
+    return update_wrapper(run, command, assigned=("__name__", "__doc__"))
 
 
 def assignments(written: list[str] | None) -> dict[str, float]:

@@ -23,7 +23,7 @@ from netgain.jobs.study import Study
 from netgain.learn.contest import Progress
 from netgain.learn.decider import Decider
 from netgain.learn.entries import Models
-from netgain.report.summary import Context
+from netgain.report.details import Context
 
 
 def compare(

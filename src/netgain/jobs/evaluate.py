@@ -28,7 +28,7 @@ from netgain.jobs.result import Result
 from netgain.jobs.splitting import FOLDS, NOTHING_LEARNED, check_seed, folds_for, moment_writer
 from netgain.learn.decider import Decider
 from netgain.learn.later import estimated, learn_amounts
-from netgain.report.summary import Context
+from netgain.report.details import Context
 
 Rules = str | float | Iterable[str | float]
 

@@ -16,7 +16,7 @@ from netgain.jobs.result import Result
 from netgain.jobs.splitting import FOLDS, folds_for, moment_writer
 from netgain.jobs.study import Study
 from netgain.learn.contest import Progress
-from netgain.report.summary import Context
+from netgain.report.details import Context
 
 # Once a promise rests on this many rows, and on this many of the less common outcomes, more fits add little.
 ENOUGH_ROWS, ENOUGH_RARE = 20_000, 1_000

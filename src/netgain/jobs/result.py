@@ -15,8 +15,8 @@ from netgain.appraise.verdict import Verdict, verdict
 from netgain.errors import InputError, find, suggest
 from netgain.files.output import write_batches
 from netgain.jobs.shown import Shown
+from netgain.report.details import Context, summary
 from netgain.report.ledger import ledger_table
-from netgain.report.summary import Context, summary
 
 if TYPE_CHECKING:
     from netgain.jobs.policy import Policy

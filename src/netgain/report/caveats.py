@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from netgain.appraise.words import count, figure, percent, precise
-from netgain.report.outline import Record, flips
 from netgain.report.phrases import sentence_case, spoken
+from netgain.report.sections import Record
+from netgain.report.sensitivity_section import flips
 
 MOST_RISKS = 3
 

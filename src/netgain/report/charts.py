@@ -20,8 +20,9 @@ from netgain.report.drawing import (
     bars,
     plane,
 )
-from netgain.report.outline import Record, flips
 from netgain.report.phrases import Scale, part, quoted, sentence_case, spoken, stretch
+from netgain.report.sections import Record
+from netgain.report.sensitivity_section import flips
 
 
 def exhibits(summary: Record) -> dict[str, Exhibit]:

@@ -6,8 +6,8 @@ from netgain.appraise.breakeven import DAYS_A_YEAR, Cadence, cumulative_cost
 from netgain.appraise.frontier import Option
 from netgain.appraise.words import count, figure, money, span
 from netgain.report.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, SOLID, Exhibit, Line, Point, plane
-from netgain.report.outline import Record
 from netgain.report.phrases import cost, margin, quoted, sentence_case, spoken, years
+from netgain.report.sections import Record
 
 MOST_LABELS = 10
 MOST_EVENTS = 60

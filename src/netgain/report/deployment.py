@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from netgain.appraise.words import count, duration, money, number
-from netgain.report.outline import Record, Section, interval, tabulate
+from netgain.report.sections import Record, Section, interval, tabulate
 
 
 def decided(totals: Record, path: str, *, has_promise: bool) -> list[str]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from netgain.appraise.words import count, money, percent, precise, series, span
-from netgain.report.outline import Record
 from netgain.report.phrases import Scale, cost, likely, margin, quoted, signed, years
+from netgain.report.sections import Record
 
 
 class Fact(NamedTuple):

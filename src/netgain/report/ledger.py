@@ -8,7 +8,7 @@ import polars as pl
 from netgain.appraise.comparison import Comparison
 from netgain.arrays import Array
 from netgain.errors import InputError
-from netgain.report.summary import Context
+from netgain.report.details import Context
 
 
 def ledger_table(comparison: Comparison, context: Context, index: int) -> pl.DataFrame:

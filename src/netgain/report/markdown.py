@@ -3,7 +3,9 @@
 import re
 
 from netgain.errors import printable
-from netgain.report.outline import MOST_SHOWN, Record, checks, flip_sentences, lead, outline
+from netgain.report.outline import checks, lead, outline
+from netgain.report.sections import MOST_SHOWN, Record
+from netgain.report.sensitivity_section import flip_sentences
 
 # Also what would turn text into a link or a mention.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$]|@(?=\w)|:(?=//)|(?<=www)\.")

@@ -14,8 +14,9 @@ from netgain.errors import printable
 from netgain.report.caveats import basis, omissions, risks
 from netgain.report.charts import exhibits
 from netgain.report.headline import headline
-from netgain.report.outline import Record, checks, outline
+from netgain.report.outline import checks, outline
 from netgain.report.phrases import spoken
+from netgain.report.sections import Record
 from netgain.report.terms import method, terms
 from netgain.report.whatif import WhatIf
 

@@ -15,8 +15,8 @@ from netgain.report.drawing import (
     bars,
     plane,
 )
-from netgain.report.outline import Record
 from netgain.report.phrases import margin, signed
+from netgain.report.sections import Record
 
 
 def promise(summary: Record) -> Exhibit | None:

@@ -1,13 +1,17 @@
 """A summary as sentences and tables, which the terminal, Markdown and the memo's appendix lay out."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
 
-from netgain.appraise.words import count, duration, figure, money, number, percent, precise, series, span
-
-Record = dict[str, Any]
-Column = tuple[str, Callable[[Record], str]]
+from netgain.appraise.words import count, figure, money, number, series
+from netgain.report.cost_sections import (
+    break_even_section,
+    investment_section,
+    options_section,
+    timing_section,
+)
+from netgain.report.deployment import monitor_sections
+from netgain.report.sections import MOST_SHOWN, Record, Section, interval, tabulate
+from netgain.report.sensitivity_section import sensitivity_section
 
 METRICS = {
     "precision": "Precision",
@@ -18,60 +22,32 @@ METRICS = {
     "roc_auc": "ROC AUC",
     "mean_absolute_error": "Mean abs. error",
 }
-MOST_SHOWN = 12
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    table: list[list[str]] = field(default_factory=list)  # the header first; the first column holds names
-    notes: list[str] = field(default_factory=list)
-
-
-def tabulate(records: Sequence[Record], *columns: Column) -> list[list[str]]:
-    """A figure that a record lacks is left blank, and a column with no figures is left out."""
-
-    def cell(write: Callable[[Record], str], record: Record) -> str:
-        try:
-            return write({key: value for key, value in record.items() if value is not None})
-        except KeyError:
-            return ""
-
-    filled = [[title, *(cell(write, record) for record in records)] for title, write in columns]
-    return [list(row) for row in zip(*(column for column in filled if any(column[1:])), strict=True)]
-
-
-def interval(record: Record, key: str, write: Callable[[float, float], str] = number) -> str:
-    low, high = record[f"{key}_low"], record[f"{key}_high"]
-    return f"{write(low, (high - low) / 2)} to {write(high, (high - low) / 2)}"
 
 
 def outline(summary: Record) -> list[Section]:
     """All but the verdict's text, most important first."""
     if summary["kind"] == "costs":
-        sections = [_options(summary, ""), _break_even(summary)]
+        sections = [options_section(summary, ""), break_even_section(summary)]
     elif summary["kind"] == "monitor":
-        from netgain.report.deployment import monitor_sections
-
         sections = monitor_sections(summary)
     elif summary["kind"] == "effect":
         sections = [
             _effects(summary),
-            _timing(summary),
-            _options(summary, summary["cost_unit"]),
-            _break_even(summary),
+            timing_section(summary),
+            options_section(summary, summary["cost_unit"]),
+            break_even_section(summary),
         ]
     else:
         parts = (
             _gains,
-            _investment,
+            investment_section,
             _capacity,
             _segments,
             _drivers,
             _actions,
             _metrics,
-            _timing,
-            _sensitivity,
+            timing_section,
+            sensitivity_section,
         )
         sections = [part(summary) for part in parts]
     return [section for section in (*sections, checks(summary)) if section.table or section.notes]
@@ -143,36 +119,6 @@ def _effects(summary: Record) -> Section:
     return Section(
         f"{effect['name']}{' (lower is better)' * effect['lower_is_better']}", table, _method(summary)
     )
-
-
-def _investment(summary: Record) -> Section:
-    life = summary["lifetime"]
-    if life is None:
-        return Section("")
-    table = tabulate(
-        summary["candidates"],
-        ("", lambda c: c["name"]),
-        ("Uplift a year", lambda c: f"{c['uplift_a_year']:,.0f}"),
-        ("Lifetime cost", lambda c: number(c["cost"]["present_value"])),
-        ("Net present value", lambda c: f"{c['npv']:,.0f}"),
-        ("95% interval", lambda c: interval(c, "npv")),
-        (
-            "Return",
-            lambda c: (
-                percent(c["roi"])
-                if abs(c["roi"]) < 10
-                else f"{c['roi']:.3g} x"
-                if abs(c["roi"]) < 1e3
-                else f"{c['roi']:,.0f} x"
-            ),
-        ),
-        ("Payback", lambda c: span(c["payback_days"]) if "payback_days" in c else "never"),
-    )
-    note = (
-        f"{count(life['runs'], 'run')} of {count(life['rows_per_run'], 'row')}, with "
-        f"{count(life['retrainings'], 'retraining')}, discounted at {percent(life['discount_rate'])} a year."
-    )
-    return Section(f"Over {figure(life['years'])} year{'s' * (life['years'] != 1)}", table, [note])
 
 
 def _capacity(summary: Record) -> Section:
@@ -257,155 +203,3 @@ def _metrics(summary: Record) -> Section:
         for name, alike in picks.items()
     ]
     return Section("Ordinary metrics", table, notes)
-
-
-def _timing(summary: Record) -> Section:
-    timed = list(
-        {
-            c["model"]: c["timing"] | {"name": c["model"]} for c in summary["candidates"] if "timing" in c
-        }.values()
-    )
-    if not timed:
-        return Section("")
-
-    def mean(stage: str) -> Callable[[Record], str]:
-        def write(timing: Record) -> str:
-            seconds, error = timing[stage]["seconds"], timing[stage]["seconds_error"]
-            return (duration(seconds) + (f" ±{error / seconds:.0%}" if error else "")) if seconds else ""
-
-        return write
-
-    table = tabulate(
-        timed,
-        ("", lambda timing: timing["name"]),
-        ("Fit", mean("fit")),
-        ("Fit CPU", lambda timing: duration(timing["fit"]["cpu_seconds"])),
-        ("Search", mean("search")),
-        ("Predict", mean("predict")),
-        (
-            "Memory",
-            lambda timing: f"{max(timing[s]['peak_bytes'] for s in ('fit', 'predict')) / 1e6:,.0f} MB",
-        ),
-        ("Model", lambda timing: f"{figure(timing['model_bytes'] / 1e3)} kB"),
-    )
-    note = (
-        f"Means over folds with their standard errors, preprocessing included, on {summary['method']['hardware']}. "
-        f"Predict is one batch of {count(round(timed[0]['batch_rows']), 'row')}."
-    )
-    return Section("Time and memory", table, [note])
-
-
-def flips(summary: Record) -> list[tuple[Record, Record]]:
-    """Where the verdict changes, nearest risks first. A swap between tied candidates is no news."""
-    found = [
-        (f, flip) for f in summary["sensitivity"]["figures"] for flip in f["flips"] if not flip["among_ties"]
-    ]
-    return sorted(found, key=lambda pair: not pair[1]["in_range"])
-
-
-def flip_sentences(summary: Record) -> Iterator[str]:
-    for stated, flip in flips(summary):
-        inside = " That is within its stated range." if flip["in_range"] else ""
-        yield (
-            f"If {stated['name']} is {flip['direction']} {figure(flip['at'])} (it is taken to be "
-            f"{figure(stated['value'])}), {flip['decision'].replace('keep', 'keep to')} {flip['choice']}.{inside}"
-        )
-
-
-def _sensitivity(summary: Record) -> Section:
-    study = summary["sensitivity"]
-    if study is None:
-        return Section("")
-    within = max(stated["swing"] for stated in study["figures"]) / 10
-    table = tabulate(
-        [
-            stated
-            for stated in study["figures"][:MOST_SHOWN]
-            if stated["swing"] > within / 100 or stated["is_ranged"]
-        ],
-        ("", lambda stated: stated["name"]),
-        (
-            "Range",
-            lambda stated: (
-                f"{figure(stated['low'])} to {figure(stated['high'])}{'' if stated['is_ranged'] else '*'}"
-            ),
-        ),
-        (
-            "Net present value" if study["measure"] == "npv" else "Uplift",
-            lambda stated: f"{number(stated['at_low'], within)} to {number(stated['at_high'], within)}",
-        ),
-        ("Worth knowing", lambda stated: number(stated["worth_knowing"], within)),
-    )
-    notes = list(flip_sentences(summary)) or [
-        "No single figure overturns the verdict, over the values tried."
-    ]
-    if study["chance_right"] is not None:
-        notes.append(
-            f"With all of the stated ranges varied at once, the verdict holds in {study['chance_right']:.0%} of draws."
-        )
-    if any(row[1].endswith("*") for row in table):
-        notes.append("* No range was stated, so this is a fifth either way.")
-    return Section("What would change the answer", table, notes)
-
-
-def _options(summary: Record, unit: str | None) -> Section:
-    def standing(option: Record) -> str:
-        if option["dominated"]:
-            return (
-                f"{'a mix of ' * (option['dominance'] == 'extended')}{series(option['dominated_by'], most=2)}"
-            )
-        return ""
-
-    options = sorted(summary["options"], key=lambda option: option["cost"])
-    table = tabulate(
-        options,
-        ("", lambda option: option["name"]),
-        ("Effect", lambda option: f"{option['effect']:.4g}"),
-        ("Cost", lambda option: precise(option["cost"])),
-        ("Per effect", lambda option: precise(option["ratio"])),
-        ("Incremental", lambda option: precise(option["incremental_ratio"])),
-        (
-            "Effect to match",
-            lambda o: figure(o["effect_to_match_ratio"]) if o["times_best_ratio"] > 1 else "",
-        ),
-        ("Cost to match", lambda o: precise(o["cost_to_match_ratio"]) if o["times_best_ratio"] > 1 else ""),
-        ("Dominated by", standing),
-    )
-    notes = [
-        f"If a unit of effect is worth more than {precise(option['incremental_ratio'])}, "
-        f"{option['name']} is a better buy than {option['incremental_to']}."
-        for option in options
-        if option["incremental_ratio"] is not None
-    ]
-    return Section(f"Cost-effectiveness{f', in {unit}' if unit else ''}", table, notes)
-
-
-def _break_even(summary: Record) -> Section:
-    """Against the option that is cheapest to start with. The JSON has every pair."""
-    if len(summary["options"]) < 2:
-        return Section("")
-    first = min(summary["options"], key=lambda option: option["upfront"])["name"]
-
-    def when(suffix: str) -> Callable[[Record], str]:
-        def write(pair: Record) -> str:
-            if suffix and not pair["has_per_effect"]:
-                return ""
-            if f"run{suffix}" not in pair:
-                return "never"
-            timing = [span(pair[f"days{suffix}"])] if pair.get(f"days{suffix}") else []
-            timing += [pair[f"date{suffix}"]] if f"date{suffix}" in pair else []
-            late = (
-                ", too late: it is retrained first" if pair.get(f"before_retraining{suffix}") is False else ""
-            )
-            return f"run {pair[f'run{suffix}']:,}" + (f" ({', '.join(timing)})" if timing else "") + late
-
-        return write
-
-    pairs = [pair for pair in summary["break_even"] if pair["incumbent"] == first]
-    table = tabulate(
-        pairs,
-        ("", lambda p: p["challenger"]),
-        ("In cost", when("")),
-        ("In cost per effect", when("_per_effect")),
-    )
-    return Section(f"Break-even against {first}", table)

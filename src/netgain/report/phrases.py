@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from netgain.appraise.words import count, figure, money, number, series
-from netgain.report.outline import Record
+from netgain.report.sections import Record
 
 WORKLOAD = {
     "rows_per_run": "decisions in a run",

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from netgain.report.drawing import BAD, GOOD, MOST_ROWS, PLAIN, Exhibit, Row, bars
-from netgain.report.outline import MOST_SHOWN, Record
 from netgain.report.phrases import Scale, margin, part, quoted, spoken
+from netgain.report.sections import MOST_SHOWN, Record
 
 
 def candidates(summary: Record) -> Exhibit:

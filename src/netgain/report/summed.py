@@ -17,7 +17,8 @@ from netgain.engines.lessons import Model
 from netgain.engines.review import Review
 from netgain.engines.segments import segments_of
 from netgain.engines.sheet import passed
-from netgain.report.summary import PERIODS, Details, Record, assembled, method_of, rule_name
+from netgain.report.details import PERIODS, rule_name
+from netgain.report.summary import Details, Record, assembled, method_of
 
 
 @dataclass(frozen=True)

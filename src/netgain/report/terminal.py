@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.text import Text
 
 from netgain.errors import printable
-from netgain.report.outline import Record, Section, lead, outline
+from netgain.report.outline import lead, outline
+from netgain.report.sections import Record, Section
 
 WIDEST = 110
 

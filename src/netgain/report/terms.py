@@ -1,7 +1,7 @@
 """What a result rests on: the payoff, the assumptions and the method, for the memo and the workbook."""
 
 from netgain.case.case import Case
-from netgain.report.outline import Record, Section, tabulate
+from netgain.report.sections import Record, Section, tabulate
 
 
 def terms(summary: Record) -> list[Section]:

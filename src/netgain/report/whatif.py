@@ -14,7 +14,7 @@ from netgain.case.case import Case
 from netgain.errors import InputError
 from netgain.report.economics import lifetime
 from netgain.report.headline import Headline, headline
-from netgain.report.outline import Record
+from netgain.report.sections import Record
 from netgain.report.summary import json_ready
 
 # Budgets are counts, not seconds, so that the same inputs give the same page on any machine.
