@@ -64,10 +64,8 @@ class Polars:
         return table.with_row_index(name)  # a window would hold the whole table in memory
 
     def collect(self, table: pl.LazyFrame) -> pl.DataFrame:
-        # To share a scan between the two sides of a join, Polars would hold all of its rows.
-        flags = pl.QueryOptFlags(comm_subplan_elim=False)
         with self._blamed():
-            return table.collect(engine="streaming", optimizations=flags)
+            return table.collect(engine="streaming")
 
     def batches(self, table: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         with self._blamed():

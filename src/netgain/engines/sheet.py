@@ -47,7 +47,7 @@ class Sheet:
         name, on = fresh_name(), fresh_name()
         keyed = self.frame.with_columns(key.alias(on))
         largest = keyed.select(on, value.alias(name)).group_by(on).agg(nw.col(name).max())
-        self.frame = keyed.join(largest, on=on, how="left")
+        self.frame = keyed.join(largest, on=on)
         return nw.col(name)
 
     def where(self, test: nw.Expr | None = None) -> "Sheet":

@@ -60,19 +60,17 @@ class Keyed:
         if ends.is_empty():
             raise InputError("The table has no rows.")
         refuse_blank(by, int(ends.filter("blank")["rows"].sum()))
+        if not is_moment and every is None:
+            typical = likeness(sheet, value, ends.select("low", "high").to_numpy()[0], ends["rows"][0])
+            if len(np.unique(typical)) > MOST_PERIODS:
+                bands = periods_of(pl.Series(by, typical), None)
+                each = np.arange(len(bands.names))
+                return cls(
+                    passed(value, starts(typical, bands.of_row)), pl.Series(each), replace(bands, of_row=each)
+                )
         found = sheet.tally({"key": key}, lows={"value": value}, commonest=10 * MOST_LABELS)
-        if is_moment:
-            return cls(key, found["key"], periods_of(found["key"].cast(int).cast(pl.Date).alias(by), every))
-        if every is not None or len(found) <= MOST_PERIODS:
-            return cls(key, found["key"], periods_of(found["value"].alias(by), every))
-        typical = likeness(sheet, value, ends.select("low", "high").to_numpy()[0], ends["rows"][0])
-        bands = periods_of(pl.Series(by, typical), None)
-        every_band = np.arange(len(bands.names))
-        return cls(
-            passed(value, starts(typical, bands.of_row)),
-            pl.Series(every_band),
-            replace(bands, of_row=every_band),
-        )
+        values = found["key"].cast(int).cast(pl.Date) if is_moment else found["value"]
+        return cls(key, found["key"], periods_of(values.alias(by), every))
 
     def period(self, keys: pl.Series) -> pl.Series:
         return keys.replace_strict(self.keys.cast(keys.dtype), self.periods.of_row, return_dtype=pl.Int64)
@@ -129,6 +127,9 @@ def _unit(columns: Columns, policy: Policy, periods: int, seed: int) -> tuple[nw
             refuse_blank(name, int(sheet.where(is_blank).tally()["rows"].sum()))
             unit, enough = draws.drawn(sheet, words, seed), MOMENTS_A_PERIOD * periods
             # Remainders keep the count of moments within bounds, and undercount few of them.
-            if kind == "groups" or len(sheet.tally({"unit": unit % 2**22}, commonest=enough)) >= enough:
+            if (
+                kind == "groups"
+                or len(sheet.tally({"unit": unit % (64 * enough)}, commonest=enough)) >= enough
+            ):
                 return unit, f"whole {kind} of {name}"
     return None, "rows"
