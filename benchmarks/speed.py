@@ -94,23 +94,67 @@ COSTS = {"name": "name", "effect": "effect", "upfront": "cost"}
 
 # name: the most rows, what must exist beforehand, the call, and the peer's name and call
 FUNCTIONS = {
-    "best_cutoff": (ANY_SIZE, "", lambda t: netgain.best_cutoff(t.frame, t.case), "Empulse", lambda t: PROFIT(t.y, t.score, a=t.amount)),
-    "gain": (ANY_SIZE, "", lambda t: netgain.gain(t.frame, t.case, "done"), "Empulse", lambda t: cost_loss(t.y, t.acts, tn_cost=-0.03 * t.amount, fn_cost=t.amount)),
+    "best_cutoff": (
+        ANY_SIZE,
+        "",
+        lambda t: netgain.best_cutoff(t.frame, t.case),
+        "Empulse",
+        lambda t: PROFIT(t.y, t.score, a=t.amount),
+    ),
+    "gain": (
+        ANY_SIZE,
+        "",
+        lambda t: netgain.gain(t.frame, t.case, "done"),
+        "Empulse",
+        lambda t: cost_loss(t.y, t.acts, tn_cost=-0.03 * t.amount, fn_cost=t.amount),
+    ),
     "evaluate": (ANY_SIZE, "", lambda t: netgain.evaluate(t.frame, t.case, scores="score").to_dict()),
     "to_html": (ANY_SIZE, "result", lambda t: t.result.to_html()),
     "compare": (SMALL, "", lambda t: netgain.compare(t.frame, t.case, repeats=1).to_dict()),
-    "fit": (MILLION, "", lambda t: netgain.fit(t.frame, t.case), "tuned XGBoost", lambda t: t.tuned(XGBClassifier())),
+    "fit": (
+        MILLION,
+        "",
+        lambda t: netgain.fit(t.frame, t.case),
+        "tuned XGBoost",
+        lambda t: t.tuned(XGBClassifier()),
+    ),
     "load": (1_000, "policy", lambda t: netgain.load(t.folder / "saved.policy")),
-    "decide": (MILLION, "policy booster", lambda t: t.policy.decide(t.frame), "XGBoost", lambda t: t.booster.predict(t.x)),
+    "decide": (
+        MILLION,
+        "policy booster",
+        lambda t: t.policy.decide(t.frame),
+        "XGBoost",
+        lambda t: t.booster.predict(t.x),
+    ),
     "monitor": (MILLION, "policy", lambda t: netgain.monitor(t.frame, t.policy, by="week").to_dict()),
-    "importance": (1_000, "policy booster", lambda t: netgain.importance(t.policy, t.frame), "scikit-learn", lambda t: permutation_importance(t.booster, t.x, t.y)),
-    "MoneyClassifier": (MILLION, "", lambda t: netgain.MoneyClassifier(LogisticRegression(), t.case).fit(t.frame.drop("y", "shop", "card"), t.y), "TunedThreshold", lambda t: t.tuned(LogisticRegression())),
+    "importance": (
+        1_000,
+        "policy booster",
+        lambda t: netgain.importance(t.policy, t.frame),
+        "scikit-learn",
+        lambda t: permutation_importance(t.booster, t.x, t.y),
+    ),
+    "MoneyClassifier": (
+        MILLION,
+        "",
+        lambda t: netgain.MoneyClassifier(LogisticRegression(), t.case).fit(
+            t.frame.drop("y", "shop", "card"), t.y
+        ),
+        "TunedThreshold",
+        lambda t: t.tuned(LogisticRegression()),
+    ),
     "scorer": (MILLION, "booster", lambda t: netgain.scorer(t.case)(_Saved(t.score), t.frame, t.y)),
-    "objective": (MILLION, "", lambda t: t.boosted(netgain.objective(t.frame, t.case).lightgbm), "LightGBM's own", lambda t: t.boosted("binary")),
+    "objective": (
+        MILLION,
+        "",
+        lambda t: t.boosted(netgain.objective(t.frame, t.case).lightgbm),
+        "LightGBM's own",
+        lambda t: t.boosted("binary"),
+    ),
     "sample_weights": (ANY_SIZE, "", lambda t: netgain.sample_weights(t.frame, t.case)),
     "template": (MILLION, "", lambda t: netgain.template(t.frame, "fraud", outcome="y")),
     "costs": (1_000, "", lambda t: netgain.costs(OPTIONS, **COSTS).to_dict()),
-}  # fmt: skip
+}
 COMMANDS = {
     "init table.parquet --template fraud --outcome y": MILLION,
     "evaluate table.parquet case.toml --score score": ANY_SIZE,

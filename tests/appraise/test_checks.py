@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
@@ -109,6 +110,30 @@ def test_a_payoff_column_that_gives_the_outcome_away_is_refused_with_the_line_to
 
 def test_coarse_columns_that_repeat_by_chance_are_not_copies():
     assert codes(compared(TABLE.with_columns(pl.col("x1", "x2").round(), amount=50.0))) == set()
+
+
+def test_rows_of_the_same_product_are_not_copies():
+    product = np.random.default_rng(0).integers(150, size=3_000)
+    table = TABLE[product].select("score", "amount", list_price="x1", fraud=pl.col("score") > 0.1)
+    assert codes(compared(table.with_columns(product=pl.format("p{}", pl.Series(product))))) == set()
+
+
+def test_copies_are_found_although_one_column_differs():
+    table = pl.concat(TABLE[:500].with_columns(export=pl.lit(day)) for day in ("Mon", "Tue", "Wed"))
+    assert "1,000 rows repeat" in compared(table).to_dict()["checks"][0]["message"]
+
+
+def test_a_measurement_that_the_table_is_sorted_by_is_no_id():
+    table = TABLE.sort("x1").with_columns(wealth_index=(pl.col("x1") * 1e7).cast(int))
+    assert codes(compared(table)) == set()
+
+
+def test_a_claim_that_is_mostly_there_after_any_accident_is_refused():
+    kind = (pl.col("fraud") * (1 + pl.int_range(3_000) % 2)).alias("kind")
+    table = TABLE.select("x1", kind, claim=pl.col("fraud") * pl.col("amount") * (pl.col("x2") > -0.5))
+    case = netgain.Case(outcome="kind", gain={"insure": {0: 5, 1: "-claim", 2: "-claim"}, "refuse": 0})
+    with pytest.raises(InputError, match="known_later"):
+        netgain.compare(table, case)
 
 
 def test_a_gain_overall_does_not_hide_a_loss_in_one_segment():

@@ -185,6 +185,15 @@ def test_a_clear_lead_that_is_too_small_to_matter_goes_to_the_cheaper():
     assert "statistically clear but too small to matter" in verdicts[1].text
 
 
+@pytest.mark.parametrize("effect", ["f1", "recall", "precision"])
+def test_crying_wolf_at_random_does_not_beat_having_no_model(effect):
+    table = TABLE.with_columns(noise=np.random.default_rng(1).random(4_000))
+    assert (
+        netgain.evaluate(table, Case(outcome="fraud", effect=effect), scores="noise").verdict.decision
+        == "keep"
+    )
+
+
 def test_an_unknown_effect_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'average_precision'"):
         netgain.compare(TABLE, Case(outcome="fraud", effect="avg_precision"))

@@ -1,10 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from benchmarks import trust
 from tables import only, payments, simple
 
 import netgain
+from benchmarks import trust
 from netgain import Case
 
 EVEN = {"outcome": "y", "baseline": "wait", "gain": {"wait": 0, "act": {0: -1, 1: 1}}}

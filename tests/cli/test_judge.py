@@ -70,7 +70,7 @@ def test_compare_takes_a_users_module_and_keeps_progress_off_stdout(run, tmp_pat
     [
         (["evaluate", "data.csv", "case.toml", "--score", "scor"], "Did you mean 'score'"),
         (["evaluate", "nowhere.csv", "case.toml", "--score", "score"], "nowhere.csv"),
-        (["evaluate", "case.toml", "data.csv", "--score", "score"], "not valid TOML"),
+        (["evaluate", "case.toml", "data.csv", "--score", "score"], "is a table, not a case file"),
         (["evaluate", "data.csv", "case.toml", "--score", "score", "--set", "fee"], "--set fee=0.03"),
         (["evaluate", "data.csv", "case.toml", "--score", "score", "--ledger", "data.csv"], "over the input"),
         (["compare", "data.csv", "case.toml", "--model", "\x1b[2J", "--report", "memo.html"], "no model"),

@@ -80,6 +80,28 @@ def test_the_default_baseline_and_perfect_foresight_obey_the_limit():
     assert summary["perfect"]["gain"] == pytest.approx(summary["baseline"]["gain"] + saved)
 
 
+@pytest.mark.parametrize("rule", ["expected-gain", "auto"])
+def test_tied_rows_do_not_share_a_capacity_by_their_order_in_the_file(rule):
+    table = PAYMENTS.with_columns(score=0.3, amount=100.0)
+    case = simple(capacity={"block": {"share": 0.05}})
+    first, last = (
+        only(netgain.evaluate(table.sort("fraud", descending=way), case, scores="score", rules=rule))[
+            "uplift"
+        ]
+        for way in (True, False)
+    )
+    assert max(first, last) < 2_000  # foresight would earn 9,800
+    assert first == last or rule == "auto"
+
+
+def test_a_yearly_figure_does_not_outgrow_a_daily_count():
+    workload = {"rows_per_run": 50_000, "runs_per_year": 365}
+    result = limited({"count": 5, "per": "day"}, columns={"time": "at"}, workload=workload)
+    assert only(result)["uplift_a_year"] == pytest.approx(only(result)["uplift"] / 10 * 365)  # ten days
+    assert result.to_dict()["capacity"][0]["worth_of_one_more"] > 0
+    assert "capacity-outgrown" in repr(result)
+
+
 def test_limits_that_cannot_all_be_met_are_an_error():
     case = simple(capacity={"block": {"share": 0.1}, "approve": {"share": 0.5}})
     with pytest.raises(InputError, match="approve: 50% of rows"):

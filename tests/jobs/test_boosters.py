@@ -79,7 +79,7 @@ def earned(case, actions):
 )
 def test_a_booster_earns_and_its_metric_is_the_gain_forgone(boost, case, foresight):
     goal = netgain.objective(TRAIN, case)
-    raw, forgone = boost(goal, goal.labels, VALID[case.outcome].to_numpy(), 30)
+    raw, forgone = boost(goal, goal.labels, VALID[case.outcome].to_numpy(), 80)
     gain = earned(case, goal.decide(VALID.drop(case.outcome), raw))
     perfect = earned(case, np.array(foresight)[VALID[case.outcome]])
     single = max(earned(case, action) for action in case.actions)

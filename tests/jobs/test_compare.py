@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit, StratifiedKFold,
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 from tables import codes, only, payments, simple
 
 import netgain
@@ -62,6 +63,19 @@ def test_a_payoff_column_need_not_be_a_feature_even_in_a_grid_search():
     assert candidate["uplift_low"] > 0
     assert candidate["timing"]["search"]["seconds"] > 0
     assert list(candidate["timing"]["settings"][0]) == ["standardscaler__with_mean"]
+
+
+@pytest.mark.parametrize("labels", [("good", "bad"), (2, 1)])
+def test_a_search_by_money_inside_compare_does_not_depend_on_the_labels(labels):
+    def settings(table, case):
+        search = GridSearchCV(
+            LogisticRegression(), {"C": [1e-6, 1]}, scoring=netgain.scorer(case, table), cv=2
+        )
+        return only(netgain.compare(table, case, search, folds=2, repeats=1))["timing"]["settings"]
+
+    table = TABLE.with_columns(pl.col("fraud").replace_strict(dict(enumerate(labels))))
+    case = simple(outcomes=dict(zip(("good", "fraud"), labels, strict=True)), columns=CASE.columns)
+    assert settings(table, case) == settings(TABLE, CASE) == [{"C": 1}] * 2
 
 
 def test_every_candidate_sees_the_same_folds_of_a_splitter_that_reshuffles():
@@ -163,9 +177,13 @@ def test_repeated_rows_do_not_inflate_maternal_health(shared):
     case = netgain.Case(outcome="RiskLevel", gain={a: {k: int(a == k) for k in levels} for a in levels})
     table = pl.read_parquet(shared / "data/maternal_health.parquet")
     honest = netgain.compare(table, case, "lightgbm", repeats=1)
-    leaky = netgain.compare(table, case, "lightgbm", folds=StratifiedKFold(5, shuffle=True, random_state=0))
-    assert only(honest)["gain"] / 1_014 < 0.72 < only(leaky)["gain"] / 1_014
-    assert "repeated-rows" in codes(honest) & codes(leaky)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    stamped = table.with_columns(at=np.random.default_rng(0).random(1_014))
+    results = [honest, netgain.compare(stamped, case, "lightgbm", folds=folds)]
+    x, y = table.drop("RiskLevel").to_numpy(), table["RiskLevel"].to_numpy()
+    leaky = np.mean(cross_val_predict(DecisionTreeClassifier(random_state=0), x, y, cv=folds) == y)
+    assert max(only(result)["gain"] for result in results) / 1_014 < 0.72 < 0.8 < leaky
+    assert all("repeated-rows" in codes(result) for result in results)
 
 
 @pytest.mark.parametrize(

@@ -135,9 +135,10 @@ def test_between_equal_actions_the_baselines_wins(baseline):
     assert only(result)["actions"][baseline] == 2
 
 
-def test_a_cutoff_acts_on_scores_at_or_above_it():
-    table = pl.DataFrame(FOUR | {"score": [0.29, 0.3, 0.31, 0]})
-    actions = netgain.evaluate(table, simple(), scores="score", rules=0.3).ledger()["action"]
+@pytest.mark.parametrize("kind", [pl.Float64, pl.Float32])
+def test_a_cutoff_acts_on_scores_at_or_above_it(kind):
+    table = pl.DataFrame(FOUR | {"score": [0.69, 0.7, 0.71, 0]}).cast({"score": kind, "fraud": pl.UInt64})
+    actions = netgain.evaluate(table, simple(), scores="score", rules=0.7).ledger()["action"]
     assert actions.to_list() == ["approve", "block", "block", "approve"]
 
 

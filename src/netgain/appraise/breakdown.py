@@ -13,6 +13,7 @@ from netgain.arrays import Array, Floats, Ints
 from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.decide import capacity
+from netgain.decide.allocation import allocate
 from netgain.decide.baseline import stated_action
 from netgain.decide.cutoff import snapped
 from netgain.decide.rules import Cutoff, ExpectedGain, Rule
@@ -143,7 +144,8 @@ def capacity_use(ledger: Ledger, candidate: Candidate) -> list[dict[str, Any]]:
     merit = candidate.proposal(trial)
     first = next(trial.batches())
     in_money = all(isinstance(rule, ExpectedGain) for rule in candidate.rules)
-    prices = capacity.prices(trial.lines.take(first), merit[first], trial.baseline[1][first], 1.0)
+    batch = trial.lines.take(first)
+    prices = allocate(batch.weighted(merit[first]), capacity.limits(batch), trial.baseline[1][first]).prices
     found = []
     for number, ((action, written), limit) in enumerate(
         zip(capacity.stated(case), capacity.limits(trial.counted), strict=True)
@@ -162,7 +164,7 @@ def capacity_use(ledger: Ledger, candidate: Candidate) -> list[dict[str, Any]]:
                 "measure": "rows" if written.budget is None else "budget",
                 "allowed": float(limit.allowed.sum()),
                 "used": float(limit.use @ (ledger.actions == action)),
-                "worth_of_one_more": prices[number] if in_money else None,
+                "worth_of_one_more": float(prices[number].mean()) if in_money else None,
                 "curve": curve,
             }
         )

@@ -99,7 +99,7 @@ def _crossing(challenger: Option, incumbent: Option, cadence: Cadence, scale: Fr
         "run": run,
         "ahead_until": ahead_until,
         "days": days,
-        "date": _date(cadence.start, days),
+        "date": day_after(cadence.start, days),
         "before_retraining": in_time if cadence.lifetime_days else None,
     }
 
@@ -112,7 +112,7 @@ def _runs_worth(worth: Fraction, decay: float) -> Fraction | float | None:
     return -math.log1p(-share) / decay if share < 1 else None
 
 
-def _date(start: date | None, days: float | None) -> str | None:
+def day_after(start: date | None, days: float | None) -> str | None:
     if start is None or days is None or days > date.max.toordinal() - start.toordinal():
         return None
     return (start + timedelta(days=math.ceil(days))).isoformat()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.appraise.comparison import Comparison
+from netgain.appraise.investment import Life
 from netgain.appraise.ledger import Ledger, evidence
 from netgain.appraise.trial import Candidate, Trial
 from netgain.appraise.words import count, money, percent
@@ -19,6 +20,7 @@ from netgain.errors import suggest
 FEW_ROWS, LARGE_PART = 3, 0.25
 FEW_OUTCOMES = 50
 FEW_UNITS = 20
+NEAR_PERFECT = 0.95
 SCREENED_LINES = 60_000
 
 
@@ -42,6 +44,7 @@ def checks(comparison: Comparison) -> Iterator[Check]:
     if trial.case.gain:
         yield from of_payoff(trial)
     yield from _unmatched_text(trial)
+    yield from _outgrown(comparison.standing.life)
     yield from of_sample_size(trial)
     if not trial.case.effect:
         leader = comparison.standing.choice.leader
@@ -105,6 +108,23 @@ def _unmatched_text(trial: Trial) -> Iterator[Check]:
         if not (values == label(text)).any():
             cause = f"A formula tests whether {name!r} is {text!r}, and in no judged row is it."
             yield Check("unmatched-text", cause, suggest(text, sorted(set(values[:SCREENED_LINES]))))
+
+
+def of_headroom(uplift: float, headroom: float, name: str) -> Iterator[Check]:
+    if uplift > NEAR_PERFECT * headroom > 0:
+        cause = f"{name} earns {percent(uplift / headroom)} of what perfect foresight would add."
+        yield Check("near-perfect", cause, "Make sure that every feature and amount is known when deciding.")
+
+
+def _outgrown(life: Life | None) -> Iterator[Check]:
+    if life and life.rows_a_year < 0.95 * Life(life.workload).rows_a_year:
+        cause = (
+            f"A count or budget suffices for {count(life.rows_a_year, 'row')} like these a year, fewer than the "
+            "workload has, so yearly figures count only that many."
+        )
+        yield Check(
+            "capacity-outgrown", cause, "For the full figure, judge a table of the workload's volume."
+        )
 
 
 def _single_action(ledger: Ledger, name: str) -> Iterator[Check]:

@@ -55,7 +55,9 @@ def choose(evidence: Evidence, terms: Terms) -> Choice:
     leader = int(next((c for c in [*cheaper, *contenders] if shown[c]), best))
 
     least, most = (least_lead, most_lead) if leader == best else _leads(evidence, terms, leader, field)
-    rivals = tuple(int(c) for c in field[(least <= 0) & (most >= 0)] if c != leader)
+    is_tied = (least <= 0) & (most >= 0)
+    is_tied[0] = least_lead[field == leader][0] <= 0  # against the best, as its own lead was judged
+    rivals = tuple(int(c) for c in field[is_tied] if c != leader)
     passed_over = best if leader in cheaper else None
     return Choice(leader, bool(shown[leader]), float(low[leader]), float(high[leader]), rivals, passed_over)
 

@@ -1,5 +1,6 @@
 """Candidates side by side: what each did on the judged rows, and what it earned."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,11 +14,12 @@ from netgain.appraise.trial import Candidate, Trial
 from netgain.arrays import Array
 from netgain.case.case import Case
 from netgain.case.rows import Rows
-from netgain.decide.capacity import exceeds, limits
+from netgain.decide.capacity import exceeds, limits, stated
 
 # In cross-validation each row also trains the folds that judge the others, so luck in the table is counted
 # twice. On pure noise that spreads a learner's uplift about this much more than resampling shows.
 CROSSED = 1.15
+PERIODS_A_YEAR = {"hour": 8_760, "day": 365, "week": 365 / 7, "month": 12, "quarter": 4, "year": 1}
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,20 @@ class Comparison:
             Entrant(c.name, c.model, c.speed, _objection(trial.counted, c.saved)) for c in self.candidates
         )
         baseline = "no model" if self.case.effect else trial.baseline[0]
-        return Standing(self.case, entrants, found, baseline, floor, trial.size, trial.counted.total_weight)
+        weight = trial.counted.total_weight
+        return Standing(
+            self.case, entrants, found, baseline, floor, trial.size, weight, tuple(self._ceilings())
+        )
+
+    def _ceilings(self) -> Iterator[tuple[float, float | None]]:
+        """A share grows with the workload, but a count or a budget doesn't, and nor then does the uplift."""
+        rows = self.trial.counted
+        for (_, written), limit in zip(stated(self.case), limits(rows), strict=True):
+            used = max(limit.use @ (ledger.actions == limit.action) for ledger in self.ledgers)
+            if written.share is None and used:
+                times = PERIODS_A_YEAR.get(written.per or "")
+                allowed = limit.allowed.mean() if times else limit.allowed.sum()
+                yield float(rows.total_weight * allowed / used), times
 
 
 def _objection(rows: Rows, saved: Array | None) -> str | None:

@@ -15,6 +15,7 @@ from netgain.case.rows import Rows
 from netgain.decide.scores import Scores
 from netgain.errors import InputError, plain, suggest
 
+MOST_GUESSES = 5
 JACKKNIFE_GROUPS = 20
 JACKKNIFE_ROWS = 40_000  # in a fold; the rare outcomes, which hold the uncertainty, are all kept
 
@@ -40,7 +41,7 @@ def effect_evidence(trial: Trial, scores: Sequence[Scores]) -> tuple[float, Evid
     to be what changes when that group is left out.
     """
     lines, measure = trial.lines, _measure(trial.case)
-    everyone = [_knowing_nothing(lines, scores[0].about), *scores]
+    everyone = [max(_constants(lines, scores[0].about), key=lambda guess: measure(lines, guess)), *scores]
     by_fold = np.array([[measure(lines.take(f), s.take(f)) for s in everyone] for f in trial.folds])
     usable = np.isfinite(by_fold).all(axis=1)
     if not usable.any():
@@ -71,11 +72,15 @@ def _is_first(trial: Trial, fold: slice) -> bool:
     return trial.turn is None or not trial.turn[fold].all()
 
 
-def _knowing_nothing(rows: Rows, about: int) -> Scores:
-    if not rows.case.outcome_names:
-        return Scores(np.full((rows.size, 1), np.average(rows.outcome, weights=rows.weight)))
-    shares = np.bincount(rows.outcome, rows.weight, len(rows.case.outcome_names)) / rows.total_weight
-    return Scores.of(np.tile(shares, (rows.size, 1)), about, rows.case)
+def _constants(rows: Rows, about: int) -> list[Scores]:
+    """What can be said without a model. Which does best depends on the metric: F1 favours crying wolf."""
+    if size := len(rows.case.outcome_names):
+        shares = np.bincount(rows.outcome, rows.weight, size) / rows.total_weight
+        guesses = [shares, *np.eye(size)[np.argsort(shares)[:MOST_GUESSES]]]
+    else:
+        median = np.quantile(rows.outcome, 0.5, weights=rows.weight, method="inverted_cdf")
+        guesses = [np.array([value]) for value in (np.average(rows.outcome, weights=rows.weight), median)]
+    return [Scores.of(np.tile(guess, (rows.size, 1)), about, rows.case) for guess in guesses]
 
 
 def _measure(case: Case) -> Callable[[Rows, Scores], float]:

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import date
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netgain.appraise.breakeven import DAYS_A_YEAR, Cadence, cumulative_cost
+from netgain.appraise.breakeven import DAYS_A_YEAR, Cadence, cumulative_cost, day_after
 from netgain.appraise.frontier import Option
 from netgain.appraise.speed import Speed
 from netgain.appraise.words import duration, figure
@@ -65,12 +65,13 @@ class Life:
     """The calendar of a workload. Training is paid at the start of a lifetime, and a run when it ends."""
 
     workload: Workload
+    most_rows_a_year: float = math.inf  # beyond which a capacity is used up, and further rows earn nothing
 
     @property
     def cadence(self) -> Cadence:
         w = self.workload
         lifetime = w.retrain_every_days.value if w.retrain_every_days else None
-        return Cadence(w.runs_per_year.value, lifetime, w.discount_rate.value, w.start)
+        return Cadence(w.runs_per_year.value, lifetime, w.discount_rate.value, w.start or date.today())
 
     @property
     def runs(self) -> float:
@@ -78,7 +79,9 @@ class Life:
 
     @property
     def rows_a_year(self) -> float:
-        return self.workload.rows_per_run.value * self.workload.runs_per_year.value
+        return min(
+            self.workload.rows_per_run.value * self.workload.runs_per_year.value, self.most_rows_a_year
+        )
 
     def annuity(self, runs: ArrayLike) -> Floats:
         """The present value of 1 for each run."""
@@ -102,7 +105,7 @@ class Life:
 
     def worth(self, runs: ArrayLike) -> Floats:
         """The present value of gaining 1 in every row."""
-        return self.workload.rows_per_run.value * self.annuity(runs)
+        return self.rows_a_year / self.workload.runs_per_year.value * self.annuity(runs)
 
     def appraisal(self, bill: Bill, per_row: tuple[float, float, float]) -> dict[str, Any]:
         """From the uplift for each row, with its lower and upper limit."""
@@ -115,7 +118,6 @@ class Life:
         per_year = self.workload.runs_per_year.value
         run = self._payback(bill, per_row[0])
         days = None if run is None else run / per_year * DAYS_A_YEAR
-        start = self.workload.start
         return figures | {
             "cost": {
                 "upfront": bill.upfront,
@@ -130,7 +132,7 @@ class Life:
             "roi": figures["npv"] / cost if cost else None,
             "payback_run": run,
             "payback_days": days,
-            "payback_date": str(start + timedelta(math.ceil(days))) if start and days is not None else None,
+            "payback_date": day_after(self.cadence.start, days),
         }
 
     def _payback(self, bill: Bill, per_row: float) -> int | None:

@@ -54,14 +54,13 @@ def of_actions(
 def of_scores(trial: Trial, scores: Scores) -> dict[str, float]:
     from sklearn import metrics
 
-    if trial.case.quantity:
+    if not trial.case.outcome_names:
         return {}
     kept, rows = trial.counted.sample(RANKED_LINES, trial.seed)
     values = scores.take(kept).values
     columns = {scores.about: values} if values.ndim == 1 else dict(enumerate(values.T))
-    sides = [
-        (rows.outcome == k, column) for k, column in columns.items() if 0 < np.mean(rows.outcome == k) < 1
-    ]
+    seen = np.flatnonzero(np.bincount(rows.outcome, rows.weight))
+    sides = [(rows.outcome == k, column) for k, column in columns.items() if k in seen and len(seen) > 1]
     measures = {"average_precision": metrics.average_precision_score, "roc_auc": metrics.roc_auc_score}
     with warnings.catch_warnings(action="ignore"):
         return {
@@ -73,7 +72,7 @@ def of_scores(trial: Trial, scores: Scores) -> dict[str, float]:
 
 def choosing_by(candidates: list[dict[str, Any]], worth: str) -> list[dict[str, Any]]:
     """For each metric: the candidate that it would pick, and how much less `worth` that has than the best."""
-    found = []
+    candidates, found = [candidate for candidate in candidates if not candidate["ruled_out"]], []
     for metric in dict.fromkeys(name for candidate in candidates for name in candidate["metrics"]):
         sign = -1 if metric in LOWER_IS_BETTER else 1
         measured = [candidate for candidate in candidates if metric in candidate["metrics"]]

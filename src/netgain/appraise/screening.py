@@ -1,13 +1,11 @@
-"""Columns and rows that would inflate a result: ids, give-aways and copies."""
+"""Columns that would inflate a result: ids and give-aways."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from netgain.appraise.checks import Check
-from netgain.appraise.words import count
 from netgain.arrays import Array, Ints
 from netgain.case.case import Case
 from netgain.case.labels import encode
@@ -15,7 +13,9 @@ from netgain.case.rows import Rows
 from netgain.errors import InputError, find
 
 SCREENED_ROWS = 20_000
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|row|rowid|unnamed)($|[\W_]))|[a-z](Id|ID)$|^$")
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|rowid|unnamed)($|[\W_])|^(index|row|key)$)|[a-z](Id|ID)$|^$"
+)
 PURE, COVERED = 0.99, 0.95
 
 
@@ -50,7 +50,7 @@ def refuse_leaky_payoff(table: pl.DataFrame, rows: Rows) -> None:
         if (
             name not in roles.known_later
             and not find(name, roles.trusted)
-            and _gives_away(table[name][kept], sample)
+            and (_gives_away(column := table[name][kept], sample) or _follows_an_event(column, sample))
         ):
             raise InputError(
                 f"The payoff column {name!r} gives the outcome away, so it can't be known when deciding "
@@ -71,44 +71,6 @@ def refuse_blank_giveaways(table: pl.DataFrame, case: Case) -> None:
         refuse_leaky_payoff(table, Rows(case, table.height, range(table.height), {}, outcome))
 
 
-def keep_copies_together(table: pl.DataFrame, rows: Rows) -> tuple[Rows, list[Check]]:
-    """Rows that repeat in every column of `table` become a group, unless chance explains them.
-
-    A few coarse columns repeat by chance, and will again after deployment. Shuffling each column on its own
-    shows how often. Forward in time nothing can leak: a row that has come before really is known.
-    """
-    if rows.time is not None or not table.width:
-        return rows, []
-    hashes = table.hash_rows()
-    repeats = table.height - hashes.n_unique()
-    if not repeats:
-        return rows, []
-    by_chance = (
-        table.height
-        - table.select(pl.col(n).shuffle(s) for s, n in enumerate(table.columns)).hash_rows().n_unique()
-    )
-    if repeats < 2 * by_chance + 3 * np.sqrt(by_chance):
-        return rows, []
-    # Numbered by first appearance, since hashes differ between versions of Polars.
-    copy_of = pl.DataFrame({"hash": hashes}).with_row_index().select(pl.col("index").min().over("hash"))
-    groups = copy_of.to_series().to_numpy().astype(np.intp)
-    cause = f"{count(repeats, 'row')} repeat an earlier row."
-    remedy = (
-        "Copies were kept on one side of each split and resampled together. Remove any that are mistakes."
-    )
-    joined = groups if rows.groups is None else _joined(groups, rows.groups)
-    return replace(rows, groups=joined), [Check("repeated-rows", cause, remedy)]
-
-
-def _joined(one: Ints, other: Ints) -> Ints:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    size = len(one) + int(other.max()) + 1
-    links = coo_array((np.ones(len(one)), (one, other + len(one))), shape=(size, size))
-    return np.asarray(connected_components(links, directed=False)[1][one])
-
-
 def _is_id(column: pl.Series, table_rows: int) -> bool:
     whole = column.dtype.is_integer() or (column.dtype.is_float() and (column == column.round()).all())
     if len(column) < 30 or not (whole or column.dtype == pl.String):
@@ -119,7 +81,8 @@ def _is_id(column: pl.Series, table_rows: int) -> bool:
     if column.dtype == pl.String:
         return distinct > 0.9 * len(column)
     values = column.drop_nulls().to_numpy()
-    return distinct == len(column) and bool((np.diff(values) > 0).all() or np.ptp(values) < 1.1 * table_rows)
+    gaps = 3 if (np.diff(values) > 0).all() else 1.1  # a counter in order is one even with rows missing
+    return distinct == len(column) and bool(np.ptp(values) < gaps * table_rows)
 
 
 def _gives_away(column: pl.Series, rows: Rows) -> bool:
@@ -130,16 +93,30 @@ def _gives_away(column: pl.Series, rows: Rows) -> bool:
         return False
     if not outcomes:
         return values is not None and _tracks(values, rows.outcome)
-    blank = column.is_null().to_numpy()
-    partitions: list[Array] = [blank]
+    partitions: list[Array] = [column.is_null().to_numpy(), _is_absent(column)]
     if column.n_unique() <= rows.size / 10:
         partitions.append(column.to_physical().rank("dense").fill_null(0).to_numpy())
-    if values is not None:
-        partitions.append(np.isnan(values) | (values == 0))
-        if outcomes == 2 and not np.isnan(values).any():
-            share = rows.outcome.mean()
-            partitions += [values > at for at in np.quantile(values, [share, 1 - share], method="lower")]
-    return any(_separates(cells.astype(np.intp), rows.outcome, outcomes) for cells in partitions)
+    if values is not None and outcomes == 2 and not np.isnan(values).any():
+        share = rows.outcome.mean()
+        partitions += [values > at for at in np.quantile(values, [share, 1 - share], method="lower")]
+    unusual = (rows.outcome != np.bincount(rows.outcome).argmax()).astype(np.intp)
+    pooled = outcomes > 2 and _separates(_is_absent(column).astype(np.intp), unusual, 2)
+    return pooled or any(_separates(cells.astype(np.intp), rows.outcome, outcomes) for cells in partitions)
+
+
+def _is_absent(column: pl.Series) -> Array:
+    return (column.is_null() | (column == 0) if column.dtype.is_numeric() else column.is_null()).to_numpy()
+
+
+def _follows_an_event(column: pl.Series, rows: Rows) -> bool:
+    """Whether an amount, such as a claim, is all but never there under an outcome, and mostly there otherwise."""
+    present = ~_is_absent(column)
+    for outcome in range(len(rows.case.outcome_names)):
+        under, otherwise = present[rows.outcome == outcome], present[rows.outcome != outcome]
+        is_enough = len(under) >= max(30, rows.size / 5) and otherwise.sum() >= max(10, len(otherwise) / 2)
+        if is_enough and under.sum() <= (1 - PURE) * min(len(under), otherwise.sum()):
+            return True
+    return False
 
 
 def _separates(cells: Ints, outcome: Ints, outcomes: int) -> bool:
@@ -150,8 +127,8 @@ def _separates(cells: Ints, outcome: Ints, outcomes: int) -> bool:
     sizes, totals = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
     told = (counts * ((counts >= PURE * sizes) & (sizes >= 3))).sum(axis=0) >= COVERED * totals
     telling = told & (totals >= 10) & (totals <= 0.6 * len(outcome))
-    # Among many outcomes, an honest measurement may well mark off one of them. A yes-or-no flag rarely does.
-    return bool(telling.any() and (outcomes == 2 or np.count_nonzero(sizes) == 2 or told.all()))
+    # Among many outcomes, an honest measurement may well mark off one of them. A flag or a status rarely does.
+    return bool(telling.any() and (outcomes == 2 or np.count_nonzero(sizes) <= outcomes or told.all()))
 
 
 def _tracks(values: Array, outcome: Array) -> bool:
@@ -161,5 +138,5 @@ def _tracks(values: Array, outcome: Array) -> bool:
         return False
     unusual = outcome != np.median(outcome)
     return bool(
-        (values == outcome)[unusual].mean() >= COVERED or abs(np.corrcoef(values, outcome)[0, 1]) > 0.999
+        (values == outcome)[unusual].mean() >= COVERED or abs(np.corrcoef(values, outcome)[0, 1]) > 0.9999
     )

@@ -120,6 +120,7 @@ def _one_at_a_time(scenarios: Scenarios, name: str, figure: Figure) -> dict[str,
     results = [_leaders_value(at(end) or comparison.standing, comparison) for end in ends]
     is_share = is_ranged and ends[0] >= 0 and ends[1] <= 1
     farther = [value / 3, value / FARTHEST, 0.0, 3 * value, FARTHEST * value]
+    farther = farther if value else [0.01, 0.1, 1.0, 10.0, 100.0]  # zero has no multiples
     reach = {*ends, *(min(other, 1.0) if is_share else other for other in farther)}
     paths = [sorted((v for v in reach if v < value), reverse=True), sorted(v for v in reach if v > value)]
     flips = [flip for path in paths for flip in _flips(comparison, at, [value, *path])]

@@ -31,6 +31,8 @@ class Standing:
     baseline_gain: float
     rows: int
     weight: float  # of those rows
+    # For each count or budget: the rows that it suffices for, and how often a year it is renewed (None: each run).
+    ceilings: tuple[tuple[float, float | None], ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -38,7 +40,10 @@ class Standing:
 
     @cached_property
     def life(self) -> Life | None:
-        return Life(self.case.workload) if self.case.workload else None
+        if (workload := self.case.workload) is None:
+            return None
+        yearly = (rows * (times or workload.runs_per_year.value) for rows, times in self.ceilings)
+        return Life(workload, min(yearly, default=np.inf))
 
     @cached_property
     def bills(self) -> list[Bill]:

@@ -17,6 +17,7 @@ from netgain.decide.capacity import settle
 from netgain.decide.recipes import Lesson, Recipe, relearned
 from netgain.decide.rules import Rule
 from netgain.decide.scores import Scores
+from netgain.errors import InputError
 
 BUCKETS = 1_000
 
@@ -56,6 +57,12 @@ class Trial:
             times[fold.test] += 1
         if not turn.any():
             return cls(lines, parts, seed, _buckets(lines, seed), pasts=pasts)
+        is_fixed = any(limit.share is None for limits in rows.case.capacity.values() for limit in limits)
+        if is_fixed and np.ptp(times[times > 0]):
+            raise InputError(
+                "A count or budget needs every judged row judged equally often, and this splitter doesn't do that. "
+                "Use one such as KFold, or state the limit as a share."
+            )
         row = (np.cumsum(times > 0) - 1)[judged]
         bucket = _buckets(rows.take(np.flatnonzero(times)), seed)[row]
         return cls(lines, parts, seed, bucket, row, turn, 1 / times[judged], pasts)

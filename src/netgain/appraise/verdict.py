@@ -119,7 +119,11 @@ def _text(standing: Standing, reason: str, tied: list[str], more: int | None) ->
         return f"{keep}: every candidate is ruled out. For {leader}, {standing.objections[choice.leader]}."
     if reason == "unproven":
         settle = f" About {count(more, 'more row')} would settle it." if more else ""
-        return f"{keep} for now: {leader} {earns}, so its lead is unproven.{settle}"
+        needed = (standing.terms.handicap[choice.leader] + standing.terms.bar) * scale
+        against = (
+            f" over the {money(needed, unit, within)} that it must earn to be worthwhile" if low > 0 else ""
+        )
+        return f"{keep} for now: {leader} {earns}, so its lead{against} is unproven.{settle}"
     if reason == "too-small":
         return f"{keep}: {leader} {earns}. That is real but too small to matter: the bar is {bar}."
     if reason == "too-costly":

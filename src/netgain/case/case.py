@@ -67,6 +67,8 @@ class Case(Section):
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> "Case":
+        if Path(path).suffix.lower() in (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".jsonl"):
+            raise InputError(f"{path} is a table, not a case file. Give the table first, and then the case.")
         try:
             with Path(path).open("rb") as file:
                 content = file.read(MAX_FILE_BYTES + 1)

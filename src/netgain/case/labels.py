@@ -48,7 +48,7 @@ def encode(column: pl.Series, index: Mapping[str, int], what: str, start: int = 
         values = column.to_numpy()
         low, high = int(values.min()), int(values.max())
         if all(index.get(str(value)) == value for value in range(low, high + 1)):
-            return values
+            return values.view(np.int64) if values.dtype == np.uint64 else values
     found = distinct(column)
     codes = [index.get(label(value)) for value in found.head(10_000)]
     if None in codes or len(codes) < len(found):

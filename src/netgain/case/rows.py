@@ -130,7 +130,7 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
 def predicts_number(case: Case) -> bool:
     """Whether the outcome is a quantity. For an effect, scikit-learn's names for its scorers tell."""
     measures = ("error", "deviance", "r2", "explained_variance", "pinball")
-    return bool(case.quantity) or any(word in (case.effect or "") for word in measures)
+    return bool(case.quantity) or any(word in (case.effect or "").lower() for word in measures)
 
 
 def later_amounts(case: Case) -> list[tuple[str, int]]:

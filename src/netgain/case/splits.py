@@ -1,6 +1,7 @@
 """The one place that splits rows into those to learn from and those to judge on."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -103,6 +104,15 @@ def _cut(time: Array, shares: Array) -> Ints:
     """Consecutive blocks that start at these shares of the rows. A moment is never divided."""
     starts = np.sort(time)[(shares * len(time)).astype(int)]
     return np.searchsorted(np.unique(starts), time, side="right")
+
+
+def in_order(folds: Sequence[Fold], order: Ints) -> list[Fold]:
+    """The folds with their test rows in another order.
+
+    Among equal rows, a scarce action goes to the earliest. In a table sorted by outcome, that would be foresight.
+    """
+    rank = np.argsort(order)
+    return [Fold(train, test[np.argsort(rank[test])]) for train, test in folds]
 
 
 def thinned(layout: Layout, most: int, seed: int) -> tuple[Ints, Floats]:

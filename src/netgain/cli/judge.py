@@ -136,7 +136,9 @@ def costs(
         float | None, Option(metavar="N", help="Until the upfront cost is paid again.")
     ] = None,
     discount_rate: Annotated[float, Option(metavar="RATE", help="A year: 0.08 is 8%.")] = 0.0,
-    start: Annotated[str | None, Option(metavar="DATE", help="Turns break-even runs into dates.")] = None,
+    start: Annotated[
+        str | None, Option(metavar="DATE", help="Dates count from this day; by default, today.")
+    ] = None,
     as_json: o.Json = False,
     report: o.Report = None,
     reading: o.Reading = None,

@@ -126,6 +126,9 @@ def progress(task: str) -> Iterator[Callable[[int, int], None]]:
 
     try:
         yield advance
+    except BaseException:
+        bar.live.transient = True  # what went wrong gets its line alone
+        raise
     finally:
         if bar.live.is_started:
             bar.stop()

@@ -23,6 +23,10 @@ class Outputs:
 
         kinds = ((self.report, (".html", ".htm", ".md")), (self.ledger, TABLE_SUFFIXES), (self.policy, ()))
         targets = [check_target(path, self.inputs, suffixes) for path, suffixes in kinds if path]
+        if self.policy:
+            from netgain.jobs.policy import check_policy_name
+
+            check_policy_name(self.policy)
         if len(set(targets)) < len(targets):
             raise InputError("Two outputs have the same name. Give each its own file.")
 

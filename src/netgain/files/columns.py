@@ -218,7 +218,9 @@ def _convention(
     hints = {way for way in both if LIKELY + way in traits} or elsewhere() & set(both)
     # Whatever writes 950 and 12.500 in one column is grouping thousands, whichever mark other columns use.
     grouped = amounts.UNMARKED in traits and amounts.PADDED in traits
-    if len(hints) != 1 or (grouped and min(hints) in traits[EITHER].example):
+    is_money = any(trait.startswith(amounts.UNIT) and not trait.endswith("%") for trait in traits)
+    # Nor does money have three decimals.
+    if len(hints) != 1 or ((grouped or is_money) and min(hints) in traits[EITHER].example):
         raise InputError(f"Column {name!r} has {traits[EITHER]}, which can be read in two ways. {remedy}.")
     (way,) = hints
     message = f"Column {name!r} has {traits[EITHER]}, read as with {option} {way!r}, which the file suggests."

@@ -56,7 +56,8 @@ def open_delimited(path: Path, reading: Reading) -> Source:
             frame = _read_clean(table, _plain_decimals(table.names, rows[at + 1 :]))
         return trimmed(_read_blocks(table) if frame is None else [Table(frame)], columns, guessed + notes)
 
-    return Source(header, table.names, parts, typed=False, decimal="," if separator == ";" else None)
+    decimal = "," if separator == ";" else None
+    return Source(header, table.names, parts, typed=False, decimal=decimal, separator=separator)
 
 
 def _separator(lines: list[str], default: str) -> str:

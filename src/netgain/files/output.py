@@ -14,6 +14,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from netgain.errors import InputError
+from netgain.files.terms import Dialect
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".xlsx")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -68,7 +69,10 @@ def whole(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Iterat
 
 
 def write_batches(
-    batches: Iterable[pl.DataFrame], path: str | os.PathLike[str], inputs: Iterable[object] = ()
+    batches: Iterable[pl.DataFrame],
+    path: str | os.PathLike[str],
+    inputs: Iterable[object] = (),
+    dialect: Dialect | None = None,
 ) -> None:
     """Write frames with the same columns as one table, in the format that the suffix names."""
     check_target(path, suffixes=TABLE_SUFFIXES)
@@ -84,9 +88,9 @@ def write_batches(
             with draft.open("wb") as file:
                 if name.endswith(".gz"):
                     with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                        _write_text(batches, cast(IO[bytes], packed), suffix)
+                        _write_text(batches, cast(IO[bytes], packed), suffix, dialect or Dialect())
                 else:
-                    _write_text(batches, file, suffix)
+                    _write_text(batches, file, suffix, dialect or Dialect())
 
 
 @contextmanager
@@ -100,8 +104,8 @@ def _explained(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _write_text(batches: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
-    separator = {".csv": ",", ".tsv": "\t"}.get(suffix)
+def _write_text(batches: Iterable[pl.DataFrame], file: IO[bytes], suffix: str, dialect: Dialect) -> None:
+    separator = {".csv": dialect.separator, ".tsv": "\t"}.get(suffix)
     for number, batch in enumerate(batches):
         if separator is None:
             file.write(_flat(batch, keep_nested=True).write_ndjson().encode())
@@ -112,7 +116,10 @@ def _write_text(batches: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -
             # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
             risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
             safe = frame.with_columns(pl.when(risky).then("'" + cells).otherwise(cells).name.keep())
-            file.write(safe.write_csv(include_header=False, separator=separator).encode())
+            comma = dialect.decimal == ","
+            file.write(
+                safe.write_csv(include_header=False, separator=separator, decimal_comma=comma).encode()
+            )
 
 
 def _write_parquet(batches: Iterator[pl.DataFrame], draft: Path) -> None:

@@ -16,7 +16,7 @@ from netgain.files.cells import SAMPLE, Traits, combined, stripped
 from netgain.files.columns import Form, Kind, Role, choose, conventions_shown, convert, likely_kinds, parse
 from netgain.files.dtypes import simplified
 from netgain.files.sources import open_source
-from netgain.files.terms import Needs, Note, Reading, Source, Table
+from netgain.files.terms import Dialect, Needs, Note, Reading, Source, Table
 
 __all__ = ["Needs", "Note", "Reading", "Table", "column_names", "read_batches", "read_table"]
 
@@ -67,6 +67,13 @@ def read_batches(
         yield part.frame, Table(table.frame, () if number else notes + unnamed + table.notes)
 
 
+def dialect_of(source: Source, reading: Reading) -> Dialect:
+    """Cells are passed on as they were written, so numbers that are added beside them must be written alike."""
+    marks = _elsewhere(source)() & {".", ","}
+    decimal = reading.decimal or (min(marks) if len(marks) == 1 else source.decimal) or "."
+    return Dialect(source.separator.replace("\t", ","), decimal)
+
+
 def _match(source: Source, needs: Needs) -> tuple[list[_Wanted], tuple[Note, ...]]:
     """The columns to return, in the source's order, and a note on any left out for want of a name."""
     written = dict(zip(source.names, source.header, strict=True))
@@ -91,9 +98,12 @@ def _match(source: Source, needs: Needs) -> tuple[list[_Wanted], tuple[Note, ...
             unnamed.append(column)
         elif needs.others and column not in source.index:
             wanted.append(_Wanted(column, column, Role.FEATURE))
-    return wanted, (
-        Note("unused-columns", f"Left out for having no name: {listing(unnamed)}."),
-    ) if unnamed else ()
+    levels = sorted(source.index - named.keys()) if needs.others else []
+    reasons = (
+        ("for having no name", unnamed),
+        ("for being in the index (reset_index brings them in)", levels),
+    )
+    return wanted, tuple(Note("unused-columns", f"Left out {why}: {listing(n)}.") for why, n in reasons if n)
 
 
 def matched(name: str, source: Source, *, is_read: bool = True) -> str:

@@ -58,6 +58,14 @@ class Needs:
 
 
 @dataclass(frozen=True)
+class Dialect:
+    """How to write a CSV file."""
+
+    separator: str = ","
+    decimal: str = "."
+
+
+@dataclass(frozen=True)
 class Note:
     code: str
     message: str
@@ -79,3 +87,4 @@ class Source:
     typed: bool = True  # whether a column of text is meant as text
     index: frozenset[str] = frozenset()  # columns that are read only when named
     decimal: str | None = None  # the mark that the format suggests, which alone settles nothing
+    separator: str = ","

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netgain.appraise.checks import Check
 from netgain.appraise.effect import scorer_name
 from netgain.case.rows import Rows, bind
 from netgain.case.splits import Fold
@@ -88,10 +87,8 @@ def compare(
         usual = 3 if rows.size <= 20_000 else 2 if rows.size <= 500_000 else 1
         split, method = folds_for(study.rows, folds, usual if repeats is None else repeats, seed)
     else:
-        split, method = folds_for(
-            rows, folds, 1, seed
-        )  # the user's own folds stand, even if they part copies
-        study = replace(study, checks=tuple(map(_parted, study.checks)))
+        split, method = folds_for(rows, folds, 1, seed)
+        split = [_without_copies(fold, study.rows) for fold in split]
     comparison, more = study.compare(split, progress)
 
     def deploy(index: int) -> Decider:
@@ -138,9 +135,7 @@ def _with_holdout(
 
 
 def _holdout_fold(rows: Rows, trained: int) -> Fold:
-    train, test = np.arange(trained), np.arange(trained, rows.size)
-    if rows.groups is not None:
-        train = train[~np.isin(rows.groups[train], rows.groups[test])]
+    train, test = _without_copies(Fold(np.arange(trained), np.arange(trained, rows.size)), rows)
     if not len(train):
         raise InputError("Every row of the table is also in the hold-out table, or shares a group with it.")
     if rows.time is not None and rows.time[train].max() > rows.time[test].min():
@@ -150,9 +145,8 @@ def _holdout_fold(rows: Rows, trained: int) -> Fold:
     return Fold(train, test)
 
 
-def _parted(check: Check) -> Check:
-    if check.code != "repeated-rows":
-        return check
-    return replace(
-        check, remedy="Your splitter may part them, which flatters a model. The default folds don't."
-    )
+def _without_copies(fold: Fold, rows: Rows) -> Fold:
+    """The user's test rows stand. Their copies, and the rest of their groups, don't train."""
+    if rows.groups is None:
+        return fold
+    return Fold(fold.train[~np.isin(rows.groups[fold.train], rows.groups[fold.test])], fold.test)

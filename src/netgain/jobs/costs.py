@@ -97,7 +97,9 @@ def costs(
     """
     if not 0 <= runs <= LARGEST:
         raise InputError(f"runs is {runs}. Give the number of runs to cost: zero or more.")
-    cadence = Cadence(runs_per_year, lifetime_days, discount_rate, _day(start))
+    cadence = Cadence(
+        runs_per_year, lifetime_days, discount_rate, _day(start) or (date.today() if runs_per_year else None)
+    )
     cost_columns = [upfront] if per_run is None else [upfront, per_run]
     needs = Needs(numbers=frozenset([effect, *cost_columns]), labels=frozenset([name]), others=False)
     read = read_table(table, needs, reading or Reading())

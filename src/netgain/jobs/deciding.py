@@ -13,12 +13,13 @@ from netgain.case.case import Case
 from netgain.case.rows import Rows, bind
 from netgain.case.sections import Column
 from netgain.decide.scores import Scores
-from netgain.files.tables import Needs
+from netgain.files.tables import Needs, Note
 from netgain.jobs.inputs import case_needs
 from netgain.learn.decider import Decider, SavedScores
 from netgain.learn.features import Features
 
 ACTION, EXPECTED_GAIN = "action", "expected_gain"
+FEWEST_ROWS = 30  # from which a feature can be told to have changed
 EARLIER = "previous_"  # put before an input column that has one of those two names
 
 
@@ -55,6 +56,25 @@ def decided(
     if not table.height:
         return np.zeros(0, np.intp), np.zeros(0)
     return decider.decide(*scored(case, decider, table, start), one_at_a_time=one_at_a_time)
+
+
+def surprises(case: Case, decider: Decider, table: pl.DataFrame) -> tuple[Note, ...]:
+    features = None if isinstance(decider.source, SavedScores) else decider.source.features
+    # A few days of a series share their year, season and weather, so they are no sample of the past.
+    if (
+        not isinstance(features, Features)
+        or table.height < FEWEST_ROWS
+        or (case.quantity and case.columns.time)
+    ):
+        return ()
+    remedy = "Has it gone missing, or changed its unit? If the world has changed, fit the policy again."
+    return tuple(
+        Note(
+            "unusual-feature",
+            f"{name!r} is blank or outside its range in training in nearly every row. {remedy}",
+        )
+        for name in features.unusual(table)
+    )
 
 
 def is_pandas(data: Any) -> bool:

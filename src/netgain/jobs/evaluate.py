@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from netgain.appraise.copies import keep_copies_together
 from netgain.appraise.effect import scorer_name
-from netgain.appraise.screening import keep_copies_together, refuse_leaky_payoff
+from netgain.appraise.screening import refuse_leaky_payoff
 from netgain.appraise.trial import Candidate, Trial
-from netgain.case.rows import Rows, actions_in
-from netgain.case.splits import Fold
+from netgain.case.rows import Rows, Selection, actions_in
+from netgain.case.splits import Fold, in_order
 from netgain.decide.recipes import LESSON_ROWS, Lesson, recipes
 from netgain.decide.scores import Scores
 from netgain.engines.remote import Remote, placed
@@ -96,13 +98,18 @@ def evaluate(
     scored = {name: Scores.of(each.predict(table), about, case) for name, each in columns.items()}
     if scored:
         refuse_leaky_payoff(table, rows)
-        rows, copies = keep_copies_together(table, rows)
+        rows, copies = keep_copies_together(table.drop(case.outcome), rows)
         checks += copies
 
     learns = any(r.needs_lesson(case, s) or case.columns.known_later for r in chosen for s in scored.values())
     split, method = folds_for(rows, folds, 1, seed) if learns and not case.effect else ([], NOTHING_LEARNED)
-    trial, teaching = _trial(rows, split, seed)
-    judged = np.concatenate([fold.test for fold in split]) if split else slice(None)
+    judged: Selection = slice(None)
+    if case.capacity:  # shuffled from a sorted start, so that the order of the file changes nothing
+        rising = table.select(pl.struct(pl.all()).arg_sort()).to_series().to_numpy().astype(np.intp)
+        judged = np.random.default_rng(seed).permutation(rising)
+        split = in_order(split, judged)
+    judged = np.concatenate([fold.test for fold in split]) if split else judged
+    trial, teaching = _trial(rows, split, judged, seed)
     candidates = []
     for name, values in scored.items():
         lessons = tuple(Lesson(taught, values.take(kept)) for kept, taught in teaching)
@@ -128,11 +135,13 @@ def evaluate(
     return Result(comparison, context, deploy)
 
 
-def _trial(rows: Rows, folds: list[Fold], seed: int) -> tuple[Trial, list[tuple[Any, Rows]]]:
+def _trial(
+    rows: Rows, folds: list[Fold], judged: Selection, seed: int
+) -> tuple[Trial, list[tuple[Any, Rows]]]:
     """The trial, and for each fold the rows that teach its rule, with their positions."""
     if not folds:
         everything = estimated(rows, learn_amounts(rows))
-        return Trial.of(everything, [], seed), [(slice(None), everything)]
+        return Trial.of(everything.take(judged), [], seed), [(slice(None), everything)]
     kept, sample = rows.sample(LESSON_ROWS * len(folds) // max(1, len(folds) - 1), seed)
     positions, tests, teaching = np.arange(rows.size)[kept], [], []
     for train, test in folds:

@@ -171,7 +171,7 @@ def case_needs(case: Case, names: list[str], *, outcomes: bool, roles: bool = Tr
 
 
 def several(given: str | Iterable[str] | None) -> list[str]:
-    names = [given] if isinstance(given, str) else list(dict.fromkeys(() if given is None else given))
+    names = [given] if isinstance(given, str) else list(() if given is None else given)
     if not all(isinstance(name, str) for name in names):
         raise InputError("Give the names of columns. To value an array, add it to the table first.")
-    return names
+    return list(dict.fromkeys(names))

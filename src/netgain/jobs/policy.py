@@ -17,11 +17,11 @@ from netgain.appraise.promise import Promise, Yardstick
 from netgain.case.case import Case
 from netgain.errors import InputError
 from netgain.files.archive import damaged, read_archive, write_archive
-from netgain.files.output import write_batches
+from netgain.files.output import TABLE_SUFFIXES, write_batches
 from netgain.files.sources import open_source
-from netgain.files.tables import Note, Reading, read_table
+from netgain.files.tables import Note, Reading, dialect_of, read_table
 from netgain.jobs import probes
-from netgain.jobs.deciding import beside, decided, is_arrow, is_pandas, needs_of
+from netgain.jobs.deciding import beside, decided, is_arrow, is_pandas, needs_of, surprises
 from netgain.jobs.inputs import Data
 from netgain.jobs.shown import Shown
 from netgain.jobs.streaming import Totals, decided_batches
@@ -91,7 +91,7 @@ class Policy(Shown):
         """
         source = open_source(data, reading := reading or _UNSAID)
         table = read_table(source, needs_of(self.case, self.decider, source.names), reading)
-        _warn(table.notes)
+        _warn(table.notes + surprises(self.case, self.decider, table.frame))
         alone = table.frame.height == 1 if one_at_a_time is None else one_at_a_time
         actions, expected = decided(self.case, self.decider, table.frame, one_at_a_time=alone)
         if not (is_pandas(data) or is_arrow(data)):
@@ -118,7 +118,8 @@ class Policy(Shown):
         """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
         totals = Totals(self.case)
         batches = decided_batches(self.case, self.decider, data, reading or _UNSAID, one_at_a_time)
-        write_batches((totals.counted(*each) for each in batches), out, [data])
+        dialect = dialect_of(open_source(data, reading or _UNSAID), reading or _UNSAID)
+        write_batches((totals.counted(*each) for each in batches), out, [data], dialect)
         return totals.to_dict()
 
     def set(self, **values: float) -> "Policy":
@@ -137,6 +138,7 @@ class Policy(Shown):
         source = self.decider.source
         if not isinstance(source, SavedScores) and isinstance(source.model, Foreign):
             raise InputError(OWN_MODEL)
+        check_policy_name(path)
         members: dict[str, bytes] = {}
         proof = self.proof
         contents = {
@@ -172,6 +174,13 @@ class Policy(Shown):
 
     def _repr_html_(self) -> Any:
         return super()._repr_html_() if self.proof else None
+
+
+def check_policy_name(path: str | os.PathLike[str]) -> None:
+    if (name := str(path)).lower().endswith((*TABLE_SUFFIXES, ".toml", ".html", ".md", ".py")):
+        raise InputError(
+            f"Won't save a policy as {name}, which names another kind of file. End it in .policy."
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Policy:

@@ -16,7 +16,7 @@ from netgain.decide.capacity import settle
 from netgain.decide.recipes import recipes
 from netgain.decide.rules import AsForecast, Cutoff
 from netgain.decide.scores import Scores
-from netgain.errors import InputError, listing, plain
+from netgain.errors import InputError, find, listing, plain
 from netgain.files.frames import series_of
 from netgain.files.tables import Reading, read_table
 from netgain.jobs.estimator import MoneyClassifier
@@ -112,6 +112,19 @@ class Scorer:
             forgone = smoothed_regret(logits, rows.outcome, regret, SHARPNESS).value
             return float(rows.weight @ (payoff.by_action(rows).max(axis=1) - forgone))
         return _earned(rows, settle(rows, payoff.expected(rows, chances), stated_action(case) or 0))
+
+    def for_classes(self, outcomes: list[int]) -> "Scorer":
+        """For an estimator that `compare` teaches the classes 0, 1, ... in place of these outcomes."""
+        case, names = self.case, self.case.outcome_names
+        order = [*outcomes, *(k for k in range(len(names)) if k not in outcomes)]
+        cells = ({name: cell.text for name, cell in zip(names, own, strict=True)} for own in case.cells)
+        keys = {
+            "outcomes": {name: order.index(k) for k, name in enumerate(names)},
+            "gain": dict(zip(case.actions, cells, strict=True)),
+        }
+        table = None if self.data is None else as_frame(self.data)
+        data = None if table is None else table.drop(find(case.outcome, table.columns) or [])
+        return Scorer(Case(**case.to_dict() | keys), data, self.rule, self.about)
 
     def __repr__(self) -> str:
         return f"netgain.scorer({self.case.title or self.case.outcome!r}, rule={self.rule!r})"

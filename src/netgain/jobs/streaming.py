@@ -11,7 +11,7 @@ import polars as pl
 from netgain.case.case import Case
 from netgain.files.sources import open_source
 from netgain.files.tables import Note, Reading, read_batches
-from netgain.jobs.deciding import ACTION, EXPECTED_GAIN, beside, decided, needs_of
+from netgain.jobs.deciding import ACTION, EXPECTED_GAIN, beside, decided, needs_of, surprises
 from netgain.jobs.inputs import Data
 from netgain.jobs.sharing import shared_out
 from netgain.learn.decider import Decider
@@ -25,16 +25,18 @@ def decided_batches(
     batches = read_batches(source, needs_of(case, decider, source.names), reading)
     first = list(islice(batches, 2))
     size = sum(raw.height for raw, _ in first)
+    odd = surprises(case, decider, first[0][1].frame)
     batches = chain((first.pop(0) for _ in range(len(first))), batches)
     alone, start = size == 1 if one_at_a_time is None else one_at_a_time, 0
     if case.capacity and size and not alone:
         actions, expected, notes = shared_out(case, decider, (table for _, table in batches))
         for part in source.parts(source.names, True):
             own = slice(start, start := start + part.frame.height)
-            yield beside(part.frame, case, actions[own], expected[own]), () if own.start else notes
+            yield beside(part.frame, case, actions[own], expected[own]), () if own.start else notes + odd
         return
     for raw, table in batches:
-        yield beside(raw, case, *decided(case, decider, table.frame, start, one_at_a_time=alone)), table.notes
+        decisions = decided(case, decider, table.frame, start, one_at_a_time=alone)
+        yield beside(raw, case, *decisions), table.notes + (() if start else odd)
         start += raw.height
 
 

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from netgain.appraise.checks import Check
 from netgain.appraise.comparison import Comparison
-from netgain.appraise.screening import keep_copies_together, refuse_leaky_payoff, screen_features
+from netgain.appraise.copies import keep_copies_together
+from netgain.appraise.screening import refuse_leaky_payoff, screen_features
 from netgain.appraise.trial import Candidate, Trial
 from netgain.case.rows import Rows
 from netgain.case.sections import Column
-from netgain.case.splits import Fold
+from netgain.case.splits import Fold, in_order
 from netgain.decide.recipes import Recipe
 from netgain.errors import InputError, plain
 from netgain.jobs.inputs import Input
@@ -62,7 +64,7 @@ class Study:
             why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
             raise InputError(f"No column is left to learn from. {why}")
         features = pl.DataFrame([table[name] for name in names] or None, height=table.height)
-        rows, copies = keep_copies_together(features, rows)
+        rows, copies = keep_copies_together(features, rows, nearly=True)
         is_fixed = any(recipe.kind == "cutoff" for recipe in recipes)
         about = source.scored_outcome(score_for, None if is_fixed else rows)
         frame = type(source.data).__module__.partition(".")[0]
@@ -81,6 +83,8 @@ class Study:
     def compare(
         self, folds: Sequence[Fold], progress: Progress | None = None
     ) -> tuple[Comparison, list[Check]]:
+        if self.rows.case.capacity:
+            folds = in_order(folds, np.random.default_rng(self.settings.seed).permutation(self.rows.size))
         showings, tests = contest(self.features, self.rows, folds, self.entries, self.settings, progress)
         candidates = []
         for showing in showings:

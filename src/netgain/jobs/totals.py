@@ -12,7 +12,7 @@ from netgain.decide.rules import Cutoff
 from netgain.decide.scores import Scores
 from netgain.errors import InputError
 from netgain.files.tables import Reading
-from netgain.jobs.inputs import CaseLike, Data, Input
+from netgain.jobs.inputs import CaseLike, Data, Input, several
 from netgain.learn.later import estimated, learn_amounts
 
 
@@ -41,6 +41,7 @@ def best_cutoff(
     recipes("best-cutoff", grid, case)
     if case.effect:
         raise InputError("A best cut-off needs a payoff. Replace `effect` with [gain].")
+    (score,) = several([score])
     column, about = source.score_columns(score), source.scored_outcome(score_for)
     table, rows, _ = source.load(numbers=column.columns, roles=False)
     rows, values = estimated(rows, learn_amounts(rows)), column.predict(table)
@@ -60,5 +61,6 @@ def gain(data: Data, case: CaseLike, decision: str = "action", *, reading: Readi
     case = source.case
     if case.effect:
         raise InputError("A gain needs a payoff. Replace `effect` with [gain] or [quantity].")
+    (decision,) = several([decision])
     table, rows, _ = source.load(numbers=[decision] * bool(case.quantity), labels=[decision], roles=False)
     return float(rows.weighted(payoff.realised(rows, actions_in(table[decision], case))).sum())

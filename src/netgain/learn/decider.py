@@ -28,9 +28,18 @@ class SavedScores:
     levels: tuple[float, ...] = ()  # where the columns are quantiles
 
     def predict(self, table: pl.DataFrame, start: int = 0) -> Floats:
-        columns = [numbers(table[name], start) for name in self.columns]
+        columns = [_as_written(table[name], start) for name in self.columns]
         values = columns[0][:, None] if len(columns) == 1 else np.array(columns).T
         return from_quantiles(self.levels, values) if self.levels else values
+
+
+def _as_written(column: pl.Series, start: int) -> Floats:
+    """In 32 bits, 0.7 is a little less than 0.7, and would miss a cut-off there."""
+    values = numbers(column, start)
+    if column.dtype != pl.Float32:
+        return values
+    rounded = values.round(6)
+    return np.where(rounded.astype(np.float32) == values, rounded, values)
 
 
 @dataclass(frozen=True)

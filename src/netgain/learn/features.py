@@ -12,6 +12,7 @@ from netgain.case.labels import label, mapped
 
 FEWEST = 3  # rarer categories are pooled: they teach nothing, and may name a person
 MOST_LEVELS = 1_000
+RANGED_ROWS = 2_000
 DATE_LEVELS = (0, 0, 0, 0, 7, 12)  # day since 1970, day of year, day of month, hour; weekday, month
 
 
@@ -41,13 +42,23 @@ class Features:
     numbers: tuple[str, ...] = ()
     dates: tuple[str, ...] = ()
     categories: tuple[Category, ...] = ()
+    usual: tuple[tuple[str, float, float], ...] = ()  # the range of each number that is seldom blank
 
     @classmethod
     def learn(cls, table: pl.DataFrame) -> "Features":
         numbers = tuple(n for n, kind in table.schema.items() if kind.is_numeric() or kind == pl.Boolean)
         dates = tuple(n for n, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
         others = (name for name in table.columns if name not in {*numbers, *dates})
-        return cls(numbers, dates, tuple(Category.learn(table[name]) for name in others))
+        categories = tuple(Category.learn(table[name]) for name in others)
+        return cls(numbers, dates, categories, tuple(_ranges(table, numbers)))
+
+    def unusual(self, table: pl.DataFrame) -> list[str]:
+        """The numbers that are nearly all blank or out of range, as when an export has changed its unit."""
+        odd = []
+        for name, low, high in self.usual:
+            values = table[name].head(RANGED_ROWS).to_numpy().astype(float)
+            odd += [name] * bool(np.mean((values >= low) & (values <= high)) < 0.1)
+        return odd
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -69,6 +80,15 @@ class Features:
             yield from _date_parts(table.get_column(name))
         for category in self.categories:
             yield category.encode(table.get_column(category.name))
+
+
+def _ranges(table: pl.DataFrame, names: tuple[str, ...]) -> Iterator[tuple[str, float, float]]:
+    some = table.gather_every(1 + table.height // RANGED_ROWS)
+    for name in names:
+        values = some[name].to_numpy().astype(float)
+        if np.isfinite(values).mean() > 0.8:
+            low, high = np.quantile(values[np.isfinite(values)], [0.02, 0.98])
+            yield name, float(low), float(high)
 
 
 def _date_parts(column: pl.Series) -> Iterator[Floats]:

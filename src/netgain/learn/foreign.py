@@ -88,7 +88,7 @@ def takes_columns_as_given(estimator: Any, table: pl.DataFrame) -> bool:
 
 def learner(estimator: Any, *, about: int, frame: str) -> Learner:
     """`frame` is the kind of table that the user works with, if that is known."""
-    is_frame = _prepares_columns(estimator) or hasattr(estimator, "steps")
+    is_frame = _prepares_columns(estimator) or hasattr(estimator, "steps") or _scores_money(estimator)
     frame = frame or ("pandas" if find_spec("pandas") else "polars")
     return partial(_learn, estimator=estimator, about=about, form=frame if is_frame else "array")
 
@@ -129,11 +129,17 @@ def _learn(task: Task, *, estimator: Any, about: int, form: str) -> Fit:
     for part in _parts(fresh):
         if getattr(part, "random_state", 0) is None:
             part.random_state = task.seed
+        if codes and _scores_money(part):
+            part.scoring = part.scoring.for_classes(codes)
     last, key = fresh, "sample_weight"
     if hasattr(fresh, "steps"):
         last, key = fresh.steps[-1][1], f"{fresh.steps[-1][0]}__{key}"
     is_weighted = np.ptp(task.weight) > 0 and has_fit_parameter(last, "sample_weight")
     fresh.fit(_handed(task.x, dense, form), y, **({key: task.weight} if is_weighted else {}))
+    if np.isnan(getattr(fresh, "best_score_", 0)):
+        raise ValueError(
+            "its scoring failed for every setting. Pass error_score='raise' to the search to see why."
+        )
     return Fit(Foreign(fresh, dense, form, tuple(codes), task.outcomes))
 
 
@@ -153,9 +159,15 @@ def _parts(estimator: Any) -> Iterator[Any]:
         yield from (part for part in estimator.get_params(deep=True).values() if hasattr(part, "fit"))
 
 
+def _scores_money(estimator: Any) -> bool:
+    """Whether it is a search by `netgain.scorer`, which needs column names and the meaning of each class."""
+    return hasattr(getattr(estimator, "scoring", None), "for_classes")
+
+
 def _prepares_columns(estimator: Any) -> bool:
     return any(
         type(part).__name__ in READS_COLUMNS
+        or isinstance(getattr(part, "categorical_features", None), list)
         or (hasattr(part, "transform") and not type(part).__module__.startswith("sklearn."))
         for part in _parts(estimator)
     )

@@ -9,7 +9,7 @@ from netgain.case.rows import Rows, later_amounts, rows_with
 from netgain.case.splits import Layout
 from netgain.learn.task import Model, Task
 
-SLICES = 5  # equally likely values kept for each row: enough for a formula with a cap or a deductible
+SLICES = 7  # equal parts of a forecast's 49 values: enough for a formula with a cap or a deductible
 
 
 @dataclass(frozen=True)

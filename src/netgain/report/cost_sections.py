@@ -17,23 +17,19 @@ def investment_section(summary: Record) -> Section:
         ("Lifetime cost", lambda c: number(c["cost"]["present_value"])),
         ("Net present value", lambda c: f"{c['npv']:,.0f}"),
         ("95% interval", lambda c: interval(c, "npv")),
-        (
-            "Return",
-            lambda c: (
-                percent(c["roi"])
-                if abs(c["roi"]) < 10
-                else f"{c['roi']:.3g} x"
-                if abs(c["roi"]) < 1e3
-                else f"{c['roi']:,.0f} x"
-            ),
-        ),
+        ("Return", lambda c: f"{figure(c['roi'])} x"),
         ("Payback", lambda c: _payback(c) if c["cost"]["present_value"] else ""),
     )
     note = (
         f"{count(life['runs'], 'run')} of {count(life['rows_per_run'], 'row')}, with "
         f"{count(life['retrainings'], 'retraining')}, discounted at {percent(life['discount_rate'])} a year."
     )
-    return Section(f"Over {figure(life['years'])} year{'s' * (life['years'] != 1)}", table, [note])
+    verdict, notes = summary["verdict"], [note]
+    if len(summary["candidates"]) > 1:
+        notes.append(
+            f"Less the luck of being picked, {verdict['leader']} is worth {life['leader']['npv']:,.0f}."
+        )
+    return Section(f"Over {figure(life['years'])} year{'s' * (life['years'] != 1)}", table, notes)
 
 
 def _payback(candidate: Record) -> str:
@@ -48,6 +44,9 @@ def timing_section(summary: Record) -> Section:
     )
     if not timed:
         return Section("")
+    # Shown, but never ranked by: the quickest way to earn a little is seldom the way to earn most.
+    is_in_time = summary["kind"] == "payoff" and summary["cost_unit"] == "seconds"
+    ratios = {o["name"]: o["ratio"] for o in summary["options"] if is_in_time and o["ratio"] is not None}
 
     def mean(stage: str) -> Callable[[Record], str]:
         def write(timing: Record) -> str:
@@ -68,6 +67,7 @@ def timing_section(summary: Record) -> Section:
             lambda timing: f"{max(timing[s]['peak_bytes'] for s in ('fit', 'predict')) / 1e6:,.0f} MB",
         ),
         ("Model", lambda timing: f"{figure(timing['model_bytes'] / 1e3)} kB"),
+        ("Time per 1,000 gained", lambda timing: duration(1_000 * ratios[timing["name"]])),
     )
     note = (
         f"Means over folds with their standard errors, preprocessing included, on {summary['method']['hardware']}. "

@@ -24,7 +24,7 @@ def promise(summary: Record) -> Exhibit | None:
     known = {n: period for n, period in enumerate(every) if period["uplift"] is not None}
     if not known:
         return None
-    x, promised = list(known), [period["promised_uplift"] for period in known.values()]
+    x, promised = list(known), [p["promised_uplift"] + p["volume_effect"] for p in known.values()]
     earned = [period["uplift"] + period["pending_uplift"] for period in known.values()]
     band = [
         (n, p["uplift_low"] + p["pending_uplift"], p["uplift_high"] + p["pending_uplift"])
@@ -38,7 +38,7 @@ def promise(summary: Record) -> Exhibit | None:
     return Exhibit(
         f"It is {money(abs(gap), unit, within)} {'behind' if gap < 0 else 'ahead of'} its promise, "
         f"over {count(len(known), 'period')}",
-        f"The promise is for {summary['method']['volume']}. The shading is the likely range of what was earned."
+        "The promise is for the decisions that were made. The shading is the likely range of what was earned."
         + " Open decisions count as forecast." * any(period["pending_rows"] for period in known.values())
         + " Each triangle is an alarm." * bool(alarms),
         plane(

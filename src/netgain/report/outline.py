@@ -202,4 +202,5 @@ def _metrics(summary: Record) -> Section:
         )
         for name, alike in picks.items()
     ]
-    return Section("Ordinary metrics", table, notes)
+    about = summary["method"]["scored_outcome"]
+    return Section(f"Ordinary metrics{f', for the outcome {about}' if about else ''}", table, notes)

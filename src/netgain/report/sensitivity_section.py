@@ -54,6 +54,8 @@ def sensitivity_section(summary: Record) -> Section:
         notes.append(
             f"With all of the stated ranges varied at once, the verdict holds in {study['chance_right']:.0%} of draws."
         )
+    if "baseline" not in summary["case"]:
+        notes.append("The baseline is chosen afresh under each value, so the uplift can fall both ways.")
     if any(row[1].endswith("*") for row in table):
         notes.append("* No range was stated, so this is a fifth either way.")
     return Section("What would change the answer", table, notes)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from netgain.appraise import metrics
-from netgain.appraise.checks import Check
+from netgain.appraise.checks import Check, of_headroom
 from netgain.appraise.effect import lower_is_better
 from netgain.appraise.standing import Standing
 from netgain.appraise.verdict import Verdict, baseline_phrase
@@ -46,6 +46,9 @@ def assembled(standing: Standing, verdict: Verdict, details: Details) -> Record:
     everyone = _candidates(standing, details.candidates)
     candidates = [everyone[index] for index in order]
     found = [*details.checks, *_losing_segments(leader.get("segments"), case.unit)]
+    if details.perfect is not None and not case.capacity:  # under a tight limit, any good model comes close
+        best = candidates[0]
+        found += of_headroom(best["uplift"], details.perfect - standing.baseline_gain, best["name"])
     sign = -1 if case.effect and lower_is_better(case) else 1
     record = {
         "kind": "effect" if case.effect else "payoff",
@@ -163,8 +166,10 @@ def _not_counted(standing: Standing) -> list[str]:
     ]
 
 
-def method_of(standing: Standing, time: Array | None, write_moment: Callable[[float], str]) -> Record:
-    columns = standing.case.columns
+def method_of(
+    standing: Standing, time: Array | None, write_moment: Callable[[float], str], about: int
+) -> Record:
+    columns, outcomes = standing.case.columns, standing.case.outcome_names
     resampled = "blocks of time" if time is not None else "rows"
     speeds = [entrant.speed for entrant in standing.entrants if entrant.speed]
     machines = sorted({run.machine for speed in speeds for run in speed.runs}) or [machine()]
@@ -172,6 +177,7 @@ def method_of(standing: Standing, time: Array | None, write_moment: Callable[[fl
         "judged_from": None if time is None else write_moment(time.min()),
         "judged_to": None if time is None else write_moment(time.max()),
         "resampled": f"whole groups of {columns.group}" if columns.group else resampled,
+        "scored_outcome": outcomes[about] if len(outcomes) == 2 else None,
         "seed": standing.evidence.seed,
         "hardware": "; ".join(machines),
         "versions": {"python": platform.python_version()}

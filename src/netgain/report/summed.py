@@ -54,7 +54,7 @@ def summed_summary(review: Review, setting: Setting, found: Verdict) -> Record:
         {
             "split": setting.method,
             "table_rows": bound.size,
-            **method_of(standing, review.folds.moments, setting.write_moment),
+            **method_of(standing, review.folds.moments, setting.write_moment, setting.about),
             "features": (),
             "engine": bound.sheet.engine.name,
             "fingerprint": None,
