@@ -14,10 +14,10 @@ from money import LAST_LOOK, TABLES, Problem, line
 from sklearn.model_selection import StratifiedKFold
 
 from netgain.case.splits import Layout
-from netgain.learn.bagging import thinned
-from netgain.learn.lineup import LEARNERS
+from netgain.learn.outcomes.bagging import thinned
+from netgain.learn.outcomes.lineup import LEARNERS
+from netgain.learn.outcomes.tuning import SPACES, out_of_fold, smoothed_money, surprise, trials
 from netgain.learn.task import Task
-from netgain.learn.tuning import SPACES, out_of_fold, smoothed_money, surprise, trials
 
 
 def earned(task, chances):

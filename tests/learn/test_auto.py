@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from learn.tasks import drawn, earned, share_of_possible, task_of
 
-from netgain.learn import auto as auto_module
-from netgain.learn import bagging, blend
-from netgain.learn.auto import auto
-from netgain.learn.linear import logistic, money_linear
+from netgain.learn.outcomes import auto as auto_module
+from netgain.learn.outcomes import bagging, blend
+from netgain.learn.outcomes.auto import auto
+from netgain.learn.outcomes.linear import logistic, money_linear
 
 
 def test_it_matches_a_linear_model_where_the_truth_is_linear():

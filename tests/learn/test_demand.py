@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from netgain.case.splits import Layout
-from netgain.learn.demand import FIRST_ROWS, LEARNERS
-from netgain.learn.demand_series import Series
+from netgain.learn.quantities.lineup import FIRST_ROWS, LEARNERS
+from netgain.learn.quantities.series import Series
 from netgain.learn.task import Task
 
 auto = LEARNERS["auto"]

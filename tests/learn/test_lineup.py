@@ -7,7 +7,7 @@ import pytest
 from learn.tasks import drawn, share_of_possible, task_of
 
 from netgain.errors import InputError
-from netgain.learn.lineup import LEARNERS
+from netgain.learn.outcomes.lineup import LEARNERS
 
 each_learner = pytest.mark.parametrize("name", LEARNERS)
 

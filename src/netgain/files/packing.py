@@ -10,23 +10,13 @@ import numpy as np
 
 from netgain.appraise import promise, tally
 from netgain.decide import calibration, rules, spread
-from netgain.learn import (
-    blend,
-    boosting,
-    decider,
-    demand,
-    demand_blend,
-    demand_linear,
-    demand_series,
-    demand_trees,
-    dense,
-    features,
-    forest,
-    later,
-    linear,
-    training,
-    xgb,
-)
+from netgain.learn import boosting, decider, dense, features, later, training
+from netgain.learn.outcomes import blend, forest, linear, xgb
+from netgain.learn.quantities import blend as demand_blend
+from netgain.learn.quantities import linear as demand_linear
+from netgain.learn.quantities import lineup as demand
+from netgain.learn.quantities import series as demand_series
+from netgain.learn.quantities import trees as demand_trees
 
 # The names on the left, and the names of each class's fields, are the file format. A class may move or be
 # renamed freely, and may gain a field that has a default.

@@ -14,14 +14,14 @@ from netgain.case.rows import Rows, bind
 from netgain.case.splits import Fold
 from netgain.errors import InputError
 from netgain.files.tables import Reading, read_table
-from netgain.jobs.deciding import needs_of
+from netgain.jobs.deploy.deciding import needs_of
 from netgain.jobs.inputs import Data, Input
 from netgain.jobs.study import Study
 from netgain.learn.decider import Decider, SavedScores
 from netgain.learn.features import Features
 
 if TYPE_CHECKING:
-    from netgain.jobs.policy import Policy
+    from netgain.jobs.deploy.policy import Policy
 
 SHUFFLED_ROWS, MOST_SHUFFLES = 20_000, 5  # a small table is shuffled several times, to steady the figure
 SCHEMA = {

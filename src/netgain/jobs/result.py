@@ -19,9 +19,9 @@ from netgain.report.details import Context, summary
 from netgain.report.ledger import ledger_table
 
 if TYPE_CHECKING:
-    from netgain.jobs.policy import Policy
+    from netgain.jobs.deploy.policy import Policy
     from netgain.learn.decider import Decider
-    from netgain.report.whatif import WhatIf
+    from netgain.report.memo.whatif import WhatIf
 
 COLUMNS = ("name", "gain", "uplift", "uplift_low", "uplift_high", "lift", "chance_best")
 OPTIONAL_COLUMNS = ("effect", "npv", "npv_low", "npv_high", "fit_seconds", "predict_seconds")
@@ -71,8 +71,8 @@ class Result(Shown):
 
     def policy(self, candidate: str | None = None) -> "Policy":
         """A candidate, or else the leading one, trained on all of the rows and ready to decide new ones."""
-        from netgain.jobs.policy import Policy, Proof
-        from netgain.jobs.probes import made_up
+        from netgain.jobs.deploy.policy import Policy, Proof
+        from netgain.jobs.deploy.probes import made_up
 
         comparison, index = self._comparison, self._index(candidate)
         decider = self._deploy(index)
@@ -83,7 +83,7 @@ class Result(Shown):
         )
 
     def _what_if(self) -> "WhatIf | None":
-        from netgain.report.whatif import what_if
+        from netgain.report.memo.whatif import what_if
 
         return what_if(self._comparison, self._summary)
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from netgain.files.output import whole
 
 if TYPE_CHECKING:
-    from netgain.report.drawing import Chart
-    from netgain.report.whatif import WhatIf
+    from netgain.report.memo.drawing import Chart
+    from netgain.report.memo.whatif import WhatIf
 
 Target = str | PathLike[str] | None
 
@@ -22,7 +22,7 @@ class Shown(ABC):
 
     def to_html(self, path: Target = None) -> str:
         """The memo, as one page that needs no network. It is also written to `path`, if given."""
-        from netgain.report.memo import memo
+        from netgain.report.memo.page import memo
 
         return _written(memo(self.to_dict(), self._what_if()), path)
 
@@ -34,7 +34,7 @@ class Shown(ABC):
 
     def charts(self) -> dict[str, "Chart"]:
         """The memo's charts, as Altair objects. `chart.save("name.png")` writes PNG, and likewise SVG."""
-        from netgain.report.charts import exhibits
+        from netgain.report.memo.charts import exhibits
 
         return {name: exhibit.titled() for name, exhibit in exhibits(self.to_dict()).items()}
 
@@ -43,7 +43,7 @@ class Shown(ABC):
 
     def _repr_html_(self) -> str:
         """The memo without its controls, which take time. A frame keeps its styles from the notebook's."""
-        from netgain.report.memo import memo
+        from netgain.report.memo.page import memo
 
         page = escape(memo(self.to_dict()))
         return (

@@ -17,7 +17,7 @@ from netgain.learn.decider import SavedScores
 from netgain.report.summed import Setting, summed_summary, summed_verdict
 
 if TYPE_CHECKING:
-    from netgain.jobs.policy import Policy
+    from netgain.jobs.deploy.policy import Policy
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,8 +39,8 @@ class SummedResult(Result):
     def policy(self, candidate: str | None = None) -> "Policy":
         from netgain.appraise.promise import Promise
         from netgain.engines.watching import yardstick_of
-        from netgain.jobs.policy import Policy, Proof
-        from netgain.jobs.probes import made_up
+        from netgain.jobs.deploy.policy import Policy, Proof
+        from netgain.jobs.deploy.probes import made_up
 
         review, index = self._comparison, self._index(candidate)
         decider, scores = self._deploy(index), review.candidates[index].scores

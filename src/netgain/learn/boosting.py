@@ -11,7 +11,7 @@ import numpy as np
 
 from netgain.arrays import Floats
 from netgain.errors import InputError
-from netgain.learn.objective import base_logits, probabilities
+from netgain.learn.outcomes.objective import base_logits, probabilities
 from netgain.learn.task import Fit, Task
 
 

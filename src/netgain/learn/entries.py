@@ -70,7 +70,8 @@ def entries(
 
 
 def _built_in(name: str, written: str, case: Case, tune: bool) -> Entry:
-    from netgain.learn import demand, lineup
+    from netgain.learn.outcomes import lineup
+    from netgain.learn.quantities import lineup as demand
 
     learners = demand.LEARNERS if predicts_number(case) else lineup.LEARNERS
     model = plain(written).replace("_", "-")
@@ -98,7 +99,7 @@ def _built_in(name: str, written: str, case: Case, tune: bool) -> Entry:
 
 
 def _tuned(model: str, task: Task) -> tuple[Learner, dict[str, Any]]:
-    from netgain.learn.tuning import tune
+    from netgain.learn.outcomes.tuning import tune
 
     learner = tune(model, task)
     return learner, dict(getattr(learner, "keywords", {}))

@@ -23,7 +23,7 @@ def learn_amounts(rows: Rows, task: Task | None = None) -> tuple[LaterAmount, ..
     """Each from the training rows that had its outcome. Without features, every row gets the same forecast."""
     if not rows.case.columns.known_later:
         return ()
-    from netgain.learn.demand import LEARNERS
+    from netgain.learn.quantities.lineup import LEARNERS
 
     learn = LEARNERS["auto" if task else "constant"]
     task = task or Task(np.empty((rows.size, 0), np.float32), (), rows.outcome, 0, rows.weight, rows.layout)

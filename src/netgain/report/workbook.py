@@ -7,8 +7,8 @@ import polars as pl
 
 from netgain.case.case import Case
 from netgain.files.output import fill_sheet, whole, workbook
+from netgain.report.memo.phrases import Scale
 from netgain.report.outline import lead
-from netgain.report.phrases import Scale
 from netgain.report.sections import Record
 from netgain.report.terms import method, payoff
 

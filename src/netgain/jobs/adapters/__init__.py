@@ -1,0 +1,1 @@
+"""A case in the shapes that scikit-learn, LightGBM and XGBoost expect."""

@@ -1,0 +1,1 @@
+"""A policy at work: saved, deciding new rows, and watched."""

@@ -1,0 +1,210 @@
+"""Set what a policy earned against what it promised, period by period."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netgain.appraise.checks import Check
+from netgain.appraise.promise import Yardstick
+from netgain.appraise.tally import BUCKETS, Lines, added, figures, tally
+from netgain.arrays import Array, Flags, Ints
+from netgain.case import payoff
+from netgain.case.case import Case
+from netgain.case.rows import Rows, actions_in, bind, codes
+from netgain.case.sections import Column
+from netgain.decide.baseline import blind_mix
+from netgain.decide.scores import Scores
+from netgain.engines.remote import Remote, placed
+from netgain.errors import InputError, find
+from netgain.files.sources import open_source
+from netgain.files.tables import Needs, Reading, read_table
+from netgain.jobs.deploy.deciding import ACTION, EARLIER, needs_of
+from netgain.jobs.deploy.periods import MOMENTS_A_PERIOD, Periods, period_values, periods_of
+from netgain.jobs.deploy.policy import Policy, load
+from netgain.jobs.inputs import Data
+from netgain.jobs.shown import Shown
+from netgain.jobs.splitting import check_seed
+from netgain.report.monitoring import Watched, monitor_summary
+
+BLOCK_ROWS = 250_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Monitoring(Shown):
+    """What `monitor` returns."""
+
+    _summary: dict[str, Any]
+
+    @property
+    def alarm(self) -> bool:
+        """Whether the model has got worse."""
+        return bool(self._summary["verdict"]["alarm"])
+
+    @property
+    def verdict(self) -> str:
+        return str(self._summary["verdict"]["text"])
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(self._summary)
+
+    def table(self) -> pl.DataFrame:
+        """One line for each period."""
+        return pl.DataFrame(self._summary["periods"], infer_schema_length=None)
+
+
+def monitor(
+    data: Data,
+    policy: Policy | str | PathLike[str],
+    *,
+    by: str,
+    every: str | float | None = None,
+    seed: int = 0,
+    reading: Reading | None = None,
+    in_memory: bool | None = None,
+) -> Monitoring:
+    """Promised, expected and realised gain for each period, with an alarm if the model has got worse.
+
+    Args:
+        data: The rows as they were decided, with the outcomes that have arrived. A blank outcome is pending.
+            The column `action` holds the actions taken; without it, the policy decides afresh.
+        policy: A policy, or the path of a saved one.
+        by: The column that gives each row's period: a label, a number or a date.
+        every: Groups dates by `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"`, and numbers by a step.
+        seed: The same seed gives the same intervals.
+        reading: How to read a file that is ambiguous.
+        in_memory: Whether to read the rows into memory. By default DuckDB and Spark keep theirs, and so do
+            Parquet and a LazyFrame past 20 million rows.
+    """
+    if not isinstance(policy, Policy | str | PathLike):
+        raise InputError(f"Expected a Policy or the path of a saved one, and got {type(policy).__name__}.")
+    policy = policy if isinstance(policy, Policy) else load(policy)
+    if (proof := policy.proof) is None:
+        raise InputError(
+            "This policy has no promise to be held to, as its assumptions were changed. "
+            "Monitor the original, or fit it again with the new assumptions."
+        )
+    check_seed(seed)
+    case, source = policy.case, open_source(placed(data, in_memory), reading := reading or Reading())
+    needs, is_decided = _needs(policy, source.names)
+    tallier = partial(_tally, policy, proof.yardstick, is_decided)
+    is_mixed = proof.yardstick.baseline is None and not isinstance(case.baseline, Column)
+    if isinstance(source, Remote) and not in_memory and case.capacity and (is_mixed or not is_decided):
+        remedy = "Take fewer periods, or give the column `action` and a case with a `baseline`."
+        source.allow_collecting("A capacity is shared out among the rows", remedy, in_memory)
+        in_memory = True
+    if isinstance(source, Remote) and not in_memory:
+        from netgain.jobs.deploy.monitor_at_scale import tallied_in_engine
+
+        sums, periods, resampled, notes = tallied_in_engine(
+            source, policy, proof.yardstick, needs, is_decided, by, every, seed, reading, tallier
+        )
+    else:
+        read = read_table(source, needs, reading)
+        if read.frame.is_empty():
+            raise InputError("The table has no rows.")
+        periods, notes = periods_of(period_values(source, by, reading), every), read.notes
+        bucket, resampled = _buckets(case, periods, read.frame, seed)
+        sums = tallier(read.frame, periods.of_row, bucket, 0)
+
+    checks = tuple(Check(note.code, note.message) for note in notes)
+    watched = Watched(policy.name, by, periods.names, periods.years, is_decided, resampled, seed, checks)
+    return Monitoring(monitor_summary(sums, case, proof.promise, proof.yardstick, watched))
+
+
+def _tally(
+    policy: Policy,
+    yardstick: Yardstick,
+    is_decided: bool,
+    table: pl.DataFrame,
+    period: Ints,
+    bucket: Ints,
+    start: int,
+) -> pl.DataFrame:
+    """Of a table, or of a batch whose first row stands at `start`."""
+    case = policy.case
+    table, is_settled = _with_pending_filled(table, case)
+    rows, scores = policy.decider.read(table, bind(table, case, start=start))
+    taken = actions_in(table[ACTION], case, start) if is_decided else None
+    actions = policy.decider.decide(rows, scores, one_at_a_time=rows.size == 1)[0] if taken is None else taken
+    baseline = _baseline(policy, yardstick, rows, scores)
+
+    def tallies() -> Iterator[pl.DataFrame]:
+        for part in (slice(first, first + BLOCK_ROWS) for first in range(0, rows.size, BLOCK_ROWS)):
+            forecast = policy.decider.belief.forecast(scores.take(part))
+            lines = Lines(rows.take(part), forecast, actions[part], baseline[part], is_settled[part])
+            yield tally(figures(lines, yardstick.usual), period[part], bucket[part])
+
+    return added(pl.concat(tallies()))
+
+
+def _needs(policy: Policy, names: list[str]) -> tuple[Needs, bool]:
+    """The columns to read, and whether the actions taken are among them."""
+    case, roles = policy.case, policy.case.columns
+    needs = needs_of(case, policy.decider, names, outcomes=True)
+    optional = {case.outcome, roles.group, roles.time, roles.weight, *roles.known_later}
+    absent = {name for name in optional if name and not find(name, names)} - needs_of(
+        case, policy.decider, names
+    ).columns
+    needs = replace(
+        needs, numbers=needs.numbers - absent, labels=needs.labels - absent, moments=needs.moments - absent
+    )
+    if ACTION in needs.columns and EARLIER + ACTION in names:
+        raise InputError(
+            f"This policy reads a column {ACTION!r}, which deciding renamed to {EARLIER + ACTION!r}. "
+            "Remove the decided column and give that one its name back, so that the policy decides afresh."
+        )
+    if ACTION not in names or ACTION in needs.columns:
+        return needs, False
+    if case.quantity:
+        return replace(needs, numbers=needs.numbers | {ACTION}), True
+    return replace(needs, labels=needs.labels | {ACTION}), True
+
+
+def _with_pending_filled(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame, Flags]:
+    """The table with a stand-in for each outcome that hasn't arrived, and which ones have."""
+    later = [name for name in (case.outcome, *case.columns.known_later) if name not in table.columns]
+    table = table.with_columns(pl.Series(name, dtype=pl.Float64).clear(table.height) for name in later)
+    outcome = table[case.outcome]
+    is_settled = outcome.is_not_null()
+    filled = outcome
+    if outcome.has_nulls():
+        filled = (
+            outcome.fill_null(0)
+            if case.quantity
+            else outcome.cast(pl.String).fill_null(case.outcome_names[0])
+        )
+    amounts = (
+        table[name].zip_with(is_settled, table[name].fill_null(0))
+        for name in case.columns.known_later
+        if name in case.payoff_columns
+    )
+    return table.with_columns(filled, *amounts), is_settled.to_numpy()
+
+
+def _baseline(policy: Policy, yardstick: Yardstick, rows: Rows, scores: Scores) -> Array:
+    """The baseline that the promise was made against, and not one chosen with hindsight on these rows."""
+    if isinstance(rows.case.baseline, Column):
+        assert rows.today is not None
+        return rows.today
+    if yardstick.baseline is None:
+        return blind_mix(rows, payoff.expected(rows, policy.decider.belief.forecast(scores)))
+    return np.full(rows.size, yardstick.baseline, float if rows.case.quantity else np.int8)
+
+
+def _buckets(case: Case, periods: Periods, table: pl.DataFrame, seed: int) -> tuple[Ints, str]:
+    """A bucket for each row, and what the buckets keep whole."""
+    roles, rng = case.columns, np.random.default_rng(seed)
+    units = codes(table[roles.group]) if roles.group in table.columns else None
+    name = f"whole groups of {roles.group}"
+    if units is None and roles.time in table.columns:
+        units, name = codes(table[roles.time]), f"whole moments of {roles.time}"
+        units = units if units.max() + 1 >= MOMENTS_A_PERIOD * len(periods.names) else None
+    if units is None:
+        return rng.integers(BUCKETS, size=table.height), "rows"
+    return rng.integers(BUCKETS, size=units.max() + 1)[units], name

@@ -1,0 +1,1 @@
+"""For a first day: the embedded examples, and a first case file."""

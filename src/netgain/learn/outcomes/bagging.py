@@ -1,0 +1,171 @@
+"""Models trained once for each inner fold, so that the same work both judges them and averages them."""
+
+import math
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from netgain.arrays import Floats, Ints
+from netgain.case.splits import Fold
+from netgain.learn.boosting import Boosted, Trees, dataset, lightgbm, repeatable
+from netgain.learn.dense import Dense
+from netgain.learn.outcomes.goals import Goal
+from netgain.learn.outcomes.linear import Linear, descend
+from netgain.learn.outcomes.objective import base_logits
+from netgain.learn.task import Task
+
+FOLDS = 4
+ENOUGH_ROWS = 200_000  # summed over the folds: on more, averaging adds little and fewer folds are trained
+COMMON_ROWS, COMMON_RATIO = (
+    20_000,
+    20,
+)  # rows of the commonest outcome to keep: at least, and for each other row
+STRIDE, PATIENCE = 5, 20  # rounds between looks at the held-out rows, and rounds to wait for a better one
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The rows to train on, and their folds."""
+
+    task: Task  # thinned
+    folds: list[Fold]
+    unseen: list[Ints]  # for each fold that judges, its test rows in the task before thinning
+    averaged: range  # the folds whose models are kept
+
+    @classmethod
+    def of(cls, whole: Task) -> "Plan | None":
+        """None if the rows can't be split at all."""
+        kept, task = thinned(whole)
+        place = np.full(len(whole.y), -1)
+        place[kept] = np.arange(len(kept))
+        pairs = [
+            (Fold(*(side[side >= 0] for side in (place[fold.train], place[fold.test]))), fold.test)
+            for fold in whole.layout.folds(FOLDS, whole.seed)
+        ]
+        pairs = [pair for pair in pairs if all(map(len, pair[0]))][-math.ceil(ENOUGH_ROWS / len(kept)) :]
+        if not pairs:
+            return None
+        folds, unseen = map(list, zip(*pairs, strict=True))
+        if whole.layout.time is None:
+            return cls(task, folds, unseen, range(len(folds)))
+        # No forward fold trains on the latest rows, so one more model does, and it alone is kept.
+        everything = Fold(np.arange(len(kept)), np.arange(0))
+        return cls(task, [*folds, everything], unseen, range(len(folds), len(folds) + 1))
+
+    @cached_property
+    def start(self) -> Floats:
+        return base_logits(self.task.y, self.task.outcomes, self.task.weight)
+
+    @cached_property
+    def held(self) -> Ints:
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @cached_property
+    def dense(self) -> Dense:
+        return Dense.learn(self.task)
+
+
+@dataclass(frozen=True)
+class Bag:
+    models: Sequence[Linear | Boosted]  # one for each fold
+    logits: Floats  # of the plan's held rows, each from the model that didn't see it
+
+
+def thinned(task: Task) -> tuple[Ints, Task]:
+    """Drop most rows of an overwhelming outcome, which teach little, and let the rest weigh more."""
+    common = task.y == np.bincount(task.y).argmax()
+    share = min(1.0, max(COMMON_ROWS, COMMON_RATIO * (~common).sum()) / common.sum())
+    kept = np.flatnonzero(~common | (np.random.default_rng(task.seed).random(len(common)) < share))
+    if len(kept) == len(common):
+        return kept, task
+    return kept, replace(task, weight=np.where(common, task.weight / share, task.weight)).take(kept)
+
+
+def bag_linear(plan: Plan, goals: list[Goal], ridge: float, deadline: float) -> Bag:
+    columns = plan.dense.transform(plan.task.x)
+    models, logits = [], []
+    for done, (train, test) in enumerate(plan.folds):
+        now = time.monotonic()
+        until = now + (deadline - now) / (len(plan.folds) - done)
+        own = [goal.take(train) for goal in goals]
+        slopes, start = descend(columns[train], own, plan.start, ridge, steps=40, deadline=until)
+        models.append(Linear(plan.dense, slopes, start))
+        logits.append(columns[test] @ slopes + start)
+    return Bag(models, np.concatenate(logits))
+
+
+def bag_trees(plan: Plan, goal: Goal, rounds: int, settings: dict[str, Any], deadline: float) -> Bag:
+    """Boost all folds in step, and stop them where their held-out rows together do best.
+
+    One stopping point for all gives each fold's noise less say than one for each would.
+    """
+    task, judge = plan.task, goal.take(plan.held).as_judge()
+    workers = min(task.threads, len(plan.folds))
+    settings = {
+        **repeatable(task),
+        "num_threads": task.threads // workers,
+        "objective": "none",
+        "metric": "none",
+        "num_class": len(plan.start),
+        "max_bin": 63,
+        **settings,
+    }
+    rows = dataset(task, task.y, plan.start, settings).construct()
+    if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
+        return bag_linear(plan, [goal], 1, deadline)  # LightGBM refuses when there is nothing to split on
+    runs = [  # each with its own seed: boosters that draw different features average better
+        _Run(rows, fold, goal.take(fold.train), {**settings, "seed": settings["seed"] ^ number})
+        for number, fold in enumerate(plan.folds)
+    ]
+    losses: list[float] = []
+    with ThreadPoolExecutor(workers, initializer=_silence) as pool:
+        for done in range(STRIDE, rounds + STRIDE, STRIDE):
+            reached = np.concatenate(list(pool.map(_Run.advance, runs)))
+            losses.append(judge.total(reached))
+            if np.argmin(losses) == len(losses) - 1:
+                best, logits = done, reached
+            if _has_stalled(losses) or time.monotonic() > deadline:
+                break
+    texts = (run.booster.model_to_string(num_iteration=best) for run in runs)
+    return Bag([Boosted(Trees(text, task.threads), plan.start) for text in texts], logits)
+
+
+def _has_stalled(losses: list[float]) -> bool:
+    """Whether the latest rounds brought under a hundredth of the progress so far."""
+    earlier, least = losses[: -PATIENCE // STRIDE], min(losses)
+    return bool(earlier) and min(earlier) - least <= (losses[0] - least) / 100
+
+
+def _silence() -> None:
+    """LightGBM's verbosity belongs to the thread, and is set only by a call that takes settings."""
+    lightgbm().Dataset(np.zeros((1, 1)), params={"verbosity": -1}).construct()
+
+
+class _Run:
+    """One fold's booster while it grows."""
+
+    def __init__(self, rows: Any, fold: Fold, goal: Goal, settings: dict[str, Any]) -> None:
+        self.goal, self.width = goal, settings["num_class"]
+        self.booster = lightgbm().Booster(settings, rows.subset(fold.train))
+        self.held = np.empty((0, self.width))
+        if len(fold.test):
+            self.booster.add_valid(rows.subset(fold.test), "held")
+
+    def advance(self) -> Floats:
+        for _ in range(STRIDE):
+            self.booster.update(fobj=self._slopes)
+        self.booster.eval_valid(self._note)  # LightGBM shows its running logits only to a metric
+        return self.held
+
+    def _slopes(self, logits: Floats, _: Any) -> tuple[Floats, Floats]:
+        loss = self.goal(logits.reshape(-1, self.width))
+        return loss.gradient.reshape(logits.shape), loss.curvature.reshape(logits.shape)
+
+    def _note(self, logits: Floats, _: Any) -> list[Any]:
+        self.held = logits.reshape(-1, self.width)
+        return []

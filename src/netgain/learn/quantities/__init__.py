@@ -1,0 +1,1 @@
+"""The built-in learners for an outcome that is a quantity."""

@@ -1,0 +1,1 @@
+"""The decision memo: its first screen, its charts and its what-if controls."""

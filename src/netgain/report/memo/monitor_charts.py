@@ -1,0 +1,77 @@
+"""The exhibits that set what a policy earned against what it promised."""
+
+from netgain.appraise.words import count, money
+from netgain.report.memo.drawing import (
+    BAD,
+    DASHED,
+    DOTTED,
+    GOOD,
+    INK,
+    PLAIN,
+    Exhibit,
+    Line,
+    Point,
+    Row,
+    bars,
+    plane,
+)
+from netgain.report.memo.phrases import margin, signed
+from netgain.report.sections import Record
+
+
+def promise(summary: Record) -> Exhibit | None:
+    every, unit = summary["periods"], summary["unit"]
+    known = {n: period for n, period in enumerate(every) if period["uplift"] is not None}
+    if not known:
+        return None
+    x, promised = list(known), [p["promised_uplift"] + p["volume_effect"] for p in known.values()]
+    earned = [period["uplift"] + period["pending_uplift"] for period in known.values()]
+    band = [
+        (n, p["uplift_low"] + p["pending_uplift"], p["uplift_high"] + p["pending_uplift"])
+        for n, p in known.items()
+        if margin(p["uplift_low"], p["uplift_high"])
+    ]
+    points = [Point(x[-1], earned[-1], "Earned"), Point(x[-1], promised[-1], "Promised", INK, "diamond")]
+    alarms = [n for n, period in known.items() if period["alarm"]]
+    within = margin(summary["total"]["uplift_low"], summary["total"]["uplift_high"])
+    gap = sum(earned) - sum(promised)
+    return Exhibit(
+        f"It is {money(abs(gap), unit, within)} {'behind' if gap < 0 else 'ahead of'} its promise, "
+        f"over {count(len(known), 'period')}",
+        "The promise is for the decisions that were made. The shading is the likely range of what was earned."
+        + " Open decisions count as forecast." * any(period["pending_rows"] for period in known.values())
+        + " Each triangle is an alarm." * bool(alarms),
+        plane(
+            (summary["by"], f"Extra gain, {unit}".strip(", ")),
+            [
+                Line([0, len(every) - 1], [0, 0], PLAIN, DOTTED),
+                Line(x, promised, INK, DASHED),
+                Line(x, earned),
+            ],
+            points,
+            band,
+            alarms,
+            [str(period["period"]) for period in every],
+        ),
+    )
+
+
+def shortfall(summary: Record) -> Exhibit | None:
+    causes = {
+        "volume": "The number of decisions",
+        "amount": "The amounts at stake",
+        "model": "How well it decides",
+    }
+    totals = {
+        label: sum(p[f"{key}_effect"] or 0 for p in summary["periods"]) for key, label in causes.items()
+    }
+    largest = max(totals, key=lambda label: abs(totals[label]))
+    if not totals[largest]:
+        return None
+    within = abs(totals[largest]) / 2
+    rows = [Row(label, signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()]
+    return Exhibit(
+        f"The main cause of the gap is {largest.lower()}",
+        "What was earned less what was promised, over all periods. How well it decides includes luck.",
+        bars(rows, f"Difference, {summary['unit']}".strip(", ")),
+    )

@@ -1,0 +1,75 @@
+"""The exhibits that show gains with their likely ranges: by candidate, by segment and by period."""
+
+from collections.abc import Sequence
+
+from netgain.report.memo.drawing import BAD, GOOD, MOST_ROWS, PLAIN, Exhibit, Row, bars
+from netgain.report.memo.phrases import Scale, margin, part, quoted, spoken
+from netgain.report.sections import MOST_SHOWN, Record
+
+
+def candidates(summary: Record) -> Exhibit:
+    verdict, scale, tried = summary["verdict"], Scale.of(summary), summary["candidates"]
+    leader, tied = verdict["leader"], verdict["tied_with"]
+    shown = [c for rank, c in enumerate(tried) if rank < MOST_ROWS or c["name"] == leader]
+    rows = []
+    for c in shown:
+        remark = " (ruled out)" if c["ruled_out"] else " (a tie)" if c["name"] in tied else ""
+        rows.append(_interval(c["name"] + remark, c, scale.factor, is_main=c["name"] == leader))
+    if verdict["decision"] == "keep":
+        finding = "No option is shown to be worth the change"
+    elif tied:
+        finding = f"{quoted([leader, *tied])} are too close to call"
+    elif len(tried) == 1:
+        finding = "Even the low end of the range is a gain"
+    else:
+        finding = f"Of the {len(tried)} options, {quoted([leader])} is the one to take"
+    is_money = summary["kind"] == "payoff"
+    caption = "The dot is what was measured and the line its likely  range."
+    if scale.number(next(c for c in tried if c["name"] == leader)["uplift"]) != scale.number(
+        verdict["uplift"]
+    ):
+        caption += " The headline is lower, since the winner has had some luck."
+    if len(shown) < len(tried):
+        caption += f" The appendix lists all {len(tried)}."
+    axis = f"Extra gain, {scale.measure}" if is_money else f"Lead in {spoken(summary['effect']['name'])}"
+    return Exhibit(finding, caption, bars(rows, axis))
+
+
+def segments(summary: Record) -> Exhibit | None:
+    found = summary["segments"]
+    return found and _parts(summary, found["rows"], f"groups by {found['by']}")
+
+
+def periods(summary: Record) -> Exhibit | None:
+    return _parts(summary, summary["periods"], "periods") if summary["periods"] else None
+
+
+def _parts(summary: Record, slices: Sequence[Record], noun: str) -> Exhibit:
+    largest = sorted(slices, key=lambda each: -abs(each["uplift"]))[:MOST_SHOWN]
+    ahead = sum(each["uplift"] > 0 for each in slices)
+    winning = sum((each["uplift_low"] or 0) > 0 for each in slices)
+    finding = (
+        f"The change is ahead in {'all' if ahead == len(slices) else f'{ahead} of'} {len(slices)} {noun}"
+    )
+    if losing := sum((each["uplift_high"] or 0) < 0 for each in slices):
+        finding += f", and clearly behind in {losing}"
+    elif winning < ahead:
+        finding += f", clearly so in {winning}" if winning else ", though none is proof by itself"
+    return Exhibit(
+        finding,
+        "The dot is what was measured and the line its likely range. One that crosses zero is undecided."
+        + f" These are the {MOST_SHOWN} that matter most." * (len(slices) > MOST_SHOWN),
+        bars(
+            [_interval(each["segment"], each) for each in slices if each in largest],
+            f"Extra gain on past decisions, {summary['unit']}".strip(", "),
+        ),
+    )
+
+
+def _interval(label: str, record: Record, factor: float = 1, is_main: bool = False) -> Row:
+    uplift, low, high = record["uplift"], record["uplift_low"], record["uplift_high"]
+    within = margin(low, high)
+    low, high = (uplift, uplift) if within is None else (low, high)
+    colour = GOOD if within is not None and low > 0 else BAD if within is not None and high < 0 else PLAIN
+    text = part(uplift * factor, within and within * factor)
+    return Row(label, text, [(low * factor, high * factor, colour)], uplift * factor, is_main)
