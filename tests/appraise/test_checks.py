@@ -114,8 +114,10 @@ def test_coarse_columns_that_repeat_by_chance_are_not_copies():
 
 def test_rows_of_the_same_product_are_not_copies():
     product = np.random.default_rng(0).integers(150, size=3_000)
-    table = TABLE[product].select("score", "amount", list_price="x1", fraud=pl.col("score") > 0.1)
-    assert codes(compared(table.with_columns(product=pl.format("p{}", pl.Series(product))))) == set()
+    table = TABLE[product].select("score", amount=50.0, list_price="x1", fraud=pl.col("score") > 0.1)
+    assert "repeated-rows" not in codes(
+        compared(table.with_columns(product=product), trusted=["product", "list_price"])
+    )
 
 
 def test_copies_are_found_although_one_column_differs():

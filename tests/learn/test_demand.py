@@ -31,7 +31,7 @@ def shops(days=240):
 
 
 def test_importing_the_learners_loads_nothing_heavy():
-    code = "import sys, netgain.learn.demand; assert not {'lightgbm', 'sklearn', 'scipy'} & set(sys.modules)"
+    code = "import sys, netgain.learn.quantities.lineup; assert not {'lightgbm', 'sklearn', 'scipy'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

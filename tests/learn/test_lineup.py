@@ -125,6 +125,6 @@ def test_missing_openmp_says_how_to_install_it(monkeypatch, tmp_path):
 
 
 def test_the_lineup_loads_nothing_heavy():
-    code = "import sys, netgain.learn.lineup, netgain.learn.tuning; print(*sys.modules)"
+    code = "import sys, netgain.learn.outcomes.tuning; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"lightgbm", "scipy", "sklearn", "xgboost"} & set(loaded.split())

@@ -23,7 +23,7 @@ from netgain.learn.contest import Progress, contest
 from netgain.learn.decider import Decider
 from netgain.learn.entries import Entry, Models, entries
 from netgain.learn.timing import cores
-from netgain.learn.training import Predictor, Settings, Training, blamed_on
+from netgain.learn.training import Predictor, Settings, Training, running
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Study:
                 "A policy needs a payoff to decide by. Replace `effect` with [gain] or [quantity]."
             )
         training = Training(self.features, self.rows, self.settings)
-        with blamed_on(entry):
+        with running(entry):
             features, task = training.for_entry(entry)
             learner = entry.search(task)[0] if entry.search else entry.learner
             fit = learner(task)

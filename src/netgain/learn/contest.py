@@ -18,7 +18,7 @@ from netgain.decide.scores import Scores
 from netgain.learn.entries import Entry
 from netgain.learn.later import estimated
 from netgain.learn.timing import cores, machine, measured, size_of
-from netgain.learn.training import Predictor, Settings, Training, blamed_on
+from netgain.learn.training import Predictor, Settings, Training, running
 
 TIMED_FOLDS = 5  # prediction is timed on this many; further repeats would only lengthen the run
 LARGEST_BATCH = 50_000  # past this, a call's overhead is lost in the rows, and time is scaled
@@ -131,7 +131,7 @@ def _run_fold(
 
     attempts = []
     for entry in entries:
-        with blamed_on(entry):
+        with running(entry):
             features, task = training.for_entry(entry)
             learner, found, search = entry.learner, dict[str, Any](), Usage()
             if entry.search:
@@ -163,7 +163,7 @@ def _warm_up(training: Training, entries: Sequence[Entry]) -> None:
     )
     for entry in entries:
         if not entry.search:  # a search is its own warm-up
-            with blamed_on(entry), warnings.catch_warnings(action="ignore"):
+            with running(entry), warnings.catch_warnings(action="ignore"):
                 try:
                     entry.learner(small.for_entry(entry)[1])
                 except ValueError:  # too few rows for this model; a real fault shows in the fit that follows

@@ -1,9 +1,9 @@
 """Training on some rows: features, later amounts, a model, and the held-out scores that teach its rule."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -104,14 +104,24 @@ class Training:
 
 
 @contextmanager
-def blamed_on(entry: Entry) -> Iterator[None]:
-    """A user's own model that fails is bad input. A built-in one that fails is our fault, and isn't hidden."""
+def running(entry: Entry) -> Iterator[None]:
+    """Around any work by a model. A user's own that fails is bad input, but a built-in's failure isn't hidden."""
     try:
-        yield
+        # NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM.
+        with nullcontext() if entry.is_foreign else _thread_pools().limit(limits=1, user_api="blas"):
+            yield
     except Exception as error:
         if isinstance(error, InputError) or not entry.is_foreign:
             raise
         raise InputError(f"The model {entry.name!r} failed: {type(error).__name__}: {error}") from error
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (only libraries that are loaded can be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _held_out(learner: Learner, task: Task, fit: Fit) -> tuple[Ints, Floats]:
