@@ -19,10 +19,7 @@ from netgain.learn.outcomes.linear import Linear, descend
 from netgain.learn.outcomes.objective import base_logits
 from netgain.learn.task import Task
 
-FOLDS, MOST_FOLDS = 4, 7
-AFFORDABLE_ROWS = (
-    100_000  # summed over the folds: a small table gets more, so that each model sees more of it
-)
+FOLDS = 4
 ENOUGH_ROWS = 200_000  # summed over the folds: on more, averaging adds little and fewer folds are trained
 # Rows of the commonest outcome to keep: at least, and for each other row.
 COMMON_ROWS, COMMON_RATIO = 20_000, 20
@@ -42,14 +39,11 @@ class Plan:
     def of(cls, whole: Task) -> "Plan | None":
         """None if the rows can't be split at all."""
         kept, task = thinned(whole)
-        count = int(
-            np.clip(AFFORDABLE_ROWS // len(kept), FOLDS, MOST_FOLDS if whole.layout.time is None else FOLDS)
-        )
         place = np.full(len(whole.y), -1)
         place[kept] = np.arange(len(kept))
         pairs = [
             (Fold(*(side[side >= 0] for side in (place[fold.train], place[fold.test]))), fold.test)
-            for fold in whole.layout.folds(count, whole.seed)
+            for fold in whole.layout.folds(FOLDS, whole.seed)
         ]
         pairs = [pair for pair in pairs if all(map(len, pair[0]))][-math.ceil(ENOUGH_ROWS / len(kept)) :]
         if not pairs:
