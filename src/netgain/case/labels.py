@@ -46,8 +46,8 @@ def encode(column: pl.Series, index: Mapping[str, int], what: str, start: int = 
     refuse_blanks(column, start)
     if column.dtype.is_integer():
         values = column.to_numpy()
-        low, high = int(values.min()), int(values.max())
-        if all(index.get(str(value)) == value for value in range(low, high + 1)):
+        high = int(values.view(f"u{values.itemsize}").max())  # without its sign, a negative is huge
+        if all(index.get(str(value)) == value for value in range(high + 1)):
             return values.view(np.int64) if values.dtype == np.uint64 else values
     found = distinct(column)
     codes = [index.get(label(value)) for value in found.head(10_000)]

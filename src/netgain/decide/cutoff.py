@@ -17,7 +17,7 @@ OCTAVES, BITS = (
     24,
     7,
 )  # buckets are finest near the lowest score, where the probabilities of a rare event crowd
-BUCKETS = (OCTAVES << BITS) + 2
+BUCKETS = (OCTAVES << BITS) + 4
 
 
 def best_cut(scores: Floats, extra: Floats, *, reluctant: bool = True) -> tuple[float, float]:
@@ -51,10 +51,11 @@ def _narrowed(scores: Floats, extra: Floats) -> tuple[Ints, float, float, float]
     if not 1e-290 < floor < 1e290:
         return None
     first = int(np.float64(floor).view(np.int64)) >> (52 - BITS)
+    first -= 1  # for rounding
 
     def bucket(values: Floats) -> Ints:
-        shifted = values - low
-        shifted += floor
+        # In one step, unless the lowest score is so far from zero that the floor would be lost beside it.
+        shifted = values + (floor - low) if abs(low) < high - low else values - low + floor
         keys = shifted.view(np.int64)
         keys >>= 52 - BITS
         keys -= first
@@ -63,11 +64,11 @@ def _narrowed(scores: Floats, extra: Floats) -> tuple[Ints, float, float, float]
     def tally(part: slice) -> Array:
         keys = bucket(scores[part])
         keys += keys
-        keys += extra[part] > 0
+        keys -= extra[part].view(np.int64) >> 63  # one more where the sign is negative
         np.add.at(sums := np.zeros(2 * BUCKETS), keys, extra[part])  # twice as quick as bincount
         return sums
 
-    losses, wins = sum(blockwise(tally, len(scores)), np.zeros(2 * BUCKETS)).reshape(-1, 2).T
+    wins, losses = sum(blockwise(tally, len(scores)), np.zeros(2 * BUCKETS)).reshape(-1, 2).T
     from_here = np.r_[np.cumsum((losses + wins)[::-1])[::-1], 0.0]
     rounding = 1e-13 * float(wins.sum() - losses.sum())
     hopeful = np.flatnonzero(from_here[1:] + wins >= from_here.max() - 2 * rounding)

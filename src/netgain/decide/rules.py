@@ -14,7 +14,7 @@ from netgain.decide.quantity import best_quantity, on_grid
 from netgain.decide.scores import Scores
 from netgain.decide.spread import Spread
 
-SAMPLE = 2_048
+SAMPLE = 1_024
 
 
 @dataclass(frozen=True)
