@@ -83,9 +83,10 @@ class Table:
         money = make_scorer(lambda y, acts: acts @ np.where(y, 1, -0.03))
         return TunedThresholdClassifierCV(estimator, scoring=money).fit(self.x, self.y)
 
-    def boosted(self, objective):
-        settings = {"objective": objective, "verbosity": -1}
-        return lightgbm.train(settings, lightgbm.Dataset(self.x, self.y, params={"verbosity": -1}), 30)
+    def boosted(self, settings):
+        return lightgbm.train(
+            settings | {"verbosity": -1}, lightgbm.Dataset(self.x, self.y, params={"verbosity": -1}), 30
+        )
 
 
 PROFIT = Metric(CostMatrix().add_tp_benefit("a").add_fp_cost("0.03 * a"), EmpiricalMaxProfit())
@@ -149,7 +150,7 @@ FUNCTIONS = {
         "",
         lambda t: t.boosted(netgain.objective(t.frame, t.case).lightgbm),
         "LightGBM's own",
-        lambda t: t.boosted("binary"),
+        lambda t: t.boosted({"objective": "binary"}),
     ),
     "sample_weights": (ANY_SIZE, "", lambda t: netgain.sample_weights(t.frame, t.case)),
     "template": (MILLION, "", lambda t: netgain.template(t.frame, "fraud", outcome="y")),

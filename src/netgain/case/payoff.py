@@ -31,8 +31,16 @@ def earned_by(rows: Rows, part: slice) -> Callable[[int], Any]:
         cells = rows.case.cells[action]
         gain = cells[0](values)
         for index, formula in enumerate(cells):
-            if formula is not cells[0]:
-                gain = select(outcome == index, formula(values), gain)
+            if formula is cells[0]:
+                continue
+            flags = outcome == index
+            if 16 * np.count_nonzero(flags) > len(flags):
+                gain = select(flags, formula(values), gain)
+                continue
+            few = np.flatnonzero(flags)  # a rare outcome's formula is worked out for its own rows alone
+            is_own = np.ndim(gain) and gain.base is None
+            gain = gain if is_own else np.full(len(flags), gain)
+            gain[few] = formula({name: v[few] if np.ndim(v) else v for name, v in values.items()})
         return gain
 
     return earned

@@ -21,9 +21,7 @@ def xgboost() -> Any:
     try:
         import xgboost
     except ImportError as error:
-        raise InputError(
-            "XGBoost is not installed. Install it with: pip install 'netgain[xgboost]'"
-        ) from error
+        raise InputError("XGBoost is not installed. Install it with: pip install xgboost") from error
     return xgboost
 
 
