@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyClassifier
@@ -11,6 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from tables import codes, only, payments, simple
+from xgboost import XGBClassifier
 
 import netgain
 from netgain import InputError
@@ -112,6 +114,8 @@ def test_pipelines_margins_and_bare_estimators_all_work_on_a_messy_table():
     models = {
         "pipeline": make_pipeline(StandardScaler(), LogisticRegression()),
         "margin": LinearSVC(),
+        "lightgbm": LGBMClassifier(n_estimators=20, verbosity=-1),
+        "xgboost": XGBClassifier(n_estimators=10),
         "prepares": make_pipeline(own, LogisticRegression()),
         "path": "sklearn.naive_bayes:GaussianNB",
     }

@@ -136,7 +136,7 @@ def _learn(task: Task, *, estimator: Any, about: int, form: str) -> Fit:
         last, key = fresh.steps[-1][1], f"{fresh.steps[-1][0]}__{key}"
     is_weighted = np.ptp(task.weight) > 0 and has_fit_parameter(last, "sample_weight")
     fresh.fit(_handed(task.x, dense, form), y, **({key: task.weight} if is_weighted else {}))
-    if np.isnan(getattr(fresh, "best_score_", 0)):
+    if is_search(fresh) and np.isnan(getattr(fresh, "best_score_", 0)):
         raise ValueError(
             "its scoring failed for every setting. Pass error_score='raise' to the search to see why."
         )
