@@ -31,7 +31,7 @@ def select(flags: Flags, chosen: Any, other: Any) -> Floats:
     bits = np.bitwise_xor(chosen, other, out=np.empty(len(flags), np.int64))
     bits *= flags
     bits ^= other
-    return bits.view(np.float64)
+    return np.asarray(bits.view(np.float64))
 
 
 def blockwise(work: Callable[[slice], T], rows: int) -> list[T]:
