@@ -112,7 +112,7 @@ def test_training_on_money_needs_a_payoff(name):
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
-    with pytest.raises(InputError, match=r"pip install 'netgain\[xgboost\]'"):
+    with pytest.raises(InputError, match="pip install xgboost"):
         LEARNERS["xgboost"](drawn(50)[0])
 
 
