@@ -5,6 +5,7 @@ Empulse is handed the arrays. Each time is the median of several calls, taken in
 """
 
 import argparse
+from functools import partial
 from statistics import median
 from time import perf_counter
 
@@ -20,6 +21,12 @@ CASE = netgain.Case(
     assumptions={"fee": 0.02},
     gain={"approve": {0: "fee * amount", 1: "fee * amount - amount"}, "block": "-fee * amount"},
 )
+# What blocking earns; and for Empulse, what that adds under fraud and loses otherwise.
+PAYOFFS = {
+    "card fraud": ("-fee * amount", "0.96 * a", "0.04 * a"),
+    "with a fixed cost": ("-fee * amount - 1", "0.96 * a - 1", "0.04 * a + 1"),
+    "not linear": ("-amount ** 0.5", "0.98 * a - a ** 0.5", "0.02 * a + a ** 0.5"),
+}
 SCORES = {
     "rare outcome": lambda rng, rows: 1 / (1 + np.exp(7 - 2 * rng.normal(size=rows))),
     "even scores": lambda rng, rows: rng.random(rows),
@@ -46,23 +53,25 @@ def line(job, rows, ours, theirs):
 
 def compare_on(rows, shape, rng):
     score, amount = SCORES[shape](rng, rows), rng.lognormal(3.5, 1.2, rows).round(2)
-    fraud, rounds = (rng.random(rows) < score).astype(np.int64), 9 if rows < 5e6 else 3
+    fraud, rounds = (rng.random(rows) < score).astype(np.int64), 21 if rows < 5e6 else 3
     table = pl.DataFrame({"score": score, "amount": amount, "fraud": fraud})
     approving = float((0.02 - fraud) @ amount)
 
-    profit = Metric(CostMatrix().add_tp_benefit("0.96 * a").add_fp_cost("0.04 * a"), EmpiricalMaxProfit())
-    for kind, frame in (("Polars", table), ("pandas", table.to_pandas())):
-        times, (ours, theirs) = in_turn(
-            lambda frame=frame: netgain.best_cutoff(frame, CASE),
-            lambda: profit(fraud, score, a=amount),
-            rounds=rounds,
-        )
-        np.testing.assert_allclose(ours.gain - approving, theirs * rows, rtol=1e-6)
-        line(f"`best_cutoff`, {shape}, {kind}", rows, *times)
+    for name, (blocking, benefit, cost) in PAYOFFS.items():
+        case = CASE.changed(gain=CASE.gain | {"block": blocking})
+        profit = Metric(CostMatrix().add_tp_benefit(benefit).add_fp_cost(cost), EmpiricalMaxProfit())
+        for kind, frame in (("Polars", table), ("pandas", table.to_pandas())):
+            times, (ours, theirs) = in_turn(
+                partial(netgain.best_cutoff, frame, case),
+                partial(profit, fraud, score, a=amount),
+                rounds=rounds,
+            )
+            np.testing.assert_allclose(ours.gain - approving, theirs * rows, rtol=1e-6)
+            line(f"`best_cutoff`, {name}, {shape}, {kind}", rows, *times)
 
     blocked = (score > 0.04).astype(np.int64)
     names = pl.Series(CASE.actions).gather(blocked)
-    numbered = netgain.Case(**CASE.to_dict() | {"baseline": "0", "gain": dict(enumerate(CASE.gain.values()))})
+    numbered = CASE.changed(baseline="0", gain=dict(enumerate(CASE.gain.values())))
 
     def loss():
         fee = 0.02 * amount

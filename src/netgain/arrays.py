@@ -1,8 +1,9 @@
 """Names for the arrays that pass between layers, and how to work through large ones."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,9 +15,9 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 T = TypeVar("T")
 
-BLOCK = (
-    125_000  # rows: smaller blocks keep threads waiting for the interpreter, and larger ones leave the cache
-)
+# Rows. Smaller blocks keep threads waiting for the interpreter, and larger ones leave the cache.
+BLOCK = 250_000
+THREADS = min(os.cpu_count() or 1, 8)  # more would only queue for the interpreter
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:
@@ -34,18 +35,31 @@ def select(flags: Flags, chosen: Any, other: Any) -> Floats:
     return np.asarray(bits.view(np.float64))
 
 
+def total(values: Floats) -> float:
+    """Twice as quick as `sum`, and silent where it overflows."""
+    return float(np.einsum("abc"[: values.ndim] + "->", values))
+
+
 def blockwise(work: Callable[[slice], T], rows: int) -> list[T]:
     """`work` on each block of rows, in order. Large jobs use every core, since NumPy frees the interpreter."""
+    waiting, done = iter(starts := range(0, rows, BLOCK)), {}
 
-    def run(parts: Sequence[slice]) -> list[T]:
+    def run() -> None:
         with np.errstate(all="ignore"):  # callers check their results, and can then name the rows at fault
-            return [work(part) for part in parts]
+            for start in waiting:
+                done[start] = work(slice(start, start + BLOCK))
 
-    parts = [slice(start, start + BLOCK) for start in range(0, rows, BLOCK)]
-    threads = min(os.cpu_count() or 1, 8, len(parts) // 2)
-    if threads < 2:
-        return run(parts)
-    each = -(-len(parts) // threads)
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = pool.map(run, [parts[start : start + each] for start in range(each, len(parts), each)])
-        return run(parts[:each]) + [result for share in others for result in share]
+    helpers = [_pool(os.getpid()).submit(run) for _ in range(min(THREADS, len(starts) // 2) - 1)]
+    try:
+        run()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():  # one that never started is not waited for, so jobs may nest
+                helper.result()
+    return [done[start] for start in starts]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, as threads don't survive a fork."""
+    return ThreadPoolExecutor(THREADS, "netgain")

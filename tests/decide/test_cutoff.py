@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from tables import payments, simple
 
 import netgain
+from netgain.case import linear
+from netgain.decide.advantage import Given
 from netgain.decide.cutoff import best_cut, snapped
 
 SHAPES = {
@@ -39,7 +41,9 @@ def test_the_fast_path_equals_a_plain_sort(shape, seed, size, turning_point, rel
     rank = np.argsort(np.argsort(scores)) / size
     wins = rng.random(size) < 0.5 + (seed % 3) * (rank - turning_point)
     extra = np.where(wins, 1.0, -1.0) * rng.integers(0, 4, size) * (rng.random(size) < (1, 0.01)[seed % 2])
-    assert best_cut(scores, extra, reluctant=reluctant) == by_sorting(scores, extra, reluctant)
+    with np.errstate(over="ignore"):
+        found = best_cut(scores, Given(extra), reluctant=reluctant)
+    np.testing.assert_equal(found, by_sorting(scores, extra, reluctant) if extra.any() else (math.nan, 0))
 
 
 @pytest.mark.parametrize("rows", [50, 700_000])
@@ -50,6 +54,39 @@ def test_best_cutoff_on_a_weighted_table_equals_a_plain_sort(rows):
     cutoff, extra = by_sorting(table["score"].to_numpy(), -approved, reluctant=True)
     assert (found.cutoff, found.above) == (cutoff, "block")
     assert found.gain == pytest.approx(approved.sum() + extra)
+
+
+PAYOFFS = {
+    "a fixed cost": ("-3", lambda a: -3 + 0 * a, True),
+    "a share and a fixed cost": ("(4 - amount) / 50 - 1", lambda a: (4 - a) / 50 - 1, True),
+    "a cap": ("-min(amount, 20) / 10", lambda a: -np.minimum(a, 20) / 10, False),
+    "a square": ("-amount * amount / 900", lambda a: -a * a / 900, False),
+    "a test of equality": ("-1 - 9 * (amount == 12)", lambda a: -1 - 9 * (a == 12), False),
+    "an amount as a test": ("where(amount, -2, 5)", lambda a: np.where(a, -2, 5), False),
+}
+
+
+@pytest.mark.parametrize("refunds", [0, 0.2])
+@pytest.mark.parametrize("name", PAYOFFS)
+def test_pricing_sums_of_amounts_equals_a_formula_for_each_row(name, refunds):
+    formula, by_hand, is_linear = PAYOFFS[name]
+    rng, size = np.random.default_rng(0), 60_000
+    score = rng.random(size) ** 3
+    fraud = (rng.random(size) < score).astype(int)
+    amount = rng.integers(0, 99, size) * rng.choice([1.0, -1.0], size, p=[1 - refunds, refunds])
+    case = simple(gain={"approve": {0: "0.02 * amount", 1: "-amount"}, "block": formula})
+    assert (linear.rates(case) is not None) == is_linear
+
+    found = netgain.best_cutoff({"score": score, "amount": amount, "fraud": fraud}, case)
+    approved = np.where(fraud, -amount, 0.02 * amount)
+    cutoff, extra = by_sorting(score, by_hand(amount) - approved, reluctant=True)
+    assert (found.cutoff, found.gain) == (cutoff, pytest.approx(approved.sum() + extra, rel=1e-11))
+
+
+@pytest.mark.parametrize("formula", ["amount / 0", "log(amount - 5)"])
+def test_a_gain_with_no_value_is_refused_in_a_large_table_too(formula):
+    with pytest.raises(netgain.InputError, match="no finite value in"):
+        netgain.best_cutoff(payments(50_000), simple(gain={"approve": "amount", "block": formula}))
 
 
 def test_when_every_action_earns_the_same_no_cutoff_is_named():

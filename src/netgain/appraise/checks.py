@@ -12,7 +12,6 @@ from netgain.appraise.trial import Candidate, Trial
 from netgain.appraise.words import count, money, percent
 from netgain.arrays import Floats, Ints, blocks
 from netgain.case import payoff
-from netgain.case.case import Case
 from netgain.case.labels import label
 from netgain.decide.recipes import Lesson
 from netgain.errors import suggest
@@ -132,7 +131,7 @@ def _single_action(ledger: Ledger, name: str) -> Iterator[Check]:
     trial = ledger.trial
     if trial.case.baseline is None:
         return
-    blind = trial.under(Case(**trial.case.to_dict() | {"baseline": None}))
+    blind = trial.under(trial.case.changed(baseline=None))
     (over_blind,) = Ledger.each(blind, [ledger.actions])
     if (
         over_blind.baseline_gain.sum() > ledger.baseline_gain.sum()

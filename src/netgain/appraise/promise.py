@@ -12,7 +12,6 @@ from netgain.appraise.tally import Lines, Usual, figures
 from netgain.appraise.verdict import baseline_phrase
 from netgain.appraise.words import count, money, number
 from netgain.arrays import Array, Floats, Ints
-from netgain.case.sections import Column
 from netgain.decide.baseline import MIX
 from netgain.decide.recipes import LESSON_ROWS
 
@@ -98,7 +97,7 @@ class Yardstick:
     ) -> "Yardstick":
         """`actions` are the baseline's."""
         weight, stake = sums["weight"].sum(), surprise * standing.weight / standing.rows
-        varies = isinstance(standing.case.baseline, Column) or standing.baseline_name == MIX
+        varies = standing.case.baseline_column or standing.baseline_name == MIX
         return cls(
             None if varies else float(actions[-1]),
             usual,

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, ValidationError, field_validator, model_validator
 
 from netgain.case.formula import Formula, parse
@@ -105,12 +106,22 @@ class Case(Section):
             table[name] = self.figures[name].moved(value) if name in self.figures else value
         return Case(**keys)
 
-    def with_outcomes(self, values: list[str]) -> "Case":
-        return Case(**self.to_dict() | {"outcomes": {value: value for value in values}})
+    def changed(self, **keys: Any) -> "Case":
+        """A copy with some keys of the case file replaced."""
+        return Case(**self.to_dict() | keys)
+
+    @property
+    def baseline_column(self) -> str | None:
+        return self.baseline.column if isinstance(self.baseline, Column) else None
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
         return self.assumptions | (self.workload.figures if self.workload else {})
+
+    @cached_property
+    def assumed(self) -> dict[str, Any]:
+        """As NumPy's floats, with which a division by zero is not an exception."""
+        return {name: np.float64(figure.value) for name, figure in self.assumptions.items()}
 
     @cached_property
     def actions(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netgain.arrays import Array, Floats, blockwise, select
+from netgain.arrays import Array, Floats, blockwise, select, total
 from netgain.case.formula import Formula
 from netgain.case.rows import Rows, Selection
 from netgain.errors import InputError
@@ -15,15 +15,14 @@ LARGEST = 1e100  # an interval needs the squares of gains
 
 def known(rows: Rows, part: Selection = slice(None)) -> dict[str, Any]:
     """The names that a formula may use, for some of the rows."""
-    assumed = {name: np.float64(figure.value) for name, figure in rows.case.assumptions.items()}
-    return assumed | {name: values[part] for name, values in rows.columns.items()}
+    return rows.case.assumed | {name: values[part] for name, values in rows.columns.items()}
 
 
 def evaluated(formula: Formula, rows: Rows) -> Floats:
     return _finite(np.broadcast_to(formula(known(rows)), rows.size), rows, [formula])
 
 
-def earned_by(rows: Rows, part: slice) -> Callable[[int], Any]:
+def earned_by(rows: Rows, part: Selection) -> Callable[[int], Any]:
     """For a block of rows: from an action to what it earned under the outcomes that came about."""
     values, outcome = known(rows, part), rows.outcome[part]
 
@@ -38,12 +37,16 @@ def earned_by(rows: Rows, part: slice) -> Callable[[int], Any]:
                 gain = select(flags, formula(values), gain)
                 continue
             few = np.flatnonzero(flags)  # a rare outcome's formula is worked out for its own rows alone
-            is_own = np.ndim(gain) and gain.base is None
-            gain = gain if is_own else np.full(len(flags), gain)
+            gain = gain if _is_own(gain) else np.full(len(flags), gain)
             gain[few] = formula({name: v[few] if np.ndim(v) else v for name, v in values.items()})
         return gain
 
     return earned
+
+
+def _is_own(gain: Any) -> bool:
+    """Whether a formula's value may be written over, being neither a constant nor a column of the table."""
+    return bool(np.ndim(gain)) and gain.base is None
 
 
 def by_action(rows: Rows) -> Floats:
@@ -59,21 +62,15 @@ def by_action(rows: Rows) -> Floats:
     return _finite(gains, rows)
 
 
-def advantage(rows: Rows, action: int, other: int) -> tuple[Floats, float]:
+def advantage(rows: Rows, action: int, other: int, part: Selection = slice(None)) -> tuple[Floats, float]:
     """What `action` earned beyond `other` in each row, and all that `other` earned. Both are weighted."""
-    extra = np.empty(rows.size)
-
-    def fill(part: slice) -> tuple[float, float]:
-        earned = earned_by(rows, part)
-        floor = np.broadcast_to(earned(other), extra[part].shape)
-        np.subtract(earned(action), floor, out=extra[part])
-        if rows.weights is not None:
-            extra[part] *= rows.weights[part]
-            floor = floor * rows.weights[part]
-        return floor.sum(), extra[part].sum()
-
-    floor, total = np.sum(blockwise(fill, rows.size), axis=0)
-    return extra if abs(total) < LARGEST else _finite(extra, rows), float(floor)
+    earned, weights = earned_by(rows, part), rows.weight[part]
+    floor, gain = earned(other), earned(action)
+    extra = np.subtract(gain, floor, out=gain if _is_own(gain) else np.empty(len(weights)))
+    if rows.weights is not None:
+        extra *= weights
+        floor = floor * weights
+    return extra, total(floor) if np.ndim(floor) else float(floor) * len(extra)
 
 
 def realised(rows: Rows, actions: Array) -> Floats:
@@ -126,7 +123,7 @@ def table(rows: Rows) -> Floats:
 def totals(rows: Rows) -> Floats:
     """Actions by outcomes: the weighted sum of `table` over the rows."""
 
-    def total(part: slice) -> Floats:
+    def summed(part: slice) -> Floats:
         cell, weight = foreseen(rows, part), rows.weight[part]
         sums = np.empty((len(rows.case.actions), len(rows.case.outcome_names)))
         for action, outcome in np.ndindex(sums.shape):
@@ -135,7 +132,7 @@ def totals(rows: Rows) -> Floats:
             sums[action, outcome] = np.sum(gain) if plain and np.ndim(gain) else np.sum(gain * weight)
         return sums
 
-    return np.asarray(np.sum(blockwise(total, rows.size), axis=0))
+    return np.asarray(np.sum(blockwise(summed, rows.size), axis=0))
 
 
 def expected(rows: Rows, probabilities: Floats) -> Floats:
@@ -172,7 +169,7 @@ def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Fl
 
 def _finite(gains: Floats, rows: Rows, formulas: list[Formula] | None = None) -> Floats:
     with np.errstate(all="ignore"):
-        if abs(gains.sum()) < LARGEST:
+        if abs(total(gains)) < LARGEST:
             return gains
     bad = np.asarray(~np.isfinite(gains.reshape(rows.size, -1)).all(axis=1))
     if not bad.any():

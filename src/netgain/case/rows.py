@@ -1,5 +1,6 @@
 """A case bound to a table: the checked arrays that every figure is worked out from."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,10 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Array, Floats, Ints
+from netgain.arrays import Array, Floats, Ints, total
 from netgain.case.case import MAX_CHOICES, Case
 from netgain.case.labels import encode, label, mapped, refuse_blanks
-from netgain.case.sections import Column
 from netgain.case.splits import Layout, thinned
 from netgain.errors import InputError, in_rows
 
@@ -103,7 +103,7 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         for name, kind in case.payoff_columns.items()
         if outcomes or name not in roles.known_later
     }
-    today = case.baseline.column if isinstance(case.baseline, Column) else None
+    today = case.baseline_column
     pers = [limit.per for limits in case.capacity.values() for limit in limits if limit.per]
     rows = Rows(
         case,
@@ -150,9 +150,8 @@ def rows_with(rows: Rows, outcome: int) -> Array:
 
 def numbers(column: pl.Series, start: int = 0) -> Floats:
     values = _floats(column)
-    with np.errstate(all="ignore"):
-        suspect = not np.isfinite(values.sum())  # one quick pass; the cells are searched only if it fails
-    if suspect and len(bad := np.flatnonzero(~np.isfinite(values))):
+    # One quick pass; the cells are searched only if it fails.
+    if not math.isfinite(total(values)) and len(bad := np.flatnonzero(~np.isfinite(values))):
         raise InputError(
             f"The column {column.name!r} is blank or infinite in {in_rows((bad + start).tolist())}. "
             "Fill those cells, or remove the rows."

@@ -6,87 +6,102 @@ Only the rest are looked at again, and finally sorted.
 """
 
 import math
+from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 
-from netgain.arrays import Array, Floats, Ints, blockwise
+from netgain.arrays import Floats, Ints, blockwise
+from netgain.decide.advantage import Advantage, Given
 
-SORT_BELOW = 8_192
-OCTAVES, BITS = (
-    24,
-    7,
-)  # buckets are finest near the lowest score, where the probabilities of a rare event crowd
-BUCKETS = (OCTAVES << BITS) + 4
+SORT_BELOW = 16_384
+SAMPLE = 512
+# Buckets are finest near the lowest score, where the probabilities of a rare event crowd.
+OCTAVES, BITS = 16, 7
+BUCKETS, SHIFT = OCTAVES << BITS, 52 - BITS  # a power of two, so that a mask gives a remainder
 
 
-def best_cut(scores: Floats, extra: Floats, *, reluctant: bool = True) -> tuple[float, float]:
-    """The cut-off at which acting on scores at or above it earns most, and how much that is.
+def best_cut(scores: Floats, advantage: Advantage, *, reluctant: bool = True) -> tuple[float, float]:
+    """The cut-off at which acting on scores at or above it earns most, and what all rows then earn.
 
-    `extra` is what acting adds in each row. The cut-off is infinite if it is best never to act. Among
-    equal cut-offs, a `reluctant` search takes the highest and otherwise the lowest.
+    The cut-off is infinite if it is best never to act, and NaN if acting changes nothing in any row. Among
+    equal cut-offs, a `reluctant` search takes the highest and otherwise the lowest. If a gain isn't finite,
+    nor is the result.
     """
-    everyone, rounding = scores, 0.0
-    banked, ceiling = 0.0, math.inf  # what the rows above a ceiling earn, which are no longer in doubt
-    while len(scores) > SORT_BELOW and (narrowed := _narrowed(scores, extra)):
-        open_rows, above, highest, noise = narrowed
-        scores, extra = scores[open_rows], extra[open_rows]
-        banked, ceiling, rounding = banked + above, min(ceiling, highest), max(rounding, noise)
+    left = _narrowed(scores, advantage) or _Open(scores, *advantage.of(slice(None)))
+    while inner := _narrowed(left.scores, Given(left.extra)):
+        left = inner.within(left)
 
-    order = np.argsort(scores)[::-1]
-    falling = scores[order]
-    last_of_run = np.flatnonzero(np.r_[falling[1:] != falling[:-1], True][: len(falling)])
-    gains = np.r_[0.0, np.cumsum(extra[order])[last_of_run]]
-    equal = np.flatnonzero(gains >= gains.max() - max(rounding, 1e-13 * np.abs(extra).sum()))
-    best = equal[0 if reluctant else -1]
-    at = falling[last_of_run[best - 1]] if best else everyone[everyone > ceiling].min(initial=math.inf)
-    return float(at), banked + float(gains[best])
+    order = np.argsort(left.scores)[::-1]
+    falling = left.scores[order]
+    last_of_run = np.append(falling[1:] != falling[:-1], True)[: len(falling)].nonzero()[0]
+    gains = np.append(0.0, left.extra[order].cumsum()[last_of_run])
+    rounding = max(left.rounding, 1e-13 * np.abs(left.extra).sum())
+    if not 0 < rounding < math.inf:
+        return math.nan, left.banked + float(gains[-1])
+    best = (gains >= gains.max() - rounding).nonzero()[0][0 if reluctant else -1]
+    at = falling[last_of_run[best - 1]] if best else scores[scores > left.ceiling].min(initial=math.inf)
+    return float(at), left.banked + float(gains[best])
 
 
-def _narrowed(scores: Floats, extra: Floats) -> tuple[Ints, float, float, float] | None:
-    """The rows among which the best cut-off lies, the gain above them, their ceiling, and the rounding."""
-    ends = np.array(blockwise(lambda part: (scores[part].min(), scores[part].max()), len(scores)))
-    low, high = float(ends.min()), float(ends.max())
-    floor = (high - low) * 2.0**-OCTAVES
-    if not 1e-290 < floor < 1e290:
+@dataclass(frozen=True)
+class _Open:
+    """The rows among which the best cut-off lies."""
+
+    scores: Floats
+    extra: Floats
+    banked: float  # what all rows earn if just those above the ceiling are acted on
+    ceiling: float = math.inf
+    rounding: float = 0.0
+
+    def within(self, outer: "_Open") -> "_Open":
+        ceiling, rounding = min(self.ceiling, outer.ceiling), max(self.rounding, outer.rounding)
+        return _Open(self.scores, self.extra, self.banked + outer.banked, ceiling, rounding)
+
+
+def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
+    """None where it is as quick to sort them all."""
+    if len(scores) <= SORT_BELOW:
         return None
-    first = int(np.float64(floor).view(np.int64)) >> (52 - BITS)
-    first -= 1  # for rounding
+    # The end buckets hold whatever lies beyond the sample.
+    some = scores[:: len(scores) // SAMPLE]
+    low, high = float(some.min()), float(some.max())
+    origin = 0.0 if 0 <= low < high - low else low  # to spare a subtraction, where little is lost by that
+    if not 1e-280 < (width := high - origin) < 1e280:
+        return None
+    last = int(np.float64(width).view(np.int64)) >> SHIFT
+    numbers = np.arange(last + 1 - BUCKETS, last + 1)
+    starts, places = (numbers << SHIFT).view(np.float64), numbers % BUCKETS
 
-    def bucket(values: Floats) -> Ints:
-        # In one step, unless the lowest score is so far from zero that the floor would be lost beside it.
-        shifted = values + (floor - low) if abs(low) < high - low else values - low + floor
-        keys = shifted.view(np.int64)
-        keys >>= 52 - BITS
-        keys -= first
+    def clipped(values: Floats) -> Floats:
+        return (values - origin if origin else values).clip(starts[0], starts[-1])
+
+    def doubled_places(part: slice) -> Ints:
+        keys = clipped(scores[part]).view(np.int64)
+        keys >>= SHIFT - 1
+        keys &= 2 * BUCKETS - 2
         return keys
 
-    def tally(part: slice) -> Array:
-        keys = bucket(scores[part])
-        keys += keys
-        keys -= extra[part].view(np.int64) >> 63  # one more where the sign is negative
-        np.add.at(sums := np.zeros(2 * BUCKETS), keys, extra[part])  # twice as quick as bincount
-        return sums
-
-    wins, losses = sum(blockwise(tally, len(scores)), np.zeros(2 * BUCKETS)).reshape(-1, 2).T
-    from_here = np.r_[np.cumsum((losses + wins)[::-1])[::-1], 0.0]
-    rounding = 1e-13 * float(wins.sum() - losses.sum())
-    hopeful = np.flatnonzero(from_here[1:] + wins >= from_here.max() - 2 * rounding)
-    bottom, top = int(hopeful[0]), int(hopeful[-1])
-
-    # One more bucket on each side covers the rounding of turning buckets back into scores.
-    lowest, highest = (
-        ((np.array([bottom - 1, top + 2]) + first) << (52 - BITS)).view(np.float64) - floor + low
-    )
-
-    def pick(part: slice) -> Array:
-        return np.flatnonzero((scores[part] >= lowest) & (scores[part] <= highest)) + int(part.start)
-
-    open_rows = np.concatenate(blockwise(pick, len(scores)))
-    if 2 * len(open_rows) > len(scores):
+    extra, wins, floor = advantage.tally(len(scores), doubled_places, BUCKETS)
+    extra, wins = extra[places], wins[places]
+    if not (rounding := 1e-13 * float(2 * wins.sum() - extra.sum())) < math.inf:
         return None
-    margin = open_rows[bucket(scores[open_rows]) > top]
-    return open_rows, float(from_here[top + 1] - extra[margin].sum()), float(highest), rounding
+    from_here = np.append(extra[::-1].cumsum()[::-1], 0.0)
+    hopeful = (from_here[1:] + wins >= from_here.max() - 2 * rounding).nonzero()[0]
+    bottom, top = int(hopeful[0]), int(hopeful[-1])
+    # One more bucket on each side covers the rounding of turning buckets back into scores.
+    lowest = starts[bottom - 1] + origin if bottom else -math.inf
+    highest = starts[top + 2] + origin if top + 2 < BUCKETS else math.inf
+
+    def within(part: slice) -> Ints:
+        return ((scores[part] >= lowest) & (scores[part] <= highest)).nonzero()[0] + int(part.start)
+
+    rows = np.concatenate(blockwise(within, len(scores)))
+    if 2 * len(rows) > len(scores):
+        return None
+    scores, extra = scores[rows], advantage.of(rows)[0]
+    margin = extra[clipped(scores) >= starts[top + 1]].sum() if top + 1 < BUCKETS else 0.0
+    return _Open(scores, extra, float(floor + from_here[top + 1] - margin), float(highest), rounding)
 
 
 def snapped(scores: Floats, grid: float) -> Floats:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netgain.arrays import Floats, blockwise
+from netgain.arrays import Floats
 from netgain.case import payoff
 from netgain.case.rows import Rows
+from netgain.decide.advantage import OverAnother
 from netgain.decide.calibration import Calibration
 from netgain.decide.cutoff import best_cut, snapped
 from netgain.decide.quantity import best_quantity, on_grid
@@ -55,12 +56,12 @@ class Cutoff:
     def fixed(cls, rows: Rows, about: int, at: float) -> "Cutoff":
         """In a large table, a sample settles which way round it is, if all of its parts agree."""
         if rows.size > 8 * SAMPLE:
-            some = rows.take(np.arange(SAMPLE) * (rows.size // SAMPLE))
-            parts = [part.sum(axis=0) for part in np.split(some.weighted(payoff.table(some)), 8)]
-            first, *others = (cls.between(totals, about, at) for totals in parts)
-            is_clear = all(np.ptp(totals[first.above] - totals[first.below]) > 0 for totals in parts)
-            if is_clear and all(other == first for other in others):
-                return first
+            some = rows.take(slice(0, (step := rows.size // SAMPLE) * SAMPLE, step))
+            parts = np.add.reduceat(some.weighted(payoff.table(some)), range(0, SAMPLE, SAMPLE // 8))
+            found, ranks = cls.between(parts.sum(axis=0), about, at), parts.argsort(axis=1)
+            lead = parts[:, found.above] - parts[:, found.below]
+            if (lead[:, about] > lead[:, 1 - about]).all() and (ranks == ranks[0]).all():
+                return found
         return cls.between(payoff.totals(rows), about, at)
 
     @classmethod
@@ -78,12 +79,13 @@ class Cutoff:
     ) -> tuple["Cutoff", float]:
         """The cut-off that earns most on these rows, and what it earns. It is NaN if none makes a difference."""
         sides = cls.fixed(rows, scores.about, math.inf)
-        extra, below = payoff.advantage(rows, sides.above, sides.below)
         values = scores.values if grid is None else snapped(scores.values, grid)
-        at, gain = best_cut(values, extra, reluctant=prefer != sides.above)
-        if gain == 0 and not any(blockwise(lambda part: extra[part].any(), len(extra))):
-            at = math.nan
-        return replace(sides, at=at, is_tuned=True, grid=grid), below + gain
+        advantage = OverAnother(rows, sides.above, sides.below)
+        with np.errstate(all="ignore"):
+            at, gain = best_cut(values, advantage, reluctant=prefer != sides.above)
+        if not abs(gain) < payoff.LARGEST:
+            payoff.by_action(rows)  # which names the rows at fault
+        return replace(sides, at=at, is_tuned=True, grid=grid), gain
 
     @property
     def name(self) -> str:

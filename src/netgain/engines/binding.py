@@ -13,7 +13,6 @@ from netgain.arrays import Floats
 from netgain.case.case import Case
 from netgain.case.formula import Formula
 from netgain.case.rows import action_labels, later_amounts
-from netgain.case.sections import Column
 from netgain.engines import draws
 from netgain.engines.arithmetic import expression, labelled
 from netgain.engines.columns import Columns, refuse_blank
@@ -88,7 +87,7 @@ def bind(
         for name in sorted({*numbers, *case.payoff_columns} - {*texts})
     }
     is_settled = nw.lit(True)
-    decided = sorted({*saved, *([case.baseline.column] if isinstance(case.baseline, Column) else [])})
+    decided = sorted({*saved, *([case.baseline_column] if case.baseline_column else [])})
     if case.quantity:
         outcome, actions = values[case.outcome], {name: values[name] for name in decided}
     else:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Flags, Floats
+from netgain.decide.advantage import Given
 from netgain.decide.baseline import stated_action
 from netgain.decide.cutoff import best_cut, snapped
 from netgain.decide.rules import Cutoff
@@ -41,7 +42,7 @@ class Search:
         lines = self._lines(self._histogram, subset)
         scores, extra, floor = self.sums(subset)
         reluctant = stated_action(self.payoffs.bound.case) != self.sides.above
-        at, gain = best_cut(scores, extra, reluctant=reluctant)
+        at, gain = best_cut(scores, Given(extra), reluctant=reluctant)
         at = at if lines["wins"].sum() or lines["extra"].sum() else math.nan
         return replace(self.sides, at=at, is_tuned=True, grid=self.grid), floor + gain
 

@@ -12,7 +12,6 @@ from netgain.appraise.words import count
 from netgain.arrays import Floats
 from netgain.case.formula import Formula
 from netgain.case.rows import Rows
-from netgain.case.sections import Column
 from netgain.decide.baseline import baseline, stated_action
 from netgain.engines.binding import Bound
 from netgain.engines.folds import Folds
@@ -88,7 +87,7 @@ class Limits:
     @classmethod
     def of(cls, payoffs: Payoffs, folds: Folds, seen: Rows) -> "Limits":
         bound, case, likeness = payoffs.bound, payoffs.bound.case, estimated(seen, payoffs.amounts[-1])
-        column = case.baseline.column if isinstance(case.baseline, Column) else None
+        column = case.baseline_column
         if case.quantity:
             name, (quantity, *_) = (column, [0]) if column else baseline(likeness)
             return cls(

@@ -21,7 +21,8 @@ def simplified(cells: pl.Series, role: Role) -> pl.Series | None:
     if kind in _FLOATS or kind in _INTEGERS:
         if role is Role.LENIENT_MOMENT:
             return cells.fill_nan(None).cast(pl.String)
-        total = cells.sum() if kind in _FLOATS else 0  # the quickest way to learn of a NaN
+        # A sum is the quickest way to learn of a NaN. A column that must hold numbers is checked where it is used.
+        total = cells.sum() if kind in _FLOATS and role is not Role.NUMBER else 0
         return cells if total == total else cells.fill_nan(None)
     if kind is pl.Boolean and role not in TEMPORAL:
         return cells.cast(pl.Int64) if role in NUMERIC else cells

@@ -23,7 +23,9 @@ def open_frame(data: Any) -> Source:
     if isinstance(data, pl.DataFrame):
         header = data.columns
         frame = data.rename({"": distinct(header)[header.index("")]}) if "" in header else data
-        return _in_memory(header, lambda columns: frame if columns == header else frame[columns])
+        return _in_memory(
+            header, lambda columns: frame if columns == header else _chosen(frame, columns), "polars"
+        )
     if isinstance(data, pl.LazyFrame):
         return open_lazy(data)
     if pandas := sys.modules.get("pandas"):
@@ -117,18 +119,26 @@ def _is_column(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
 
 
+def _chosen(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    """Without starting a query, which takes longer than a small job does."""
+    return pl.DataFrame([frame.get_column(name) for name in columns])
+
+
 def _batch_rows(names: Sequence[str]) -> int:
     return max(1000, BATCH_CELLS // max(len(names), 16))
 
 
 def _in_memory(
-    header: list[str], take: Callable[[list[str]], pl.DataFrame], index: frozenset[str] = frozenset()
+    header: list[str],
+    take: Callable[[list[str]], pl.DataFrame],
+    library: str = "",
+    index: frozenset[str] = frozenset(),
 ) -> Source:
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
         frame = take(columns)
         return map(Table, frame.iter_slices(_batch_rows(header)) if bounded and frame.height > 1 else [frame])
 
-    return Source(header, distinct(header), parts, index=index)
+    return Source(header, distinct(header), parts, index=index, library=library)
 
 
 def _open_rows(rows: Sequence[Mapping[Any, Any]]) -> Source:
@@ -160,27 +170,24 @@ def _open_columns(data: Mapping[Any, Any]) -> Source:
 
 
 def _open_pandas(data: Any) -> Source:
-    header = [str(name) for name in data.columns.tolist()]
+    labels = list(data.columns)
+    header = list(map(str, labels))
     levels = {str(name): name for name in data.index.names if name is not None and str(name) not in header}
     places = {name: place for place, name in enumerate(distinct(header))}
+
+    def column(name: str) -> Any:
+        if name in levels:
+            return data.index.get_level_values(levels[name])
+        is_named = labels[places[name]] == name and header.count(name) == 1  # which pandas finds more quickly
+        return data[name] if is_named else data.iloc[:, places[name]]
 
     def take(columns: list[str]) -> pl.DataFrame:
         if len(data) == 1 and levels.keys().isdisjoint(columns):
             row = data.to_numpy(dtype=object)[0]
             return _frame_of(columns, [[row[places[name]] for name in columns]])
-        return pl.DataFrame(
-            [
-                _column(
-                    name,
-                    data.index.get_level_values(levels[name])
-                    if name in levels
-                    else data.iloc[:, places[name]],
-                )
-                for name in columns
-            ]
-        )
+        return pl.DataFrame([_column(name, column(name)) for name in columns])
 
-    return _in_memory([*header, *levels], take, frozenset(levels))
+    return _in_memory([*header, *levels], take, "pandas", frozenset(levels))
 
 
 def _column(name: str, values: Any) -> pl.Series:
@@ -189,10 +196,8 @@ def _column(name: str, values: Any) -> pl.Series:
         return values.alias(name)
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biufmM" and values.ndim == 1:
-        array = np.asarray(
-            values, dtype=f"{dtype.kind}8[us]" if dtype.kind in "mM" else dtype.newbyteorder("=")
-        )
-        return pl.Series(name, array)
+        plain = f"{dtype.kind}8[us]" if dtype.kind in "mM" else dtype.newbyteorder("=")
+        return pl.Series(name, np.asarray(getattr(values, "values", values), plain))
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(name, values.array.__arrow_array__())
     if hasattr(dtype, "categories"):
@@ -200,7 +205,7 @@ def _column(name: str, values: Any) -> pl.Series:
         return _column(name, values.array.categories).gather(codes)
     if getattr(dtype, "tz", None):
         return _column(name, np.asarray(values.array.tz_convert(None)))
-    if plain := getattr(dtype, "numpy_dtype", None):
-        filled = pl.Series(name, values.to_numpy(plain, na_value=plain.type(0)))
+    if inner := getattr(dtype, "numpy_dtype", None):
+        filled = pl.Series(name, values.to_numpy(inner, na_value=inner.type(0)))
         return filled.set(pl.Series(np.asarray(values.isna())), None)
     return series_of(name, values.tolist() if hasattr(values, "tolist") else list(values))

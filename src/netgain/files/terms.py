@@ -43,7 +43,7 @@ class Reading:
 class Needs:
     """What a case asks of a table. Each named column must exist. Blank cells come back null."""
 
-    numbers: frozenset[str] = frozenset()  # any other cell is an error
+    numbers: frozenset[str] = frozenset()  # any other cell is an error; a frame's NaN stays, as blank
     moments: frozenset[str] = frozenset()  # dates, or numbers; any other cell is an error
     labels: frozenset[str] = frozenset()  # never refused: plain numbers, booleans or stripped text
     lenient_numbers: frozenset[str] = frozenset()  # any other cell is null, and counted in a note
@@ -88,3 +88,4 @@ class Source:
     index: frozenset[str] = frozenset()  # columns that are read only when named
     decimal: str | None = None  # the mark that the format suggests, which alone settles nothing
     separator: str = ","
+    library: str = ""  # "pandas" or "polars", if the user's table is one of theirs

@@ -27,6 +27,7 @@ from netgain.jobs.judging import (
     with_rules,
 )
 from netgain.jobs.result import Result
+from netgain.jobs.scoring import score_columns, scored_outcome
 from netgain.jobs.splitting import FOLDS, NOTHING_LEARNED, check_seed, folds_for, moment_writer
 from netgain.learn.decider import Decider
 from netgain.learn.later import estimated, learn_amounts
@@ -72,7 +73,7 @@ def evaluate(
     check_seed(seed)
     source = Input.of(placed(data, in_memory), case, reading)
     case, saved = source.case, several(decisions)
-    columns = {name: source.score_columns(name) for name in several(scores)}
+    columns = {name: score_columns(name, case, source.names) for name in several(scores)}
     if not columns and not saved:
         raise InputError("There is nothing to value. Name a column with --score or --decision.")
     if case.effect and scorer_name(case) and saved:
@@ -81,11 +82,11 @@ def evaluate(
         )
     chosen = recipes(rules, grid, case)
     check_size(len(columns) + len(saved), len(chosen))
-    if isinstance(source.data, Remote) and not in_memory:
+    if isinstance(source.table, Remote) and not in_memory:
         from netgain.jobs.evaluate_at_scale import evaluated_in_engine
 
         if found := evaluated_in_engine(
-            source, columns, saved, chosen, score_for, by, folds, seed, in_memory
+            source.table, source, columns, saved, chosen, score_for, by, folds, seed, in_memory
         ):
             return found
     numbers = [column for each in columns.values() for column in each.columns]
@@ -94,7 +95,7 @@ def evaluate(
     )
 
     is_lone = any(len(each.columns) == 1 for each in columns.values())
-    about = source.scored_outcome(score_for, None if is_lone else rows)
+    about = scored_outcome(case, score_for, None if is_lone else rows)
     scored = {name: Scores.of(each.predict(table), about, case) for name, each in columns.items()}
     if scored:
         refuse_leaky_payoff(table, rows)

@@ -18,10 +18,12 @@ from netgain.engines.columns import Columns
 from netgain.engines.folds import Folds
 from netgain.engines.lessons import Model
 from netgain.engines.payoffs import Limits, Payoffs, amounts_of
+from netgain.engines.remote import Remote
 from netgain.engines.review import Review
 from netgain.files.tables import Needs
 from netgain.jobs.inputs import Input, case_needs
 from netgain.jobs.judging import refuse_ruleless, saved_title, unused_costs, with_rules
+from netgain.jobs.scoring import scored_outcome
 from netgain.jobs.splitting import NOTHING_LEARNED, check_folds, described, moment_writer
 from netgain.jobs.summed import SummedResult
 from netgain.learn.decider import Decider, SavedScores
@@ -41,6 +43,7 @@ def obstacles(source: Input, columns: Columns, needs: Needs) -> Iterator[tuple[s
 
 
 def evaluated_in_engine(
+    table: Remote,
     source: Input,
     scores: Mapping[str, SavedScores],
     saved: Sequence[str],
@@ -57,7 +60,7 @@ def evaluated_in_engine(
         *(saved if case.quantity else ())
     }
     needs = replace(needs, numbers=needs.numbers | numbers)
-    columns = Columns.of(source.data, [*needs.columns, *saved, *([by] if by else [])])
+    columns = Columns.of(table, [*needs.columns, *saved, *([by] if by else [])])
     found = list(obstacles(source, columns, needs))
     if case.quantity and scores:
         found += [
@@ -66,14 +69,14 @@ def evaluated_in_engine(
     if not isinstance(folds, Integral):
         found += [("A splitter picks rows by their position", "Give a number of folds.")]
     if found:
-        source.data.allow_collecting(*found[0], in_memory)
+        table.allow_collecting(*found[0], in_memory)
         return None
 
     bound = bind(columns, case, needs.numbers | needs.moments, saved, seed)
     _refuse_blank_giveaways(bound)
     refuse_gaps(bound)
     is_lone = any(len(each.columns) == 1 for each in scores.values())
-    about = source.scored_outcome(score_for, None if is_lone else tallies.of_outcomes(bound))
+    about = scored_outcome(case, score_for, None if is_lone else tallies.of_outcomes(bound))
     scored = {name: Scored.of(bound, each.columns, about) for name, each in scores.items()}
     kinds = [Scores(np.zeros(0), about, each.are_probabilities) for each in scored.values()]
     learns = any(r.needs_lesson(case, kind) or case.columns.known_later for r in recipes for kind in kinds)

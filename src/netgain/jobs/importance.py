@@ -44,7 +44,7 @@ def importance(
     """
     source, decider = Input.of(data, policy.case, reading), policy.decider
     table = read_table(
-        data, needs_of(source.case, decider, source.names, outcomes=True), source.reading
+        source.table, needs_of(source.case, decider, source.names, outcomes=True), source.reading
     ).frame
     rows = bind(table, source.case)
     trial = Trial.of(decider.read(table, rows)[0], (), seed)

@@ -71,4 +71,4 @@ def segment_column(source: Input, table: pl.DataFrame, by: str | None) -> pl.Ser
         )
     if name := find(by, table.columns):
         return table[name]
-    return read_table(source.data, Needs(labels=frozenset([by]), others=False), source.reading).frame[by]
+    return read_table(source.table, Needs(labels=frozenset([by]), others=False), source.reading).frame[by]

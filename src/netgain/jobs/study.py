@@ -12,12 +12,12 @@ from netgain.appraise.copies import keep_copies_together
 from netgain.appraise.screening import refuse_leaky_payoff, screen_features
 from netgain.appraise.trial import Candidate, Trial
 from netgain.case.rows import Rows
-from netgain.case.sections import Column
 from netgain.case.splits import Fold, in_order
 from netgain.decide.recipes import Recipe
 from netgain.errors import InputError, plain
 from netgain.jobs.inputs import Input
 from netgain.jobs.judging import check_size, compared, with_rules
+from netgain.jobs.scoring import scored_outcome
 from netgain.jobs.splitting import check_seed
 from netgain.learn.contest import Progress, contest
 from netgain.learn.decider import Decider
@@ -66,11 +66,8 @@ class Study:
         features = pl.DataFrame([table[name] for name in names] or None, height=table.height)
         rows, copies = keep_copies_together(features, rows, nearly=True)
         is_fixed = any(recipe.kind == "cutoff" for recipe in recipes)
-        about = source.scored_outcome(score_for, None if is_fixed else rows)
-        frame = type(source.data).__module__.partition(".")[0]
-        lineup = entries(
-            models, case, features, about=about, frame=frame * (frame in ("pandas", "polars")), tune=tune
-        )
+        about = scored_outcome(case, score_for, None if is_fixed else rows)
+        lineup = entries(models, case, features, about=about, frame=source.table.library, tune=tune)
         check_size(len(lineup), len(recipes))
         return cls(
             features, rows, lineup, recipes, Settings(about, seed, cores(), time_budget), (*checks, *copies)
@@ -125,11 +122,18 @@ class Study:
 
 def _feature_names(table: pl.DataFrame, rows: Rows) -> list[str]:
     case, roles = rows.case, rows.case.columns
-    today = case.baseline.column if isinstance(case.baseline, Column) else None
     # A date has a weekday and a season. A bare counter only ever runs past what a classifier has seen.
     counter = (
         roles.time if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()) else None
     )
-    apart = (case.outcome, roles.group, roles.weight, today, counter, *roles.ignore, *roles.known_later)
+    apart = (
+        case.outcome,
+        roles.group,
+        roles.weight,
+        case.baseline_column,
+        counter,
+        *roles.ignore,
+        *roles.known_later,
+    )
     unusable = {plain(name) for name in apart if name}
     return [name for name in table.columns if plain(name) not in unusable]

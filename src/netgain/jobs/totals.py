@@ -13,6 +13,7 @@ from netgain.decide.scores import Scores
 from netgain.errors import InputError
 from netgain.files.tables import Reading
 from netgain.jobs.inputs import CaseLike, Data, Input, several
+from netgain.jobs.scoring import score_columns, scored_outcome
 from netgain.learn.later import estimated, learn_amounts
 
 
@@ -42,7 +43,7 @@ def best_cutoff(
     if case.effect:
         raise InputError("A best cut-off needs a payoff. Replace `effect` with [gain].")
     (score,) = several([score])
-    column, about = source.score_columns(score), source.scored_outcome(score_for)
+    column, about = score_columns(score, case, source.names), scored_outcome(case, score_for)
     table, rows, _ = source.load(numbers=column.columns, roles=False)
     rows, values = estimated(rows, learn_amounts(rows)), column.predict(table)
     scores = Scores(values[:, about if values.shape[1] == 2 else 0], about)

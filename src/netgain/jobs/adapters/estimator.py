@@ -22,7 +22,7 @@ from netgain.files.frames import series_of
 from netgain.files.tables import read_table
 from netgain.jobs.adapters.matching import as_frame, is_frame, with_outcome
 from netgain.jobs.deploy.deciding import needs_of, scored
-from netgain.jobs.inputs import CaseLike, Input
+from netgain.jobs.inputs import CaseLike, Input, case_of
 from netgain.jobs.study import Study
 from netgain.jobs.totals import gain
 from netgain.learn.outcomes.objective import stake_weights
@@ -141,7 +141,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             matches = {str(k): {str(k): 1, "*": 0} for k in range(len(self.classes_))}
             case = Case(outcome=CLASS, outcomes={k: k for k in matches}, gain=matches)
         else:
-            case = self.case if isinstance(self.case, Case) else Case.from_toml(self.case)
+            case = case_of(self.case)
         if not case.gain:
             raise InputError("MoneyClassifier needs a case with [gain]. For a quantity, use netgain.fit.")
         features = [name for name in frame.columns if not find(name, case.payoff_columns)]
@@ -149,7 +149,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "ignore": [name for name in case.columns.ignore if find(name, frame.columns)],
             "trusted": [name for name in case.columns.trusted if find(name, frame.columns)] + features,
         }
-        return Case(**case.to_dict() | {"columns": roles})
+        return case.changed(columns=roles)
 
     def _outcomes(self, y: Array) -> Array:
         return np.searchsorted(self.classes_, y) if self.case is None else y

@@ -18,10 +18,11 @@ from netgain.decide.rules import AsForecast, Cutoff
 from netgain.decide.scores import Scores
 from netgain.errors import InputError, find, listing, plain
 from netgain.files.frames import series_of
-from netgain.files.tables import Reading, read_table
+from netgain.files.tables import read_table
 from netgain.jobs.adapters.estimator import MoneyClassifier
 from netgain.jobs.adapters.matching import as_frame, looked_up, named, with_outcome
-from netgain.jobs.inputs import CaseLike, Data, Input, case_needs
+from netgain.jobs.inputs import CaseLike, Data, Input, case_needs, case_of
+from netgain.jobs.scoring import scored_outcome
 from netgain.learn.foreign import class_scores
 from netgain.learn.later import estimated, learn_amounts
 from netgain.learn.outcomes.objective import as_logits, regrets, smoothed_regret
@@ -41,7 +42,7 @@ def scorer(
             which takes its labels as true; or "smoothed", a less noisy form of the first, for tuning.
         score_for: The outcome that a cut-off is about, unless it is 1, true or yes.
     """
-    case = case if isinstance(case, Case) else Case.from_toml(case)
+    case = case_of(case)
     if case.effect:
         raise InputError(f"The case has no payoff to score by. Pass scoring={case.effect!r} instead.")
     if case.gain and not case.outcome_names:
@@ -57,7 +58,7 @@ def scorer(
             f"A scorer can't learn the rule {rule!r} from the rows that it judges. Give a cut-off or one of "
             f"{listing(RULES)}, or wrap the estimator in netgain.MoneyClassifier, which learns its own rule."
         )
-    about = Input(data, case, Reading(), []).scored_outcome(score_for) if isinstance(rule, float) else 1
+    about = scored_outcome(case, score_for) if isinstance(rule, float) else 1
     return Scorer(
         case, data if data is None or hasattr(data, "iloc") else read_table(data).frame, rule, about
     )
@@ -124,7 +125,7 @@ class Scorer:
         }
         table = None if self.data is None else as_frame(self.data)
         data = None if table is None else table.drop(find(case.outcome, table.columns) or [])
-        return Scorer(Case(**case.to_dict() | keys), data, self.rule, self.about)
+        return Scorer(case.changed(**keys), data, self.rule, self.about)
 
     def __repr__(self) -> str:
         return f"netgain.scorer({self.case.title or self.case.outcome!r}, rule={self.rule!r})"

@@ -11,7 +11,6 @@ import polars as pl
 from netgain.arrays import Array, Floats
 from netgain.case.case import Case
 from netgain.case.rows import Rows, bind
-from netgain.case.sections import Column
 from netgain.decide.scores import Scores
 from netgain.files.tables import Needs, Note
 from netgain.jobs.inputs import case_needs
@@ -40,12 +39,12 @@ def needs_of(case: Case, decider: Decider, names: list[str], *, outcomes: bool =
 
 def scored(case: Case, decider: Decider, table: pl.DataFrame, start: int = 0) -> tuple[Rows, Scores]:
     """Rows whose outcomes are unknown, with their scores. `start` is the first one's place in its file."""
-    today = case.baseline.column if isinstance(case.baseline, Column) else None
-    if today and today in table.columns and table[today].has_nulls():
+    today = case.baseline_column
+    if today and today in table.columns and (case.quantity or table[today].has_nulls()):
         # Today's action only breaks ties, and a new row may not have one yet.
         usual = case.actions[decider.prefer] if case.gain else 0
         table = table.with_columns(
-            (table[today].cast(pl.String) if case.gain else table[today]).fill_null(usual)
+            (table[today].cast(pl.String) if case.gain else table[today].fill_nan(None)).fill_null(usual)
         )
     return decider.read(table, bind(table, case, outcomes=False, start=start))
 

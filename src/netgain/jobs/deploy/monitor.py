@@ -17,7 +17,6 @@ from netgain.arrays import Array, Flags, Ints
 from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.rows import Rows, actions_in, bind, codes
-from netgain.case.sections import Column
 from netgain.decide.baseline import blind_mix
 from netgain.decide.scores import Scores
 from netgain.engines.remote import Remote, placed
@@ -93,7 +92,7 @@ def monitor(
     case, source = policy.case, open_source(placed(data, in_memory), reading := reading or Reading())
     needs, is_decided = _needs(policy, source.names)
     tallier = partial(_tally, policy, proof.yardstick, is_decided)
-    is_mixed = proof.yardstick.baseline is None and not isinstance(case.baseline, Column)
+    is_mixed = proof.yardstick.baseline is None and not case.baseline_column
     if isinstance(source, Remote) and not in_memory and case.capacity and (is_mixed or not is_decided):
         remedy = "Take fewer periods, or give the column `action` and a case with a `baseline`."
         source.allow_collecting("A capacity is shared out among the rows", remedy, in_memory)
@@ -170,6 +169,7 @@ def _with_pending_filled(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame,
     """The table with a stand-in for each outcome that hasn't arrived, and which ones have."""
     later = [name for name in (case.outcome, *case.columns.known_later) if name not in table.columns]
     table = table.with_columns(pl.Series(name, dtype=pl.Float64).clear(table.height) for name in later)
+    table = table.fill_nan(None)
     outcome = table[case.outcome]
     is_settled = outcome.is_not_null()
     filled = outcome
@@ -189,7 +189,7 @@ def _with_pending_filled(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame,
 
 def _baseline(policy: Policy, yardstick: Yardstick, rows: Rows, scores: Scores) -> Array:
     """The baseline that the promise was made against, and not one chosen with hindsight on these rows."""
-    if isinstance(rows.case.baseline, Column):
+    if rows.case.baseline_column:
         assert rows.today is not None
         return rows.today
     if yardstick.baseline is None:

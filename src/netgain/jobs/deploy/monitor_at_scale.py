@@ -13,7 +13,6 @@ import polars as pl
 from netgain.appraise.promise import Yardstick
 from netgain.appraise.tally import BUCKETS, added
 from netgain.arrays import Ints
-from netgain.case.sections import Column
 from netgain.engines import draws
 from netgain.engines.arithmetic import divided
 from netgain.engines.binding import bind, group_words, refuse_gaps
@@ -105,7 +104,7 @@ def tallied_in_engine(
         taken = ACTION if is_decided else None
         bound = bind(columns, case, needs.numbers, [ACTION] * is_decided, seed, pending=True)
         refuse_gaps(bound)
-        today = bound.actions[case.baseline.column] if isinstance(case.baseline, Column) else None
+        today = bound.actions[case.baseline_column] if case.baseline_column else None
         keys = {"period": keyed.key, "bucket": (bound.draw if unit is None else unit) % BUCKETS}
         found = watched(bound, policy.decider, yardstick, taken, keys, today)
         return added(found.with_columns(keyed.period(found["period"]))), keyed.periods, resampled, ()
