@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ import lightgbm
 import numpy as np
 import polars as pl
 from empulse.metrics import CostMatrix, EmpiricalMaxProfit, Metric, cost_loss
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer
@@ -70,8 +72,18 @@ class Table:
         return netgain.load(self.folder / "saved.policy")
 
     @cached_property
+    def features(self):
+        """The columns that netgain learns from, as XGBoost takes them."""
+        frame = self.frame.drop("y", "score", "done", "week").to_pandas()
+        return frame.astype({"shop": "category", "card": "category"})
+
+    @cached_property
+    def numbers(self):
+        return self.features.drop(columns=["shop", "card"])
+
+    @cached_property
     def booster(self):
-        return XGBClassifier().fit(self.x[:20_000], self.y[:20_000])
+        return XGBClassifier(enable_categorical=True).fit(self.features[:20_000], self.y[:20_000])
 
     @cached_property
     def result(self):
@@ -79,9 +91,9 @@ class Table:
         result.to_dict()
         return result
 
-    def tuned(self, estimator):
+    def tuned(self, estimator, features):
         money = make_scorer(lambda y, acts: acts @ np.where(y, 1, -0.03))
-        return TunedThresholdClassifierCV(estimator, scoring=money).fit(self.x, self.y)
+        return TunedThresholdClassifierCV(estimator, scoring=money).fit(features, self.y)
 
     def boosted(self, settings):
         return lightgbm.train(
@@ -114,10 +126,10 @@ FUNCTIONS = {
     "compare": (SMALL, "", lambda t: netgain.compare(t.frame, t.case, repeats=1).to_dict()),
     "fit": (
         MILLION,
-        "",
+        "features",
         lambda t: netgain.fit(t.frame, t.case),
         "tuned XGBoost",
-        lambda t: t.tuned(XGBClassifier()),
+        lambda t: t.tuned(XGBClassifier(enable_categorical=True), t.features),
     ),
     "load": (1_000, "policy", lambda t: netgain.load(t.folder / "saved.policy")),
     "decide": (
@@ -125,26 +137,24 @@ FUNCTIONS = {
         "policy booster",
         lambda t: t.policy.decide(t.frame),
         "XGBoost",
-        lambda t: t.booster.predict(t.x),
+        lambda t: t.booster.predict(t.features),
     ),
     "monitor": (MILLION, "policy", lambda t: netgain.monitor(t.frame, t.policy, by="week").to_dict()),
     "importance": (
-        1_000,
+        SMALL,
         "policy booster",
         lambda t: netgain.importance(t.policy, t.frame),
         "scikit-learn",
-        lambda t: permutation_importance(t.booster, t.x, t.y),
+        lambda t: permutation_importance(t.booster, t.features, t.y),
     ),
     "MoneyClassifier": (
         MILLION,
-        "",
-        lambda t: netgain.MoneyClassifier(LogisticRegression(), t.case).fit(
-            t.frame.drop("y", "shop", "card"), t.y
-        ),
+        "numbers",
+        lambda t: netgain.MoneyClassifier(LogisticRegression(), t.case).fit(t.numbers, t.y),
         "TunedThreshold",
-        lambda t: t.tuned(LogisticRegression()),
+        lambda t: t.tuned(LogisticRegression(), t.numbers),
     ),
-    "scorer": (MILLION, "booster", lambda t: netgain.scorer(t.case)(_Saved(t.score), t.frame, t.y)),
+    "scorer": (MILLION, "", lambda t: netgain.scorer(t.case)(_Saved(t.score), t.frame, t.y)),
     "objective": (
         MILLION,
         "",
@@ -262,6 +272,7 @@ if __name__ == "__main__":
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--jobs", nargs="+", help="only these functions and commands")
     parser.add_argument("--data", type=Path, help="the folder that holds data/ and cases/")
+    warnings.simplefilter("ignore", ConvergenceWarning)
     given, start = parser.parse_args(), perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         if given.rows:

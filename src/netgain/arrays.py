@@ -17,7 +17,9 @@ T = TypeVar("T")
 
 # Rows. Smaller blocks keep threads waiting for the interpreter, and larger ones leave the cache.
 BLOCK = 250_000
-THREADS = min(os.cpu_count() or 1, 8)  # more would only queue for the interpreter
+_ASKED = os.environ.get("OMP_NUM_THREADS", "")  # as joblib and Dask do in their workers
+THREAD_LIMIT = int(_ASKED) if _ASKED.isdigit() else 0
+THREADS = THREAD_LIMIT or min(os.cpu_count() or 1, 8)  # more would only queue for the interpreter
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:
@@ -40,14 +42,14 @@ def total(values: Floats) -> float:
     return float(np.einsum("abc"[: values.ndim] + "->", values))
 
 
-def blockwise(work: Callable[[slice], T], rows: int) -> list[T]:
+def blockwise(work: Callable[[slice], T], rows: int, size: int = BLOCK) -> list[T]:
     """`work` on each block of rows, in order. Large jobs use every core, since NumPy frees the interpreter."""
-    waiting, done = iter(starts := range(0, rows, BLOCK)), {}
+    waiting, done = iter(starts := range(0, rows, size)), {}
 
     def run() -> None:
         with np.errstate(all="ignore"):  # callers check their results, and can then name the rows at fault
             for start in waiting:
-                done[start] = work(slice(start, start + BLOCK))
+                done[start] = work(slice(start, start + size))
 
     helpers = [_pool(os.getpid()).submit(run) for _ in range(min(THREADS, len(starts) // 2) - 1)]
     try:

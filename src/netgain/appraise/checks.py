@@ -8,6 +8,7 @@ import numpy as np
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.investment import Life
 from netgain.appraise.ledger import Ledger, evidence
+from netgain.appraise.ordinary import of_ranking
 from netgain.appraise.trial import Candidate, Trial
 from netgain.appraise.words import count, money, percent
 from netgain.arrays import Floats, Ints, blocks
@@ -174,11 +175,9 @@ def of_direction(trial: Trial, candidate: Candidate) -> Iterator[Check]:
     kept, rows = trial.lines.sample(SCREENED_LINES, trial.seed)
     scores = candidate.scores.take(kept)
     hit = rows.outcome == scores.about
-    hits, others = scores.values[hit], np.sort(scores.values[~hit])
-    if len(hits) and len(others):
-        ranks = np.searchsorted(others, hits, "left") + np.searchsorted(others, hits, "right")
-        area = ranks.mean() / 2 / len(others)
-        error = np.sqrt((1 / len(hits) + 1 / len(others)) / 12 * trial.lines.size / trial.size)
+    if hit.any() and not hit.all():
+        area = of_ranking(scores.values, hit, np.ones(rows.size))["roc_auc"]
+        error = np.sqrt((1 / hit.sum() + 1 / (~hit).sum()) / 12 * trial.lines.size / trial.size)
         if area < 0.45 and area < 0.5 - 3 * error:
             scored, other = (trial.case.outcome_names[k] for k in (scores.about, 1 - scores.about))
             cause = f"{candidate.model} runs the wrong way: it is lower for {scored!r} (ROC AUC {area:.2f})."

@@ -1,10 +1,11 @@
 """Ordinary metrics and calibration, to set beside the money."""
 
-import warnings
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from netgain.appraise import ordinary
 from netgain.appraise.ledger import Ledger
 from netgain.appraise.trial import Candidate, Trial
 from netgain.arrays import Floats
@@ -24,15 +25,11 @@ def of_actions(
 
     `totals` are the payoff's, for a ledger whose lines lack the columns that it reads.
     """
-    from sklearn import metrics
-
     rows = ledger.trial.counted
     if rows.case.quantity:
         forecast = ledger.actions if scores is None else scores.values.mean(axis=1)
         return {
-            "mean_absolute_error": metrics.mean_absolute_error(
-                rows.outcome, forecast, sample_weight=rows.weights
-            )
+            "mean_absolute_error": float(np.average(np.abs(rows.outcome - forecast), weights=rows.weights))
         }
     size = len(rows.case.outcome_names)
     totals = payoff.totals(rows.sample(20_000, 0)[1]) if totals is None else totals
@@ -41,33 +38,22 @@ def of_actions(
     else:
         means = (totals - totals.max(axis=0)).argmax(axis=1)
     counts = np.bincount(means[ledger.actions] * size + rows.outcome, rows.weights, size * size)
-    said, truth = np.divmod(np.arange(size * size), size)
-    average = {"average": "binary", "pos_label": about} if size == 2 else {"average": "macro"}
-    with warnings.catch_warnings(action="ignore"):
-        found = metrics.precision_recall_fscore_support(
-            truth, said, sample_weight=counts, zero_division=0, **average
-        )
-        correlation = metrics.matthews_corrcoef(truth, said, sample_weight=counts)
-    return dict(zip(("precision", "recall", "f1", "mcc"), map(float, (*found[:3], correlation)), strict=True))
+    return ordinary.of_confusion(counts.reshape(size, size).astype(float), about)
 
 
 def of_scores(trial: Trial, scores: Scores) -> dict[str, float]:
-    from sklearn import metrics
-
     if not trial.case.outcome_names:
         return {}
     kept, rows = trial.counted.sample(RANKED_LINES, trial.seed)
     values = scores.take(kept).values
     columns = {scores.about: values} if values.ndim == 1 else dict(enumerate(values.T))
     seen = np.flatnonzero(np.bincount(rows.outcome, rows.weight))
-    sides = [(rows.outcome == k, column) for k, column in columns.items() if k in seen and len(seen) > 1]
-    measures = {"average_precision": metrics.average_precision_score, "roc_auc": metrics.roc_auc_score}
-    with warnings.catch_warnings(action="ignore"):
-        return {
-            name: float(np.mean([measure(*side, sample_weight=rows.weights) for side in sides]))
-            for name, measure in measures.items()
-            if sides
-        }
+    found = [
+        ordinary.of_ranking(column, rows.outcome == k, rows.weight)
+        for k, column in columns.items()
+        if k in seen and len(seen) > 1
+    ]
+    return {name: fmean(each[name] for each in found) for name in (found[0] if found else ())}
 
 
 def choosing_by(candidates: list[dict[str, Any]], worth: str) -> list[dict[str, Any]]:

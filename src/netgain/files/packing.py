@@ -2,7 +2,6 @@
 
 import io
 import math
-import os
 from dataclasses import fields
 from typing import Any
 
@@ -83,10 +82,7 @@ def unpack(value: Any, members: dict[str, bytes]) -> Any:
         case {"float": text}:
             return float(text)
         case {"kind": kind, "fields": packed}:
-            found = {name: unpack(item, members) for name, item in packed.items()}
-            if "threads" in found:  # the machine that decides may be smaller than the one that trained
-                found["threads"] = min(found["threads"], os.cpu_count() or 1)
-            return KINDS[kind](**found)
+            return KINDS[kind](**{name: unpack(item, members) for name, item in packed.items()})
         case list():
             return tuple(unpack(item, members) for item in value)
     return value

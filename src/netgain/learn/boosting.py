@@ -1,6 +1,7 @@
 """Boosted trees, kept as LightGBM's own text."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from netgain.arrays import Floats
+from netgain.arrays import THREADS, Floats
 from netgain.errors import InputError
+from netgain.learn.lookup import Lookup
 from netgain.learn.outcomes.objective import base_logits, probabilities
 from netgain.learn.task import Fit, Task
+
+FEW_ROWS, MANY_ROWS = 32, 2_500
 
 
 def lightgbm() -> Any:
@@ -33,7 +37,6 @@ class Trees:
     """A LightGBM model of any kind."""
 
     text: str
-    threads: int = 1
 
     @classmethod
     def grow(
@@ -42,7 +45,7 @@ class Trees:
         """Train on the task's rows with LightGBM's own `settings`. `start` is left out of the trees."""
         settings = {**repeatable(task), **settings}
         rows = dataset(task, label, start, settings)
-        return cls(lightgbm().train(settings, rows, rounds).model_to_string(), task.threads)
+        return cls(lightgbm().train(settings, rows, rounds).model_to_string())
 
     @classmethod
     def summed(cls, parts: Sequence[tuple["Trees", float]]) -> "Trees":
@@ -51,16 +54,33 @@ class Trees:
         head = re.sub(r"tree_sizes=.*\n", "", first.text[: first.text.index("Tree=0")])
         bodies = "".join(_scaled(trees.text, factor) for trees, factor in parts)
         numbers = count()
-        bodies = re.sub(r"\bTree=\d+", lambda _: f"Tree={next(numbers)}", bodies)
-        return cls(f"{head}{bodies}end of trees\n\npandas_categorical:null\n", first.threads)
+        bodies = re.sub(r"Tree=\d+", lambda _: f"Tree={next(numbers)}", bodies)
+        return cls(f"{head}{bodies}end of trees\n\npandas_categorical:null\n")
 
     @cached_property
     def booster(self) -> Any:
         return lightgbm().Booster(model_str=self.text)
 
+    @cached_property
+    def lookup(self) -> Lookup | None:
+        return Lookup.of(self.text)
+
+    @cached_property
+    def size(self) -> int:
+        return self.text.count("\nTree=")
+
+    @cached_property
+    def _rows_seen(self) -> list[int]:
+        return [0]
+
     def predict(self, x: Floats) -> Floats:
-        """The trees' output before any link function: rows by outputs."""
-        threads = self.threads if len(x) > 256 else 1  # waking threads takes longer than a few rows do
+        """The trees' output before any link function: rows by outputs. Either way gives the same bits."""
+        if len(x) >= FEW_ROWS:
+            self._rows_seen[0] += len(x)
+            # Building tables takes as long as walking many rows, but not as long as loading LightGBM.
+            if (self._rows_seen[0] >= MANY_ROWS or "lightgbm" not in sys.modules) and self.lookup:
+                return self.lookup.predict(x)
+        threads = THREADS if len(x) > 256 else 1  # waking threads takes longer than a few rows do
         raw = self.booster.predict(x, raw_score=True, num_threads=threads)
         return np.asarray(raw).reshape(len(x), self.booster.num_model_per_iteration())
 

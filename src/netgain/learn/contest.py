@@ -15,6 +15,7 @@ from netgain.case.rows import Rows
 from netgain.case.splits import Fold, thinned
 from netgain.decide.recipes import Lesson
 from netgain.decide.scores import Scores
+from netgain.learn.boosting import MANY_ROWS
 from netgain.learn.entries import Entry
 from netgain.learn.later import estimated
 from netgain.learn.timing import cores, machine, measured, size_of
@@ -144,10 +145,11 @@ def _run_fold(
             predictor = Predictor(features, fit.model)
             values = predictor.predict(test) if entry.as_given or x is None else fit.model.predict(x)
             predicting = None
-            if batch is not None:  # the call above has warmed the model up
-                predicting = measured(partial(predictor.predict, batch), repeat=True)[1] * max(
-                    1, wanted / size
-                )
+            if batch is not None:
+                if x is not None and len(x) < MANY_ROWS and not entry.is_foreign:
+                    fit.model.predict(x[np.arange(MANY_ROWS) % len(x)])  # so that it is as warm as in service
+                once = measured(partial(predictor.predict, batch), repeat=True)[1]
+                predicting = once * max(1, wanted / size)
         preparing = Usage() if entry.as_given else shared
         stages = (preparing + fitting, teaching, search, predicting)
         run = Run(machine(), len(fold.train), *stages, wanted, model_bytes, found, preparing)

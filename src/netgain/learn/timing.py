@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from netgain.appraise.speed import Usage
-from netgain.arrays import T
+from netgain.arrays import THREAD_LIMIT, T
 
 SAMPLE_EVERY = 0.004  # seconds between looks at the memory in use
 STEADY = 0.02  # a quicker call is repeated for this long, as one reading of it is mostly noise
@@ -54,8 +54,7 @@ def cores() -> int:
     """The threads that a learner may use."""
     from joblib import cpu_count
 
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdigit() and int(asked) else int(cpu_count(only_physical_cores=True))
+    return THREAD_LIMIT or int(cpu_count(only_physical_cores=True))
 
 
 @cache

@@ -13,13 +13,14 @@ import numpy as np
 from netgain.arrays import Floats, Ints
 from netgain.case.splits import Fold
 from netgain.learn.boosting import Boosted, Trees, dataset, lightgbm, repeatable
-from netgain.learn.dense import Dense
+from netgain.learn.dense import Dense, Design
 from netgain.learn.outcomes.goals import Goal
 from netgain.learn.outcomes.linear import Linear, descend
 from netgain.learn.outcomes.objective import base_logits
 from netgain.learn.task import Task
 
 FOLDS = 4
+BINS = 63
 ENOUGH_ROWS = 200_000  # summed over the folds: on more, averaging adds little and fewer folds are trained
 # Rows of the commonest outcome to keep: at least, and for each other row.
 COMMON_ROWS, COMMON_RATIO = 20_000, 20
@@ -67,6 +68,20 @@ class Plan:
     def dense(self) -> Dense:
         return Dense.learn(self.task)
 
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.dense, self.task.x)
+
+    @cached_property
+    def binned(self) -> list[tuple[Any, Any]]:
+        """Each fold's two sides as LightGBM wants them. Empty if there is nothing to split on, which it refuses."""
+        rows = dataset(
+            self.task, self.task.y, self.start, repeatable(self.task) | {"max_bin": BINS}
+        ).construct()
+        if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
+            return []
+        return [(rows.subset(train), rows.subset(test) if len(test) else None) for train, test in self.folds]
+
 
 @dataclass(frozen=True)
 class Bag:
@@ -85,15 +100,14 @@ def thinned(task: Task) -> tuple[Ints, Task]:
 
 
 def bag_linear(plan: Plan, goals: list[Goal], ridge: float, deadline: float) -> Bag:
-    columns = plan.dense.transform(plan.task.x)
     models, logits = [], []
     for done, (train, test) in enumerate(plan.folds):
         now = time.monotonic()
         until = now + (deadline - now) / (len(plan.folds) - done)
         own = [goal.take(train) for goal in goals]
-        slopes, start = descend(columns[train], own, plan.start, ridge, steps=40, deadline=until)
+        slopes, start = descend(plan.design.take(train), own, plan.start, ridge, steps=40, deadline=until)
         models.append(Linear(plan.dense, slopes, start))
-        logits.append(columns[test] @ slopes + start)
+        logits.append(plan.design.take(test).times(slopes) + start)
     return Bag(models, np.concatenate(logits))
 
 
@@ -110,14 +124,12 @@ def bag_trees(plan: Plan, goal: Goal, rounds: int, settings: dict[str, Any], dea
         "objective": "none",
         "metric": "none",
         "num_class": len(plan.start),
-        "max_bin": 63,
         **settings,
     }
-    rows = dataset(task, task.y, plan.start, settings).construct()
-    if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
-        return bag_linear(plan, [goal], 1, deadline)  # LightGBM refuses when there is nothing to split on
+    if not plan.binned:
+        return bag_linear(plan, [goal], 1, deadline)
     runs = [  # each with its own seed: boosters that draw different features average better
-        _Run(rows, fold, goal.take(fold.train), {**settings, "seed": settings["seed"] ^ number})
+        _Run(*plan.binned[number], goal.take(fold.train), {**settings, "seed": settings["seed"] ^ number})
         for number, fold in enumerate(plan.folds)
     ]
     losses: list[float] = []
@@ -130,7 +142,7 @@ def bag_trees(plan: Plan, goal: Goal, rounds: int, settings: dict[str, Any], dea
             if _has_stalled(losses) or time.monotonic() > deadline:
                 break
     texts = (run.booster.model_to_string(num_iteration=best) for run in runs)
-    return Bag([Boosted(Trees(text, task.threads), plan.start) for text in texts], logits)
+    return Bag([Boosted(Trees(text), plan.start) for text in texts], logits)
 
 
 def _has_stalled(losses: list[float]) -> bool:
@@ -147,12 +159,12 @@ def _silence() -> None:
 class _Run:
     """One fold's booster while it grows."""
 
-    def __init__(self, rows: Any, fold: Fold, goal: Goal, settings: dict[str, Any]) -> None:
+    def __init__(self, train: Any, test: Any, goal: Goal, settings: dict[str, Any]) -> None:
         self.goal, self.width = goal, settings["num_class"]
-        self.booster = lightgbm().Booster(settings, rows.subset(fold.train))
+        self.booster = lightgbm().Booster(settings, train)
         self.held = np.empty((0, self.width))
-        if len(fold.test):
-            self.booster.add_valid(rows.subset(fold.test), "held")
+        if test is not None:
+            self.booster.add_valid(test, "held")
 
     def advance(self) -> Floats:
         for _ in range(STRIDE):

@@ -22,7 +22,7 @@ class Shares:
     rates: Floats
 
     def predict(self, x: Floats) -> Floats:
-        moves = np.hstack([each.predict(x) / each.booster.num_trees() for each in self.trees])
+        moves = np.hstack([each.predict(x) / each.size for each in self.trees])
         if len(self.trees) == 1:
             moves = np.hstack([-moves, moves])
         shares = np.maximum(self.rates + moves, self.rates / 100)  # a pure leaf doesn't rule an outcome out

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints
+from netgain.arrays import Floats, Ints, blockwise
 from netgain.errors import InputError
 from netgain.learn.outcomes.objective import Loss, as_logits, log_loss, regrets, smoothed_regret
 from netgain.learn.task import Task
@@ -21,14 +21,23 @@ class Goal:
     sharpness: float = 1.0
 
     def __call__(self, logits: Floats) -> Loss:
-        if self.regret is None:
-            loss = log_loss(logits + self.offset, self.y)
-        else:
-            loss = smoothed_regret(logits + self.offset, self.y, self.regret, self.sharpness)
+        def loss(part: slice) -> Loss:
+            moved = logits[part] + self.offset[part]
+            if self.regret is None:
+                return log_loss(moved, self.y[part])
+            return smoothed_regret(moved, self.y[part], self.regret[part], self.sharpness)
+
+        parts = blockwise(loss, len(logits), 50_000)
+        value, gradient, curvature = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
+        if self.regret is not None:
             # LightGBM counts rows by their curvature, and so would overlook those that are confidently wrong.
-            loss = loss._replace(curvature=(loss.curvature + loss.curvature.mean(axis=0)) / 2)
-        weight = self.weight[:, None]
-        return Loss(loss.value * self.weight, loss.gradient * weight, loss.curvature * weight)
+            curvature += curvature.mean(axis=0)
+            curvature /= 2
+        for each in (value, gradient.T, curvature.T):
+            each *= self.weight
+        return Loss(value, gradient, curvature)
 
     def total(self, logits: Floats) -> float:
         return float(self(logits).value.sum())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.arrays import Floats, blocks
-from netgain.learn.dense import Dense
+from netgain.learn.dense import Dense, Design
 from netgain.learn.outcomes.goals import Goal, likelihood, money
 from netgain.learn.outcomes.objective import as_logits, base_logits, base_rates, probabilities
 from netgain.learn.task import Fit, Task
@@ -20,7 +20,7 @@ class Linear:
     start: Floats
 
     def logits(self, x: Floats) -> Floats:
-        parts = [self.dense.transform(x[rows]) @ self.slopes for rows in blocks(max(len(x), 1), 16)]
+        parts = [Design.of(self.dense, x[rows]).times(self.slopes) for rows in blocks(max(len(x), 1), 8)]
         return np.concatenate(parts) + self.start
 
     def predict(self, x: Floats) -> Floats:
@@ -70,24 +70,25 @@ def money_linear(task: Task, *, ridge: float = 3.0) -> Fit:
 def _linear(task: Task, goals: list[Goal], ridge: float) -> Fit:
     dense = Dense.learn(task)
     start = base_logits(task.y, task.outcomes, task.weight)
-    return Fit(Linear(dense, *descend(dense.transform(task.x), goals, start, ridge, steps=100)))
+    return Fit(Linear(dense, *descend(Design.of(dense, task.x), goals, start, ridge, steps=100)))
 
 
 def descend(
-    columns: Floats, goals: list[Goal], start: Floats, ridge: float, steps: int, deadline: float = math.inf
+    design: Design, goals: list[Goal], start: Floats, ridge: float, steps: int, deadline: float = math.inf
 ) -> tuple[Floats, Floats]:
     """The slopes and intercepts that minimise each goal in turn, with a pull towards `start`."""
     from scipy.optimize import minimize
 
-    centre = columns.mean(axis=0)
-    columns = np.asfortranarray(columns - centre)  # flags are not centred, which slows the search
+    # The search is for the intercept at the mean row: flags are not centred, which would slow it.
+    centre = design.summed(np.full((len(design.numbers), 1), 1 / len(design.numbers)))[:, 0]
     pull = np.r_[0.1, np.full(len(centre), ridge)][:, None]
 
     def loss(flat: Floats, goal: Goal) -> tuple[float, Floats]:
         step = flat.reshape(-1, len(start))
-        value, slope, _ = goal(columns @ step[1:].astype(np.float32) + (step[0] + start))
+        value, slope, _ = goal(design.times(step[1:]) + (start + step[0] - centre @ step[1:]))
         slope[np.abs(slope) < 1e-20] = 0  # float32 arithmetic crawls near its smallest numbers
-        gradient = np.vstack([slope.sum(axis=0), columns.T @ slope.astype(np.float32)]) + pull * step
+        level = slope.sum(axis=0)
+        gradient = np.vstack([level, design.summed(slope) - np.outer(centre, level)]) + pull * step
         return value.sum() + (pull * step**2).sum() / 2, gradient.ravel()
 
     def watch(_: Floats) -> None:

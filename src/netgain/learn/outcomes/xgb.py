@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netgain.arrays import Floats
+from netgain.arrays import THREADS, Floats
 from netgain.errors import InputError
 from netgain.learn.outcomes.bagging import FOLDS, PATIENCE, thinned
 from netgain.learn.outcomes.goals import Goal, likelihood, money
@@ -29,11 +29,10 @@ def xgboost() -> Any:
 class XGBoosted:
     text: str  # XGBoost's JSON
     start: Floats
-    threads: int = 1
 
     @cached_property
     def booster(self) -> Any:
-        return xgboost().Booster({"nthread": self.threads}, model_file=bytearray(self.text.encode()))
+        return xgboost().Booster({"nthread": THREADS}, model_file=bytearray(self.text.encode()))
 
     def predict(self, x: Floats) -> Floats:
         moves = self.booster.inplace_predict(x, predict_type="margin")
@@ -109,4 +108,4 @@ def _boost(task: Task, goal: Goal, start: Floats, rounds: int, settings: dict[st
 
 
 def _fit(task: Task, booster: Any, start: Floats) -> Fit:
-    return Fit(XGBoosted(booster.save_raw("json").decode(), start, task.threads))
+    return Fit(XGBoosted(booster.save_raw("json").decode(), start))

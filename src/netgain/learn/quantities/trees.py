@@ -48,7 +48,7 @@ def grow_forest(task: Task, *, leaves: int = 128, features: float = 0.4) -> Tree
         feature_fraction=0.999,  # LightGBM's forest insists on sampling something, even from a single row
         feature_fraction_bynode=features,
     )
-    return TreeMean(trees, start, 1 / trees.booster.num_trees())
+    return TreeMean(trees, start, 1 / trees.size)
 
 
 def _grow(task: Task, rounds: int, **settings: Any) -> tuple[Trees, float]:
