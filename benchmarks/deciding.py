@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 import netgain
-from netgain.files.output import write_batches
+from netgain.files.writers import write_batches
 
 TABLES = {"bank_marketing": "bank_marketing", "card_fraud": "creditcard"}
 CALLS = 500

@@ -7,7 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.optimize import milp
 
-from netgain.decide.allocation import Limit, allocate, best_action
+from netgain.decide.allocation import Limit, allocate
+from netgain.decide.ties import best_action
 from netgain.errors import InputError
 
 

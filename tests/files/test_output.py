@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from netgain.errors import InputError
-from netgain.files import output
-from netgain.files.output import TABLE_SUFFIXES, check_target, whole, write_batches
+from netgain.files.output import check_target, whole
 from netgain.files.tables import read_table
+from netgain.files.writers import TABLE_SUFFIXES, write_batches
 
 TABLE = pl.DataFrame({"x": [0.1, None, 1 / 3], "name": ["a,b", 'é"', "c\nd"], "day": [date(2025, 1, 2)] * 3})
 
@@ -50,7 +50,7 @@ def test_formulas_and_long_ids_stay_text_in_xlsx(tmp_path):
 
 
 def test_past_the_rows_of_a_sheet_other_formats_are_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "EXCEL_ROWS", 4)
+    monkeypatch.setattr("netgain.files.writers.EXCEL_ROWS", 4)
     write_batches([TABLE], tmp_path / "fits.xlsx")
     with pytest.raises(InputError, match=r"at most 4 rows.*\.parquet"):
         write_batches([TABLE, TABLE.head(1)], tmp_path / "out.xlsx")

@@ -59,7 +59,7 @@ def test_other_formats_hold_the_ledger_of_the_candidate_named(tmp_path, suffix, 
 
 
 def test_too_many_rows_for_excel_names_the_other_formats_and_leaves_no_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("netgain.files.output.EXCEL_ROWS", 3_000)  # the header needs one more
+    monkeypatch.setattr("netgain.files.writers.EXCEL_ROWS", 3_000)  # the header needs one more
     with pytest.raises(InputError, match=r"at most 3,000 rows.*\.csv.*\.parquet"):
         screening().save_ledger(tmp_path / "ledger.xlsx")
     assert not list(tmp_path.iterdir())

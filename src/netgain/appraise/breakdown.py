@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.ledger import Ledger, evidence
 from netgain.appraise.segments import banded
-from netgain.appraise.trial import Candidate, Trial
+from netgain.appraise.trial import Trial
 from netgain.arrays import Array, Floats, Ints
 from netgain.case import payoff
 from netgain.case.case import Case

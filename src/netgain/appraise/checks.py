@@ -1,19 +1,20 @@
 """Reasons to doubt a comparison. Each check has a stable code, and the manual explains each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.investment import Life
 from netgain.appraise.ledger import Ledger, evidence
 from netgain.appraise.ordinary import of_ranking
-from netgain.appraise.trial import Candidate, Trial
+from netgain.appraise.trial import Trial
 from netgain.appraise.words import count, money, percent
 from netgain.arrays import Floats, Ints, blocks
 from netgain.case import payoff
 from netgain.case.labels import label
+from netgain.check import Check
 from netgain.decide.recipes import Lesson
 from netgain.errors import suggest
 
@@ -22,17 +23,6 @@ FEW_OUTCOMES = 50
 FEW_UNITS = 20
 NEAR_PERFECT = 0.95
 SCREENED_LINES = 60_000
-
-
-@dataclass(frozen=True)
-class Check:
-    code: str
-    cause: str
-    remedy: str = ""
-
-    @property
-    def message(self) -> str:
-        return f"{self.cause} {self.remedy}".strip()
 
 
 def is_indifferent(trial: Trial) -> bool:

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.effect import effect_evidence
 from netgain.appraise.evidence import Evidence
 from netgain.appraise.ledger import Ledger, evidence
 from netgain.appraise.standing import Entrant, Standing
-from netgain.appraise.trial import Candidate, Trial
+from netgain.appraise.trial import Trial
 from netgain.arrays import Array
 from netgain.case.case import Case
 from netgain.case.rows import Rows

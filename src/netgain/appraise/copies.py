@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from netgain.appraise.checks import Check
 from netgain.appraise.words import count
 from netgain.arrays import Array, Ints
 from netgain.case.rows import Rows
+from netgain.check import Check
 
 SCREENED_ROWS = 20_000
 ROWS_TO_A_KEY = 8  # a column whose values each recur this often names a kind of thing, such as a product

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from netgain.appraise import ordinary
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.ledger import Ledger
-from netgain.appraise.trial import Candidate, Trial
+from netgain.appraise.trial import Trial
 from netgain.arrays import Floats
 from netgain.case import payoff
 from netgain.decide.rules import Cutoff, ExpectedGain

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from netgain.appraise.evidence import Evidence
-from netgain.appraise.promise import Promise, Standard, Sums, Yardstick, beyond_expected, margin
+from netgain.appraise.promise import Promise
+from netgain.appraise.yardstick import Standard, Sums, Yardstick, beyond_expected, margin
 from netgain.arrays import Floats, Ints
 
 FALSE_ALARMS = 0.02  # from the stream's own luck, over all of its periods; each standard's luck adds 1%

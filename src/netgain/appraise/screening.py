@@ -5,11 +5,11 @@ import re
 import numpy as np
 import polars as pl
 
-from netgain.appraise.checks import Check
 from netgain.arrays import Array, Ints
 from netgain.case.case import Case
 from netgain.case.labels import encode
 from netgain.case.rows import Rows
+from netgain.check import Check
 from netgain.errors import InputError, find
 
 SCREENED_ROWS = 20_000

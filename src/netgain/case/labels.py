@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Ints
-from netgain.errors import InputError, in_rows, listing, plain, suggest
+from netgain.case import faults
+from netgain.errors import InputError, in_rows, plain
 
 TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 HANDFUL = 4
@@ -35,10 +36,7 @@ def indexed(groups: Iterable[Iterable[object]], what: str) -> dict[str, int]:
 def refuse_blanks(column: pl.Series, start: int = 0) -> None:
     if column.null_count() or (column.dtype.is_float() and column.is_nan().any()):
         blank = (column.fill_nan(None) if column.dtype.is_float() else column).is_null().arg_true()
-        raise InputError(
-            f"The column {column.name!r} is blank in {in_rows((blank + start).to_list())}. "
-            "Fill those cells, or remove the rows."
-        )
+        raise faults.blank(column.name, in_rows((blank + start).to_list()))
 
 
 def encode(column: pl.Series, index: Mapping[str, int], what: str, start: int = 0) -> Ints:
@@ -54,10 +52,7 @@ def encode(column: pl.Series, index: Mapping[str, int], what: str, start: int = 
     if None in codes or len(codes) < len(found):
         strange = found.filter(pl.Series([label(value) not in index for value in found]))
         rows = (column.is_in(strange.implode()).arg_true() + start).to_list()
-        raise InputError(
-            f"The column {column.name!r} holds {listing(strange, most=3)} in {in_rows(rows)}, "
-            f"which the case doesn't list among its {what}. {suggest(str(strange[0]), index)}"
-        )
+        raise faults.unlisted(column.name, strange, in_rows(rows), what, index)
     return np.array(codes, np.int8).take(_places(column, found))
 
 

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from netgain.arrays import Array, Floats, blockwise, select, total
+from netgain.case import faults
 from netgain.case.formula import Formula
 from netgain.case.rows import Rows, Selection
-from netgain.errors import InputError
-
-LARGEST = 1e100  # an interval needs the squares of gains
 
 
 def known(rows: Rows, part: Selection = slice(None)) -> dict[str, Any]:
@@ -168,16 +166,13 @@ def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Fl
 
 
 def _finite(gains: Floats, rows: Rows, formulas: list[Formula] | None = None) -> Floats:
-    with np.errstate(all="ignore"):
-        if abs(total(gains)) < LARGEST:
-            return gains
+    if abs(total(gains)) < faults.LARGEST:
+        return gains
     bad = np.asarray(~np.isfinite(gains.reshape(rows.size, -1)).all(axis=1))
     if not bad.any():
-        raise InputError("The gains are too large to add up. State them in a larger unit.")
+        raise faults.too_large()
     values = known(rows, np.flatnonzero(bad))
     usable = (f for f in formulas or rows.case.formulas.values() if f.names <= values.keys())
-    culprit = next((f" {f.text!r}" for f in usable if not np.isfinite(f(values)).all()), "")
-    raise InputError(
-        f"The formula{culprit} has no finite value in {rows.where(bad)}. "
-        "Guard a division or a logarithm with where(...), or correct those rows."
+    raise faults.undefined(
+        next((f.text for f in usable if not np.isfinite(f(values)).all()), None), rows.where(bad)
     )

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import netgain
-from netgain.cli import deploy, init, judge, start
+from netgain.cli import deploy, judge, start
 from netgain.cli.options import with_reading
 from netgain.errors import InputError, printable
 
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 for command in (
     start.demo,
-    init.init,
+    start.init,
     judge.evaluate,
     judge.compare,
     deploy.fit,

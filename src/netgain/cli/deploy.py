@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 import netgain
 from netgain.cli import options as o
 from netgain.cli.outputs import Outputs
+from netgain.cli.progress import progress_bar
 
 PolicyFile = Annotated[Path, Argument(metavar="POLICY", help="A policy, as written by --save.")]
 
@@ -40,7 +41,7 @@ def fit(
     """Train one policy on all rows, and say what it promises."""
     outputs = Outputs((data, case), as_json, report, policy=save)
     outputs.check_models([model])
-    with o.progress("Training") as progress:
+    with progress_bar("Training") as progress:
         policy = netgain.fit(
             data,
             o.case_from(case, assumptions),
@@ -77,7 +78,8 @@ def decide(
     reading: o.Reading = None,
 ) -> None:
     """Write the rows in order, each with its action and expected gain."""
-    from netgain.files.output import TABLE_SUFFIXES, check_target
+    from netgain.files.output import check_target
+    from netgain.files.writers import TABLE_SUFFIXES
     from netgain.report.deployment import decided
 
     check_target(out, (data, policy), TABLE_SUFFIXES)

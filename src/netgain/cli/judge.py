@@ -8,6 +8,7 @@ from typer import Argument, Option
 import netgain
 from netgain.cli import options as o
 from netgain.cli.outputs import Outputs
+from netgain.cli.progress import progress_bar
 
 
 def evaluate(
@@ -97,7 +98,7 @@ def compare(
     """Train a line-up, value it on unseen rows, and give a verdict."""
     outputs = Outputs((data, case, holdout), as_json, report, ledger, save)
     outputs.check_models(model)
-    with o.progress("Training") as progress:
+    with progress_bar("Training") as progress:
         result = netgain.compare(
             data,
             o.case_from(case, assumptions),

@@ -19,7 +19,8 @@ class Outputs:
     policy: Path | None = None
 
     def __post_init__(self) -> None:
-        from netgain.files.output import TABLE_SUFFIXES, check_target
+        from netgain.files.output import check_target
+        from netgain.files.writers import TABLE_SUFFIXES
 
         kinds = ((self.report, (".html", ".htm", ".md")), (self.ledger, TABLE_SUFFIXES), (self.policy, ()))
         targets = [check_target(path, self.inputs, suffixes) for path, suffixes in kinds if path]

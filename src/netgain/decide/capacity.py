@@ -12,7 +12,8 @@ from netgain.case.formula import parse
 from netgain.case.labels import label
 from netgain.case.rows import Rows
 from netgain.case.sections import Capacity
-from netgain.decide.allocation import Limit, allocate, best_action
+from netgain.decide.allocation import Limit, allocate
+from netgain.decide.ties import best_action
 from netgain.errors import InputError
 
 

@@ -11,12 +11,12 @@ from netgain.arrays import Array
 from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.rows import Rows
-from netgain.decide.allocation import best_action
 from netgain.decide.baseline import stated_action
 from netgain.decide.calibration import Calibration
 from netgain.decide.rules import AsForecast, Cutoff, ExpectedGain, Rule
 from netgain.decide.scores import Scores
 from netgain.decide.spread import Spread
+from netgain.decide.ties import best_action
 from netgain.errors import InputError, plain, suggest
 
 KINDS = ("auto", "expected-gain", "best-cutoff", "as-forecast")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.case import payoff
+from netgain.case import faults, payoff
 from netgain.case.rows import Rows
 from netgain.decide.advantage import OverAnother
 from netgain.decide.calibration import Calibration
@@ -83,8 +83,9 @@ class Cutoff:
         advantage = OverAnother(rows, sides.above, sides.below)
         with np.errstate(all="ignore"):
             at, gain = best_cut(values, advantage, reluctant=prefer != sides.above)
-        if not abs(gain) < payoff.LARGEST:
-            payoff.by_action(rows)  # which names the rows at fault
+        if not abs(gain) < faults.LARGEST:
+            payoff.by_action(rows)  # which names any rows at fault
+            raise faults.too_large()
         return replace(sides, at=at, is_tuned=True, grid=grid), gain
 
     @property

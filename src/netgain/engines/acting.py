@@ -10,10 +10,10 @@ import narwhals as nw
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.decide.allocation.problem import ROUNDING
 from netgain.decide.calibration import FARTHEST, Calibration
 from netgain.decide.rules import Cutoff, ExpectedGain, Rule
 from netgain.decide.scores import ROUNDED
+from netgain.decide.ties import ROUNDING
 from netgain.engines.binding import Bound
 from netgain.engines.payoffs import Cells
 from netgain.engines.sheet import Sheet, number, pick, pick_number

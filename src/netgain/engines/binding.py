@@ -10,14 +10,15 @@ import polars as pl
 
 from netgain.appraise.words import count
 from netgain.arrays import Floats
+from netgain.case import faults
+from netgain.case.binding import action_labels
 from netgain.case.case import Case
 from netgain.case.formula import Formula
-from netgain.case.rows import action_labels, later_amounts
+from netgain.case.rows import later_amounts
 from netgain.engines import draws
 from netgain.engines.arithmetic import expression, labelled
 from netgain.engines.columns import Columns, refuse_blank
 from netgain.engines.sheet import Sheet, number, pick_number, whole
-from netgain.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -109,17 +110,17 @@ def bind(
     draw = draws.drawn(sheet, words, seed)
     bound = Bound(case, columns, values, texts, actions, outcome, is_settled, draw, by_group, pl.DataFrame())
 
-    faults = {f"blank {name}": value.is_null() for name, value in values.items()}
-    faults |= {f"blank {n}": values[n].is_null() & is_settled for n in roles.known_later if n in values}
-    faults |= {} if is_ungrouped is None else {"ungrouped": is_ungrouped}
+    gaps = {f"blank {name}": value.is_null() for name, value in values.items()}
+    gaps |= {f"blank {n}": values[n].is_null() & is_settled for n in roles.known_later if n in values}
+    gaps |= {} if is_ungrouped is None else {"ungrouped": is_ungrouped}
     slots = sheet.tally(
         {"stratum": bound.stratum, "slot": draw % draws.SLOTS},
-        faults | {"negative": bound.weight < 0},
+        gaps | {"negative": bound.weight < 0},
         {f"low {name}": value for name, value in values.items()},
         {f"high {name}": value for name, value in values.items()},
     )
     if slots.is_empty():
-        raise InputError("The table has no rows.")
+        raise faults.no_rows()
     if any(draws.is_lumpy(part["rows"].to_numpy()) for part in slots.partition_by("stratum")):
         # Rows that are alike would share a fold and a bucket, which would skew rules and widen ranges.
         copy = sheet.natively(partial(sheet.engine.numbered, order=list(columns.stored.values())), draw)
@@ -141,9 +142,9 @@ def refuse_gaps(bound: Bound) -> None:
         refuse_blank(case.columns.group, int(survey["ungrouped"].sum()))
     if (weight := case.columns.weight) and weight in bound.numbers:
         if negative := int(survey["negative"].sum()):
-            raise InputError(f"The weight {weight!r} is negative in {count(negative, 'row')}.")
+            raise faults.negative_weight(weight, count(negative, "row"))
         if not bound.ends(weight).any():
-            raise InputError(f"The weight {weight!r} is zero in every row.")
+            raise faults.no_weight(weight)
 
 
 def group_words(columns: Columns, name: str) -> tuple[list[nw.Expr], nw.Expr]:

@@ -8,12 +8,13 @@ import narwhals as nw
 import polars as pl
 
 from netgain.appraise.words import count
+from netgain.case import faults
 from netgain.case.labels import label
 from netgain.engines.arithmetic import divided
 from netgain.engines.natives import MICROSECONDS_A_DAY
 from netgain.engines.remote import Remote
 from netgain.engines.sheet import Sheet, fresh_name, number, whole
-from netgain.errors import InputError, listing, suggest
+from netgain.errors import InputError
 
 MOST_LABELS = 10_000
 
@@ -63,7 +64,7 @@ class Columns:
         values = self.labels(name)
         found = self.sheet.tally({"value": values}, commonest=MOST_LABELS + 1)
         if found.is_empty():
-            raise InputError("The table has no rows.")
+            raise faults.no_rows()
         if not may_be_blank:
             refuse_blank(name, sum(rows for value, rows in found.iter_rows() if not _label(value)))
         return found
@@ -77,10 +78,7 @@ class Columns:
         if len(strange) or len(found) > MOST_LABELS:
             strange = (strange if len(strange) else found).sort("rows", descending=True, maintain_order=True)
             rows = f"{'at least ' * (len(found) > MOST_LABELS)}{count(int(strange['rows'].sum()), 'row')}"
-            raise InputError(
-                f"The column {name!r} holds {listing(strange['value'], most=3)} in {rows}, "
-                f"which the case doesn't list among its {what}. {suggest(str(strange['value'][0]), index)}"
-            )
+            raise faults.unlisted(name, strange["value"], rows, what, index)
         return self.coded(name, {value: codes[_label(value)] for value in found["value"]})
 
     def coded(self, name: str, codes: Mapping[Any, int], otherwise: int = 0) -> nw.Expr:
@@ -102,9 +100,7 @@ class Columns:
 
 def refuse_blank(name: str, rows: int, fault: str = "blank") -> None:
     if rows:
-        raise InputError(
-            f"The column {name!r} is {fault} in {count(rows, 'row')}. Fill those cells, or remove the rows."
-        )
+        raise faults.blank(name, count(rows, "row"), fault)
 
 
 def _label(value: object) -> str:

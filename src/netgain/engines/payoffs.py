@@ -10,6 +10,7 @@ import numpy as np
 
 from netgain.appraise.words import count
 from netgain.arrays import Floats
+from netgain.case import faults
 from netgain.case.formula import Formula
 from netgain.case.rows import Rows
 from netgain.decide.baseline import baseline, stated_action
@@ -17,7 +18,6 @@ from netgain.engines.binding import Bound
 from netgain.engines.folds import Folds
 from netgain.engines.sheet import Sheet, number, pick, pick_number, whole
 from netgain.engines.tallies import StandIns
-from netgain.errors import InputError
 from netgain.learn.later import LaterAmount, estimated, learn_amounts
 
 Cells = list[list[nw.Expr]]  # by action and then by outcome
@@ -98,11 +98,11 @@ class Limits:
         cells = [cell for row in payoffs.foreseen(sheet, folds.count) for cell in row]
         places = [formula for row in case.cells for formula in row]
         gains = [*cells, *payoffs.by_action, nw.max_horizontal(payoffs.by_action)]
-        faults = {f"fault {n}": undefined(cell) for n, cell in enumerate(cells)}
-        faults["fault"] = nw.any_horizontal(map(undefined, payoffs.by_action), ignore_nulls=False)
+        gaps = {f"fault {n}": undefined(cell) for n, cell in enumerate(cells)}
+        gaps["fault"] = nw.any_horizontal(map(undefined, payoffs.by_action), ignore_nulls=False)
         sums = {str(n): gain * bound.weight for n, gain in enumerate(gains)}
-        found = sheet.tally({"judged": folds.fold >= 0}, sums | faults)
-        for formula, fault in zip([*places, None], faults, strict=True):
+        found = sheet.tally({"judged": folds.fold >= 0}, sums | gaps)
+        for formula, fault in zip([*places, None], gaps, strict=True):
             refuse_undefined(formula, int(found[fault].sum()))
         everywhere, judged = (part.select(list(sums)).to_numpy().sum(axis=0) for part in (found, found[-1:]))
         refuse_overflow(everywhere)
@@ -126,12 +126,9 @@ def undefined(gain: nw.Expr) -> nw.Expr:
 
 def refuse_undefined(formula: Formula | None, rows: int) -> None:
     if rows:
-        raise InputError(
-            f"The formula{f' {formula.text!r}' if formula else ''} has no finite value in {count(rows, 'row')}. "
-            "Guard a division or a logarithm with where(...), or correct those rows."
-        )
+        raise faults.undefined(formula.text if formula else None, count(rows, "row"))
 
 
 def refuse_overflow(sums: Sequence[float] | Floats) -> None:
     if not np.isfinite(sums).all():
-        raise InputError("The gains are too large to add up. State them in a larger unit.")
+        raise faults.too_large()

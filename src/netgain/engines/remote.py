@@ -12,8 +12,8 @@ import polars as pl
 from netgain.engines.natives import Engine, Polars, engine_of
 from netgain.errors import InputError
 from netgain.files.layout import distinct
+from netgain.files.naming import matched
 from netgain.files.sources import explained, scanned
-from netgain.files.tables import matched
 from netgain.files.terms import Source, Table
 
 LARGEST_IN_MEMORY = 20_000_000  # rows of Parquet or of a LazyFrame

@@ -7,8 +7,8 @@ from functools import cached_property
 import narwhals as nw
 import numpy as np
 
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.standing import Entrant, Standing
-from netgain.appraise.trial import Candidate
 from netgain.decide.rules import Rule
 from netgain.engines.acting import acted
 from netgain.engines.folds import Folds

@@ -6,8 +6,8 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.appraise.promise import Yardstick
 from netgain.appraise.tally import Usual
+from netgain.appraise.yardstick import Yardstick
 from netgain.decide.recipes import LESSON_ROWS
 from netgain.engines.acting import Scored, acted, calibration_of, expected, probabilities
 from netgain.engines.binding import Bound

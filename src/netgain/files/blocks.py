@@ -9,8 +9,9 @@ from typing import IO, cast
 
 import numpy as np
 
+from netgain.check import Check
 from netgain.errors import InputError
-from netgain.files.terms import Note, Reading
+from netgain.files.terms import Reading
 
 BLOCK = 8 << 20  # bytes
 LONGEST_ROW = 64 << 20  # bytes
@@ -30,7 +31,7 @@ def open_bytes(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if is_packed(path) else path.open("rb")
 
 
-def encoding_of(path: Path, reading: Reading) -> tuple[str, tuple[Note, ...]]:
+def encoding_of(path: Path, reading: Reading) -> tuple[str, tuple[Check, ...]]:
     """The file's encoding, and a note if that is a code page, which can only be guessed."""
     if reading.encoding:
         return reading.encoding, ()
@@ -46,7 +47,7 @@ def encoding_of(path: Path, reading: Reading) -> tuple[str, tuple[Note, ...]]:
         raise InputError(f"{path} is not text. Give it the suffix of its format, or pass --encoding.")
     if name == "ascii":  # the first accent may come later
         return "utf-8", ()
-    note = Note(
+    note = Check(
         "assumed-encoding", f"Decoded the file as {name}. If its accents look wrong, pass --encoding."
     )
     return name, () if name.lower().startswith("utf") else (note,)

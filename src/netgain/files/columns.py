@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 import polars as pl
 
+from netgain.check import Check
 from netgain.errors import InputError
 from netgain.files import amounts, dates
 from netgain.files.cells import (
@@ -22,7 +23,7 @@ from netgain.files.cells import (
     coverage,
     stripped,
 )
-from netgain.files.terms import Note, Reading
+from netgain.files.terms import Reading
 
 STRANGE_SHARE = 0.05  # a feature with more cells that are neither values nor placeholders is text
 _TRUTH = {"true": True, "false": False}
@@ -74,7 +75,7 @@ class Form:
     kind: Kind | None = None
     dtype: pl.DataType | type[pl.DataType] = pl.String
     convention: str | None = None
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Check, ...] = ()
 
 
 def likely_kinds(text: pl.Series, role: Role) -> tuple[Kind, ...]:
@@ -137,7 +138,7 @@ def choose(
         raise
     if UNREAD in traits:
         message = f"Column {name!r} has {traits[UNREAD]}: not {kind.value}, so read as missing."
-        notes += (Note("unreadable-cells", message),)
+        notes += (Check("unreadable-cells", message),)
     return Form(kind, _dtype(kind, role, traits, convention), convention, notes)
 
 
@@ -193,7 +194,7 @@ def _check_units(name: str, traits: Traits) -> None:
 
 def _convention(
     name: str, kind: Kind, traits: Traits, reading: Reading, elsewhere: Callable[[], set[str]]
-) -> tuple[str | None, tuple[Note, ...]]:
+) -> tuple[str | None, tuple[Check, ...]]:
     """The decimal mark or date order for cells that fit both, and a note if the column doesn't prove it."""
     both = _CONVENTIONS[kind]
     option, said = ("--dates", reading.dates) if kind is Kind.DATE else ("--decimal", reading.decimal)
@@ -224,4 +225,4 @@ def _convention(
         raise InputError(f"Column {name!r} has {traits[EITHER]}, which can be read in two ways. {remedy}.")
     (way,) = hints
     message = f"Column {name!r} has {traits[EITHER]}, read as with {option} {way!r}, which the file suggests."
-    return way, (Note("assumed-reading", message),)
+    return way, (Check("assumed-reading", message),)

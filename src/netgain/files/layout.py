@@ -7,11 +7,12 @@ from statistics import median_high
 
 import polars as pl
 
+from netgain.check import Check
 from netgain.errors import InputError, listing
 from netgain.files.amounts import is_amount
 from netgain.files.cells import SAMPLE
 from netgain.files.dates import is_date
-from netgain.files.terms import Note, Table
+from netgain.files.terms import Table
 
 TOP = 100  # rows in which the header is sought
 _FOOT = 10  # rows in which totals and footnotes are sought
@@ -21,7 +22,7 @@ _TOTAL = re.compile(
 )
 
 
-def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, tuple[Note, ...]]:
+def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, tuple[Check, ...]]:
     """The position of the first row that spans the table, and a note on what stands above it."""
     filled = {
         at: places for at, row in enumerate(rows) if (places := [i for i, c in enumerate(row) if c.strip()])
@@ -59,7 +60,7 @@ def distinct(header: Sequence[str]) -> list[str]:
     return names
 
 
-def trimmed(parts: Iterable[Table], columns: list[str], earlier: tuple[Note, ...] = ()) -> Iterator[Table]:
+def trimmed(parts: Iterable[Table], columns: list[str], earlier: tuple[Check, ...] = ()) -> Iterator[Table]:
     """These columns of the parts, without empty rows and the foot. The last part carries every note."""
     held, top, empty, notes = None, None, 0, list(earlier)
     for part in parts:
@@ -74,7 +75,7 @@ def trimmed(parts: Iterable[Table], columns: list[str], earlier: tuple[Note, ...
     assert held is not None
     foot = _foot(held, held.head(SAMPLE) if top is None else top)
     if empty:
-        notes.append(Note("skipped-lines", f"Skipped {empty:,} empty {'row' if empty == 1 else 'rows'}."))
+        notes.append(Check("skipped-lines", f"Skipped {empty:,} empty {'row' if empty == 1 else 'rows'}."))
     if foot:
         notes.append(_skipped("of totals or remarks below the table", foot))
     yield Table(held.head(held.height - len(foot)).select(columns), tuple(notes))
@@ -112,6 +113,6 @@ def _text(row: Iterable[str | None]) -> str:
     return " ".join(cell.strip() for cell in row if cell and cell.strip())
 
 
-def _skipped(where: str, lines: list[str]) -> Note:
+def _skipped(where: str, lines: list[str]) -> Check:
     count = "1 row" if len(lines) == 1 else f"{len(lines)} rows"
-    return Note("skipped-lines", f"Skipped {count} {where}: {listing(lines, 3)}.")
+    return Check("skipped-lines", f"Skipped {count} {where}: {listing(lines, 3)}.")

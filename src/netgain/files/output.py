@@ -1,26 +1,13 @@
-"""Write files whole or not at all, and never over an input."""
+"""Write a file whole or not at all, and never over an input."""
 
-import gzip
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
-from typing import IO, Any, cast
-
-import polars as pl
 
 from netgain.errors import InputError
-from netgain.files.terms import Dialect
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".xlsx")
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
-
-_FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
-_NUMBER = r"^\s*[+-]?(?:[$€£¥] ?)?(?:[0-9.,][0-9.,'\s]*(?:[eE][+-]?[0-9]+)?)?(?:[%$€£¥]|[A-Z]{3})?\s*$"
 
 
 def check_target(
@@ -68,31 +55,6 @@ def whole(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Iterat
             draft.unlink(missing_ok=True)
 
 
-def write_batches(
-    batches: Iterable[pl.DataFrame],
-    path: str | os.PathLike[str],
-    inputs: Iterable[object] = (),
-    dialect: Dialect | None = None,
-) -> None:
-    """Write frames with the same columns as one table, in the format that the suffix names."""
-    check_target(path, suffixes=TABLE_SUFFIXES)
-    name = Path(path).name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    with whole(path, inputs) as draft:
-        if suffix == ".parquet":
-            _write_parquet(iter(batches), draft)
-        elif suffix == ".xlsx":
-            with workbook(draft) as book:
-                fill_sheet(book.add_worksheet(), batches)
-        else:
-            with draft.open("wb") as file:
-                if name.endswith(".gz"):
-                    with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                        _write_text(batches, cast(IO[bytes], packed), suffix, dialect or Dialect())
-                else:
-                    _write_text(batches, file, suffix, dialect or Dialect())
-
-
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
@@ -102,114 +64,3 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(
             f"Can't write {path}: {cause}. Nothing was changed. Free some space, or write elsewhere."
         ) from None
-
-
-def _write_text(batches: Iterable[pl.DataFrame], file: IO[bytes], suffix: str, dialect: Dialect) -> None:
-    separator = {".csv": dialect.separator, ".tsv": "\t"}.get(suffix)
-    for number, batch in enumerate(batches):
-        if separator is None:
-            file.write(_flat(batch, keep_nested=True).write_ndjson().encode())
-            continue
-        header = [] if number else [pl.DataFrame([batch.columns], orient="row")]
-        for frame in (*header, _flat(batch)):
-            cells = pl.col(pl.String)
-            # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-            risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
-            safe = frame.with_columns(pl.when(risky).then("'" + cells).otherwise(cells).name.keep())
-            comma = dialect.decimal == ","
-            file.write(
-                safe.write_csv(include_header=False, separator=separator, decimal_comma=comma).encode()
-            )
-
-
-def _write_parquet(batches: Iterator[pl.DataFrame], draft: Path) -> None:
-    """Polars can't append to a Parquet file, so the batches wait on disk and are then streamed into one."""
-    with tempfile.TemporaryDirectory(dir=draft.parent, prefix=draft.name) as folder:
-        parts = []
-        try:
-            for number, batch in enumerate(batches):
-                parts.append(Path(folder, f"{number}.parquet"))
-                _flat(batch, keep_nested=True, keep_binary=True).write_parquet(parts[-1], compression="lz4")
-            pl.scan_parquet(parts, glob=False).sink_parquet(draft)
-        except pl.exceptions.ComputeError as error:
-            if "os error" not in str(error):
-                raise
-            raise OSError(str(error).rpartition(": ")[2]) from error
-
-
-@contextmanager
-def workbook(draft: Path) -> Iterator[Any]:
-    """A workbook that streams to disk, so each sheet is written from the top down."""
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
-    options = {
-        "constant_memory": True,
-        "strings_to_formulas": False,
-        "strings_to_urls": False,
-        "nan_inf_to_errors": True,
-        "remove_timezone": True,
-        "default_date_format": "yyyy-mm-dd hh:mm:ss",
-        "use_zip64": True,
-    }
-    with tempfile.TemporaryDirectory() as scratch:
-        book = Workbook(draft, {**options, "tmpdir": scratch})
-        try:
-            yield book
-            book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None
-        finally:
-            for sheet in book.worksheets():
-                sheet.row_data_fh.close()
-
-
-def fill_sheet(sheet: Any, batches: Iterable[pl.DataFrame]) -> None:
-    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-    sheet.add_write_handler(int, _write_integer)
-    row = 0
-    for batch in batches:
-        _check_fits(batch := _flat(batch), max(row, 1))
-        for cells in chain([] if row else [batch.columns], batch.iter_rows()):
-            sheet.write_row(row, 0, cells)
-            row += 1
-
-
-def _write_integer(sheet: Any, row: int, column: int, value: int, *style: Any) -> Any:
-    """A spreadsheet keeps 15 digits, so a longer id is written as text."""
-    return sheet.write_string(row, column, str(value)) if abs(value) >= 10**15 else None
-
-
-def _check_fits(batch: pl.DataFrame, written: int) -> None:
-    longest = max((cells.str.len_chars().max() or 0 for cells in batch.select(pl.col(pl.String))), default=0)
-    for size, limit, what in (
-        (written + batch.height, EXCEL_ROWS, "rows"),
-        (batch.width, EXCEL_COLUMNS, "columns"),
-        (cast(int, longest), EXCEL_CHARACTERS, "characters in a cell"),
-    ):
-        if size > limit:
-            raise InputError(
-                f"An xlsx sheet holds at most {limit:,} {what}. Write .csv, .tsv, .parquet or .jsonl instead."
-            )
-
-
-def _flat(batch: pl.DataFrame, keep_nested: bool = False, keep_binary: bool = False) -> pl.DataFrame:
-    """The batch with text in place of the types that a format has no cell for."""
-
-    def flat(cells: pl.Series) -> pl.Series:
-        if cells.dtype == pl.Object:
-            return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells], pl.String)
-        if cells.dtype == pl.Binary and not keep_binary:
-            return cells.bin.encode("hex")
-        if keep_nested:
-            return cells
-        if cells.dtype.is_nested():
-            encoded = cells.to_frame("x").select(
-                pl.struct("x").struct.json_encode().str.slice(5).str.head(-1)
-            )
-            return encoded.to_series().alias(cells.name).set(cells.is_null(), None)
-        if cells.dtype == pl.Duration:
-            return cells.dt.to_string("iso")
-        return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
-
-    return pl.DataFrame([flat(cells) for cells in batch])

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from netgain.appraise import promise, tally
+from netgain.appraise import promise, tally, yardstick
 from netgain.decide import calibration, rules, spread
 from netgain.learn import boosting, decider, dense, features, later, training
-from netgain.learn.outcomes import blend, forest, linear, xgb
+from netgain.learn.outcomes import blend, boosted, forest, linear, xgb
 from netgain.learn.quantities import blend as demand_blend
 from netgain.learn.quantities import linear as demand_linear
 from netgain.learn.quantities import lineup as demand
@@ -30,7 +30,7 @@ KINDS: dict[str, type] = {
     "linear": linear.Linear,
     "naive-bayes": linear.NaiveBayes,
     "lightgbm-trees": boosting.Trees,
-    "boosted": boosting.Boosted,
+    "boosted": boosted.Boosted,
     "forest": forest.Shares,
     "xgboost": xgb.XGBoosted,
     "blend": blend.Blend,
@@ -47,8 +47,8 @@ KINDS: dict[str, type] = {
     "cutoff": rules.Cutoff,
     "as-forecast": rules.AsForecast,
     "promise": promise.Promise,
-    "yardstick": promise.Yardstick,
-    "standard": promise.Standard,
+    "yardstick": yardstick.Yardstick,
+    "standard": yardstick.Standard,
     "usual": tally.Usual,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}

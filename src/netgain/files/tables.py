@@ -7,27 +7,23 @@ A file that is read in batches is surveyed to its end first, so every batch gets
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
-from netgain.errors import InputError, find, listing, plain, suggest
+from netgain.check import Check
+from netgain.errors import InputError
 from netgain.files.cells import SAMPLE, Traits, combined, stripped
 from netgain.files.columns import Form, Kind, Role, choose, conventions_shown, convert, likely_kinds, parse
 from netgain.files.dtypes import simplified
+from netgain.files.naming import Wanted, wanted_in
 from netgain.files.sources import open_source
-from netgain.files.terms import Dialect, Needs, Note, Reading, Source, Table
+from netgain.files.terms import Dialect, Needs, Reading, Source, Table
 
-__all__ = ["Needs", "Note", "Reading", "Table", "column_names", "read_batches", "read_table"]
+__all__ = ["Needs", "Reading", "Table", "column_names", "read_batches", "read_table"]
 
 _ANYTHING, _UNSAID = Needs(), Reading()
 _Result = TypeVar("_Result")
-
-
-class _Wanted(NamedTuple):
-    name: str  # as the caller spells it
-    column: str  # as the source spells it
-    role: Role
 
 
 def column_names(source: Any, reading: Reading = _UNSAID) -> list[str]:
@@ -36,12 +32,12 @@ def column_names(source: Any, reading: Reading = _UNSAID) -> list[str]:
 
 def read_table(source: Any, needs: Needs = _ANYTHING, reading: Reading = _UNSAID) -> Table:
     opened = open_source(source, reading)
-    wanted, unnamed = _match(opened, needs)
+    wanted, unnamed = wanted_in(opened, needs)
     parts = list(opened.parts(_columns(opened, wanted), False))
     raw = parts[0].frame if len(parts) == 1 else pl.concat([part.frame for part in parts])
     elsewhere = _elsewhere(opened)
 
-    def read(want: _Wanted, text: pl.Series, role: Role) -> tuple[pl.Series, Form]:
+    def read(want: Wanted, text: pl.Series, role: Role) -> tuple[pl.Series, Form]:
         parsed = {kind: parse(text, kind, role, reading) for kind in likely_kinds(text, role)}
         form = choose(want.name, role, {kind: p.traits for kind, p in parsed.items()}, reading, elsewhere)
         return convert(text, form, parsed[form.kind] if form.kind else None), form
@@ -55,10 +51,10 @@ def read_batches(
 ) -> Iterator[tuple[pl.DataFrame, Table]]:
     """Each batch as it was, and typed. There is at least one, and the first has the whole file's notes."""
     opened = open_source(source, reading)
-    wanted, unnamed = _match(opened, needs)
+    wanted, unnamed = wanted_in(opened, needs)
     forms, notes = _survey(opened, wanted, reading)
 
-    def read(want: _Wanted, text: pl.Series, role: Role) -> tuple[pl.Series, Form]:
+    def read(want: Wanted, text: pl.Series, role: Role) -> tuple[pl.Series, Form]:
         form = forms[want]
         return convert(text, form, parse(text, form.kind, role, reading) if form.kind else None), form
 
@@ -74,60 +70,7 @@ def dialect_of(source: Source, reading: Reading) -> Dialect:
     return Dialect(source.separator.replace("\t", ","), decimal)
 
 
-def _match(source: Source, needs: Needs) -> tuple[list[_Wanted], tuple[Note, ...]]:
-    """The columns to return, in the source's order, and a note on any left out for want of a name."""
-    written = dict(zip(source.names, source.header, strict=True))
-    roles: dict[str, Role | None] = dict.fromkeys(needs.present)
-    for names, role in (
-        (needs.labels, Role.LABEL),
-        (needs.lenient_moments, Role.LENIENT_MOMENT),
-        (needs.lenient_numbers, Role.LENIENT_NUMBER),
-        (needs.moments, Role.MOMENT),
-        (needs.numbers, Role.NUMBER),
-    ):
-        roles.update(dict.fromkeys(names, role))
-    named: dict[str, list[_Wanted]] = {}
-    for name, purpose in sorted(roles.items()):
-        column = matched(name, source, is_read=purpose is not None)
-        named.setdefault(column, []).extend([_Wanted(name, column, purpose)] if purpose else [])
-    wanted, unnamed = [], []
-    for column, header in written.items():
-        if column in named:
-            wanted += named[column]
-        elif needs.others and not header:
-            unnamed.append(column)
-        elif needs.others and column not in source.index:
-            wanted.append(_Wanted(column, column, Role.FEATURE))
-    levels = sorted(source.index - named.keys()) if needs.others else []
-    reasons = (
-        ("for having no name", unnamed),
-        ("for being in the index (reset_index brings them in)", levels),
-    )
-    return wanted, tuple(Note("unused-columns", f"Left out {why}: {listing(n)}.") for why, n in reasons if n)
-
-
-def matched(name: str, source: Source, *, is_read: bool = True) -> str:
-    """The column that `name` stands for. One that is read must not share its name with another."""
-    column = find(name, source.names)
-    if column is None or (is_read and source.header.count(column) > 1):
-        raise _not_found(name, source)
-    return column
-
-
-def _not_found(name: str, source: Source) -> InputError:
-    if alike := [header for header in source.header if plain(header) == plain(name)]:
-        return InputError(
-            f"The table has several columns named {name!r}: {listing(alike)}. Rename all but one."
-        )
-    advice = (
-        " If these are several names, pass --separator."
-        if len(source.names) == 1 and not source.typed
-        else ""
-    )
-    return InputError(f"The table has no column {name!r}. {suggest(name, source.names)}{advice}")
-
-
-def _columns(source: Source, wanted: list[_Wanted]) -> list[str]:
+def _columns(source: Source, wanted: list[Wanted]) -> list[str]:
     """The columns to load. If none is wanted, one still gives the number of rows."""
     return list(dict.fromkeys([want.column for want in wanted])) or source.names[:1]
 
@@ -142,19 +85,19 @@ def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
 def _typed(
     raw: pl.DataFrame,
     source: Source,
-    wanted: list[_Wanted],
-    read: Callable[[_Wanted, pl.Series, Role], tuple[pl.Series, Form]],
+    wanted: list[Wanted],
+    read: Callable[[Wanted, pl.Series, Role], tuple[pl.Series, Form]],
 ) -> Table:
     before = raw.get_columns()
     columns = dict(zip(raw.columns, before, strict=True))
 
-    def one(want: _Wanted) -> tuple[pl.Series | None, tuple[Note, ...]]:
+    def one(want: Wanted) -> tuple[pl.Series | None, tuple[Check, ...]]:
         cells = simplified(columns[want.column], want.role)
         if cells is None:
             message = f"Column {want.name!r} holds lists, records or binary data"
             if want.role is not Role.FEATURE:
                 raise InputError(f"{message}. It needs one plain value in each row.")
-            return None, (Note("unused-columns", f"{message}, and is left out."),)
+            return None, (Check("unused-columns", f"{message}, and is left out."),)
         if type(cells.dtype) is not pl.String:
             return cells, ()
         if role := _role_of_text(columns[want.column], source, want.role):
@@ -172,12 +115,12 @@ def _typed(
 
 
 def _survey(
-    source: Source, wanted: list[_Wanted], reading: Reading
-) -> tuple[dict[_Wanted, Form], tuple[Note, ...]]:
+    source: Source, wanted: list[Wanted], reading: Reading
+) -> tuple[dict[Wanted, Form], tuple[Check, ...]]:
     """The reading of each column of text, from a pass over all of it, and the source's own notes."""
-    roles: dict[_Wanted, Role] = {}
-    tried: dict[_Wanted, dict[Kind, Traits]] = {}
-    offset, notes = 0, tuple[Note, ...]()
+    roles: dict[Wanted, Role] = {}
+    tried: dict[Wanted, dict[Kind, Traits]] = {}
+    offset, notes = 0, tuple[Check, ...]()
     for number, part in enumerate(source.parts(_columns(source, wanted), True)):
         for want in list(roles) if number else wanted:
             cells = part.frame[want.column]
@@ -214,7 +157,7 @@ def _elsewhere(source: Source) -> Callable[[], set[str]]:
     return shown
 
 
-def _each(work: Callable[[_Wanted], _Result], wanted: Iterable[_Wanted], texts: int) -> list[_Result]:
+def _each(work: Callable[[Wanted], _Result], wanted: Iterable[Wanted], texts: int) -> list[_Result]:
     """Polars works on one column with one thread, so long columns of text are taken side by side."""
     if texts < 100_000:
         return list(map(work, wanted))

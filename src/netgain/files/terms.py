@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from netgain.check import Check
 from netgain.errors import InputError
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
@@ -66,15 +67,9 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Note:
-    code: str
-    message: str
-
-
-@dataclass(frozen=True)
 class Table:
     frame: pl.DataFrame
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from typing import Any
 
 import polars as pl
 
+from netgain.check import Check
 from netgain.errors import InputError, find, listing, suggest
-from netgain.files.frames import as_text, series_of
 from netgain.files.layout import TOP, distinct, find_header, trimmed
-from netgain.files.terms import Note, Reading, Source, Table
+from netgain.files.terms import Reading, Source, Table
+from netgain.files.values import as_text, series_of
 
 MOST_UNPACKED = 1 << 30  # bytes; about a million rows of 25 columns
 MOST_CELLS = 100_000_000  # in the rectangle around a sheet's values, all of which is held in memory
@@ -33,7 +34,7 @@ def open_workbook(path: Path, reading: Reading) -> Source:
     )
 
 
-def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Note, ...]]:
+def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Check, ...]]:
     """The cells of the sheet that was asked for, or else of the visible sheet that has the most."""
     from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -60,7 +61,7 @@ def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Note,
         return rows, ()
     others = listing(name for name in choices if name != sheet.name)
     return rows, (
-        Note("chosen-sheet", f"Read the largest sheet, {sheet.name!r}. --sheet reads another: {others}."),
+        Check("chosen-sheet", f"Read the largest sheet, {sheet.name!r}. --sheet reads another: {others}."),
     )
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from netgain.appraise.effect import scorer_name
-from netgain.case.rows import Rows, bind
+from netgain.case.binding import bind
+from netgain.case.rows import Rows
 from netgain.case.splits import Fold
 from netgain.decide.recipes import recipes
 from netgain.errors import InputError, find, suggest

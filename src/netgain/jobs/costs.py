@@ -1,6 +1,5 @@
 """Cost-effectiveness and break-even for any table of options, with no model in sight."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -13,15 +12,16 @@ import polars as pl
 
 from netgain.appraise.breakeven import Cadence, break_even
 from netgain.appraise.frontier import Option, cost_effectiveness
-from netgain.appraise.words import figure, precise
+from netgain.appraise.words import figure
+from netgain.check import Check
 from netgain.errors import InputError, in_rows, listing, plain
-from netgain.files.tables import Needs, Note, Reading, read_table
+from netgain.files.tables import Needs, Reading, read_table
 from netgain.jobs.shown import Shown
+from netgain.report.cost_verdict import cost_verdict
+from netgain.report.sections import Record
 
 MOST_OPTIONS = 200  # every ordered pair gets a break-even
 LARGEST = 1e50  # with its inverse, the range within which no ratio of figures overflows
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +30,7 @@ class CostStudy(Shown):
     runs: float
     lower_is_better: bool
     cadence: Cadence
-    notes: tuple[Note, ...] = ()  # on how the table was read
+    notes: tuple[Check, ...] = ()  # on how the table was read
 
     def table(self) -> pl.DataFrame:
         """One row for each option."""
@@ -52,23 +52,23 @@ class CostStudy(Shown):
             "cadence": asdict(self.cadence) | {"start": start and start.isoformat()},
             "options": options,
             "break_even": pairs,
-            "verdict": _verdict(options, pairs),
-            "checks": [asdict(note) for note in (*self.notes, *self._checks(options))],
+            "verdict": cost_verdict(options, pairs),
+            "checks": [note.to_dict() for note in (*self.notes, *self._checks(options))],
         }
 
-    def _checks(self, options: list[Record]) -> Iterator[Note]:
+    def _checks(self, options: list[Record]) -> Iterator[Check]:
         if self.lower_is_better:
-            yield Note(
+            yield Check(
                 "no-ratio",
                 "Lower is better, so cost per unit of effect has no meaning. Use the incremental ratios.",
             )
         elif unrated := [option["name"] for option in options if option["ratio"] is None]:
-            yield Note(
+            yield Check(
                 "no-ratio", f"No cost per unit of effect for {listing(unrated)}: the effect is not above 0."
             )
         days, lifetime = self.cadence.days(self.runs), self.cadence.lifetime_days
         if days and lifetime and days > lifetime:
-            yield Note(
+            yield Check(
                 "runs-outlast-lifetime",
                 f"{figure(self.runs)} runs take longer than the lifetime of {figure(lifetime)} days, "
                 "but each upfront cost is counted once. Give the runs of one lifetime.",
@@ -144,35 +144,3 @@ def _figures(column: pl.Series, *, signed: bool = False) -> list[float]:
                 f"Column {column.name!r} is {fault} in {in_rows(np.flatnonzero(bad).tolist())}. {remedy}"
             )
     return [float(value) for value in values]
-
-
-def _verdict(options: list[Record], pairs: list[Record]) -> Record:
-    """The lowest cost per unit of effect; where that has no meaning, the cheapest that nothing dominates."""
-    efficient = [option for option in options if not option["dominated"]]
-    if rated := [option for option in efficient if option["ratio"] is not None]:
-        best = min(rated, key=lambda option: (option["ratio"], -option["effect"]))
-        text = f"{best['name']} is the best value, at {precise(best['ratio'])} for each unit of effect"
-    else:
-        best = min(efficient, key=lambda option: option["cost"])
-        text = f"{best['name']} is the cheapest sound option, at {precise(best['cost'])}"
-    if step := next((option for option in efficient if option["incremental_to"] == best["name"]), None):
-        price = precise(step["incremental_ratio"])
-        text += f"; the next step up, {step['name']}, costs {price} for each unit gained."
-    else:
-        text += "; no option has a better effect."
-    if pairs and any(option["per_run"] for option in options):
-        text += " " + _overtaking([pair for pair in pairs if pair["incumbent"] == best["name"]], bool(rated))
-    return {"choice": best["name"], "text": text}
-
-
-def _overtaking(pairs: list[Record], per_effect: bool) -> str:
-    """A sentence on the first challenger to break even, by the measure that chose the incumbent."""
-    suffix, measure = ("_per_effect", " for each unit of effect") if per_effect else ("", "")
-    later = [pair for pair in pairs if pair["run" + suffix]]
-    if not later:
-        return f"No other option becomes cheaper{measure} with more runs."
-    first = min(later, key=lambda pair: pair["run" + suffix])
-    run, days, day, in_time = (first[key + suffix] for key in ("run", "days", "date", "before_retraining"))
-    when = f", on {day}" if day else f", on day {math.ceil(days):,}" if days else ""
-    lifetime = {None: "", True: ", within its lifetime", False: ", too late for its lifetime"}[in_time]
-    return f"{first['challenger']} breaks even with it{measure} at run {run:,}{when}{lifetime}."

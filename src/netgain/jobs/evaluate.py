@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.copies import keep_copies_together
 from netgain.appraise.effect import scorer_name
 from netgain.appraise.screening import refuse_leaky_payoff
-from netgain.appraise.trial import Candidate, Trial
-from netgain.case.rows import Rows, Selection, actions_in
+from netgain.appraise.trial import Trial
+from netgain.case.binding import actions_in
+from netgain.case.rows import Rows, Selection
 from netgain.case.splits import Fold, in_order
 from netgain.decide.recipes import LESSON_ROWS, Lesson, recipes
 from netgain.decide.scores import Scores

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.screening import refuse_leaky_payoff
-from netgain.appraise.trial import Candidate
 from netgain.decide.recipes import Recipe
 from netgain.decide.scores import Scores
 from netgain.engines import tallies

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.ledger import Ledger, evidence
-from netgain.appraise.trial import Candidate, Trial
+from netgain.appraise.trial import Trial
 from netgain.arrays import Array
-from netgain.case.rows import Rows, bind
+from netgain.case.binding import bind
+from netgain.case.rows import Rows
 from netgain.case.splits import Fold
 from netgain.errors import InputError
 from netgain.files.tables import Reading, read_table

@@ -7,10 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from netgain.appraise.checks import Check
 from netgain.appraise.screening import refuse_blank_giveaways
+from netgain.case.binding import CALENDAR, bind, outcomes_in
 from netgain.case.case import Case
-from netgain.case.rows import CALENDAR, Rows, bind, outcomes_in, predicts_number
+from netgain.case.rows import Rows, predicts_number
+from netgain.check import Check
 from netgain.engines.remote import Remote
 from netgain.errors import InputError, find, plain, suggest
 from netgain.files.sources import open_source
@@ -90,7 +91,7 @@ class Input:
         except InputError:
             refuse_blank_giveaways(table.frame.fill_nan(None), self.case)
             raise
-        return table.frame, rows, [Check(note.code, note.message) for note in table.notes]
+        return table.frame, rows, list(table.notes)
 
 
 def case_of(case: CaseLike) -> Case:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from netgain.appraise.checks import Check
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.comparison import Comparison
-from netgain.appraise.trial import Candidate, Trial
+from netgain.appraise.trial import Trial
 from netgain.case.case import Case
+from netgain.check import Check
 from netgain.decide.recipes import Recipe
 from netgain.errors import InputError, find, suggest
 from netgain.files.tables import Needs, read_table

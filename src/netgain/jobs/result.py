@@ -13,7 +13,7 @@ from netgain.appraise.checks import is_indifferent
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.verdict import Verdict, verdict
 from netgain.errors import InputError, find, suggest
-from netgain.files.output import write_batches
+from netgain.files.writers import write_batches
 from netgain.jobs.shown import Shown
 from netgain.report.details import Context, summary
 from netgain.report.ledger import ledger_table

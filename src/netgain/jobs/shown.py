@@ -34,7 +34,7 @@ class Shown(ABC):
 
     def charts(self) -> dict[str, "Chart"]:
         """The memo's charts, as Altair objects. `chart.save("name.png")` writes PNG, and likewise SVG."""
-        from netgain.report.memo.charts import exhibits
+        from netgain.report.memo.exhibits import exhibits
 
         return {name: exhibit.titled() for name, exhibit in exhibits(self.to_dict()).items()}
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from netgain.appraise.checks import Check
+from netgain.appraise.candidate import Candidate
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.copies import keep_copies_together
 from netgain.appraise.screening import refuse_leaky_payoff, screen_features
-from netgain.appraise.trial import Candidate, Trial
+from netgain.appraise.trial import Trial
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold, in_order
+from netgain.check import Check
 from netgain.decide.recipes import Recipe
 from netgain.errors import InputError, plain
 from netgain.jobs.inputs import Input

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from netgain.case import payoff
-from netgain.case.rows import actions_in
+from netgain.case.binding import actions_in
 from netgain.decide.baseline import stated_action
 from netgain.decide.capacity import settle
 from netgain.decide.recipes import recipes

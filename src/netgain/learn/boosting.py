@@ -13,8 +13,7 @@ import numpy as np
 from netgain.arrays import THREADS, Floats
 from netgain.errors import InputError
 from netgain.learn.lookup import Lookup
-from netgain.learn.outcomes.objective import base_logits, probabilities
-from netgain.learn.task import Fit, Task
+from netgain.learn.task import Task
 
 FEW_ROWS, MANY_ROWS = 32, 2_500
 
@@ -112,51 +111,4 @@ def repeatable(task: Task) -> dict[str, Any]:
         "force_col_wise": True,  # otherwise it times both layouts and keeps the faster
         "feature_pre_filter": False,
         "verbosity": -1,
-    }
-
-
-@dataclass(frozen=True)
-class Boosted:
-    trees: Trees
-    start: Floats
-
-    def logits(self, x: Floats) -> Floats:
-        return self.trees.predict(x) + self.start
-
-    def predict(self, x: Floats) -> Floats:
-        return probabilities(self.logits(x))
-
-
-def boosted_lightgbm(
-    task: Task,
-    *,
-    rounds: int = 100,
-    rate: float = 0.1,
-    leaves: int = 31,
-    ridge: float = 10,
-    features: float = 1,
-) -> Fit:
-    start = base_logits(task.y, task.outcomes, task.weight)
-    objective = "binary" if len(start) == 1 else "multiclass"
-    settings = shape(task, rate, leaves, ridge, features)
-    trees = Trees.grow(task, task.y, rounds, start, objective=objective, num_class=len(start), **settings)
-    return Fit(Boosted(trees, start))
-
-
-def fewest_rows(task: Task, leaf_rows: int) -> dict[str, int]:
-    """For a leaf and for a set of categories. Fixed floors would leave a small table with no split."""
-    most = 1 + len(task.y) // 20
-    return {"min_data_in_leaf": min(leaf_rows, most), "min_data_per_group": min(100, most)}
-
-
-def shape(task: Task, rate: float, leaves: int, ridge: float, features: float) -> dict[str, Any]:
-    width = len(task.levels)
-    return {
-        "learning_rate": rate,
-        "num_leaves": leaves,
-        "feature_fraction": min(1, max(features, 5 / width)),  # a tree needs a few to find interactions
-        **fewest_rows(task, 10),
-        # A leaf of rare rows has almost no curvature. Without these two, its value runs away.
-        "lambda_l2": ridge,
-        "max_delta_step": 2,
     }

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
-from netgain.case.rows import Rows, numbers
+from netgain.case.binding import numbers
+from netgain.case.rows import Rows
 from netgain.decide import capacity
 from netgain.decide.baseline import baseline
 from netgain.decide.expectation import expected_gain

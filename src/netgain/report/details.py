@@ -8,20 +8,17 @@ import numpy as np
 import polars as pl
 
 from netgain.appraise import breakdown, metrics
-from netgain.appraise.checks import Check, checks
+from netgain.appraise.candidate import Candidate
+from netgain.appraise.checks import checks
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.segments import banded, segmented
 from netgain.appraise.sensitivity import sensitivity
-from netgain.appraise.trial import Candidate
 from netgain.appraise.verdict import Verdict
+from netgain.check import Check
 from netgain.decide.baseline import perfect
 from netgain.decide.rules import Cutoff
-from netgain.report.summary import (
-    Details,
-    Record,
-    assembled,
-    method_of,
-)
+from netgain.report.sections import Record
+from netgain.report.summary import Details, assembled, method_of
 
 PERIODS = 8
 

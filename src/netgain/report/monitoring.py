@@ -8,14 +8,16 @@ import numpy as np
 import polars as pl
 
 from netgain.appraise.breakeven import DAYS_A_YEAR
-from netgain.appraise.checks import Check
 from netgain.appraise.investment import Life
 from netgain.appraise.monitoring import Alarm, Stream
-from netgain.appraise.promise import Promise, Yardstick
+from netgain.appraise.promise import Promise
 from netgain.appraise.words import count, money, number, series, span
+from netgain.appraise.yardstick import Yardstick
 from netgain.arrays import Floats
 from netgain.case.case import Case
-from netgain.report.summary import Record, json_ready
+from netgain.check import Check
+from netgain.report.sections import Record
+from netgain.report.summary import json_ready
 
 SIGNS = {
     "money": "it earns less than it expects to",
@@ -66,7 +68,7 @@ def monitor_summary(
         "periods": periods,
         "total": total,
         "retraining": retraining,
-        "checks": [asdict(check) | {"message": check.message} for check in checks],
+        "checks": [check.to_dict() for check in checks],
         "case": case.to_dict(),
         "method": {
             "actions": "as taken" if watched.is_decided else "decided afresh",

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 
 from netgain.appraise import metrics
-from netgain.appraise.checks import Check, of_headroom
+from netgain.appraise.checks import of_headroom
 from netgain.appraise.effect import lower_is_better
 from netgain.appraise.standing import Standing
 from netgain.appraise.verdict import Verdict, baseline_phrase
 from netgain.appraise.words import money
 from netgain.arrays import Array, blocks
+from netgain.check import Check
 from netgain.learn.timing import machine
 from netgain.report.economics import cost_study, lifetime
+from netgain.report.sections import Record
 
 LIBRARIES = ("netgain", "numpy", "polars", "sklearn", "lightgbm", "xgboost")
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def assembled(standing: Standing, verdict: Verdict, details: Details) -> Record:
             sign < 0,
         ),
         "sensitivity": details.sensitivity,
-        "checks": [asdict(check) | {"message": check.message} for check in found],
+        "checks": [check.to_dict() for check in found],
         "case": case.to_dict(),
         "method": details.method,
     }

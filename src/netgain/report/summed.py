@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.appraise import breakdown, checks, metrics
-from netgain.appraise.checks import Check
 from netgain.appraise.segments import banded
 from netgain.appraise.trial import Trial
 from netgain.appraise.verdict import Verdict, verdict
+from netgain.check import Check
 from netgain.decide.scores import Scores
 from netgain.engines.cutoffs import JUDGED
 from netgain.engines.histogram import starts
@@ -18,7 +18,8 @@ from netgain.engines.review import Review
 from netgain.engines.segments import segments_of
 from netgain.engines.sheet import passed
 from netgain.report.details import PERIODS, rule_name
-from netgain.report.summary import Details, Record, assembled, method_of
+from netgain.report.sections import Record
+from netgain.report.summary import Details, assembled, method_of
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from netgain.case.case import Case
-from netgain.files.output import fill_sheet, whole, workbook
+from netgain.files.output import whole
+from netgain.files.writers import fill_sheet, workbook
 from netgain.report.memo.phrases import Scale
 from netgain.report.outline import lead
 from netgain.report.sections import Record

@@ -6,7 +6,7 @@ from tables import simple
 import netgain
 from netgain.report.memo import whatif
 from netgain.report.memo.caveats import omissions, risks
-from netgain.report.memo.charts import exhibits
+from netgain.report.memo.exhibits import exhibits
 from netgain.report.memo.headline import headline
 
 FLAT = {"approve": {"good": 0, "fraud": -100}, "block": -10}

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from netgain.arrays import Floats, Ints
 from netgain.decide.allocation import packing, pricing
-from netgain.decide.allocation.problem import Limit, Problem, best_action
+from netgain.decide.allocation.problem import Limit, Problem
+from netgain.decide.ties import best_action
 
-__all__ = ["Allocation", "Limit", "allocate", "best_action"]
+__all__ = ["Allocation", "Limit", "allocate"]
 
 
 @dataclass(frozen=True)

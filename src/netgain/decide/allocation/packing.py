@@ -6,7 +6,8 @@ import numpy as np
 
 from netgain.arrays import Floats, Ints
 from netgain.decide.allocation.exchange import exchange
-from netgain.decide.allocation.problem import ROUNDING, UNPLACED, Cap, Problem, best_action, chosen
+from netgain.decide.allocation.problem import UNPLACED, Cap, Problem, chosen
+from netgain.decide.ties import ROUNDING, best_action
 from netgain.errors import InputError
 
 PASSES = 8  # of filling; each finds smaller scraps of room than the last

@@ -10,7 +10,8 @@ import numpy as np
 
 from netgain.arrays import Floats, Ints
 from netgain.decide.allocation.bundles import refine
-from netgain.decide.allocation.problem import Cap, Problem, best_action
+from netgain.decide.allocation.problem import Cap, Problem
+from netgain.decide.ties import best_action
 
 SWEEPS = 12  # sweeps are a head start: whatever they leave undone, the linear program finishes
 TOGETHER = 4  # every subset of up to this many limits is repriced together

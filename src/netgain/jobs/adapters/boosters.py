@@ -9,7 +9,8 @@ import numpy as np
 from netgain.appraise.screening import refuse_leaky_payoff
 from netgain.arrays import Array, Floats, Ints
 from netgain.case import payoff
-from netgain.case.rows import Rows, bind
+from netgain.case.binding import bind
+from netgain.case.rows import Rows
 from netgain.decide.baseline import perfect, stated_action
 from netgain.decide.capacity import settle
 from netgain.errors import InputError

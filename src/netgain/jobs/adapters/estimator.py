@@ -18,8 +18,8 @@ from netgain.case.rows import Rows
 from netgain.decide.recipes import recipes
 from netgain.decide.scores import Scores
 from netgain.errors import InputError, find
-from netgain.files.frames import series_of
 from netgain.files.tables import read_table
+from netgain.files.values import series_of
 from netgain.jobs.adapters.matching import as_frame, is_frame, with_outcome
 from netgain.jobs.deploy.deciding import needs_of, scored
 from netgain.jobs.inputs import CaseLike, Input, case_of

@@ -10,7 +10,8 @@ from netgain.arrays import Ints
 from netgain.case.case import Case
 from netgain.case.labels import mapped
 from netgain.errors import InputError, find, in_rows, listing, suggest
-from netgain.files.frames import open_frame, series_of
+from netgain.files.frames import open_frame
+from netgain.files.values import series_of
 
 PROBED_ROWS = 50  # of an array, to tell which of the table's columns each of its own is
 

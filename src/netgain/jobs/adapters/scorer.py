@@ -8,17 +8,18 @@ import polars as pl
 
 from netgain.arrays import Array
 from netgain.case import payoff
+from netgain.case.binding import actions_in
 from netgain.case.case import Case
 from netgain.case.labels import encode
-from netgain.case.rows import Rows, actions_in
+from netgain.case.rows import Rows
 from netgain.decide.baseline import stated_action
 from netgain.decide.capacity import settle
 from netgain.decide.recipes import recipes
 from netgain.decide.rules import AsForecast, Cutoff
 from netgain.decide.scores import Scores
 from netgain.errors import InputError, find, listing, plain
-from netgain.files.frames import series_of
 from netgain.files.tables import read_table
+from netgain.files.values import series_of
 from netgain.jobs.adapters.estimator import MoneyClassifier
 from netgain.jobs.adapters.matching import as_frame, looked_up, named, with_outcome
 from netgain.jobs.inputs import CaseLike, Data, Input, case_needs, case_of

@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats
+from netgain.case.binding import bind
 from netgain.case.case import Case
-from netgain.case.rows import Rows, bind
+from netgain.case.rows import Rows
+from netgain.check import Check
 from netgain.decide.scores import Scores
-from netgain.files.tables import Needs, Note
+from netgain.files.tables import Needs
 from netgain.jobs.inputs import case_needs
 from netgain.learn.decider import Decider, SavedScores
 from netgain.learn.features import Features
@@ -57,7 +59,7 @@ def decided(
     return decider.decide(*scored(case, decider, table, start), one_at_a_time=one_at_a_time)
 
 
-def surprises(case: Case, decider: Decider, table: pl.DataFrame) -> tuple[Note, ...]:
+def surprises(case: Case, decider: Decider, table: pl.DataFrame) -> tuple[Check, ...]:
     features = None if isinstance(decider.source, SavedScores) else decider.source.features
     # A few days of a series share their year, season and weather, so they are no sample of the past.
     if (
@@ -68,7 +70,7 @@ def surprises(case: Case, decider: Decider, table: pl.DataFrame) -> tuple[Note, 
         return ()
     remedy = "Has it gone missing, or changed its unit? If the world has changed, fit the policy again."
     return tuple(
-        Note(
+        Check(
             "unusual-feature",
             f"{name!r} is blank or outside its range in training in nearly every row. {remedy}",
         )

@@ -1,7 +1,6 @@
 """Set what a policy earned against what it promised, period by period."""
 
 import copy
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -10,15 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netgain.appraise.checks import Check
-from netgain.appraise.promise import Yardstick
-from netgain.appraise.tally import BUCKETS, Lines, added, figures, tally
-from netgain.arrays import Array, Flags, Ints
-from netgain.case import payoff
+from netgain.appraise.tally import BUCKETS
+from netgain.arrays import Ints
+from netgain.case import faults
+from netgain.case.binding import codes
 from netgain.case.case import Case
-from netgain.case.rows import Rows, actions_in, bind, codes
-from netgain.decide.baseline import blind_mix
-from netgain.decide.scores import Scores
 from netgain.engines.remote import Remote, placed
 from netgain.errors import InputError, find
 from netgain.files.sources import open_source
@@ -26,12 +21,11 @@ from netgain.files.tables import Needs, Reading, read_table
 from netgain.jobs.deploy.deciding import ACTION, EARLIER, needs_of
 from netgain.jobs.deploy.periods import MOMENTS_A_PERIOD, Periods, period_values, periods_of
 from netgain.jobs.deploy.policy import Policy, load
+from netgain.jobs.deploy.tallying import tally_of
 from netgain.jobs.inputs import Data
 from netgain.jobs.shown import Shown
 from netgain.jobs.splitting import check_seed
 from netgain.report.monitoring import Watched, monitor_summary
-
-BLOCK_ROWS = 250_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -91,7 +85,7 @@ def monitor(
     check_seed(seed)
     case, source = policy.case, open_source(placed(data, in_memory), reading := reading or Reading())
     needs, is_decided = _needs(policy, source.names)
-    tallier = partial(_tally, policy, proof.yardstick, is_decided)
+    tallier = partial(tally_of, policy, proof.yardstick, is_decided)
     is_mixed = proof.yardstick.baseline is None and not case.baseline_column
     if isinstance(source, Remote) and not in_memory and case.capacity and (is_mixed or not is_decided):
         remedy = "Take fewer periods, or give the column `action` and a case with a `baseline`."
@@ -106,40 +100,13 @@ def monitor(
     else:
         read = read_table(source, needs, reading)
         if read.frame.is_empty():
-            raise InputError("The table has no rows.")
+            raise faults.no_rows()
         periods, notes = periods_of(period_values(source, by, reading), every), read.notes
         bucket, resampled = _buckets(case, periods, read.frame, seed)
         sums = tallier(read.frame, periods.of_row, bucket, 0)
 
-    checks = tuple(Check(note.code, note.message) for note in notes)
-    watched = Watched(policy.name, by, periods.names, periods.years, is_decided, resampled, seed, checks)
+    watched = Watched(policy.name, by, periods.names, periods.years, is_decided, resampled, seed, notes)
     return Monitoring(monitor_summary(sums, case, proof.promise, proof.yardstick, watched))
-
-
-def _tally(
-    policy: Policy,
-    yardstick: Yardstick,
-    is_decided: bool,
-    table: pl.DataFrame,
-    period: Ints,
-    bucket: Ints,
-    start: int,
-) -> pl.DataFrame:
-    """Of a table, or of a batch whose first row stands at `start`."""
-    case = policy.case
-    table, is_settled = _with_pending_filled(table, case)
-    rows, scores = policy.decider.read(table, bind(table, case, start=start))
-    taken = actions_in(table[ACTION], case, start) if is_decided else None
-    actions = policy.decider.decide(rows, scores, one_at_a_time=rows.size == 1)[0] if taken is None else taken
-    baseline = _baseline(policy, yardstick, rows, scores)
-
-    def tallies() -> Iterator[pl.DataFrame]:
-        for part in (slice(first, first + BLOCK_ROWS) for first in range(0, rows.size, BLOCK_ROWS)):
-            forecast = policy.decider.belief.forecast(scores.take(part))
-            lines = Lines(rows.take(part), forecast, actions[part], baseline[part], is_settled[part])
-            yield tally(figures(lines, yardstick.usual), period[part], bucket[part])
-
-    return added(pl.concat(tallies()))
 
 
 def _needs(policy: Policy, names: list[str]) -> tuple[Needs, bool]:
@@ -163,38 +130,6 @@ def _needs(policy: Policy, names: list[str]) -> tuple[Needs, bool]:
     if case.quantity:
         return replace(needs, numbers=needs.numbers | {ACTION}), True
     return replace(needs, labels=needs.labels | {ACTION}), True
-
-
-def _with_pending_filled(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame, Flags]:
-    """The table with a stand-in for each outcome that hasn't arrived, and which ones have."""
-    later = [name for name in (case.outcome, *case.columns.known_later) if name not in table.columns]
-    table = table.with_columns(pl.Series(name, dtype=pl.Float64).clear(table.height) for name in later)
-    table = table.fill_nan(None)
-    outcome = table[case.outcome]
-    is_settled = outcome.is_not_null()
-    filled = outcome
-    if outcome.has_nulls():
-        filled = (
-            outcome.fill_null(0)
-            if case.quantity
-            else outcome.cast(pl.String).fill_null(case.outcome_names[0])
-        )
-    amounts = (
-        table[name].zip_with(is_settled, table[name].fill_null(0))
-        for name in case.columns.known_later
-        if name in case.payoff_columns
-    )
-    return table.with_columns(filled, *amounts), is_settled.to_numpy()
-
-
-def _baseline(policy: Policy, yardstick: Yardstick, rows: Rows, scores: Scores) -> Array:
-    """The baseline that the promise was made against, and not one chosen with hindsight on these rows."""
-    if rows.case.baseline_column:
-        assert rows.today is not None
-        return rows.today
-    if yardstick.baseline is None:
-        return blind_mix(rows, payoff.expected(rows, policy.decider.belief.forecast(scores)))
-    return np.full(rows.size, yardstick.baseline, float if rows.case.quantity else np.int8)
 
 
 def _buckets(case: Case, periods: Periods, table: pl.DataFrame, seed: int) -> tuple[Ints, str]:

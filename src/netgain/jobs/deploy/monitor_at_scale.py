@@ -10,9 +10,11 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.appraise.promise import Yardstick
 from netgain.appraise.tally import BUCKETS, added
+from netgain.appraise.yardstick import Yardstick
 from netgain.arrays import Ints
+from netgain.case import faults
+from netgain.check import Check
 from netgain.engines import draws
 from netgain.engines.arithmetic import divided
 from netgain.engines.binding import bind, group_words, refuse_gaps
@@ -22,7 +24,7 @@ from netgain.engines.remote import Remote
 from netgain.engines.sheet import fresh_name, number, passed
 from netgain.engines.watching import watched
 from netgain.errors import InputError
-from netgain.files.tables import Needs, Note, Reading, read_batches
+from netgain.files.tables import Needs, Reading, read_batches
 from netgain.jobs.deploy.deciding import ACTION
 from netgain.jobs.deploy.periods import (
     MOMENTS_A_PERIOD,
@@ -64,7 +66,7 @@ class Keyed:
             key = divided(value, number(1 if is_moment else step_of(by, every))).floor().cast(nw.Float64)
         ends = sheet.tally({"blank": value.is_null()}, lows={"low": value}, highs={"high": value})
         if ends.is_empty():
-            raise InputError("The table has no rows.")
+            raise faults.no_rows()
         refuse_blank(by, int(ends.filter("blank")["rows"].sum()))
         if not is_moment and every is None:
             typical = likeness(sheet, value, ends.select("low", "high").to_numpy()[0], ends["rows"][0])
@@ -93,7 +95,7 @@ def tallied_in_engine(
     seed: int,
     reading: Reading,
     tallier: Tallier,
-) -> tuple[pl.DataFrame, Periods, str, tuple[Note, ...]]:
+) -> tuple[pl.DataFrame, Periods, str, tuple[Check, ...]]:
     """The tally, its periods, what its buckets keep whole, and any notes on the reading."""
     case, names = policy.case, needs.columns
     columns = Columns.of(table, [*names, by])
@@ -115,7 +117,7 @@ def tallied_in_engine(
     renamed = table.engine.select(
         chosen.to_native(), range(len(names) + len(others)), [*sorted(names), *others]
     )
-    rng, start, notes, found = np.random.default_rng(seed), 0, tuple[Note, ...](), pl.DataFrame()
+    rng, start, notes, found = np.random.default_rng(seed), 0, tuple[Check, ...](), pl.DataFrame()
     for raw, read in read_batches(Remote.of(table.engine, renamed), needs, reading):
         buckets = rng.integers(BUCKETS, size=raw.height) if unit is None else raw[bucket].to_numpy()
         own = tallier(read.frame, keyed.period(raw[key]).to_numpy(), buckets, start)

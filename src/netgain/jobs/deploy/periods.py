@@ -11,8 +11,8 @@ import polars as pl
 from netgain.appraise.breakeven import DAYS_A_YEAR
 from netgain.appraise.segments import banded
 from netgain.arrays import Floats, Ints
+from netgain.case.binding import CALENDAR, codes, numbers
 from netgain.case.labels import refuse_blanks
-from netgain.case.rows import CALENDAR, codes, numbers
 from netgain.errors import InputError, plain, suggest
 from netgain.files.tables import Needs, Reading, read_table
 

@@ -13,13 +13,15 @@ import polars as pl
 
 import netgain
 from netgain.appraise.comparison import Comparison
-from netgain.appraise.promise import Promise, Yardstick
+from netgain.appraise.promise import Promise
+from netgain.appraise.yardstick import Yardstick
 from netgain.case.case import Case
+from netgain.check import Check
 from netgain.errors import InputError
 from netgain.files.archive import damaged, read_archive, write_archive
-from netgain.files.output import TABLE_SUFFIXES, write_batches
 from netgain.files.sources import open_source
-from netgain.files.tables import Note, Reading, dialect_of, read_table
+from netgain.files.tables import Reading, dialect_of, read_table
+from netgain.files.writers import TABLE_SUFFIXES, write_batches
 from netgain.jobs.deploy import probes
 from netgain.jobs.deploy.deciding import beside, decided, is_arrow, is_pandas, needs_of, surprises
 from netgain.jobs.deploy.streaming import Totals, decided_batches
@@ -218,6 +220,6 @@ def load(path: str | os.PathLike[str]) -> Policy:
         ) from error
 
 
-def _warn(notes: tuple[Note, ...]) -> None:
+def _warn(notes: tuple[Check, ...]) -> None:
     for note in notes:
         warnings.warn(note.message, stacklevel=3)

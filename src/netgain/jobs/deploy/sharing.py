@@ -14,12 +14,15 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
+from netgain.case.binding import codes, period_column
 from netgain.case.case import Case
-from netgain.case.rows import Rows, codes, period_column
+from netgain.case.rows import Rows
+from netgain.check import Check
 from netgain.decide import capacity
-from netgain.decide.allocation import allocate, best_action
+from netgain.decide.allocation import allocate
 from netgain.decide.scores import Scores
-from netgain.files.tables import Note, Table
+from netgain.decide.ties import best_action
+from netgain.files.tables import Table
 from netgain.jobs.deploy.deciding import scored
 from netgain.learn.decider import Decider
 
@@ -54,10 +57,10 @@ class _Periods:
 
 def shared_out(
     case: Case, decider: Decider, tables: Iterator[Table]
-) -> tuple[Array, Floats, tuple[Note, ...]]:
+) -> tuple[Array, Floats, tuple[Check, ...]]:
     """Every row's action and expected gain, and the notes on how the table was read."""
     periods = [_Periods(limit.per) for _, limit in capacity.stated(case)]
-    wanted, hoped, notes, start = [], [], tuple[Note, ...](), 0
+    wanted, hoped, notes, start = [], [], tuple[Check, ...](), 0
     with tempfile.TemporaryFile() as waiting:
         for table in (table for table in tables if table.frame.height):
             rows, scores = scored(case, decider, table.frame, start)

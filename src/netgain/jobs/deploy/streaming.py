@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
 import polars as pl
 
 from netgain.case.case import Case
+from netgain.check import Check
 from netgain.files.sources import open_source
-from netgain.files.tables import Note, Reading, read_batches
+from netgain.files.tables import Reading, read_batches
 from netgain.jobs.deploy.deciding import ACTION, EXPECTED_GAIN, beside, decided, needs_of, surprises
 from netgain.jobs.deploy.sharing import shared_out
 from netgain.jobs.inputs import Data
@@ -19,7 +20,7 @@ from netgain.learn.decider import Decider
 
 def decided_batches(
     case: Case, decider: Decider, data: Data, reading: Reading, one_at_a_time: bool | None
-) -> Iterator[tuple[pl.DataFrame, tuple[Note, ...]]]:
+) -> Iterator[tuple[pl.DataFrame, tuple[Check, ...]]]:
     """Each batch as it was, with its decisions; and any notes on how it was read."""
     source = open_source(data, reading)
     batches = read_batches(source, needs_of(case, decider, source.names), reading)
@@ -49,9 +50,9 @@ class Totals:
     expected_gain: float = 0.0
     quantity: float = 0.0
     actions: Counter[str] = field(default_factory=Counter)
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Check, ...] = ()
 
-    def counted(self, batch: pl.DataFrame, notes: tuple[Note, ...]) -> pl.DataFrame:
+    def counted(self, batch: pl.DataFrame, notes: tuple[Check, ...]) -> pl.DataFrame:
         self.rows += batch.height
         self.expected_gain += float(batch[EXPECTED_GAIN].sum())
         self.notes += notes
@@ -70,5 +71,5 @@ class Totals:
             "actions": {quantity.name: self.quantity}
             if quantity
             else {a: self.actions[a] for a in self.case.actions},
-            "checks": [asdict(note) for note in self.notes],
+            "checks": [note.to_dict() for note in self.notes],
         }

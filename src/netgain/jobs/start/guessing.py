@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from netgain.appraise.screening import screen_features
+from netgain.case.binding import bind, outcomes_in
 from netgain.case.case import Case
 from netgain.case.labels import label, mapped
-from netgain.case.rows import Rows, bind, outcomes_in
+from netgain.case.rows import Rows
 
 # Hints are patterns for whole words of a name. Where there are several, the first that fits wins.
 ANY_OUTCOME = r"target|label|class|outcomes?|^y$|result"

@@ -9,6 +9,7 @@ import polars as pl
 from jinja2 import Environment, FileSystemLoader
 
 from netgain.appraise.words import count
+from netgain.case import faults
 from netgain.errors import InputError, find, listing, plain, suggest
 from netgain.files.sources import open_source
 from netgain.files.tables import Needs, Reading, read_table
@@ -81,7 +82,7 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
     needs = Needs(numbers=given) if hints.kind == "number" else Needs(labels=given)
     table, source = read_table(data, needs, reading).frame, open_source(data, reading)
     if table.is_empty():
-        raise InputError("The table has no rows.")
+        raise faults.no_rows()
     # A case can't name one of several columns with the same heading.
     nameable = [name for name in table.columns if list(source.header).count(name) == 1]
     facts = _facts(table, nameable, _outcome(table, nameable, hints) if outcome is None else outcome, known)

@@ -8,9 +8,9 @@ from itertools import islice
 
 import numpy as np
 
-from netgain.learn.boosting import shape
 from netgain.learn.outcomes.bagging import Bag, Plan, bag_linear, bag_trees
 from netgain.learn.outcomes.blend import Blend, Term, blended, calibrated, elected
+from netgain.learn.outcomes.boosted import shape
 from netgain.learn.outcomes.goals import Goal, likelihood, money
 from netgain.learn.outcomes.objective import base_logits
 from netgain.learn.task import Fit, Task

@@ -12,8 +12,9 @@ import numpy as np
 
 from netgain.arrays import Floats, Ints
 from netgain.case.splits import Fold
-from netgain.learn.boosting import Boosted, Trees, dataset, lightgbm, repeatable
+from netgain.learn.boosting import Trees, dataset, lightgbm, repeatable
 from netgain.learn.dense import Dense, Design
+from netgain.learn.outcomes.boosted import Boosted
 from netgain.learn.outcomes.goals import Goal
 from netgain.learn.outcomes.linear import Linear, descend
 from netgain.learn.outcomes.objective import base_logits

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.learn.boosting import Boosted, Trees
+from netgain.learn.boosting import Trees
 from netgain.learn.outcomes.bagging import Bag, Plan
+from netgain.learn.outcomes.boosted import Boosted
 from netgain.learn.outcomes.goals import Goal
 from netgain.learn.outcomes.linear import Linear
 from netgain.learn.outcomes.objective import probabilities

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.learn.boosting import Trees, fewest_rows
+from netgain.learn.boosting import Trees
+from netgain.learn.outcomes.boosted import fewest_rows
 from netgain.learn.outcomes.objective import base_rates
 from netgain.learn.task import Fit, Task
 

@@ -1,7 +1,7 @@
 """The built-in learners for named outcomes, by the names that users give."""
 
-from netgain.learn.boosting import boosted_lightgbm
 from netgain.learn.outcomes.auto import auto, money_lightgbm
+from netgain.learn.outcomes.boosted import boosted_lightgbm
 from netgain.learn.outcomes.forest import forest, tree
 from netgain.learn.outcomes.linear import logistic, money_linear, naive_bayes
 from netgain.learn.outcomes.xgb import boosted_xgboost, money_xgboost

@@ -1,9 +1,6 @@
-"""The memo's exhibits. Each title states a finding, and an exhibit with nothing to show is left out."""
-
-from collections.abc import Callable, Sequence
+"""The exhibits on the leading candidate: where its gain comes from, and what moves it. Each title is a finding."""
 
 from netgain.appraise.words import count, figure, percent
-from netgain.report.memo import cost_charts, monitor_charts, range_charts
 from netgain.report.memo.drawing import (
     BAD,
     DASHED,
@@ -23,11 +20,6 @@ from netgain.report.memo.drawing import (
 from netgain.report.memo.phrases import Scale, part, quoted, sentence_case, spoken, stretch
 from netgain.report.sections import Record
 from netgain.report.sensitivity_section import flips
-
-
-def exhibits(summary: Record) -> dict[str, Exhibit]:
-    drawn = ((draw.__name__, draw(summary)) for draw in _BY_KIND[summary["kind"]])
-    return {name: exhibit for name, exhibit in drawn if exhibit}
 
 
 def bridge(summary: Record) -> Exhibit | None:
@@ -221,23 +213,3 @@ def calibration(summary: Record) -> Exhibit | None:
         "Calibration, in bands of at least 10 rows. On the dashed line, a stated chance comes true as often as stated.",
         plane(("Stated chance", "Observed rate"), [Line([0, top], [0, top], PLAIN, DASHED)], points),
     )
-
-
-_BY_KIND: dict[str, Sequence[Callable[[Record], Exhibit | None]]] = {
-    "payoff": (
-        bridge,
-        range_charts.candidates,
-        cutoff,
-        capacity,
-        stock,
-        tornado,
-        cost_charts.payback,
-        cost_charts.frontier,
-        range_charts.segments,
-        range_charts.periods,
-        calibration,
-    ),
-    "effect": (range_charts.candidates, cost_charts.frontier, cost_charts.payback),
-    "costs": (cost_charts.frontier, cost_charts.break_even),
-    "monitor": (monitor_charts.promise, monitor_charts.shortfall),
-}

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from netgain.appraise.words import figure
 from netgain.errors import printable
 from netgain.report.memo.caveats import basis, omissions, risks
-from netgain.report.memo.charts import exhibits
+from netgain.report.memo.exhibits import exhibits
 from netgain.report.memo.headline import headline
 from netgain.report.memo.phrases import spoken
 from netgain.report.memo.whatif import WhatIf

@@ -24,7 +24,7 @@ def candidates(summary: Record) -> Exhibit:
     else:
         finding = f"Of the {len(tried)} options, {quoted([leader])} is the one to take"
     is_money = summary["kind"] == "payoff"
-    caption = "The dot is what was measured and the line its likely  range."
+    caption = "The dot is what was measured and the line its likely range."
     if scale.number(next(c for c in tried if c["name"] == leader)["uplift"]) != scale.number(
         verdict["uplift"]
     ):

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from itertools import combinations, islice, product
 
 from netgain.appraise.comparison import Comparison
-from netgain.appraise.sensitivity import UNSTATED, Scenarios
+from netgain.appraise.scenarios import Scenarios
+from netgain.appraise.sensitivity import UNSTATED
 from netgain.appraise.standing import Standing
 from netgain.appraise.verdict import baseline_phrase, verdict
 from netgain.appraise.words import figure

@@ -1,0 +1,43 @@
+"""What can be wrong with a table's cells, in the same words whether the rows are in memory or in an engine."""
+
+from collections.abc import Collection, Iterable
+
+from netgain.errors import InputError, listing, suggest
+
+LARGEST = 1e100  # an interval needs the squares of gains
+
+
+def no_rows() -> InputError:
+    return InputError("The table has no rows.")
+
+
+def blank(name: str, where: str, fault: str = "blank") -> InputError:
+    return InputError(f"The column {name!r} is {fault} in {where}. Fill those cells, or remove the rows.")
+
+
+def unlisted(
+    name: str, values: Collection[object], where: str, what: str, known: Iterable[str]
+) -> InputError:
+    return InputError(
+        f"The column {name!r} holds {listing(values, most=3)} in {where}, "
+        f"which the case doesn't list among its {what}. {suggest(str(next(iter(values))), known)}"
+    )
+
+
+def negative_weight(name: str, where: str) -> InputError:
+    return InputError(f"The weight {name!r} is negative in {where}.")
+
+
+def no_weight(name: str) -> InputError:
+    return InputError(f"The weight {name!r} is zero in every row.")
+
+
+def undefined(formula: str | None, where: str) -> InputError:
+    return InputError(
+        f"The formula{f' {formula!r}' if formula else ''} has no finite value in {where}. "
+        "Guard a division or a logarithm with where(...), or correct those rows."
+    )
+
+
+def too_large() -> InputError:
+    return InputError("The gains are too large to add up. State them in a larger unit.")
