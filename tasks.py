@@ -1,37 +1,60 @@
 """Set netgain up in .venv, then run its demo, its tests or its static checks. Needs only Python and pip.
 
-python tasks.py demo | test | lint [further arguments]
+python tasks.py demo | test | lint | lowest [further arguments]
+
+`lowest` runs the tests in .venv-lowest, on the lowest version of each dependency that pyproject.toml allows.
 """
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-TOOLS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+PROJECT = (ROOT / "pyproject.toml").read_text()
+TESTED = (ROOT / "constraints.txt").read_text()
+PYTEST = ["pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
+
+
+def lowest() -> str:
+    """Each lower bound as a pin. Test tools stay at their tested versions."""
+    bounds = dict(re.findall(r'"([\w-]+)(?:\[\w+\])?>=([\d.]+)"', PROJECT))
+    bounds["xgboost-cpu"] = bounds["xgboost"]
+    tools = {name: pin for name, pin in re.findall(r"(?m)^(\S+)==(\S+)", TESTED) if f'"{name}",' in PROJECT}
+    return "".join(f"{name}=={version}\n" for name, version in (tools | bounds).items())
+
+
+# The folder, what to install there, at which versions, and what to run.
 TASKS = {
-    "demo": (".", [["netgain", "demo"]]),
-    "test": (".[test]", [["pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]]),
-    "lint": (".[test]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
+    "demo": (".venv", ".", TESTED, [["netgain", "demo"]]),
+    "test": (".venv", ".[test]", TESTED, [PYTEST]),
+    "lint": (
+        ".venv",
+        ".[test]",
+        TESTED,
+        [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
+    ),
+    "lowest": (".venv-lowest", ".[test]", lowest(), [PYTEST]),
 }
 
 
-def run(tool: str, *arguments: str) -> None:
-    if status := subprocess.call([str(TOOLS / tool), *arguments], cwd=ROOT):
+def run(folder: Path, tool: str, *arguments: str) -> None:
+    program = folder / ("Scripts" if os.name == "nt" else "bin") / tool
+    if status := subprocess.call([str(program), *arguments], cwd=ROOT):
         sys.exit(status)
 
 
-def install(target: str) -> None:
+def install(folder: Path, target: str, versions: str) -> None:
     """Only if the requirements have changed since the last time."""
-    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    receipt = TOOLS.parent / hashlib.sha256(wanted + target.encode()).hexdigest()[:16]
+    receipt = folder / hashlib.sha256((PROJECT + versions + target).encode()).hexdigest()[:16]
     if not receipt.exists():
-        print(f"Installing {target} into {TOOLS.parent} ...", file=sys.stderr)
-        venv.create(TOOLS.parent, with_pip=True)
-        run("python", "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", target)
+        print(f"Installing {target} into {folder} ...", file=sys.stderr)
+        venv.create(folder, with_pip=True)
+        (pins := folder / "constraints.txt").write_text(versions)
+        run(folder, "python", "-m", "pip", "install", "--quiet", "-c", str(pins), "-e", target)
         receipt.touch()
 
 
@@ -40,7 +63,7 @@ if __name__ == "__main__":
         sys.exit("netgain needs Python 3.11 or later.")
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
-    target, commands = TASKS[sys.argv[1]]
-    install(target)
+    name, target, versions, commands = TASKS[sys.argv[1]]
+    install(ROOT / name, target, versions)
     for command in commands:
-        run(*command, *sys.argv[2:])
+        run(ROOT / name, *command, *sys.argv[2:])

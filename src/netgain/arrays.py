@@ -1,9 +1,10 @@
 """Names for the arrays that pass between layers, and how to work through large ones."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from decimal import Decimal
+from functools import cache, singledispatch
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,10 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+# A value for each row: an array, a constant, or a column inside an engine, which answers to NumPy's functions
+# too. A function of these is written once, and runs wherever the rows are.
+PerRow = Any
+
 T = TypeVar("T")
 
 # Rows. Smaller blocks keep threads waiting for the interpreter, and larger ones leave the cache.
@@ -35,6 +40,26 @@ def select(flags: Flags, chosen: Any, other: Any) -> Floats:
     bits *= flags
     bits ^= other
     return np.asarray(bits.view(np.float64))
+
+
+@singledispatch
+def kept(values: PerRow) -> PerRow:
+    """Marks values that are used more than once, which an engine would otherwise work out each time."""
+    return values
+
+
+@singledispatch
+def pick(index: PerRow, options: Sequence[PerRow]) -> PerRow:
+    """`options[index]`, row by row."""
+    found = options[0]
+    for number in range(1, len(options)):
+        found = select(index == number, options[number], found)
+    return found
+
+
+def decimals(step: float) -> int:
+    """How many it is written with."""
+    return -int(Decimal(repr(float(step))).as_tuple().exponent)
 
 
 def total(values: Floats) -> float:

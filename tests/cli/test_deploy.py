@@ -66,6 +66,12 @@ def test_your_own_model_is_refused_before_it_is_trained(run, command):
     assert "netgain evaluate" in err
 
 
+@pytest.mark.parametrize("twice", ["--model logistic --model tree", "--rule auto --rule 0.5"])
+def test_fit_refuses_a_second_model_or_rule(run, twice):
+    status, _, err = run(f"fit data.csv case.toml --save new.policy {twice}")
+    assert (status, "one model and one rule" in err) == (2, True)
+
+
 def test_saving_what_the_verdict_is_against_says_so(run):
     payments(signal=0, offset=-4).write_csv("noise.csv")
     assert (

@@ -102,6 +102,32 @@ def test_auto_calibrates_as_it_does_in_memory(engine, score):
     assert found["metrics"]["roc_auc"] == pytest.approx(wanted["metrics"]["roc_auc"], abs=1e-3)
 
 
+@every_engine
+@pytest.mark.parametrize("rule", [0.7, "expected-gain"])
+def test_scores_stored_in_32_bits_are_read_as_written(engine, rule):
+    table = TABLE.with_columns(score=(pl.int_range(len(TABLE)) % 11 / 10).cast(pl.Float32))
+    agree(*both(engine, table, simple(), scores="score", rules=rule), INEXACT)
+
+
+@every_engine
+def test_a_hundred_actions(engine):
+    gain = {
+        f"hold {n}": {0: f"0.02 * amount - {n * n / 500}", 1: f"-amount * {1 - n / 99}"} for n in range(100)
+    }
+    case = Case(outcome="fraud", gain=gain)
+    agree(*both(engine, TABLE[:300], case, scores="score", rules="expected-gain"), INEXACT)
+
+
+def test_a_rule_learned_across_folds_gets_the_wider_margin_that_it_has_in_memory(monkeypatch):
+    def margin():
+        (found,) = summed(TABLE, simple(), scores="score", rules="best-cutoff").to_dict()["candidates"]
+        return found["uplift"] - found["uplift_low"]
+
+    usual = margin()
+    monkeypatch.setattr("netgain.appraise.comparison.CROSSED", 1.0)
+    assert usual == pytest.approx(1.15 * margin())
+
+
 def test_auto_takes_a_cutoff_when_the_score_already_allows_for_the_amounts():
     case = simple(gain={"approve": {"good": 0, "fraud": "-amount"}, "block": -5})
     table = payments(20_000).with_columns(amount=(pl.col("amount") / 50) ** 3)

@@ -261,3 +261,9 @@ def test_the_ledger_adds_up_to_the_summary():
     assert ledger["gain"].sum() == pytest.approx(only(result)["gain"])
     assert sum(step["uplift"] for step in summary["bridge"]) == pytest.approx(ledger["uplift"].sum())
     assert sum(cell["gain"] for cell in summary["action_table"]) == pytest.approx(only(result)["gain"])
+
+
+def test_a_strange_outcome_is_answered_with_the_cases_own_spellings():
+    case = netgain.Case(outcome="y", outcomes={"left": "Yes", "stayed": "No"}, gain={"a": 1, "b": 0})
+    with pytest.raises(netgain.InputError, match=r"holds 'perhaps' in 1 row .* are 'Yes', 'No'"):
+        netgain.gain({"y": ["yes", "perhaps"], "action": ["a", "b"]}, case)

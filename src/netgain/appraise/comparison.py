@@ -1,6 +1,6 @@
 """Candidates side by side: what each did on the judged rows, and what it earned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -48,8 +48,7 @@ class Comparison:
         else:
             floor, found = float(self.ledgers[0].baseline_gain.sum()), evidence(self.ledgers)
         is_crossed = len(trial.folds) > 1 and trial.lines.time is None
-        caution = [CROSSED if is_crossed and c.learns(self.case) else 1.0 for c in self.candidates]
-        return floor, replace(found, caution=np.array(caution))
+        return floor, crossed(found, self.candidates, self.case) if is_crossed else found
 
     @property
     def evidence(self) -> Evidence:
@@ -76,6 +75,10 @@ class Comparison:
                 times = PERIODS_A_YEAR.get(written.per or "")
                 allowed = limit.allowed.mean() if times else limit.allowed.sum()
                 yield float(rows.total_weight * allowed / used), times
+
+
+def crossed(found: Evidence, candidates: Sequence[Candidate], case: Case) -> Evidence:
+    return replace(found, caution=np.array([CROSSED if each.learns(case) else 1.0 for each in candidates]))
 
 
 def _objection(rows: Rows, saved: Array | None) -> str | None:

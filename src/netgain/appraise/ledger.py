@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -43,10 +44,9 @@ class Ledger:
             return 0.0, 0.0
         cells = len(self.trial.case.actions) * len(self.trial.case.outcome_names)
         changed = changed[:: 1 + len(changed) * max(cells, 25) // (25 * STAKE_ROWS)]
-        rows, line = self.trial.lines.take(changed), np.arange(len(changed))
-        gains = rows.weighted(payoff.table(rows))
-        swing = np.asfortranarray(gains[line, self.actions[changed]] - gains[line, today[changed]])
-        loss, win = np.maximum(-swing.min(axis=1), 0), np.maximum(swing.max(axis=1), 0)
+        rows = self.trial.lines.take(changed)
+        gains: Any = payoff.table(rows).transpose(1, 2, 0)
+        loss, win = map(rows.weighted, payoff.stakes(gains, self.actions[changed], today[changed]))
         # Weighted by size, since that is the variance which each further unit of money would bring.
         return float(loss @ loss / (loss.sum() or 1)), float(win @ win / (win.sum() or 1))
 

@@ -67,7 +67,7 @@ def refuse_blank_giveaways(table: pl.DataFrame, case: Case) -> None:
         if table[name].null_count() and name not in case.columns.known_later
     ]
     if blank and case.gain and case.outcome_names:
-        outcome = encode(table[case.outcome], case.outcome_index, "outcomes")
+        outcome = encode(table[case.outcome], case.outcome_choices)
         refuse_leaky_payoff(table, Rows(case, table.height, range(table.height), {}, outcome))
 
 

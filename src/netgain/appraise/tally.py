@@ -3,13 +3,18 @@
 Every figure is a plain sum, so the tallies of any pieces of a table add up to the tally of the whole.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Array, Flags, Floats, Ints
+from netgain.arrays import Array, Flags, Floats, Ints, PerRow, kept, pick
 from netgain.case import payoff
+from netgain.case.payoff import Cells
 from netgain.case.rows import Rows
 from netgain.decide.expectation import expected_gain, opening
 
@@ -28,10 +33,11 @@ class Usual:
     @classmethod
     def of(cls, rows: Rows, forecast: Floats) -> "Usual":
         weight = rows.weight / rows.total_weight
-        outcome = weight @ _happened(rows, forecast.shape[1])
         if rows.case.quantity:
+            outcome: Array = weight @ rows.outcome[:, None]
             bands, level, mass = QUANTITY_BANDS, forecast.mean(axis=1), weight
         else:  # half of the bands go to where the rarer outcomes are, as that is where decisions change
+            outcome = np.bincount(rows.outcome, weight, forecast.shape[1])
             bands, level = BANDS, np.maximum(1 - forecast[:, outcome.argmax()], 1e-12)
             mass = (weight + weight * level / (weight @ level)) / 2
         order, band = np.argsort(level), np.empty(rows.size, np.intp)
@@ -52,32 +58,110 @@ class Lines:
     is_settled: Flags
 
 
+class Outlook(NamedTuple):
+    """What a forecast held out for a row of weight 1."""
+
+    expected: PerRow  # of the action taken
+    floor: PerRow  # of the baseline's
+    opening: PerRow  # how much more than that the best action was expected to earn, if nothing limited it
+    potential: PerRow  # the opening that the usual forecasts would find: it moves with the amounts alone
+    stakes: tuple[PerRow, PerRow]
+    means: Sequence[PerRow]  # each outcome's probability, or the quantity's mean
+    variance: PerRow
+    happened: Sequence[PerRow]  # in the same form as the means
+
+    @classmethod
+    def of_actions(
+        cls,
+        cells: Cells,
+        chances: Sequence[PerRow],
+        outcome: PerRow,
+        action: PerRow,
+        baseline: PerRow,
+        usual: Usual,
+    ) -> "Outlook":
+        merits = [kept(payoff.expectation(own, chances)) for own in cells]
+        floor, today = (
+            kept(pick(baseline, merits)),
+            [kept(pick(baseline, c)) for c in zip(*cells, strict=True)],
+        )
+        leads = [[kept(cell - other) for cell, other in zip(own, today, strict=True)] for own in cells]
+        openings = (reduce(np.maximum, (_dot(own, band) for own in leads)) for band in usual.forecasts)
+        return cls(
+            kept(pick(action, merits)),
+            floor,
+            kept(reduce(np.maximum, merits) - floor),
+            _dot(openings, usual.shares),
+            payoff.stakes(cells, action, baseline),
+            chances,
+            1 - _dot(chances, chances),
+            [outcome == index for index in range(len(chances))],
+        )
+
+    @classmethod
+    def of_quantities(cls, lines: Lines, usual: Usual) -> "Outlook":
+        rows, forecast = lines.rows, lines.forecast
+        alike = (np.broadcast_to(band, forecast.shape) for band in usual.forecasts)
+        return cls(
+            expected_gain(rows, forecast, lines.actions),
+            expected_gain(rows, forecast, lines.baseline),
+            opening(rows, forecast, lines.baseline),
+            _dot((opening(rows, band, lines.baseline) for band in alike), usual.shares),
+            (0.0, 0.0),
+            [forecast.mean(axis=1)],
+            forecast.var(axis=1),
+            [rows.outcome],
+        )
+
+    def amounts(
+        self, gain: PerRow, baseline_gain: PerRow, is_settled: PerRow, usual: Usual
+    ) -> dict[str, PerRow]:
+        """What a row of weight 1 adds to each sum."""
+        # Forecasts and outcomes as departures from the usual outcome. No amount enters into these.
+        foretold, happened = (
+            [kept(each - mean) for each, mean in zip(own, usual.outcome, strict=True)]
+            for own in (self.means, self.happened)
+        )
+        claimed, uplift = kept(_dot(foretold, foretold)), self.expected - self.floor
+        settled = {
+            "settled_weight": 1.0,
+            "gain": gain,
+            "baseline_gain": baseline_gain,
+            "settled_opening": self.opening,
+            "could_lose": self.stakes[0],
+            "could_win": self.stakes[1],
+            "claimed": claimed,
+            "borne_out": _dot(foretold, happened),
+        }
+        pending = {"pending_gain": self.expected, "pending_uplift": uplift, "pending_claimed": claimed}
+        return {
+            "weight": 1.0,
+            "expected_gain": self.expected,
+            "expected_uplift": uplift,
+            "opening": self.opening,
+            "potential": self.potential,
+            "variety": np.where(is_settled, _dot(happened, happened), claimed + self.variance),
+            **{name: np.where(is_settled, values, 0.0) for name, values in settled.items()},
+            **{name: np.where(is_settled, 0.0, values) for name, values in pending.items()},
+        }
+
+
 def figures(lines: Lines, usual: Usual) -> dict[str, Floats]:
     """What each row adds to each sum."""
-    rows, forecast, settled = lines.rows, lines.forecast, lines.is_settled
-    expected = expected_gain(rows, forecast, lines.actions)
-    expected_uplift = expected - expected_gain(rows, forecast, lines.baseline)
-    own = opening(rows, forecast, lines.baseline)
-    alike = (np.broadcast_to(band, forecast.shape) for band in usual.forecasts)
-    amounts = {
-        "weight": np.ones(rows.size),
-        "settled_weight": settled,
-        "expected_gain": expected,
-        "expected_uplift": expected_uplift,
-        "pending_gain": expected * ~settled,
-        "pending_uplift": expected_uplift * ~settled,
-        "gain": _realised(lines, lines.actions),
-        "baseline_gain": _realised(lines, lines.baseline),
-        "opening": own,
-        "settled_opening": own * settled,
-        # The opening that the usual forecasts would find in this row: it moves with the amounts alone.
-        "potential": usual.shares @ np.array([opening(rows, band, lines.baseline) for band in alike]),
-        **_stakes(lines),
-        **_skill(lines, usual),
+    rows, settled, taken = lines.rows, lines.is_settled, (lines.actions, lines.baseline)
+    if rows.case.quantity:
+        outlook = Outlook.of_quantities(lines, usual)
+    else:
+        cells = [list(own) for own in payoff.table(rows).transpose(1, 2, 0)]
+        outlook = Outlook.of_actions(cells, list(lines.forecast.T), rows.outcome, *taken, usual)
+    gain, floor = (_realised(lines, actions) for actions in taken)
+    counts = {
+        "rows": np.ones(rows.size),
+        "pending_rows": ~settled,
+        "changed_rows": np.not_equal(*taken) & settled,
     }
-    counts = {"rows": np.ones(rows.size), "pending_rows": ~settled, "changed_rows": _is_changed(lines)}
     return {name: np.asarray(values, float) for name, values in counts.items()} | {
-        name: values * rows.weight for name, values in amounts.items()
+        name: values * rows.weight for name, values in outlook.amounts(gain, floor, settled, usual).items()
     }
 
 
@@ -97,37 +181,5 @@ def _realised(lines: Lines, actions: Array) -> Floats:
     return gain
 
 
-def _is_changed(lines: Lines) -> Flags:
-    return np.asarray((lines.actions != lines.baseline) & lines.is_settled)
-
-
-def _stakes(lines: Lines) -> dict[str, Floats]:
-    """Where a row is decided differently: what the worst outcome would lose, and the best win."""
-    lose, win = np.zeros((2, lines.rows.size))
-    changed = np.flatnonzero(_is_changed(lines))
-    if lines.rows.case.gain and len(changed):
-        gains, line = payoff.table(lines.rows.take(changed)), np.arange(len(changed))
-        swing = gains[line, lines.actions[changed]] - gains[line, lines.baseline[changed]]
-        lose[changed], win[changed] = np.maximum(-swing.min(axis=1), 0), np.maximum(swing.max(axis=1), 0)
-    return {"could_lose": lose, "could_win": win}
-
-
-def _skill(lines: Lines, usual: Usual) -> dict[str, Floats]:
-    """Forecasts and outcomes as departures from the usual outcome. No amount enters into these."""
-    forecast, settled = lines.forecast, lines.is_settled
-    if lines.rows.case.quantity:
-        foretold, doubt = forecast.mean(axis=1, keepdims=True) - usual.outcome, forecast.var(axis=1)
-    else:
-        foretold, doubt = forecast - usual.outcome, 1 - (forecast**2).sum(axis=1)
-    happened = _happened(lines.rows, forecast.shape[1]) - usual.outcome
-    claimed = (foretold**2).sum(axis=1)
-    return {
-        "claimed": claimed * settled,
-        "pending_claimed": claimed * ~settled,
-        "borne_out": (foretold * happened).sum(axis=1) * settled,
-        "variety": np.where(settled, (happened**2).sum(axis=1), claimed + doubt),
-    }
-
-
-def _happened(rows: Rows, outcomes: int) -> Floats:
-    return rows.outcome[:, None] if rows.case.quantity else np.eye(outcomes)[rows.outcome]
+def _dot(one: Iterable[PerRow], other: Iterable[PerRow]) -> PerRow:
+    return reduce(add, (a * b for a, b in zip(one, other, strict=True)))

@@ -24,7 +24,7 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
     if outcomes and predicts_number(case):
         outcome = numbers(table[case.outcome], start)
     elif outcomes:
-        outcome = encode(table[case.outcome], case.outcome_index, "outcomes")
+        outcome = encode(table[case.outcome], case.outcome_choices, start)
     columns = {
         name: _floats(table[name]) if name in roles.known_later else _payoff_column(table[name], kind, start)
         for name, kind in case.payoff_columns.items()
@@ -61,16 +61,7 @@ def numbers(column: pl.Series, start: int = 0) -> Floats:
 
 
 def actions_in(column: pl.Series, case: Case, start: int = 0) -> Array:
-    """Saved actions, by name. An action that is named after an outcome may be written as that outcome is."""
-    if case.quantity:
-        return numbers(column, start)
-    return encode(column, action_labels(case), "actions", start)
-
-
-def action_labels(case: Case) -> dict[str, int]:
-    outcomes = {text: label(case.outcome_names[index]) for text, index in case.outcome_index.items()}
-    alike = {text: case.action_index[name] for text, name in outcomes.items() if name in case.action_index}
-    return alike | case.action_index
+    return numbers(column, start) if case.quantity else encode(column, case.action_choices, start)
 
 
 def codes(column: pl.Series, start: int = 0) -> Ints:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, ValidationError, field_validator, model_validator
 
 from netgain.case.formula import Formula, parse
-from netgain.case.labels import indexed, label
+from netgain.case.labels import Choices, indexed, label
 from netgain.case.sections import (
     Amount,
     Capacity,
@@ -146,6 +146,20 @@ class Case(Section):
     @cached_property
     def action_index(self) -> dict[str, int]:
         return indexed(([action] for action in self.actions), "actions")
+
+    @cached_property
+    def outcome_choices(self) -> Choices:
+        written = [spelling for spellings in self.outcome_values.values() for spelling in spellings]
+        return Choices("outcomes", self.outcome_index, written)
+
+    @cached_property
+    def action_choices(self) -> Choices:
+        """An action that is named after an outcome may be written as that outcome is."""
+        outcomes = {text: label(self.outcome_names[index]) for text, index in self.outcome_index.items()}
+        alike = {
+            text: self.action_index[name] for text, name in outcomes.items() if name in self.action_index
+        }
+        return Choices("actions", alike | self.action_index, self.actions)
 
     @cached_property
     def cells(self) -> tuple[tuple[Formula, ...], ...]:

@@ -16,27 +16,24 @@ from typing import Any
 
 import numpy as np
 
+from netgain.arrays import PerRow
 from netgain.case.labels import label
 from netgain.errors import InputError, suggest
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 100
 
-Values = Mapping[str, Any]
-Operations = Mapping[str, Callable[..., Any]]  # what an engine must supply; the rest is Python's operators
-Term = Callable[[Values, Operations], Any]
+Values = Mapping[str, PerRow]
+Term = Callable[[Values], PerRow]
 
-NUMPY: Operations = {
-    "number": np.float64,
-    "min": np.minimum,
-    "max": np.maximum,
-    "abs": np.abs,
-    "log": np.log,
-    "exp": np.exp,
-    "where": np.where,
+_FUNCTIONS: dict[str, tuple[Callable[..., PerRow], int]] = {  # each with how many values it takes
+    "min": (np.minimum, 2),
+    "max": (np.maximum, 2),
+    "abs": (np.abs, 1),
+    "log": (np.log, 1),
+    "exp": (np.exp, 1),
+    "where": (np.where, 3),
 }
-
-_ARGUMENTS = {"min": 2, "max": 2, "abs": 1, "log": 1, "exp": 1, "where": 3}
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -76,10 +73,10 @@ class Formula:
     def texts(self) -> frozenset[str]:
         return frozenset(name for name, _ in self.quoted)
 
-    def __call__(self, values: Values) -> Any:
-        """The value for arrays that broadcast together. Where it is undefined, it is not finite."""
+    def __call__(self, values: Values) -> PerRow:
+        """The value for columns that broadcast together. Where it is undefined, it is not finite."""
         with np.errstate(all="ignore"):
-            return self.term(values, NUMPY)
+            return self.term(values)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return parse, (self.text,)
@@ -127,9 +124,9 @@ class _Parser:
             )
         match node, self.atom(node):
             case _, ("number", digits):
-                if not math.isfinite(constant := float(digits)):
+                if not math.isfinite(constant := np.float64(digits)):
                     raise InputError(f"The number {digits[:40]} is too large.")
-                return lambda _, ops: ops["number"](constant)
+                return lambda _: constant
             case _, ("name", name):
                 self.numbers.add(name)
                 return self.lookup(name)
@@ -147,25 +144,23 @@ class _Parser:
                 return self.call(self.atom(function)[1], arguments, depth + 1)
             case ((ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not())), _):
                 test = self.test(node, depth + 1)
-                return lambda values, ops: ops["where"](test(values, ops), ops["number"](1), ops["number"](0))
+                return lambda values: np.where(test(values), 1.0, 0.0)
         raise SyntaxError
 
     def lookup(self, name: str) -> Term:
         self.names.add(name)
-        return lambda values, _: values[name]
+        return operator.itemgetter(name)
 
     def call(self, written: str, arguments: list[ast.expr], depth: int) -> Term:
         name = written.lower()
-        if name not in _ARGUMENTS:
-            raise InputError(f"There is no function {written[:40]!r}. {suggest(name, _ARGUMENTS)}")
-        folds = name in ("min", "max")
-        if len(arguments) < _ARGUMENTS[name] or (len(arguments) > _ARGUMENTS[name] and not folds):
-            raise InputError(f"{name} takes {_ARGUMENTS[name]} values, and was given {len(arguments)}.")
+        if name not in _FUNCTIONS:
+            raise InputError(f"There is no function {written[:40]!r}. {suggest(name, _FUNCTIONS)}")
+        (function, takes), folds = _FUNCTIONS[name], name in ("min", "max")
+        if len(arguments) < takes or (len(arguments) > takes and not folds):
+            raise InputError(f"{name} takes {takes} values, and was given {len(arguments)}.")
         first = self.test if name == "where" else self.number
         terms = [first(arguments[0], depth), *(self.number(other, depth) for other in arguments[1:])]
-        if folds:
-            return lambda values, ops: reduce(ops[name], (term(values, ops) for term in terms))
-        return lambda values, ops: ops[name](*(term(values, ops) for term in terms))
+        return _fold(function, terms) if folds else _apply(function, *terms)
 
     def test(self, node: ast.expr, depth: int) -> Term:
         match node:
@@ -181,7 +176,7 @@ class _Parser:
             case ast.Compare():
                 raise SyntaxError
         number = self.number(node, depth + 1)
-        return lambda values, ops: number(values, ops) != 0
+        return lambda values: number(values) != 0
 
     def comparison(self, sign: ast.cmpop, left: ast.expr, right: ast.expr, depth: int) -> Term:
         compare = _OPERATORS[type(sign)]
@@ -189,15 +184,15 @@ class _Parser:
             match sorted([self.atom(left), self.atom(right)]):
                 case [("name", name), ("text", text)]:
                     self.quoted.add((name, text))
-                    return _apply(compare, self.lookup(name), lambda *_: label(text))
+                    return _apply(compare, self.lookup(name), lambda _: label(text))
                 case [("name", one), ("name", other)]:
                     return _apply(compare, self.lookup(one), self.lookup(other))
         return _apply(compare, self.number(left, depth), self.number(right, depth))
 
 
 def _apply(function: Callable[..., Any], *terms: Term) -> Term:
-    return lambda values, ops: function(*[term(values, ops) for term in terms])
+    return lambda values: function(*[term(values) for term in terms])
 
 
 def _fold(function: Callable[[Any, Any], Any], terms: list[Term]) -> Term:
-    return lambda values, ops: reduce(function, (term(values, ops) for term in terms))
+    return lambda values: reduce(function, (term(values) for term in terms))

@@ -2,7 +2,8 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -15,6 +16,15 @@ from netgain.errors import InputError, in_rows, plain
 TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 HANDFUL = 4
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0*")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a column may hold."""
+
+    kind: str
+    index: Mapping[str, int]  # by label
+    written: Sequence[str]  # as the case spells them
 
 
 def label(value: object) -> str:
@@ -39,8 +49,9 @@ def refuse_blanks(column: pl.Series, start: int = 0) -> None:
         raise faults.blank(column.name, in_rows((blank + start).to_list()))
 
 
-def encode(column: pl.Series, index: Mapping[str, int], what: str, start: int = 0) -> Ints:
-    """Each row's position in `index`. A value that isn't there is an error."""
+def encode(column: pl.Series, choices: Choices, start: int = 0) -> Ints:
+    """Each row's position among the choices. A value that isn't there is an error."""
+    index = choices.index
     refuse_blanks(column, start)
     if column.dtype.is_integer():
         values = column.to_numpy()
@@ -52,7 +63,7 @@ def encode(column: pl.Series, index: Mapping[str, int], what: str, start: int = 
     if None in codes or len(codes) < len(found):
         strange = found.filter(pl.Series([label(value) not in index for value in found]))
         rows = (column.is_in(strange.implode()).arg_true() + start).to_list()
-        raise faults.unlisted(column.name, strange, in_rows(rows), what, index)
+        raise faults.unlisted(column.name, strange, in_rows(rows), choices.kind, choices.written)
     return np.array(codes, np.int8).take(_places(column, found))
 
 

@@ -1,14 +1,17 @@
 """The one place that turns a payoff into numbers. All values are for one row of weight 1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from netgain.arrays import Array, Floats, blockwise, select, total
+from netgain.arrays import Array, Floats, PerRow, blockwise, kept, pick, select, total
 from netgain.case import faults
 from netgain.case.formula import Formula
 from netgain.case.rows import Rows, Selection
+
+Cells = Sequence[Sequence[PerRow]]  # by action and then by outcome
 
 
 def known(rows: Rows, part: Selection = slice(None)) -> dict[str, Any]:
@@ -94,41 +97,35 @@ def realised(rows: Rows, actions: Array) -> Floats:
     return _finite(gain, rows)
 
 
-def foreseen(rows: Rows, part: slice = slice(None)) -> Callable[[int, int], Any]:
-    """From an action and an outcome to its gain as it can be known when deciding."""
-    values = {
-        name: value for name, value in known(rows, part).items() if name not in rows.case.columns.known_later
-    }
+def foreseen(rows: Rows, part: slice = slice(None)) -> Iterator[list[PerRow]]:
+    """For each action, its gain under each outcome as that can be known when deciding."""
+    later = rows.case.columns.known_later
+    values = {name: value for name, value in known(rows, part).items() if name not in later}
+    for cells in rows.case.cells:
+        sure = {formula: formula(values) for formula in {*cells} if formula.names.isdisjoint(later)}
+        yield [sure[f] if f in sure else _estimated(f, values, rows, k, part) for k, f in enumerate(cells)]
 
-    def cell(action: int, outcome: int) -> Any:
-        formula = rows.case.cells[action][outcome]
-        later = {n: v[part].T for (n, k), v in rows.estimates.items() if k == outcome and n in formula.names}
-        # A formula need not be linear in the amount (a capped claim), so it is averaged, not the amount.
-        return formula(values | later).mean(axis=0) if later else formula(values)
 
-    return cell
+def _estimated(formula: Formula, values: dict[str, Any], rows: Rows, outcome: int, part: slice) -> Floats:
+    """A formula need not be linear in the amount (a capped claim), so it is averaged, not the amount."""
+    later = {name: each[part].T for (name, under), each in rows.estimates.items() if under == outcome}
+    return np.asarray(formula(values | later).mean(axis=0))
 
 
 def table(rows: Rows) -> Floats:
     """Rows by actions by outcomes, as known when deciding."""
     gains = np.empty((rows.size, len(rows.case.actions), len(rows.case.outcome_names)), order="F")
-    cell = foreseen(rows)
-    for action, outcome in np.ndindex(gains.shape[1:]):
-        gains[:, action, outcome] = cell(action, outcome)
+    for action, cells in enumerate(foreseen(rows)):
+        for outcome, cell in enumerate(cells):
+            gains[:, action, outcome] = cell
     return _finite(gains, rows)
 
 
 def totals(rows: Rows) -> Floats:
     """Actions by outcomes: the weighted sum of `table` over the rows."""
 
-    def summed(part: slice) -> Floats:
-        cell, weight = foreseen(rows, part), rows.weight[part]
-        sums = np.empty((len(rows.case.actions), len(rows.case.outcome_names)))
-        for action, outcome in np.ndindex(sums.shape):
-            gain = cell(action, outcome)
-            plain = rows.weights is None
-            sums[action, outcome] = np.sum(gain) if plain and np.ndim(gain) else np.sum(gain * weight)
-        return sums
+    def summed(part: slice) -> list[list[float]]:
+        return [[total(cell * rows.weight[part]) for cell in cells] for cells in foreseen(rows, part)]
 
     return np.asarray(np.sum(blockwise(summed, rows.size), axis=0))
 
@@ -138,16 +135,25 @@ def expected(rows: Rows, probabilities: Floats) -> Floats:
     gains = np.empty((rows.size, len(rows.case.actions)), order="F")
 
     def fill(part: slice) -> None:
-        cell = foreseen(rows, part)
-        for action, cells in enumerate(rows.case.cells):
-            gains[part, action] = first = cell(action, 0)
-            for outcome, formula in enumerate(cells):
-                # As differences, so that an action which earns the same throughout gets exactly that.
-                if formula is not cells[0] or (outcome and rows.estimates):
-                    gains[part, action] += probabilities[part, outcome] * (cell(action, outcome) - first)
+        for action, cells in enumerate(foreseen(rows, part)):
+            gains[part, action] = expectation(cells, probabilities[part].T)
 
     blockwise(fill, rows.size)
     return _finite(gains, rows)
+
+
+def expectation(cells: Sequence[PerRow], chances: Iterable[PerRow]) -> PerRow:
+    """Of one action. As differences, so that an action which earns the same throughout gets exactly that."""
+    first = cells[0]
+    return sum(
+        (p * (cell - first) for p, cell in zip(chances, cells, strict=True) if cell is not first), first
+    )
+
+
+def stakes(cells: Cells, action: PerRow, other: PerRow) -> tuple[PerRow, PerRow]:
+    """By taking `action` in place of `other`: what the worst outcome would lose, and what the best would win."""
+    swings = [kept(pick(action, under) - pick(other, under)) for under in zip(*cells, strict=True)]
+    return kept(np.abs(reduce(np.minimum, swings, 0.0))), kept(reduce(np.maximum, swings, 0.0))
 
 
 def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Floats, Floats], Floats]:

@@ -19,12 +19,12 @@ def fit(
     case: o.CaseFile,
     save: Annotated[Path, Option(metavar="POLICY", help="Where to write the policy.")],
     model: Annotated[
-        str, Option(metavar="NAME", help="A built-in model, such as logistic or lightgbm.")
-    ] = "auto",
+        list[str] | None, Option(metavar="NAME", help="A built-in model, such as logistic. By default auto.")
+    ] = None,
     rule: Annotated[
-        str,
+        list[str] | None,
         Option("--rule", metavar="RULE", help="auto, expected-gain, best-cutoff, as-forecast or a cut-off."),
-    ] = "auto",
+    ] = None,
     grid: o.Grid = None,
     score_for: o.ScoreFor = None,
     tune: o.Tune = False,
@@ -40,13 +40,13 @@ def fit(
 ) -> None:
     """Train one policy on all rows, and say what it promises."""
     outputs = Outputs((data, case), as_json, report, policy=save)
-    outputs.check_models([model])
+    outputs.check_models(model)
     with progress_bar("Training") as progress:
         policy = netgain.fit(
             data,
             o.case_from(case, assumptions),
-            model,
-            rule=rule,
+            model or "auto",
+            rule=rule or "auto",
             grid=grid,
             score_for=score_for,
             tune=tune,

@@ -4,12 +4,16 @@ Each outcome's logit becomes `shift[outcome] + curve(logit)`. The curve is the i
 with bends. Each extra number must pay for itself in likelihood, so good probabilities are left alone.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints
-from netgain.decide.scores import Scores
+from netgain.arrays import Floats, Ints, PerRow, kept
+from netgain.decide.scores import Scores, at_face_value, in_order
 
 FARTHEST = 36.0  # the logit beyond which a float64 probability is 0 or 1
 BINS_PER_LOGIT = 64
@@ -21,9 +25,8 @@ MOST_BENDS = 3
 @dataclass(frozen=True)
 class Calibration:
     shifts: Floats
-    slopes: Floats = field(
-        default_factory=lambda: np.ones(1)
-    )  # the first slope, then its change at each bend
+    # The first slope, and then its change at each bend.
+    slopes: Floats = field(default_factory=lambda: np.ones(1))
     bends: Floats = field(default_factory=lambda: np.zeros(0))
     from_probabilities: bool = True
     centre: float = 0.0  # scores that aren't probabilities are standardised instead
@@ -41,7 +44,7 @@ class Calibration:
             low, centre, high = np.quantile(scores.values, [0.05, 0.5, 0.95])
             scale = float(high - low) / 4 or float(np.ptp(scores.values)) or 1.0
             start = replace(start, slopes=np.zeros(1), centre=float(centre), scale=scale)
-        logits = start.logits(scores)
+        logits = start.logits(scores.values, is_lone=scores.values.ndim == 1)
         rare = outcome != np.bincount(outcome, weight).argmax()
         # The rarer outcomes hold the evidence, so each of their rows counts as one observation.
         weight = weight / (weight[rare].mean() if weight[rare].any() else weight.mean())
@@ -56,9 +59,8 @@ class Calibration:
         sizes = [outcomes - 1, outcomes, outcomes + len(places)][: len(shapes)]
         if scores.are_probabilities:
             shapes, sizes = [start, *shapes], [0, *sizes]
-        price = 1.5 + 0.25 * np.log1p(
-            rare.sum()
-        )  # of one more number, in log-likelihood: between AIC and BIC
+        # The price of one more number, in log-likelihood, lies between those of AIC and BIC.
+        price = 1.5 + 0.25 * np.log1p(rare.sum())
         merits = [
             shape.likelihood(table, counts) - price * size if shape.keeps_order else -np.inf
             for shape, size in zip(shapes, sizes, strict=True)
@@ -75,33 +77,51 @@ class Calibration:
         return bool((slopes >= 0).all() or (slopes <= 0).all())
 
     def probabilities(self, scores: Scores) -> Floats:
-        if self.changes_nothing:
-            return scores.probabilities()
-        bent = self.curve(self.logits(scores))
-        if bent.ndim == 2:
-            return np.exp(_log_softmax(bent + self.shifts))
-        against = self.shifts[1 - scores.about] - self.shifts[scores.about] + self.curve(np.zeros(1)) - bent
-        odds = np.exp(np.clip(against, -700, 700))
-        own = 1 / (1 + odds)
-        return scores.beside(odds * own, own)
+        return (
+            scores.probabilities()
+            if self.changes_nothing
+            else np.array(self.applied(scores.columns, scores.about)).T
+        )
 
-    def logits(self, scores: Scores) -> Floats:
-        values = scores.values.astype(np.float64, copy=False)
-        with np.errstate(divide="ignore", over="ignore"):
-            if not self.from_probabilities:
-                logits = (values - self.centre) / self.scale
-            else:
-                logits = np.log(values / (1 - values) if values.ndim == 1 else values)
-        return np.clip(logits, -FARTHEST, FARTHEST)
+    def applied(self, scores: Sequence[PerRow], about: int) -> list[PerRow]:
+        """Each outcome's probability. In an engine, this calibration's own numbers may differ by row too."""
+        bent = [self.curve(kept(self.logits(score, is_lone=len(scores) == 1))) for score in scores]
+        if len(bent) == 1:
+            against = self.shifts[1 - about] - self.shifts[about] + self.curve(0.0) - bent[0]
+            odds = kept(np.exp(_within(against, 700.0)))
+            own = kept(1.0 / (1 + odds))
+            return in_order(odds * own, own, about)
+        shifted = [kept(each + shift) for each, shift in zip(bent, self.shifts, strict=True)]
+        top = kept(reduce(np.maximum, shifted))
+        return at_face_value([kept(np.exp(each - top)) for each in shifted], about)
 
-    def basis(self, logits: Floats) -> list[Floats]:
-        return [logits, *(np.maximum(logits - bend, 0) for bend in self.bends)]
+    def logits(self, scores: PerRow, *, is_lone: bool) -> PerRow:
+        if self.from_probabilities:
+            return log_odds(scores, is_lone=is_lone)
+        with np.errstate(over="ignore"):
+            return _within((scores - self.centre) / self.scale, FARTHEST)
 
-    def curve(self, logits: Floats) -> Floats:
-        return np.asarray(sum(s * part for s, part in zip(self.slopes, self.basis(logits), strict=True)))
+    def basis(self, logits: PerRow) -> list[PerRow]:
+        return [logits, *(np.maximum(logits - bend, 0.0) for bend in self.bends)]
+
+    def curve(self, logits: PerRow) -> PerRow:
+        return reduce(
+            add, (slope * part for slope, part in zip(self.slopes, self.basis(logits), strict=True))
+        )
 
     def likelihood(self, logits: Floats, counts: Floats) -> float:
         return float((counts * _log_softmax(self.curve(logits) + self.shifts)).sum())
+
+
+def log_odds(probability: PerRow, *, is_lone: bool) -> PerRow:
+    """Against the other outcome, for a lone score. Otherwise, up to a term that all outcomes share."""
+    least = math.exp(-FARTHEST)
+    own = np.maximum(probability, least)
+    return np.log(own / np.maximum(1 - probability, least) if is_lone else own)
+
+
+def _within(values: PerRow, limit: float) -> PerRow:
+    return np.minimum(np.maximum(values, -limit), limit)
 
 
 def _tabulated(logits: Floats, outcome: Ints, weight: Floats, scores: Scores) -> tuple[Floats, Floats]:
@@ -114,7 +134,9 @@ def _tabulated(logits: Floats, outcome: Ints, weight: Floats, scores: Scores) ->
     bins = np.rint((logits + FARTHEST) * BINS_PER_LOGIT).astype(np.intp)
     pooled = np.bincount(2 * bins + outcome, weight, minlength=2 * bins.max() + 2).reshape(-1, 2)
     used = np.flatnonzero(pooled.any(axis=1))
-    return scores.beside(0.0, used / BINS_PER_LOGIT - FARTHEST), pooled[used].astype(float)
+    return np.array(in_order(np.zeros(len(used)), used / BINS_PER_LOGIT - FARTHEST, scores.about)).T, pooled[
+        used
+    ].astype(float)
 
 
 def _fitted(start: Calibration, logits: Floats, counts: Floats, free: int) -> Calibration:

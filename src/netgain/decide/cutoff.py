@@ -7,11 +7,10 @@ Only the rest are looked at again, and finally sorted.
 
 import math
 from dataclasses import dataclass
-from decimal import Decimal
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints, blockwise
+from netgain.arrays import Flags, Floats, Ints, PerRow, blockwise, decimals, kept
 from netgain.decide.advantage import Advantage, Given
 
 SORT_BELOW = 16_384
@@ -84,10 +83,10 @@ def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
 
     extra, wins, floor = advantage.tally(len(scores), doubled_places, BUCKETS)
     extra, wins = extra[places], wins[places]
-    if not (rounding := 1e-13 * float(2 * wins.sum() - extra.sum())) < math.inf:
+    if not np.isfinite(np.abs(extra).sum() + wins.sum()):
         return None
-    from_here = np.append(extra[::-1].cumsum()[::-1], 0.0)
-    hopeful = (from_here[1:] + wins >= from_here.max() - 2 * rounding).nonzero()[0]
+    from_here, is_hopeful, rounding = bounded(extra, wins)
+    hopeful = is_hopeful.nonzero()[0]
     bottom, top = int(hopeful[0]), int(hopeful[-1])
     # One more bucket on each side covers the rounding of turning buckets back into scores.
     lowest = starts[bottom - 1] + origin if bottom else -math.inf
@@ -104,9 +103,17 @@ def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
     return _Open(scores, extra, float(floor + from_here[top + 1] - margin), float(highest), rounding)
 
 
-def snapped(scores: Floats, grid: float) -> Floats:
+def bounded(extra: Floats, wins: Floats) -> tuple[Floats, Flags, float]:
+    """For rising buckets: the gain from each edge up, which may hold the best cut-off, and the rounding."""
+    from_here, rounding = (
+        np.append(extra[::-1].cumsum()[::-1], 0.0),
+        1e-13 * float(2 * wins.sum() - extra.sum()),
+    )
+    return from_here, from_here[1:] + wins >= from_here.max() - 2 * rounding, rounding
+
+
+def snapped(scores: PerRow, grid: float) -> PerRow:
     """Each score lowered to the nearest round value, written as a person would: 0.07, not 7 * 0.01."""
-    decimals = -int(Decimal(repr(grid)).as_tuple().exponent)
-    steps = np.rint(scores / grid)
-    nearest = np.round(steps * grid, decimals)
-    return np.asarray(np.where(nearest <= scores, nearest, np.round((steps - 1) * grid, decimals)))
+    scale = 10.0 ** decimals(grid)
+    unit, steps = float(round(grid * scale)), kept(np.floor(scores / grid + 0.5))
+    return (steps - (steps * unit / scale > scores)) * unit / scale

@@ -20,9 +20,8 @@ def expected_gain(rows: Rows, forecast: Floats, actions: Array) -> Floats:
 
 
 def opening(rows: Rows, forecast: Floats, baseline: Array) -> Floats:
-    """How much more than the baseline's action the best action is expected to earn, if nothing limits it."""
-    if quantity := rows.case.quantity:
-        best = best_quantity(payoff.quantity_gain(rows), forecast, quantity.min, quantity.max, quantity.step)
-        return np.maximum(best[1] - expected_gain(rows, forecast, baseline), 0)
-    gains = payoff.expected(rows, forecast)
-    return np.asarray(gains.max(axis=1) - gains[np.arange(rows.size), baseline])
+    """How much more than the baseline's quantity the best one is expected to earn."""
+    quantity = rows.case.quantity
+    assert quantity
+    best = best_quantity(payoff.quantity_gain(rows), forecast, quantity.min, quantity.max, quantity.step)
+    return np.maximum(best[1] - expected_gain(rows, forecast, baseline), 0)

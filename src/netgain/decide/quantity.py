@@ -8,12 +8,11 @@ is concave between jumps, as it is under fixed charges and discount tiers.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from decimal import Decimal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from netgain.arrays import Floats, blocks
+from netgain.arrays import Floats, blocks, decimals
 from netgain.errors import InputError, in_rows
 
 # For a slice of r rows: quantities (r, A, 1) and outcomes (r, 1, Q) to gains that broadcast to (r, A, Q).
@@ -37,8 +36,7 @@ def on_grid(quantity: Floats, low: float | None, high: float | None, step: float
     last = None if high is None else np.floor(np.round((high - origin) / step, 9))
     steps = np.clip(np.rint((quantity - origin) / step), None if low is None else 0, last)
     # Three steps of 0.1 must be 0.3, or a formula's `order <= 0.3` would miss it.
-    decimals = max(-int(Decimal(str(number)).as_tuple().exponent) for number in (origin, step))
-    return np.asarray(np.round(origin + steps * step, decimals))
+    return np.asarray(np.round(origin + steps * step, max(decimals(origin), decimals(step))))
 
 
 def best_quantity(

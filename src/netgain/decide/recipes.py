@@ -19,6 +19,8 @@ from netgain.decide.spread import Spread
 from netgain.decide.ties import best_action
 from netgain.errors import InputError, plain, suggest
 
+Rules = str | float | Iterable[str | float]  # as users name them
+
 KINDS = ("auto", "expected-gain", "best-cutoff", "as-forecast")
 LESSON_ROWS = 250_000  # a rule has a handful of numbers, and more rows than this don't move them
 FEW_TO_CONTEST = 50  # rows; with fewer, `auto` is calibrated expected gain
@@ -79,7 +81,7 @@ class Recipe:
         return rule if self.kind == "expected-gain" and isinstance(rule, ExpectedGain) else lesson.calibrated
 
 
-def recipes(rules: str | float | Iterable[str | float], grid: float | None, case: Case) -> list[Recipe]:
+def recipes(rules: Rules, grid: float | None, case: Case) -> list[Recipe]:
     if grid is not None and not 0 < grid < math.inf:
         raise InputError(f"The grid must be a step above zero, such as 0.01, and is {grid}.")
     written = [rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else list(rules)

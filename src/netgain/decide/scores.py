@@ -1,10 +1,11 @@
 """What a model says about each row, before anyone has checked that it is a probability."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netgain.arrays import Floats
+from netgain.arrays import Floats, PerRow, T, kept
 from netgain.case.case import Case
 from netgain.case.rows import Selection
 
@@ -35,14 +36,29 @@ class Scores:
     def take(self, rows: Selection) -> "Scores":
         return replace(self, values=self.values[rows])
 
+    @property
+    def columns(self) -> list[Floats]:
+        return [self.values] if self.values.ndim == 1 else list(self.values.T)
+
     def probabilities(self) -> Floats:
         assert self.are_probabilities
-        if self.values.ndim == 2:
-            return np.asarray(self.values / self.values.sum(axis=1, keepdims=True))
-        return self.beside(1 - self.values, self.values)
+        return np.array(at_face_value(self.columns, self.about)).T
 
-    def beside(self, other: Floats | float, own: Floats) -> Floats:
-        """Rows by two outcomes, from a value for the scored outcome and one for the other."""
-        both = np.empty((len(own), 2), order="F")
-        both[:, self.about], both[:, 1 - self.about] = own, other
-        return both
+
+def at_face_value(scores: Sequence[PerRow], about: int) -> list[PerRow]:
+    """Each outcome's probability."""
+    if len(scores) == 1:
+        return in_order(1 - scores[0], scores[0], about)
+    whole = kept(sum(scores))
+    return [score / whole for score in scores]
+
+
+def in_order(other: T, own: T, about: int) -> list[T]:
+    """For two outcomes, from a value for the other outcome and one for the scored one."""
+    return [other, own] if about else [own, other]
+
+
+def as_written(scores: PerRow) -> PerRow:
+    """Scores that were stored in 32 bits. There, 0.7 is a little less than 0.7, and would miss a cut-off."""
+    rounded = kept(np.floor(scores * 1e6 + 0.5) / 1e6)
+    return np.where(rounded.astype(np.float32).astype(np.float64) == scores, rounded, scores)

@@ -1,27 +1,30 @@
 """The best action in each row, and which wins a tie."""
 
+from collections.abc import Sequence
+from functools import reduce
+
 import numpy as np
 
-from netgain.arrays import Floats, Ints, blocks
+from netgain.arrays import Floats, Ints, PerRow, blocks, kept
 
 ROUNDING = 1e-12  # a difference of this relative size comes from arithmetic, not from the data
 
 
 def best_action(merit: Floats, prefer: Ints | int) -> Ints:
-    """Each row's action of highest merit. Ties go to `prefer`, and then to the lowest index."""
-    rows, width = merit.shape
-    actions = np.empty(rows, np.intp)
-    # NumPy is slow along a short last axis, and at branching. So each action gets a small rank, and a row
-    # takes the highest rank among its best actions.
-    small = np.min_scalar_type(width + 1)
-    index = np.arange(width)[:, None]
-    rank = (width - index).astype(small)
-    for block in blocks(rows, min(width, 64)):
-        columns = np.ascontiguousarray(merit[block].T)
-        top = columns.max(axis=0)
-        best = columns >= np.minimum(top * (1 - ROUNDING), top * (1 + ROUNDING))
-        first = width - (best * rank).max(axis=0)
+    """From rows by actions."""
+    actions = np.empty(len(merit), np.intp)
+    for block in blocks(len(merit), min(merit.shape[1], 4)):
         favourite = prefer[block] if isinstance(prefer, np.ndarray) else prefer
-        stays = (best & (index == favourite)).any(axis=0)
-        actions[block] = first * ~stays + np.asarray(favourite, small) * stays
+        actions[block] = best_of(list(np.ascontiguousarray(merit[block].T)), favourite)
     return actions
+
+
+def best_of(merits: Sequence[PerRow], prefer: PerRow) -> PerRow:
+    """Each row's action of highest merit. Ties go to `prefer`, and then to the lowest index."""
+    top = kept(reduce(np.maximum, merits))
+    least = kept(np.minimum(top * (1 - ROUNDING), top * (1 + ROUNDING)))
+    # NumPy is slow at branching. So each action gets a small rank, and a row takes the highest among its best.
+    size = np.min_scalar_type(2 * len(merits)).type(len(merits))
+    ranks = ((merit >= least) * ((prefer == n) * size + (size - n)) for n, merit in enumerate(merits))
+    rank = kept(reduce(np.maximum, ranks))
+    return (rank > size) * size + size - rank

@@ -6,18 +6,17 @@ error. NumPy is the reference, so each of those is spelled out here.
 
 import math
 import operator
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import narwhals as nw
 import numpy as np
 
-from netgain.case.formula import NUMPY, Formula, Operations
+from netgain.arrays import kept
+from netgain.case.formula import Formula
 from netgain.case.labels import TRUTH
 from netgain.engines.sheet import Sheet, number
-
-Build = Callable[..., nw.Expr]
+from netgain.engines.values import TESTS, Build, Value, as_expr, divided
 
 
 def labelled(sheet: Sheet, column: nw.Expr) -> nw.Expr:
@@ -28,11 +27,6 @@ def labelled(sheet: Sheet, column: nw.Expr) -> nw.Expr:
         found = nw.when(text == word).then(nw.lit(digit)).otherwise(found)
     is_whole = text.str.contains(r"^-?[0-9]+[.,]0*$")
     return sheet.let(nw.when(is_whole).then(text.str.replace_all(r"[.,]0*$", "")).otherwise(found))
-
-
-def divided(a: nw.Expr, b: nw.Expr) -> nw.Expr:
-    """To the last bit. Polars multiplies by the inverse of a constant, so the divisor is made to depend on `a`."""
-    return a / (b * (a.is_nan().cast(nw.Float64) + 1))
 
 
 def _quotient(a: nw.Expr, b: nw.Expr) -> nw.Expr:
@@ -61,80 +55,36 @@ def _ordered(compare: Build) -> Build:
     return lambda a, b: compare(a, b) & ~a.is_nan() & ~b.is_nan()
 
 
-def _where(test: nw.Expr, yes: nw.Expr, no: nw.Expr) -> nw.Expr:
-    return nw.when(test).then(yes).otherwise(no)
-
-
-def _method(build: Build, *, reflected: bool = False, reuses: bool = False) -> Any:
-    def method(*operands: Any) -> "Value":
-        return _applied(build, operands[::-1] if reflected else operands, reuses)
-
-    return method
-
-
-@dataclass(frozen=True, eq=False)
-class Value:
-    """A column under Python's operators. Constants stay NumPy's own."""
-
-    sheet: Sheet
-    expr: nw.Expr
-    is_column: bool = True
-    is_text: bool = False
-
-    __array_ufunc__ = None  # a NumPy constant on the left defers to the reflected method
-    __add__ = __radd__ = _method(operator.add)
-    __mul__ = __rmul__ = _method(operator.mul)
-    __and__ = __rand__ = _method(operator.and_)
-    __or__ = __ror__ = _method(operator.or_)
-    __sub__, __rsub__ = _method(operator.sub), _method(operator.sub, reflected=True)
-    __truediv__ = _method(_quotient, reuses=True)
-    __rtruediv__ = _method(_quotient, reuses=True, reflected=True)
-    __pow__, __rpow__ = _method(_power, reuses=True), _method(_power, reuses=True, reflected=True)
-    __lt__, __le__ = (_method(_ordered(sign), reuses=True) for sign in (operator.lt, operator.le))
-    __gt__, __ge__ = (_method(_ordered(sign), reuses=True) for sign in (operator.gt, operator.ge))
-    __neg__, __invert__ = _method(lambda a: a * number(-1)), _method(operator.invert)
-
-    def __eq__(self, other: Any) -> Any:
-        is_text = isinstance(other, str) or (isinstance(other, Value) and other.is_text)
-        if is_text != self.is_text:
-            return np.False_
-        return _applied(operator.eq if is_text else _ordered(operator.eq), (self, other), not is_text)
-
-    def __ne__(self, other: Any) -> Any:
-        return ~(self == other)
-
-
-def _applied(build: Build, operands: tuple[Any, ...], reuses: bool) -> Value:
-    sheet = next(operand.sheet for operand in operands if isinstance(operand, Value))
-
-    def expr(operand: Any) -> nw.Expr:
-        if isinstance(operand, Value):
-            return sheet.let(operand.expr) if reuses and not operand.is_column else operand.expr
-        return (
-            number(operand) if np.asarray(operand).dtype.kind == "f" else nw.lit(np.asarray(operand).item())
-        )
-
-    return Value(sheet, build(*map(expr, operands)), is_column=False)
-
-
-def _function(name: str, build: Build, reuses: bool) -> Callable[..., Any]:
-    def function(*operands: Any) -> Any:
-        if any(isinstance(operand, Value) for operand in operands):
-            return _applied(build, operands, reuses)
-        return NUMPY[name](*operands)[()]
-
-    return function
-
-
-NARWHALS: Operations = {
-    "number": np.float64,
-    "min": _function("min", _extreme(nw.min_horizontal), True),
-    "max": _function("max", _extreme(nw.max_horizontal), True),
-    "abs": _function("abs", nw.Expr.abs, False),
-    "log": _function("log", _log, True),
-    "exp": _function("exp", nw.Expr.exp, False),
-    "where": _function("where", _where, False),
+_CORNERS: Mapping[Any, Build] = {
+    np.divide: _quotient,
+    np.power: _power,
+    np.log: _log,
+    np.minimum: _extreme(nw.min_horizontal),
+    np.maximum: _extreme(nw.max_horizontal),
+    **{f: _ordered(TESTS[f]) for f in (np.less, np.less_equal, np.greater, np.greater_equal, np.equal)},
+    np.not_equal: lambda a, b: ~_ordered(operator.eq)(a, b),
 }
+
+
+class _Number(Value):
+    """One that may be infinite or NaN."""
+
+    builds: ClassVar[Mapping[Any, Build]] = {**Value.builds, **_CORNERS}
+
+    def __array_ufunc__(self, function: Any, _: str, *operands: Any) -> Any:
+        if any(isinstance(operand, _Text) for operand in operands):
+            return NotImplemented
+        operands = tuple(map(kept, operands)) if function in _CORNERS else operands
+        return self.built(self.builds[function], operands)
+
+
+class _Text(Value):
+    """It can only be tested for equality, and equals no number."""
+
+    def __array_ufunc__(self, function: Any, _: str, *operands: Any) -> Any:
+        if not all(isinstance(operand, _Text | str) for operand in operands):
+            return np.bool_(function is np.not_equal)
+        return _Number(self.sheet, TESTS[function](*map(as_expr, operands)), depth=1)
 
 
 def expression(
@@ -142,9 +92,9 @@ def expression(
 ) -> nw.Expr:
     """The formula on `sheet`. Of the `values`, `texts` are labels and the others are floats."""
     known = {
-        name: Value(sheet, value, is_text=name in texts) if isinstance(value, nw.Expr) else np.float64(value)
+        name: (_Text if name in texts else _Number)(sheet, value)
+        if isinstance(value, nw.Expr)
+        else np.float64(value)
         for name, value in values.items()
     }
-    with np.errstate(all="ignore"):
-        found = formula.term(known, NARWHALS)
-    return found.expr if isinstance(found, Value) else number(found)
+    return as_expr(formula(known))

@@ -11,7 +11,6 @@ import polars as pl
 from netgain.appraise.words import count
 from netgain.arrays import Floats
 from netgain.case import faults
-from netgain.case.binding import action_labels
 from netgain.case.case import Case
 from netgain.case.formula import Formula
 from netgain.case.rows import later_amounts
@@ -55,8 +54,7 @@ class Bound:
         return np.array([self.survey[f"low {name}"].min(), self.survey[f"high {name}"].max()], float)
 
     def value(self, sheet: Sheet, formula: Formula, **others: nw.Expr) -> nw.Expr:
-        assumed = {name: figure.value for name, figure in self.case.assumptions.items()}
-        values: dict[str, nw.Expr | float] = {**self.numbers, **self.texts, **assumed, **others}
+        values: dict[str, nw.Expr | float] = {**self.numbers, **self.texts, **self.case.assumed, **others}
         return expression(sheet, formula, values, frozenset(self.texts))
 
     def thinned(self, most: int) -> tuple[Sheet, nw.Expr]:
@@ -94,10 +92,10 @@ def bind(
     else:
         outcome = whole(-1)
         if case.outcome in columns.stored:
-            outcome = columns.encoded(case.outcome, case.outcome_index, "outcomes", may_be_blank=pending)
+            outcome = columns.encoded(case.outcome, case.outcome_choices, may_be_blank=pending)
         if pending:
             is_settled, outcome = sheet.let_each([outcome >= 0, outcome.clip(lower_bound=0)])
-        actions = {name: columns.encoded(name, action_labels(case), "actions") for name in decided}
+        actions = {name: columns.encoded(name, case.action_choices) for name in decided}
 
     words = [word for value in values.values() for word in draws.of_number(value)]
     words += [word for text in texts.values() for word in draws.of_text(sheet, text)]

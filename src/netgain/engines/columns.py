@@ -9,11 +9,11 @@ import polars as pl
 
 from netgain.appraise.words import count
 from netgain.case import faults
-from netgain.case.labels import label
-from netgain.engines.arithmetic import divided
+from netgain.case.labels import Choices, label
 from netgain.engines.natives import MICROSECONDS_A_DAY
 from netgain.engines.remote import Remote
 from netgain.engines.sheet import Sheet, fresh_name, number, whole
+from netgain.engines.values import divided
 from netgain.errors import InputError
 
 MOST_LABELS = 10_000
@@ -69,16 +69,14 @@ class Columns:
             refuse_blank(name, sum(rows for value, rows in found.iter_rows() if not _label(value)))
         return found
 
-    def encoded(
-        self, name: str, index: Mapping[str, int], what: str, *, may_be_blank: bool = False
-    ) -> nw.Expr:
-        """Each row's position in `index`, or -1 for a blank. A value that isn't there is an error."""
-        found, codes = self.distinct(name, may_be_blank=may_be_blank), {**index, "": -1}
+    def encoded(self, name: str, choices: Choices, *, may_be_blank: bool = False) -> nw.Expr:
+        """Each row's position among the choices, or -1 for a blank. A value that isn't there is an error."""
+        found, codes = self.distinct(name, may_be_blank=may_be_blank), {**choices.index, "": -1}
         strange = found.filter(pl.Series([_label(value) not in codes for value in found["value"]]))
         if len(strange) or len(found) > MOST_LABELS:
             strange = (strange if len(strange) else found).sort("rows", descending=True, maintain_order=True)
             rows = f"{'at least ' * (len(found) > MOST_LABELS)}{count(int(strange['rows'].sum()), 'row')}"
-            raise faults.unlisted(name, strange["value"], rows, what, index)
+            raise faults.unlisted(name, strange["value"], rows, choices.kind, choices.written)
         return self.coded(name, {value: codes[_label(value)] for value in found["value"]})
 
     def coded(self, name: str, codes: Mapping[Any, int], otherwise: int = 0) -> nw.Expr:

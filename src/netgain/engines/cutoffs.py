@@ -3,24 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
 
-import narwhals as nw
 import numpy as np
 import polars as pl
 
 from netgain.arrays import Flags, Floats
 from netgain.decide.advantage import Given
 from netgain.decide.baseline import stated_action
-from netgain.decide.cutoff import best_cut, snapped
+from netgain.decide.cutoff import best_cut, bounded, snapped
 from netgain.decide.rules import Cutoff
 from netgain.engines.acting import Scored
-from netgain.engines.arithmetic import divided
 from netgain.engines.folds import Folds
 from netgain.engines.histogram import histogram
 from netgain.engines.payoffs import Payoffs
-from netgain.engines.sheet import Sheet, number
+from netgain.engines.sheet import number
+from netgain.engines.values import on
 
 # Some of the rows: those that teach a pupil, or else the judged ones; and one half of them, or else both.
 Subset = tuple[int | None, int | None]
@@ -57,7 +55,7 @@ class Search:
         bound, score, ends = self.payoffs.bound, self.scored.values[0], self.scored.ends
         sheet = bound.sheet.where()
         if self.grid is not None:
-            score, ends = _snapped(sheet, score, self.grid), snapped(ends, self.grid)
+            score, ends = sheet.let(on(sheet, snapped, score, self.grid)), snapped(ends, self.grid)
         above, below = (self.payoffs.by_action[side] for side in (self.sides.above, self.sides.below))
         extra = sheet.let((above - below) * bound.weight)
         sums = {"extra": extra, "wins": extra.clip(lower_bound=number(0)), "floor": below * bound.weight}
@@ -65,16 +63,15 @@ class Search:
         return histogram(sheet, score, ends, bound.size, self._doubt, by, sums)
 
     def _doubt(self, found: pl.DataFrame, cells: pl.DataFrame) -> Flags:
-        """A cut-off inside a cell earns at most what the cells above it earn, plus its own wins."""
         low, high = cells["cell"].to_numpy(), cells["high"].to_numpy()
         doubt = np.any([(low < mark) & (mark <= high) for mark in (*self.marks, math.nan)], axis=0)
         for subset in self.subsets:
             lines = self._lines(found, subset)
             cell = np.searchsorted(low, lines["cell"])
-            extra, wins = (np.bincount(cell, lines[name], len(low)) for name in ("extra", "wins"))
-            from_here = np.r_[np.cumsum(extra[::-1])[::-1], 0.0]
-            rounding = 2e-13 * (2 * wins.sum() - extra.sum())
-            doubt |= (from_here[1:] + wins >= from_here.max() - rounding) & ((wins > 0) | (extra < 0))
+            extra, wins = (
+                np.bincount(cell, lines[name], len(low)).astype(float) for name in ("extra", "wins")
+            )
+            doubt |= bounded(extra, wins)[1] & ((wins > 0) | (extra < 0))
         return np.asarray(doubt)
 
     def _lines(self, found: pl.DataFrame, subset: Subset) -> pl.DataFrame:
@@ -82,13 +79,3 @@ class Search:
         fold, part, halves = (found[name].to_numpy() for name in ("fold", "part", "half"))
         own = fold >= 0 if pupil is None else self.folds.teaches(part, pupil)
         return found.filter(own if half is None else own & (halves == half))
-
-
-def _snapped(sheet: Sheet, score: nw.Expr, grid: float) -> nw.Expr:
-    scale = 10.0 ** -int(Decimal(repr(grid)).as_tuple().exponent)
-
-    def value(steps: nw.Expr) -> nw.Expr:
-        return divided(steps * number(round(grid * scale)), number(scale))
-
-    steps = sheet.let((score / number(grid) + 0.5).floor().cast(nw.Float64))
-    return sheet.let(value(sheet.let(steps - (value(steps) > score).cast(nw.Float64))))

@@ -13,10 +13,12 @@ from netgain.appraise.ledger import Ledger, evidence
 from netgain.appraise.trial import Trial
 from netgain.arrays import Array, Ints
 from netgain.case.case import Case
+from netgain.case.payoff import stakes
 from netgain.case.rows import Rows
 from netgain.engines.folds import Folds
 from netgain.engines.payoffs import Payoffs, refuse_overflow, refuse_undefined, undefined
-from netgain.engines.sheet import Named, Sheet, number, pick
+from netgain.engines.sheet import Named, Sheet, number
+from netgain.engines.values import on
 
 SUMS = ("rows", "weight", "floor", "uplift", "loss", "win", "loss squared", "win squared")
 
@@ -90,9 +92,7 @@ class Decided:
             f"sign {n}": sign
             for n, sign in enumerate([*signs, self._measures["uplift"] > 0, bound.weight > 0])
         }
-        weight = (
-            nw.when(bound.weight > 0).then(bound.weight).otherwise(number(1))
-        )  # weightless rows count too
+        weight = nw.when(bound.weight > 0).then(bound.weight).otherwise(number(1))  # weightless rows count
         return self.by(by, {name: value * weight for name, value in lines.items()})
 
     def by(self, keys: Named, others: Named | None = None) -> SummedLedger:
@@ -111,11 +111,9 @@ class Decided:
         payoffs, sheet, weight = self.payoffs, self.sheet, self.payoffs.bound.weight
         gain, floor = sheet.let_each([payoffs.earned(sheet, each) for each in (self.action, self.today)])
         cells = payoffs.foreseen(sheet, self.folds.fold)
-        swings = sheet.let_each(
-            pick(self.action, column) - pick(self.today, column) for column in zip(*cells, strict=True)
+        loss, win = sheet.let_each(
+            each * weight for each in on(sheet, stakes, cells, self.action, self.today)
         )
-        worst, best = nw.min_horizontal(number(0), *swings), nw.max_horizontal(number(0), *swings)
-        loss, win = sheet.let_each([worst.abs() * weight, best * weight])
         return {
             "weight": weight,
             "floor": floor * weight,

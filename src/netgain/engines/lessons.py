@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import narwhals as nw
 import numpy as np
 
 from netgain.appraise.trial import Trial
-from netgain.decide.calibration import BINS_PER_LOGIT, Calibration
+from netgain.decide.calibration import BINS_PER_LOGIT, Calibration, log_odds
 from netgain.decide.recipes import FEW_TO_CONTEST, LESSON_ROWS, Lesson, Recipe, clear_winner, uncalibrated
 from netgain.decide.rules import Cutoff, Rule
 from netgain.decide.scores import Scores
@@ -19,6 +19,7 @@ from netgain.engines.histogram import likeness
 from netgain.engines.payoffs import Limits, Payoffs
 from netgain.engines.sheet import floored, number, whole
 from netgain.engines.tallies import StandIns, rounded, stand_ins
+from netgain.engines.values import on
 
 JOINT_ROWS = 60_000  # with a score for each outcome, cells are many, so fewer rows are tallied
 JOINT_BINS_PER_LOGIT = 16
@@ -90,7 +91,10 @@ class Model:
         bound, scored = self.payoffs.bound, self.scored
         fineness = BINS_PER_LOGIT if self._is_lone else JOINT_BINS_PER_LOGIT
         if scored.are_probabilities:
-            bins = [floored(logit * fineness + 0.5) for logit in scored.logits()]
+            bins = [
+                floored(on(bound.sheet, partial(log_odds, is_lone=self._is_lone), v) * fineness + 0.5)
+                for v in scored.values
+            ]
         else:
             typical = likeness(bound.sheet, scored.values[0], scored.ends, bound.size)
             low, centre, high = np.quantile(typical, [0.05, 0.5, 0.95])

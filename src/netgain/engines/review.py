@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from netgain.appraise.candidate import Candidate
+from netgain.appraise.comparison import crossed
 from netgain.appraise.standing import Entrant, Standing
 from netgain.decide.rules import Rule
 from netgain.engines.acting import acted
@@ -51,19 +52,9 @@ class Review:
         """The candidate as it is learned from every row."""
         candidate, ledger = self.candidates[index], self.ledgers[index]
         assert candidate.recipe
-        model, rule = self.models[candidate.model], self.rules[index][-1]
-        belief = candidate.recipe.belief(rule, model.lessons[-1])
+        lesson, rule = self.models[candidate.model].lessons[-1], self.rules[index][-1]
         prefer = int(np.bincount(ledger.baseline_actions, ledger.trial.share).argmax())
-        return Decider(
-            source,
-            model.scored.about,
-            model.scored.are_probabilities,
-            candidate.recipe.kind,
-            belief,
-            None if rule is belief else rule,
-            prefer,
-            amounts=self.payoffs.amounts[-1],
-        )
+        return Decider.of(source, lesson, candidate.recipe, rule, prefer, self.payoffs.amounts[-1])
 
     def decided(self, index: int) -> Decided:
         candidate, fold, today = self.candidates[index], self.folds.fold, self.limits.today
@@ -83,5 +74,7 @@ class Review:
     def standing(self) -> Standing:
         trial, floor = self.ledgers[0].trial, float(self.ledgers[0].baseline_gain.sum())
         entrants, found = tuple(Entrant(c.name, c.model) for c in self.candidates), evidence_of(self.ledgers)
+        if self.folds.count > 1 and self.folds.moments is None:
+            found = crossed(found, self.candidates, trial.case)
         name = self.limits.baseline_name
         return Standing(trial.case, entrants, found, name, floor, trial.size, trial.counted.total_weight)

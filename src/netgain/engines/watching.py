@@ -1,19 +1,20 @@
-"""The monitor's figures as expressions: the counterpart of `appraise.tally`."""
+"""The monitor's tally, and the standards that it goes by, summed inside an engine."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.appraise.tally import Usual
+from netgain.appraise.tally import Outlook, Usual
 from netgain.appraise.yardstick import Yardstick
 from netgain.decide.recipes import LESSON_ROWS
-from netgain.engines.acting import Scored, acted, calibration_of, expected, probabilities
+from netgain.engines.acting import Scored, acted, calibration_of, probabilities
 from netgain.engines.binding import Bound
 from netgain.engines.payoffs import Cells, Payoffs, refuse_undefined, undefined
 from netgain.engines.review import Review
-from netgain.engines.sheet import Named, Sheet, number, pick, whole
+from netgain.engines.sheet import Named, Sheet, whole
+from netgain.engines.values import on
 from netgain.learn.decider import Decider, SavedScores
 
 
@@ -21,56 +22,23 @@ def figures(
     payoffs: Payoffs,
     sheet: Sheet,
     cells: Cells,
-    forecast: Sequence[nw.Expr],
+    forecast: list[nw.Expr],
     action: nw.Expr,
     baseline: nw.Expr,
     usual: Usual,
 ) -> dict[str, nw.Expr]:
     """What each row of weight 1 adds to each sum."""
-    bound = payoffs.bound
 
-    def settled(value: nw.Expr, otherwise: nw.Expr | None = None) -> nw.Expr:
-        return nw.when(bound.is_settled).then(value).otherwise(number(0) if otherwise is None else otherwise)
+    def amounts(cells: Any, chances: Any, outcome: Any, action: Any, baseline: Any, *realised: Any) -> Any:
+        gain, floor, is_settled = realised
+        return Outlook.of_actions(cells, chances, outcome, action, baseline, usual).amounts(
+            gain, floor, is_settled, usual
+        )
 
-    def pending(value: nw.Expr) -> nw.Expr:
-        return settled(number(0), value)
-
-    merits = expected(sheet, cells, forecast)
-    gain, floor, best = sheet.let_each(
-        [pick(action, merits), pick(baseline, merits), nw.max_horizontal(merits)]
+    bound, gains = payoffs.bound, [payoffs.earned(sheet, each) for each in (action, baseline)]
+    return dict(
+        on(sheet, amounts, cells, forecast, bound.outcome, action, baseline, *gains, bound.is_settled)
     )
-    # What each action earns beyond the baseline's, by outcome.
-    today = sheet.let_each(pick(baseline, column) for column in zip(*cells, strict=True))
-    leads = [sheet.let_each(cell - own for cell, own in zip(row, today, strict=True)) for row in cells]
-    swings = sheet.let_each(pick(action, column) for column in zip(*leads, strict=True))
-    potential = nw.sum_horizontal(
-        nw.max_horizontal(_dot(row, list(map(number, band))) for row in leads) * number(share)
-        for band, share in zip(usual.forecasts, usual.shares, strict=True)
-    )
-    foretold = sheet.let_each(p - number(share) for p, share in zip(forecast, usual.outcome, strict=True))
-    happened = sheet.let_each(
-        (bound.outcome == n).cast(nw.Float64) - number(share) for n, share in enumerate(usual.outcome)
-    )
-    claimed = sheet.let(_dot(foretold, foretold))
-    return {
-        "weight": number(1),
-        "settled_weight": settled(number(1)),
-        "expected_gain": gain,
-        "expected_uplift": gain - floor,
-        "pending_gain": pending(gain),
-        "pending_uplift": pending(gain - floor),
-        "gain": settled(payoffs.earned(sheet, action)),
-        "baseline_gain": settled(payoffs.earned(sheet, baseline)),
-        "opening": best - floor,
-        "settled_opening": settled(best - floor),
-        "potential": potential,
-        "could_lose": settled(nw.min_horizontal(number(0), *swings).abs()),
-        "could_win": settled(nw.max_horizontal(number(0), *swings)),
-        "claimed": settled(claimed),
-        "pending_claimed": pending(claimed),
-        "borne_out": settled(_dot(foretold, happened)),
-        "variety": settled(_dot(happened, happened), claimed + 1 - _dot(forecast, forecast)),
-    }
 
 
 def watched(
@@ -89,7 +57,7 @@ def watched(
     prefer = whole(decider.prefer) if today is None else today
     action = bound.actions[taken] if taken else acted(sheet, [decider.rule], 0, scored, cells, prefer)
     baseline = whole(int(yardstick.baseline or 0)) if today is None else today
-    forecast = sheet.let_each(probabilities(sheet, [calibration_of(decider.belief)], 0, scored))
+    forecast = probabilities(sheet, [calibration_of(decider.belief)], 0, scored)
     amounts = figures(payoffs, sheet, cells, forecast, action, baseline, yardstick.usual)
     gains = [*(cell for row in cells for cell in row), amounts["gain"], amounts["baseline_gain"]]
     counts = {
@@ -118,7 +86,7 @@ def yardstick_of(review: Review, index: int) -> Yardstick:
     sheet = sheet.where(fold >= 0)
     cells = payoffs.foreseen(sheet, fold)
     action = acted(sheet, candidate.rules, fold, model.scored, cells, today)
-    forecast = sheet.let_each(probabilities(sheet, list(map(calibration_of, beliefs)), fold, model.scored))
+    forecast = probabilities(sheet, list(map(calibration_of, beliefs)), fold, model.scored)
     amounts = figures(payoffs, sheet, cells, forecast, action, today, usual)
     size = sheet.let(amounts["borne_out"].abs())
     amounts |= {"size": size, "square": size * size}
@@ -128,7 +96,3 @@ def yardstick_of(review: Review, index: int) -> Yardstick:
     return Yardstick.of_sums(
         review.standing, index, review.ledgers[index].baseline_actions, usual, sums, surprise
     )
-
-
-def _dot(one: Sequence[nw.Expr], other: Sequence[nw.Expr]) -> nw.Expr:
-    return nw.sum_horizontal(a * b for a, b in zip(one, other, strict=True))

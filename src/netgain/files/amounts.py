@@ -62,6 +62,7 @@ _BODIES = {
     )
     for mark, group in ((".", ","), (",", "."))
 }
+_UNADORNED = re.compile(r"-?(?:0|0[.,][0-9]+|[1-9](?:[0-9.,]*[0-9])?)")
 _SCIENTIFIC = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)[eE][+-]?[0-9]+")
 SHOWS = {
     mark: rf"^[+-]?(?:(?:0[0-9]*|[0-9]{{4,}})?[{mark}][0-9]+|[0-9]+[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}}))$"
@@ -104,6 +105,14 @@ def spelling(cell: str) -> Spelling | None:
     if not places or (before, after) not in _SIGNS:
         return None
     return Spelling(_SIGNS[before, after], places, _SAME_UNIT.get(unit, unit), bool(unit or after))
+
+
+def plain_number(cell: str) -> float | None:
+    """The value of a cell that is a number however it is read, and that a spreadsheet can hold exactly."""
+    way = spelling(cell) if _UNADORNED.fullmatch(cell) else None
+    if way is None or len({*way.places.values()}) > 1 or len(digits := re.sub(r"\D", "", cell)) > 15:
+        return None
+    return way.sign * float(f"{digits}e-{min(way.places.values())}")
 
 
 def is_amount(cell: str) -> bool:

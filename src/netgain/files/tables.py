@@ -67,7 +67,7 @@ def dialect_of(source: Source, reading: Reading) -> Dialect:
     """Cells are passed on as they were written, so numbers that are added beside them must be written alike."""
     marks = _elsewhere(source)() & {".", ","}
     decimal = reading.decimal or (min(marks) if len(marks) == 1 else source.decimal) or "."
-    return Dialect(source.separator.replace("\t", ","), decimal)
+    return Dialect((source.separator or ",").replace("\t", ","), decimal, bool(source.separator))
 
 
 def _columns(source: Source, wanted: list[Wanted]) -> list[str]:

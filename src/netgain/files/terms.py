@@ -60,10 +60,11 @@ class Needs:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How to write a CSV file."""
+    """How the cells that are passed on were written."""
 
     separator: str = ","
     decimal: str = "."
+    is_all_text: bool = False  # even the numbers
 
 
 @dataclass(frozen=True)
@@ -82,5 +83,5 @@ class Source:
     typed: bool = True  # whether a column of text is meant as text
     index: frozenset[str] = frozenset()  # columns that are read only when named
     decimal: str | None = None  # the mark that the format suggests, which alone settles nothing
-    separator: str = ","
+    separator: str | None = None  # of a CSV or TSV file
     library: str = ""  # "pandas" or "polars", if the user's table is one of theirs

@@ -12,6 +12,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from netgain.errors import InputError
+from netgain.files.amounts import plain_number
 from netgain.files.output import check_target, whole
 from netgain.files.terms import Dialect
 
@@ -38,7 +39,7 @@ def write_batches(
             _write_parquet(iter(batches), draft)
         elif suffix == ".xlsx":
             with workbook(draft) as book:
-                fill_sheet(book.add_worksheet(), batches)
+                fill_sheet(book.add_worksheet(), batches, is_all_text=bool(dialect and dialect.is_all_text))
         else:
             with draft.open("wb") as file:
                 if name.endswith(".gz"):
@@ -108,8 +109,16 @@ def workbook(draft: Path) -> Iterator[Any]:
                 sheet.row_data_fh.close()
 
 
-def fill_sheet(sheet: Any, batches: Iterable[pl.DataFrame]) -> None:
-    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+def fill_sheet(sheet: Any, batches: Iterable[pl.DataFrame], *, is_all_text: bool = False) -> None:
+    def write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
+        number = plain_number(text) if is_all_text and row else None
+        return (
+            sheet.write_string(row, column, text)
+            if number is None
+            else sheet.write_number(row, column, number)
+        )
+
+    sheet.add_write_handler(str, write_text)
     sheet.add_write_handler(int, _write_integer)
     row = 0
     for batch in batches:

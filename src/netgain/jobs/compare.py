@@ -10,10 +10,9 @@ from netgain.appraise.effect import scorer_name
 from netgain.case.binding import bind
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold
-from netgain.decide.recipes import recipes
+from netgain.decide.recipes import Rules, recipes
 from netgain.errors import InputError, find, suggest
 from netgain.files.tables import Reading
-from netgain.jobs.evaluate import Rules
 from netgain.jobs.importance import importance_over_folds
 from netgain.jobs.inputs import CaseLike, Data, Input
 from netgain.jobs.judging import segment_column

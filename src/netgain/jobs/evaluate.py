@@ -14,7 +14,7 @@ from netgain.appraise.trial import Trial
 from netgain.case.binding import actions_in
 from netgain.case.rows import Rows, Selection
 from netgain.case.splits import Fold, in_order
-from netgain.decide.recipes import LESSON_ROWS, Lesson, recipes
+from netgain.decide.recipes import LESSON_ROWS, Lesson, Rules, recipes
 from netgain.decide.scores import Scores
 from netgain.engines.remote import Remote, placed
 from netgain.errors import InputError
@@ -34,8 +34,6 @@ from netgain.jobs.splitting import FOLDS, NOTHING_LEARNED, check_seed, folds_for
 from netgain.learn.decider import Decider
 from netgain.learn.later import estimated, learn_amounts
 from netgain.report.details import Context
-
-Rules = str | float | Iterable[str | float]
 
 
 def evaluate(

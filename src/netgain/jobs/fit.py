@@ -6,7 +6,7 @@ import numpy as np
 
 from netgain.case.rows import Rows, later_amounts
 from netgain.case.splits import Fold
-from netgain.decide.recipes import recipes
+from netgain.decide.recipes import Rules, recipes
 from netgain.errors import InputError
 from netgain.files.tables import Reading
 from netgain.jobs.deploy.policy import Policy, Proof
@@ -27,7 +27,7 @@ def fit(
     case: CaseLike,
     model: Any = "auto",
     *,
-    rule: str | float = "auto",
+    rule: Rules = "auto",
     grid: float | None = None,
     score_for: object = None,
     tune: bool = False,

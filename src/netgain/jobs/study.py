@@ -110,11 +110,10 @@ class Study:
             fit = learner(task)
             lesson = training.lesson(learner, task, fit)
         source, amounts = Predictor(features, fit.model), training.amounts
-        shared = training.features if amounts else None
-        decider = Decider.learn(
-            source, lesson, recipe, self.rows.total_weight, self.settings.seed, amounts, shared
+        decider = Decider.learn(source, lesson, recipe, self.rows.total_weight, self.settings.seed, amounts)
+        return replace(
+            decider, amount_features=training.features if amounts else None, on_money=entry.on_money
         )
-        return replace(decider, on_money=entry.on_money)
 
     def with_budget(self, share: float) -> "Study":
         budget = self.settings.time_budget

@@ -13,7 +13,7 @@ from netgain.decide.baseline import baseline
 from netgain.decide.expectation import expected_gain
 from netgain.decide.recipes import Lesson, Recipe
 from netgain.decide.rules import ExpectedGain, Rule
-from netgain.decide.scores import Scores
+from netgain.decide.scores import Scores, as_written
 from netgain.decide.spread import from_quantiles
 from netgain.errors import InputError
 from netgain.learn.features import Features
@@ -29,18 +29,13 @@ class SavedScores:
     levels: tuple[float, ...] = ()  # where the columns are quantiles
 
     def predict(self, table: pl.DataFrame, start: int = 0) -> Floats:
-        columns = [_as_written(table[name], start) for name in self.columns]
+        columns = [numbers(table[name], start) for name in self.columns]
+        columns = [
+            as_written(c) if table[n].dtype == pl.Float32 else c
+            for n, c in zip(self.columns, columns, strict=True)
+        ]
         values = columns[0][:, None] if len(columns) == 1 else np.array(columns).T
         return from_quantiles(self.levels, values) if self.levels else values
-
-
-def _as_written(column: pl.Series, start: int) -> Floats:
-    """In 32 bits, 0.7 is a little less than 0.7, and would miss a cut-off there."""
-    values = numbers(column, start)
-    if column.dtype != pl.Float32:
-        return values
-    rounded = values.round(6)
-    return np.where(rounded.astype(np.float32) == values, rounded, values)
 
 
 @dataclass(frozen=True)
@@ -74,30 +69,30 @@ class Decider:
         table_weight: float,
         seed: int,
         amounts: tuple[LaterAmount, ...] = (),
-        amount_features: Features | None = None,
     ) -> "Decider":
         rows, scores = lesson.rows, lesson.scores
         rule = recipe.learn(lesson, rows.case, seed)
-        belief = recipe.belief(rule, lesson)
-        prefer = (
-            int(np.bincount(baseline(rows)[1], minlength=1).argmax()) if rows.case.gain and rows.size else 0
-        )
-        prices: tuple[float, ...] = ()
+        prefer = np.bincount(baseline(rows)[1], minlength=1).argmax() if rows.case.gain and rows.size else 0
+        decider = cls.of(source, lesson, recipe, rule, int(prefer), amounts)
         if rows.case.capacity:
-            prices = capacity.prices(
-                rows, rule.propose(rows, scores), prefer, rows.total_weight / table_weight
-            )
+            merit, share = rule.propose(rows, scores), rows.total_weight / table_weight
+            decider = replace(decider, prices=capacity.prices(rows, merit, decider.prefer, share))
+        return decider
+
+    @classmethod
+    def of(
+        cls,
+        source: Predictor | SavedScores,
+        lesson: Lesson,
+        recipe: Recipe,
+        rule: Rule,
+        prefer: int,
+        amounts: tuple[LaterAmount, ...],
+    ) -> "Decider":
+        belief, scores = recipe.belief(rule, lesson), lesson.scores
+        own = None if rule is belief else rule
         return cls(
-            source,
-            scores.about,
-            scores.are_probabilities,
-            recipe.kind,
-            belief,
-            None if rule is belief else rule,
-            prefer,
-            prices,
-            amounts,
-            amount_features,
+            source, scores.about, scores.are_probabilities, recipe.kind, belief, own, prefer, (), amounts
         )
 
     def read(self, table: pl.DataFrame, rows: Rows) -> tuple[Rows, Scores]:

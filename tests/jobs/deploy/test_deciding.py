@@ -2,6 +2,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -78,6 +79,15 @@ def test_a_pandas_frame_keeps_its_index_and_is_left_alone(policy):
 def test_a_files_cells_are_kept_as_written(policy, tmp_path):
     (path := tmp_path / "in.csv").write_text("id;Amount;score\n007;1.000,00;0,01\n")
     assert policy.decide(path).row(0) == ("007", "1.000,00", "0,01", "approve", pytest.approx(10))
+
+
+def test_a_text_files_plain_numbers_are_numbers_in_a_workbook(policy, tmp_path):
+    cells = {"007": "007", "-12": -12, "1.250": "1.250", "+4712": "+4712", "5%": "5%", "1" * 16: "1" * 16}
+    rows = "".join(f"{cell};1.000,50;0,01\n" for cell in cells)
+    (path := tmp_path / "in.csv").write_text(f"2024;Amount;score\n{rows}")
+    policy.decide_file(path, tmp_path / "out.xlsx")
+    written = [row[:3] for row in openpyxl.load_workbook(tmp_path / "out.xlsx").active.values]
+    assert written == [("2024", "Amount", "score"), *((cell, 1000.5, 0.01) for cell in cells.values())]
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pd.DataFrame, pa.table])

@@ -110,7 +110,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The probabilities behind the expected gain, with a column for each of `classes_`."""
         scores = self._read(X)[1]
         classes = series_of("y", self._outcomes(self.classes_).tolist())
-        return self.decider_.belief.forecast(scores)[:, encode(classes, self.case_.outcome_index, "outcomes")]
+        return self.decider_.belief.forecast(scores)[:, encode(classes, self.case_.outcome_choices)]
 
     def score(self, X: Any, y: Any) -> float:
         """The total gain of `predict`, in the case's unit."""

@@ -156,7 +156,7 @@ class Scorer:
         return Input.of(with_outcome(amounts, y, self.case.outcome), self.case, None).load(roles=False)[1]
 
     def _outcomes(self, labels: pl.Series) -> Array:
-        return encode(labels, self.case.outcome_index, "outcomes")
+        return encode(labels, self.case.outcome_choices)
 
     def _scores(self, estimator: Any, x: Any) -> Array:
         if not hasattr(estimator, "classes_"):

@@ -16,12 +16,12 @@ from netgain.arrays import Ints
 from netgain.case import faults
 from netgain.check import Check
 from netgain.engines import draws
-from netgain.engines.arithmetic import divided
 from netgain.engines.binding import bind, group_words, refuse_gaps
 from netgain.engines.columns import MOST_LABELS, Columns, refuse_blank
 from netgain.engines.histogram import likeness, starts
 from netgain.engines.remote import Remote
 from netgain.engines.sheet import fresh_name, number, passed
+from netgain.engines.values import divided
 from netgain.engines.watching import watched
 from netgain.errors import InputError
 from netgain.files.tables import Needs, Reading, read_batches

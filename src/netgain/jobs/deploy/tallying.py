@@ -17,7 +17,7 @@ from netgain.decide.scores import Scores
 from netgain.jobs.deploy.deciding import ACTION
 from netgain.jobs.deploy.policy import Policy
 
-BLOCK_ROWS = 250_000
+BLOCK_CELLS = 1_000_000
 
 
 def tally_of(
@@ -36,9 +36,10 @@ def tally_of(
     taken = actions_in(table[ACTION], case, start) if is_decided else None
     actions = policy.decider.decide(rows, scores, one_at_a_time=rows.size == 1)[0] if taken is None else taken
     baseline = _baseline(policy, yardstick, rows, scores)
+    step = BLOCK_CELLS // max(4, len(case.actions) * len(case.outcome_names))
 
     def tallies() -> Iterator[pl.DataFrame]:
-        for part in (slice(first, first + BLOCK_ROWS) for first in range(0, rows.size, BLOCK_ROWS)):
+        for part in (slice(first, first + step) for first in range(0, rows.size, step)):
             forecast = policy.decider.belief.forecast(scores.take(part))
             lines = Lines(rows.take(part), forecast, actions[part], baseline[part], is_settled[part])
             yield tally(figures(lines, yardstick.usual), period[part], bucket[part])
