@@ -62,9 +62,9 @@ class Table:
             week=pl.int_range(rows) * 8 // rows,
             **{name: getattr(self, name) for name in ("amount", "score", "y")},
         )
-        self.folder, self.path, self.case = folder, folder / "table.parquet", folder / "case.toml"
-        self.frame.write_parquet(self.path)
-        self.case.write_text(CASE)
+        self.frame.write_parquet(folder / "table.parquet")
+        (folder / "case.toml").write_text(CASE)
+        self.folder, self.case = folder, netgain.Case.from_toml(folder / "case.toml")
 
     @cached_property
     def policy(self):

@@ -77,10 +77,9 @@ def test_extreme_logits_and_rows_with_nothing_at_stake_stay_finite():
 
 
 def test_stake_weights_follow_what_the_decision_can_change():
-    amounts = np.array([100, 200, 0])[:, None, None]
-    gains = amounts * np.array([[0.02, -0.98], [0, 0]])
-    np.testing.assert_allclose(stake_weights(gains, np.array([0, 1, 1])), np.array([2, 196, 0]) / 66)
-    assert stake_weights(0 * gains, np.array([0, 1, 1])).tolist() == [1, 1, 1]
+    earned = np.array([[2.0, 0, 1], [-196, 0, -5], [3, 3, 3]])
+    np.testing.assert_allclose(stake_weights(earned), np.array([2, 196, 0]) / 66)
+    assert stake_weights(0 * earned).tolist() == [1, 1, 1]
 
 
 def test_base_logits_are_the_weighted_log_odds():

@@ -85,7 +85,7 @@ class Trial:
         else:
             yield from (np.flatnonzero(self.turn == turn) for turn in np.unique(self.turn))
 
-    def by_batch(self, act: "Act") -> Array:
+    def by_batch(self, act: Callable[[Rows, Selection], Array]) -> Array:
         batches = list(self.batches())
         if len(batches) == 1:
             return act(self.lines, slice(None))
@@ -142,9 +142,6 @@ class Trial:
         weighted = lines if factor is None else replace(lines, weights=lines.weight * factor)
         folds = tuple(map(slice, [0, *ends], ends))
         return Trial(weighted, folds, self.seed, self.bucket[kept], None, turn, share, self.pasts)
-
-
-Act = Callable[[Rows, Selection], Array]
 
 
 def _buckets(rows: Rows, seed: int) -> Ints:

@@ -30,8 +30,7 @@ def sample_weights(data: Data, case: CaseLike, *, reading: Reading | None = None
     A classifier trained with them leans towards costly outcomes, so its scores are not probabilities.
     """
     rows = _rows(data, case, reading)
-    as_it_came = rows.weighted(payoff.by_action(rows))[:, :, None]
-    return stake_weights(as_it_came, np.zeros(rows.size, np.intp))
+    return stake_weights(rows.weighted(payoff.by_action(rows)))
 
 
 def objective(data: Data, case: CaseLike, *, reading: Reading | None = None) -> "Objective":

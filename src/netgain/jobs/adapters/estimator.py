@@ -177,4 +177,5 @@ def _with_one_half_held_out(learner: Learner, task: Task) -> Fit:
 
 def _weighed(learner: Learner, task: Task) -> Fit:
     assert task.gains is not None
-    return learner(replace(task, weight=task.weight * stake_weights(task.gains, task.y)))
+    earned = task.gains[np.arange(len(task.y)), :, task.y]
+    return learner(replace(task, weight=task.weight * stake_weights(earned)))

@@ -52,13 +52,13 @@ def regrets(gains: Floats) -> Floats:
     return np.asarray(gains.max(axis=1, keepdims=True) - gains)
 
 
-def stake_weights(gains: Floats, y: Ints) -> Floats:
-    """Sample weights with a mean of 1: the gap between each row's best and worst action, given its outcome.
+def stake_weights(earned: Floats) -> Floats:
+    """Sample weights with a mean of 1: the gap between the best and the worst of each row's `earned`, by action.
 
     A classifier trained with them leans towards costly outcomes, so its scores are not probabilities.
     """
-    stakes = np.ptp(gains[np.arange(len(y)), :, y], axis=1)
-    return np.asarray(stakes / stakes.mean()) if stakes.any() else np.ones(len(y))
+    stakes = np.ptp(np.asfortranarray(earned), axis=1)
+    return np.asarray(stakes / stakes.mean()) if stakes.any() else np.ones(len(stakes))
 
 
 def log_loss(logits: Floats, y: Ints) -> Loss:
