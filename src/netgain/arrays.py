@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache, singledispatch
 from typing import Any, TypeVar
@@ -76,7 +77,12 @@ def blockwise(work: Callable[[slice], T], rows: int, size: int = BLOCK) -> list[
             for start in waiting:
                 done[start] = work(slice(start, start + size))
 
-    helpers = [_pool(os.getpid()).submit(run) for _ in range(min(THREADS, len(starts) // 2) - 1)]
+    helpers = []
+    for _ in range(min(THREADS, len(starts) // 2) - 1):
+        with suppress(
+            RuntimeError
+        ):  # pools close when the main thread ends, though others may still be at work
+            helpers.append(_pool(os.getpid()).submit(run))
     try:
         run()
     finally:

@@ -179,3 +179,16 @@ def test_every_check_has_an_entry_in_the_manual():
         raised - set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/checks.md").read_text(), re.MULTILINE))
         == set()
     )
+
+
+@pytest.mark.parametrize(("baseline", "is_named"), [("block", True), ("approve", False)])
+def test_a_baseline_that_breaks_a_limit_is_named(baseline, is_named):
+    case = simple(baseline=baseline, capacity={"block": {"share": 0.1}})
+    assert ("baseline-over-limit" in codes(netgain.evaluate(payments(), case, scores="score"))) == is_named
+
+
+@pytest.mark.parametrize(("others", "is_named"), [({}, True), ({"x1": {}}, False)])
+def test_a_candidate_that_alone_has_no_stated_cost_is_named(others, is_named):
+    workload = {"rows_per_run": 9, "runs_per_year": 9, "candidates": {"score": {"upfront": 5}} | others}
+    found = netgain.evaluate(payments(), simple(workload=workload), scores=["score", "x1"])
+    assert ("unpriced-candidates" in codes(found)) == is_named

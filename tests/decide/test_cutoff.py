@@ -97,3 +97,14 @@ def test_when_every_action_earns_the_same_no_cutoff_is_named():
 def test_a_grid_holds_the_round_values_that_people_write():
     scores = np.array([0.07, 0.0699999, 0.29, 0.57, 0.58, -0.001])
     assert snapped(scores, 0.01).tolist() == [0.07, 0.06, 0.29, 0.57, 0.58, -0.01]
+
+
+def test_a_cell_that_is_a_bare_column_leaves_that_column_whole():
+    rng = np.random.default_rng(0)
+    score, value = rng.beta(0.5, 8, 50_000), rng.integers(50, 300, 50_000).astype(float)
+    leaves = rng.random(50_000) < score
+    gain = {"skip": {0: "value", 1: 0}, "call": {0: "value - 3", 1: "value / 2 - 3"}}
+    table = {"y": leaves.astype(int), "value": value, "score": score}
+    found = netgain.best_cutoff(table, netgain.Case(outcome="y", gain=gain))
+    cutoff, extra = by_sorting(score, leaves * value / 2 - 3, reluctant=True)
+    assert (found.cutoff, found.gain) == (cutoff, value @ ~leaves + extra)

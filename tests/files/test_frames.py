@@ -130,3 +130,22 @@ def test_a_folder_of_parquet_files_is_one_table(tmp_path):
 def test_what_is_no_table_is_refused(source, message):
     with pytest.raises(InputError, match=message):
         read_table(source)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.100,50 €", "80,00 €"], [1100.5, 80]),
+        ([" ", *(f"{n}.25" for n in range(30))], [None, *(n + 0.25 for n in range(30))]),
+        (["1.1", "1.10", "2.1"], None),
+        ([str(n) for n in range(90_000, 90_050)], None),
+    ],
+    ids=["euros", "one stray space", "versions", "postcodes"],
+)
+def test_a_frames_text_feature_is_read_as_amounts_only_if_it_plainly_holds_them(cells, values):
+    assert read_table(pd.DataFrame({"x": cells})).frame["x"].to_list() == (values or cells)
+
+
+def test_a_pandas_column_may_be_labelled_with_a_blank():
+    frame = pd.DataFrame([[1, 2], [3, 4]], columns=pd.Index(["a", pd.NA], dtype="string"))
+    assert read_table(frame).frame.rows() == [(1, 2), (3, 4)]

@@ -174,11 +174,10 @@ def capacity_use(ledger: Ledger, candidate: Candidate) -> list[dict[str, Any]]:
 
 def stock(trial: Trial, quantity: Array) -> dict[str, float | None]:
     rows = trial.counted
-    short, demand = (
-        float(rows.weight @ np.maximum(rows.outcome - quantity, 0)),
-        float(rows.weight @ rows.outcome),
-    )
+    short = float(rows.weight @ np.maximum(rows.outcome - quantity, 0))
+    demand = float(rows.weight @ rows.outcome)
     return {
+        "mean_quantity": float(rows.weight @ quantity) / (rows.total_weight or 1),
         "waste": float(rows.weight @ np.maximum(quantity - rows.outcome, 0)),
         "lost_sales": short,
         "fill_rate": 1 - short / demand if demand > 0 else None,

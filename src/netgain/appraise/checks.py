@@ -15,6 +15,7 @@ from netgain.arrays import Floats, Ints, blocks
 from netgain.case import payoff
 from netgain.case.labels import label
 from netgain.check import Check
+from netgain.decide.capacity import exceeds, limits
 from netgain.decide.recipes import Lesson
 from netgain.errors import suggest
 
@@ -33,6 +34,7 @@ def checks(comparison: Comparison) -> Iterator[Check]:
     trial = comparison.trial
     if trial.case.gain:
         yield from of_payoff(trial)
+        yield from _baseline_over_limit(trial)
     yield from _unmatched_text(trial)
     yield from _outgrown(comparison.standing.life)
     yield from of_sample_size(trial)
@@ -115,6 +117,16 @@ def _outgrown(life: Life | None) -> Iterator[Check]:
         yield Check(
             "capacity-outgrown", cause, "For the full figure, judge a table of the workload's volume."
         )
+
+
+def _baseline_over_limit(trial: Trial) -> Iterator[Check]:
+    name, today = trial.baseline
+    for limit in limits(trial.counted):
+        if exceeds(limit, today == limit.action):
+            cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit.name})."
+            yield Check(
+                "baseline-over-limit", cause, "State a baseline that keeps to it, or leave `baseline` out."
+            )
 
 
 def _single_action(ledger: Ledger, name: str) -> Iterator[Check]:

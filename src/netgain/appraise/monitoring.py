@@ -13,6 +13,7 @@ from netgain.appraise.yardstick import Standard, Sums, Yardstick, beyond_expecte
 from netgain.arrays import Floats, Ints
 
 FALSE_ALARMS = 0.02  # from the stream's own luck, over all of its periods; each standard's luck adds 1%
+SEEN = 0.05  # of their due share of the uplift, which the rows with outcomes must hold for it to be measured
 FEWEST_BUCKETS = 20  # fewer can't show their own spread
 # The share of each standard that may go before it counts. A model that is trained once more varies a little,
 # and ranking also depends on who turns up.
@@ -57,8 +58,9 @@ class Stream:
         total = {name: float(values[periods].sum()) for name, values in self.sums.items()}
         uplift, model = total["gain"] - total["baseline_gain"], self.model_effect(sums)
         low, high = _interval(sums)
-        realised = {"gain": total["gain"], "baseline_gain": total["baseline_gain"], "uplift": uplift}
-        realised |= {"uplift_low": low, "uplift_high": high}
+        gains = {"gain": total["gain"], "baseline_gain": total["baseline_gain"]}
+        uplifts = {"uplift": uplift, "uplift_low": low, "uplift_high": high}
+        has_outcomes = total["pending_rows"] < total["rows"]
         return {
             "rows": round(total["rows"]),
             "pending_rows": round(total["pending_rows"]),
@@ -71,7 +73,8 @@ class Stream:
                 name: total[name]
                 for name in ("expected_gain", "expected_uplift", "pending_gain", "pending_uplift")
             },
-            **(realised if total["pending_rows"] < total["rows"] else dict.fromkeys(realised)),
+            **(gains if has_outcomes else dict.fromkeys(gains)),
+            **(uplifts if has_outcomes and not is_uplift_unseen(self.sums) else dict.fromkeys(uplifts)),
             "volume_effect": (total["weight"] - planned) * promise.uplift,
             "amount_effect": uplift + total["pending_uplift"] - total["weight"] * promise.uplift - model,
             "model_effect": model,
@@ -85,6 +88,12 @@ class Stream:
             return float(wrong)
         due = sums["potential"].sum() / then.potential if then.potential else sums["weight"].sum()
         return float(wrong + self.promise.uplift * (opening / then.opening - due))
+
+    def loss(self, sums: Sums) -> float:
+        """The model's part of the gap; or, where no uplift can be seen, how far gains fell short of forecasts."""
+        if is_uplift_unseen(sums):
+            return float((sums["expected_gain"] - sums["pending_gain"] - sums["gain"]).sum())
+        return -self.model_effect(sums)
 
     def settled_periods(self) -> Ints:
         return np.flatnonzero(self.sums["settled_weight"].sum(axis=1) > 0)
@@ -124,7 +133,7 @@ class Stream:
     def missed(self, periods: Ints, tail: float | None) -> tuple[str, ...]:
         """The standards that these periods miss, at a cost. With a `tail`, by more than luck explains."""
         sums, then = self.over(periods), self.yardstick
-        if self.model_effect(sums) >= 0:
+        if self.loss(sums) <= 0:
             return ()
         surprise = then.surprise * sums["weight"].sum() / sums["rows"].sum()
         # A pending row is taken to turn out as forecast, or outcomes that arrive for only one action would mislead.
@@ -141,6 +150,13 @@ class Stream:
             "ranking": (_eased(then.ranking, SLACK["ranking"]), told, sums["variety"], surprise),
         }
         return tuple(name for name, test in tests.items() if _falls_short(*test, tail))
+
+
+def is_uplift_unseen(sums: Sums) -> bool:
+    """Whether outcomes have come in, but next to none for the rows that were decided differently: refused loans."""
+    settled, rows = sums["settled_weight"].sum(), sums["weight"].sum()
+    pending, expected = sums["pending_uplift"].sum(), sums["expected_uplift"].sum()
+    return bool(settled and pending and abs(expected - pending) < SEEN * abs(expected) * settled / rows)
 
 
 def _tail(n: int) -> float:

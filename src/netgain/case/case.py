@@ -26,7 +26,7 @@ from netgain.case.sections import (
     explain,
     listed,
 )
-from netgain.errors import InputError, find, suggest
+from netgain.errors import InputError, find, listing, suggest
 
 MAX_FILE_BYTES = 1_000_000
 MAX_CHOICES = 100  # actions, and outcomes
@@ -210,7 +210,8 @@ class Case(Section):
             missing = self.outcome_names[texts.index(None)]
             raise InputError(
                 f"The cell `gain.{action}.{missing}` is missing: say what {action!r} earns when the outcome is "
-                f"{missing!r}. It has cells for {', '.join(map(repr, self.gain[action])) or 'no outcome'}."
+                f"{missing!r}. It has cells for {', '.join(map(repr, self.gain[action])) or 'no outcome'}. "
+                f"The actions are {listing(self.actions)}."
             )
         return tuple(parse(str(text)) for text in texts)
 

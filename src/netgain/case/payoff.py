@@ -38,16 +38,12 @@ def earned_by(rows: Rows, part: Selection) -> Callable[[int], Any]:
                 gain = select(flags, formula(values), gain)
                 continue
             few = np.flatnonzero(flags)  # a rare outcome's formula is worked out for its own rows alone
-            gain = gain if _is_own(gain) else np.full(len(flags), gain)
+            if not np.ndim(gain) or any(gain is column for column in values.values()):
+                gain = np.full(len(flags), gain)
             gain[few] = formula({name: v[few] if np.ndim(v) else v for name, v in values.items()})
         return gain
 
     return earned
-
-
-def _is_own(gain: Any) -> bool:
-    """Whether a formula's value may be written over, being neither a constant nor a column of the table."""
-    return bool(np.ndim(gain)) and gain.base is None
 
 
 def by_action(rows: Rows) -> Floats:
@@ -66,8 +62,8 @@ def by_action(rows: Rows) -> Floats:
 def advantage(rows: Rows, action: int, other: int, part: Selection = slice(None)) -> tuple[Floats, float]:
     """What `action` earned beyond `other` in each row, and all that `other` earned. Both are weighted."""
     earned, weights = earned_by(rows, part), rows.weight[part]
-    floor, gain = earned(other), earned(action)
-    extra = np.subtract(gain, floor, out=gain if _is_own(gain) else np.empty(len(weights)))
+    floor = earned(other)
+    extra = np.subtract(earned(action), floor, out=np.empty(len(weights)))
     if rows.weights is not None:
         extra *= weights
         floor = floor * weights

@@ -98,10 +98,11 @@ def compare(
     """Train a line-up, value it on unseen rows, and give a verdict."""
     outputs = Outputs((data, case, holdout), as_json, report, ledger, save)
     outputs.check_models(model)
+    economics = o.case_from(case, assumptions)
     with progress_bar("Training") as progress:
         result = netgain.compare(
             data,
-            o.case_from(case, assumptions),
+            economics,
             model,
             rules=rule or "auto",
             grid=grid,
@@ -118,6 +119,8 @@ def compare(
             progress=progress,
         )
     outputs.deliver(result)
+    if result.verdict.decision == "adopt" and not save and not economics.effect:
+        outputs.say(f"To put {result.verdict.choice} itself to work, add --save NAME.policy to this command.")
 
 
 def costs(

@@ -96,7 +96,7 @@ def assignments(written: list[str] | None) -> dict[str, float]:
             value = math.nan
         if not name or not math.isfinite(value):
             raise InputError(
-                f"Can't read --set {assignment}. Write a name and a number, as in --set fee=0.03."
+                f"Can't read --set {assignment}. Write a name and a number with a decimal point, as in --set fee=0.03."
             )
         values[name.strip()] = value
     return values

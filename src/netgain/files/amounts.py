@@ -107,12 +107,13 @@ def spelling(cell: str) -> Spelling | None:
     return Spelling(_SIGNS[before, after], places, _SAME_UNIT.get(unit, unit), bool(unit or after))
 
 
-def plain_number(cell: str) -> float | None:
-    """The value of a cell that is a number however it is read, and that a spreadsheet can hold exactly."""
-    way = spelling(cell) if _UNADORNED.fullmatch(cell) else None
-    if way is None or len({*way.places.values()}) > 1 or len(digits := re.sub(r"\D", "", cell)) > 15:
+def sure_amount(cell: str) -> tuple[float, str] | None:
+    """A cell's value and unit, if it is one amount however it is read, and a spreadsheet can hold it exactly."""
+    way = spelling(cell) if _UNADORNED.fullmatch(_UNIT.sub("", cell, 1).strip()) else None
+    if way is None or len({*way.places.values()}) > 1 or len(digits := re.sub("[^0-9]", "", cell)) > 15:
         return None
-    return way.sign * float(f"{digits}e-{min(way.places.values())}")
+    is_code = way.unit and re.fullmatch(r"[A-Za-z]+[0-9]+", cell)  # such as PHP5
+    return None if is_code else (way.sign * float(f"{digits}e-{min(way.places.values())}"), way.unit)
 
 
 def is_amount(cell: str) -> bool:

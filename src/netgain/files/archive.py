@@ -10,6 +10,7 @@ from pathlib import Path
 
 from netgain.errors import InputError
 from netgain.files.output import whole
+from netgain.files.writers import TABLE_SUFFIXES
 
 MOST_BYTES = 1_000_000_000  # unpacked
 MOST_MEMBERS = 10_000
@@ -31,6 +32,8 @@ def write_archive(path: str | os.PathLike[str], members: Mapping[str, bytes]) ->
 def read_archive(path: str | os.PathLike[str]) -> dict[str, bytes]:
     """Nothing is unpacked until the checksum and the stated sizes have passed."""
     file = Path(path).expanduser()
+    if file.name.lower().endswith(TABLE_SUFFIXES):
+        raise InputError(f"{path} is a table, not a policy. Give the table first, and then the policy.")
     try:
         _check_size(path, 0, file.stat().st_size)
         content = file.read_bytes() if file.is_file() else b""

@@ -26,6 +26,7 @@ from netgain.files.cells import (
 from netgain.files.terms import Reading
 
 STRANGE_SHARE = 0.05  # a feature with more cells that are neither values nor placeholders is text
+MOST_CODES = 20  # with more values than this among its first cells, numbers with decimals are no codes
 _TRUTH = {"true": True, "false": False}
 
 
@@ -38,7 +39,9 @@ class Role(Enum):
     LENIENT_MOMENT = auto()
     LABEL = auto()
     FEATURE = auto()
-    TEXT_FEATURE = auto()  # in a source with types of its own, where text is at most an ISO date
+    TEXT_FEATURE = (
+        auto()
+    )  # in a source with types of its own, where text that is no amount is at most an ISO date
 
 
 NUMERIC = (Role.NUMBER, Role.LENIENT_NUMBER)
@@ -87,6 +90,16 @@ def likely_kinds(text: pl.Series, role: Role) -> tuple[Kind, ...]:
         return _KINDS[role] if all(map(dates.ISO.fullmatch, cells)) else ()
     kinds = tuple(kind for kind in _KINDS[role] if 2 * sum(map(_LOOKS[kind], cells)) >= len(cells))
     return kinds or (_KINDS[role][:1] if role in NUMERIC + TEMPORAL else ())
+
+
+def holds_amounts(text: pl.Series) -> bool:
+    """Whether a frame's text is amounts that its own reader gave up on, and not codes such as 0042 or 1.1."""
+    cells = {
+        cell.strip() for cell in text.head(SAMPLE).to_list() if cell and not PLACEHOLDER.match(cell.strip())
+    }
+    ways = [way for cell in cells if (way := amounts.spelling(cell))]
+    is_varied = len(ways) > MOST_CODES and any(any(way.places.values()) for way in ways)
+    return len(ways) >= (1 - STRANGE_SHARE) * len(cells) and (is_varied or any(way.unit for way in ways))
 
 
 def parse(text: pl.Series, kind: Kind, role: Role, reading: Reading) -> Parsed:

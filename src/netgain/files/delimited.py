@@ -58,7 +58,9 @@ def open_delimited(path: Path, reading: Reading) -> Source:
         return trimmed(_read_blocks(table) if frame is None else [Table(frame)], columns, guessed + notes)
 
     decimal = "," if separator == ";" else None
-    return Source(header, table.names, parts, typed=False, decimal=decimal, separator=separator)
+    return Source(
+        header, table.names, parts, typed=False, decimal=decimal, separator=separator, encoding=encoding
+    )
 
 
 def _separator(lines: list[str], default: str) -> str:

@@ -108,7 +108,9 @@ def _open_pandas(data: Any) -> Source:
     def column(name: str) -> Any:
         if name in levels:
             return data.index.get_level_values(levels[name])
-        is_named = labels[places[name]] == name and header.count(name) == 1  # which pandas finds more quickly
+        is_named = (
+            isinstance(labels[places[name]], str) and header.count(name) == 1
+        )  # which pandas finds more quickly
         return data[name] if is_named else data.iloc[:, places[name]]
 
     def take(columns: list[str]) -> pl.DataFrame:

@@ -14,7 +14,17 @@ import polars as pl
 from netgain.check import Check
 from netgain.errors import InputError
 from netgain.files.cells import SAMPLE, Traits, combined, stripped
-from netgain.files.columns import Form, Kind, Role, choose, conventions_shown, convert, likely_kinds, parse
+from netgain.files.columns import (
+    Form,
+    Kind,
+    Role,
+    choose,
+    conventions_shown,
+    convert,
+    holds_amounts,
+    likely_kinds,
+    parse,
+)
 from netgain.files.dtypes import simplified
 from netgain.files.naming import Wanted, wanted_in
 from netgain.files.sources import open_source
@@ -67,7 +77,9 @@ def dialect_of(source: Source, reading: Reading) -> Dialect:
     """Cells are passed on as they were written, so numbers that are added beside them must be written alike."""
     marks = _elsewhere(source)() & {".", ","}
     decimal = reading.decimal or (min(marks) if len(marks) == 1 else source.decimal) or "."
-    return Dialect((source.separator or ",").replace("\t", ","), decimal, bool(source.separator))
+    return Dialect(
+        (source.separator or ",").replace("\t", ","), decimal, source.encoding, bool(source.separator)
+    )
 
 
 def _columns(source: Source, wanted: list[Wanted]) -> list[str]:
@@ -79,7 +91,9 @@ def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
     """The role in which text is read, or None if a typed source means it as it stands."""
     if not source.typed or cells.dtype.is_numeric():  # integers of over 64 bits are read from their text
         return role
-    return None if role is Role.LABEL else Role.TEXT_FEATURE if role is Role.FEATURE else role
+    if role is Role.FEATURE:
+        return role if cells.dtype == pl.String and holds_amounts(cells) else Role.TEXT_FEATURE
+    return None if role is Role.LABEL else role
 
 
 def _typed(

@@ -64,6 +64,7 @@ class Dialect:
 
     separator: str = ","
     decimal: str = "."
+    encoding: str = "utf-8"
     is_all_text: bool = False  # even the numbers
 
 
@@ -84,4 +85,5 @@ class Source:
     index: frozenset[str] = frozenset()  # columns that are read only when named
     decimal: str | None = None  # the mark that the format suggests, which alone settles nothing
     separator: str | None = None  # of a CSV or TSV file
+    encoding: str = "utf-8"  # likewise
     library: str = ""  # "pandas" or "polars", if the user's table is one of theirs

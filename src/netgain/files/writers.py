@@ -1,10 +1,12 @@
 """Write a table as CSV, TSV, JSON Lines, Parquet or xlsx. Text stays text, and is never run as a formula."""
 
+import codecs
 import gzip
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, cast
@@ -12,7 +14,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from netgain.errors import InputError
-from netgain.files.amounts import plain_number
+from netgain.files.amounts import sure_amount
 from netgain.files.output import check_target, whole
 from netgain.files.terms import Dialect
 
@@ -39,7 +41,9 @@ def write_batches(
             _write_parquet(iter(batches), draft)
         elif suffix == ".xlsx":
             with workbook(draft) as book:
-                fill_sheet(book.add_worksheet(), batches, is_all_text=bool(dialect and dialect.is_all_text))
+                fill_sheet(
+                    book, book.add_worksheet(), batches, is_all_text=bool(dialect and dialect.is_all_text)
+                )
         else:
             with draft.open("wb") as file:
                 if name.endswith(".gz"):
@@ -51,6 +55,7 @@ def write_batches(
 
 def _write_text(batches: Iterable[pl.DataFrame], file: IO[bytes], suffix: str, dialect: Dialect) -> None:
     separator = {".csv": dialect.separator, ".tsv": "\t"}.get(suffix)
+    encoder = codecs.getincrementalencoder(dialect.encoding)()
     for number, batch in enumerate(batches):
         if separator is None:
             file.write(_flat(batch, keep_nested=True).write_ndjson().encode())
@@ -62,9 +67,14 @@ def _write_text(batches: Iterable[pl.DataFrame], file: IO[bytes], suffix: str, d
             risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
             safe = frame.with_columns(pl.when(risky).then("'" + cells).otherwise(cells).name.keep())
             comma = dialect.decimal == ","
-            file.write(
-                safe.write_csv(include_header=False, separator=separator, decimal_comma=comma).encode()
-            )
+            text = safe.write_csv(include_header=False, separator=separator, decimal_comma=comma)
+            try:
+                file.write(encoder.encode(text))
+            except UnicodeEncodeError as error:
+                raise InputError(
+                    f"The input is {dialect.encoding} text, which can't spell {text[error.start : error.end]!r}. "
+                    "Save the input as UTF-8, or write .xlsx."
+                ) from None
 
 
 def _write_parquet(batches: Iterator[pl.DataFrame], draft: Path) -> None:
@@ -109,14 +119,19 @@ def workbook(draft: Path) -> Iterator[Any]:
                 sheet.row_data_fh.close()
 
 
-def fill_sheet(sheet: Any, batches: Iterable[pl.DataFrame], *, is_all_text: bool = False) -> None:
-    def write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
-        number = plain_number(text) if is_all_text and row else None
+def fill_sheet(book: Any, sheet: Any, batches: Iterable[pl.DataFrame], *, is_all_text: bool = False) -> None:
+    @cache
+    def style_of(unit: str) -> Any:
         return (
-            sheet.write_string(row, column, text)
-            if number is None
-            else sheet.write_number(row, column, number)
+            book.add_format({"num_format": "0.00%" if unit == "%" else f'#,##0.00 "{unit}"'})
+            if unit
+            else None
         )
+
+    def write_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> Any:
+        if is_all_text and row and (amount := sure_amount(text)):
+            return sheet.write_number(row, column, amount[0], style_of(amount[1]))
+        return sheet.write_string(row, column, text)
 
     sheet.add_write_handler(str, write_text)
     sheet.add_write_handler(int, _write_integer)

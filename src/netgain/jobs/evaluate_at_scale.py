@@ -22,7 +22,7 @@ from netgain.engines.remote import Remote
 from netgain.engines.review import Review
 from netgain.files.tables import Needs
 from netgain.jobs.inputs import Input, case_needs
-from netgain.jobs.judging import refuse_ruleless, saved_title, unused_costs, with_rules
+from netgain.jobs.judging import mismatched_costs, refuse_ruleless, saved_title, with_rules
 from netgain.jobs.scoring import scored_outcome
 from netgain.jobs.splitting import NOTHING_LEARNED, check_folds, described, moment_writer
 from netgain.jobs.summed import SummedResult
@@ -98,7 +98,7 @@ def evaluated_in_engine(
     review = Review(payoffs, limits, split, models, actions, candidates, seed)
 
     writer = moment_writer(columns.empty(needs.moments), seen.rows)
-    setting = Setting(method, about, by, writer, unused_costs(case, candidates))
+    setting = Setting(method, about, by, writer, mismatched_costs(case, candidates))
 
     def deploy(index: int) -> Decider:
         refuse_ruleless(candidates[index])

@@ -96,7 +96,10 @@ class Input:
 
 def case_of(case: CaseLike) -> Case:
     if not isinstance(case, Case | str | PathLike):
-        raise InputError(f"Expected a Case or the path of a case file, and got {type(case).__name__}.")
+        raise InputError(
+            f"Expected a Case or the path of a case file, and got {type(case).__name__}. "
+            "The table comes first, and then the case."
+        )
     return case if isinstance(case, Case) else Case.from_toml(case)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from netgain.appraise.candidate import Candidate
 from netgain.appraise.comparison import Comparison
 from netgain.appraise.trial import Trial
+from netgain.appraise.words import series
 from netgain.case.case import Case
 from netgain.check import Check
 from netgain.decide.recipes import Recipe
@@ -44,15 +45,15 @@ def check_size(models: int, rules: int) -> None:
 def compared(trial: Trial, candidates: Sequence[Candidate]) -> tuple[Comparison, list[Check]]:
     comparison = Comparison(trial, tuple(candidate.taught(trial) for candidate in candidates))
     _ = comparison.standing  # so that bad input fails now, not when a figure is first read
-    return comparison, unused_costs(trial.case, candidates)
+    return comparison, mismatched_costs(trial.case, candidates)
 
 
-def unused_costs(case: Case, candidates: Sequence[Candidate]) -> list[Check]:
+def mismatched_costs(case: Case, candidates: Sequence[Candidate]) -> list[Check]:
     known = list(
         dict.fromkeys(name for candidate in candidates for name in (candidate.name, candidate.model))
     )
     priced = case.workload.candidates if case.workload else {}
-    return [
+    found = [
         Check(
             "unused-costs",
             f"The workload has costs for {name!r}, which is not a candidate.",
@@ -61,6 +62,15 @@ def unused_costs(case: Case, candidates: Sequence[Candidate]) -> list[Check]:
         for name in priced
         if not find(name, known)
     ]
+    free = [each.name for each in candidates if not (find(each.name, priced) or find(each.model, priced))]
+    if 0 < len(free) < len(candidates):
+        cause = (
+            f"Only some candidates have costs of their own, so {series(free)} may look cheaper than is fair."
+        )
+        found.append(
+            Check("unpriced-candidates", cause, "List each under [workload.candidates], if only as {}.")
+        )
+    return found
 
 
 def segment_column(source: Input, table: pl.DataFrame, by: str | None) -> pl.Series | None:

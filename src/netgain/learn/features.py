@@ -13,6 +13,7 @@ from netgain.case.labels import label, mapped
 FEWEST = 3  # rarer categories are pooled: they teach nothing, and may name a person
 MOST_LEVELS = 1_000
 RANGED_ROWS = 2_000
+USUAL = 0.8  # a feature is watched for change if this share of training rows had a familiar value
 DATE_LEVELS = (0, 0, 0, 0, 7, 12)  # day since 1970, day of year, day of month, hour; weekday, month
 
 
@@ -20,6 +21,7 @@ DATE_LEVELS = (0, 0, 0, 0, 7, 12)  # day since 1970, day of year, day of month, 
 class Category:
     name: str
     levels: tuple[str, ...]  # any other value takes the next code
+    covered: float = 0.0  # the share of training rows that had one of these
 
     @classmethod
     def learn(cls, column: pl.Series) -> "Category":
@@ -27,7 +29,8 @@ class Category:
         for value, count in column.rename("value").drop_nulls().value_counts().iter_rows():
             counts[label(value)] = counts.get(label(value), 0) + count
         common = sorted((level for level in counts if counts[level] >= FEWEST), key=lambda v: (-counts[v], v))
-        return cls(column.name, tuple(sorted(level for level in common[:MOST_LEVELS] if level)))
+        levels = tuple(sorted(level for level in common[:MOST_LEVELS] if level))
+        return cls(column.name, levels, sum(counts[level] for level in levels) / max(len(column), 1))
 
     @cached_property
     def _codes(self) -> dict[str, float]:
@@ -53,12 +56,15 @@ class Features:
         return cls(numbers, dates, categories, tuple(_ranges(table, numbers)))
 
     def unusual(self, table: pl.DataFrame) -> list[str]:
-        """The numbers that are nearly all blank or out of range, as when an export has changed its unit."""
-        odd = []
+        """The features that are nearly all blank or new, as when an export has changed its unit or its codes."""
+        some, familiar = table.gather_every(1 + table.height // RANGED_ROWS), {}
         for name, low, high in self.usual:
-            values = table[name].head(RANGED_ROWS).to_numpy().astype(float)
-            odd += [name] * bool(np.mean((values >= low) & (values <= high)) < 0.1)
-        return odd
+            values = some[name].to_numpy().astype(float)
+            familiar[name] = (values >= low) & (values <= high)
+        for category in self.categories:
+            if category.covered > USUAL:
+                familiar[category.name] = category.encode(some[category.name]) < len(category.levels)
+        return [name for name, flags in familiar.items() if flags.mean() < 0.1]
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -86,7 +92,7 @@ def _ranges(table: pl.DataFrame, names: tuple[str, ...]) -> Iterator[tuple[str, 
     some = table.gather_every(1 + table.height // RANGED_ROWS)
     for name in names:
         values = some[name].to_numpy().astype(float)
-        if np.isfinite(values).mean() > 0.8:
+        if np.isfinite(values).mean() > USUAL:
             low, high = np.quantile(values[np.isfinite(values)], [0.02, 0.98])
             yield name, float(low), float(high)
 

@@ -76,4 +76,7 @@ def _retraining(summary: Record) -> Section:
         ("Its cost", lambda r: number(r["cost"])),
         ("Repaid after", lambda r: count(max(1, round(r["payback_rows"])), "row")),
     )
-    return Section("Retraining", table, ["This assumes that retraining on recent rows restores the promise."])
+    note = "This assumes that retraining on recent rows restores the promise."
+    if found["is_shortfall"]:
+        note = "The loss is how far the gain fell short of its forecast. Retraining may win back only a part."
+    return Section("Retraining", table, [note])

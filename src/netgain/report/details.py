@@ -118,5 +118,7 @@ def _method(comparison: Comparison, context: Context) -> Record:
         **method_of(comparison.standing, comparison.trial.lines.time, context.write_moment, context.about),
         "features": context.features,
         "engine": None,
-        "fingerprint": hashlib.sha256(context.table.hash_rows().to_numpy().data).hexdigest()[:16],
+        "fingerprint": hashlib.sha256(context.table.fill_nan(None).hash_rows().to_numpy().data).hexdigest()[
+            :16
+        ],
     }

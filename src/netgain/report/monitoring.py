@@ -9,7 +9,7 @@ import polars as pl
 
 from netgain.appraise.breakeven import DAYS_A_YEAR
 from netgain.appraise.investment import Life
-from netgain.appraise.monitoring import Alarm, Stream
+from netgain.appraise.monitoring import Alarm, Stream, is_uplift_unseen
 from netgain.appraise.promise import Promise
 from netgain.appraise.words import count, money, number, series, span
 from netgain.appraise.yardstick import Yardstick
@@ -19,6 +19,12 @@ from netgain.check import Check
 from netgain.report.sections import Record
 from netgain.report.summary import json_ready
 
+DOUBTS = (
+    "behind-baseline",
+    "no-outcomes",
+    "flat-forecasts",
+    "unusual-feature",
+)  # checks that call for watching
 SIGNS = {
     "money": "it earns less than it expects to",
     "forecast": "outcomes no longer bear out its forecasts",
@@ -92,8 +98,8 @@ def _planned(stream: Stream, case: Case, years: Floats | None) -> tuple[Floats, 
 def _retraining(stream: Stream, alarm: Alarm, case: Case, watched: Watched) -> Record:
     """What is lost while the model stays as it is, against the cost of one training that restores the promise."""
     sums = stream.over(alarm.periods)
-    lost = -stream.model_effect(sums)
-    per_row, cost = lost / sums["weight"].sum(), stream.promise.training_cost
+    lost, is_shortfall = stream.loss(sums), is_uplift_unseen(sums)
+    per_row, cost = lost / sums["weight"].sum(), None if is_shortfall else stream.promise.training_cost
     a_year = horizon = None
     if watched.years is not None:
         a_year = lost / watched.years[alarm.periods].sum()
@@ -109,6 +115,7 @@ def _retraining(stream: Stream, alarm: Alarm, case: Case, watched: Watched) -> R
         "since": watched.periods[alarm.periods[0]],
         "signs": alarm.signs,
         "lost": lost,
+        "is_shortfall": is_shortfall,  # of gain from its forecast, which retraining need not win back
         "loss_per_row": per_row,
         "loss_a_period": lost / len(alarm.periods),
         "loss_a_year": a_year,
@@ -133,6 +140,12 @@ def _checks(stream: Stream, total: Record) -> Iterator[Check]:
             "No row has an outcome yet, so every figure is a forecast.",
             "Add the outcomes as they arrive.",
         )
+    elif total["uplift"] is None:
+        yield Check(
+            "unseen-uplift",
+            "The rows that it decided differently have no outcomes, so its uplift can't be measured.",
+            "To measure it, take the baseline's action in a small random share of them.",
+        )
     if stream.is_flat_while_pending():
         yield Check(
             "flat-forecasts",
@@ -150,9 +163,7 @@ def _verdict(
     retraining: Record | None,
     checks: list[Check],
 ) -> Record:
-    doubts = [
-        check.cause for check in checks if check.code in ("behind-baseline", "no-outcomes", "flat-forecasts")
-    ]
+    doubts = [check.cause for check in checks if check.code in DOUBTS]
     alarmed = [str(period["period"]) for period in periods if period["alarm"]]
     if alarm and retraining:
         decision = "watch" if retraining["pays"] is False else "retrain"
@@ -170,6 +181,8 @@ def _verdict(
 
 def _payback(retraining: Record, unit: str) -> str:
     lost, a_period = retraining["lost"], retraining["loss_a_period"]
+    if retraining["is_shortfall"]:
+        return f"From {retraining['since']} on, it has gained about {money(lost, unit, lost)} less than it expected."
     loss = f"That has cost about {money(lost, unit, lost)} from {retraining['since']} on"
     if retraining["payback_days"] is None:
         return f"{loss}. Retraining pays within a period if it costs less than {money(a_period, unit, a_period)}."
@@ -185,7 +198,14 @@ def _earned(total: Record, promise: Promise, unit: str) -> str:
     pending, settled = total["pending_rows"], total["rows"] - total["pending_rows"]
     due = total["promised_uplift"] + total["volume_effect"]
     said = []
-    if settled:
+    if settled and total["uplift"] is None:
+        foreseen = total["expected_gain"] - total["pending_gain"]
+        within = max(abs(foreseen), abs(total["gain"])) / 10
+        said.append(
+            f"On {count(settled, 'row')} with outcomes it gained {money(total['gain'], unit, within)}, and had "
+            f"expected {number(foreseen, within)}. Its uplift lies in the other rows, so it can't be measured."
+        )
+    elif settled:
         low, high = total["uplift_low"], total["uplift_high"]
         within = (high - low) / 2
         limits = (

@@ -86,6 +86,7 @@ def _gains(summary: Record) -> Section:
         *([summary["perfect"] | {"name": "perfect foresight"}] * (summary["perfect"]["gain"] is not None)),
     ]
     several = len(summary["candidates"]) > 1
+    net = " after its running cost, which also sets the order" if summary["lifetime"] else ""
     table = tabulate(
         [*summary["candidates"], *ends],
         ("", lambda c: c["name"]),
@@ -95,7 +96,7 @@ def _gains(summary: Record) -> Section:
         ("Lift", lambda c: f"{c['lift']:.2%}"),
         ("Best", lambda c: f"{c['chance_best']:.0%}" if several else ""),
     )
-    notes = _method(summary) + ["Best is the chance of being the best candidate."] * several
+    notes = _method(summary) + [f"Best is the chance of being the best candidate{net}."] * several
     for candidate in summary["candidates"]:
         if found := candidate.get("hindsight"):
             at = "no cut-off" if found["cutoff"] is None else f"a cut-off of {found['cutoff']:.8g}"
@@ -173,7 +174,9 @@ def _actions(summary: Record) -> Section:
     outcomes = list(next(iter(cells.values()), ()))
     if not cells or max(len(cells), len(outcomes)) > MOST_SHOWN:
         return Section("")
-    table = [["", *outcomes], *([action, *row.values()] for action, row in cells.items())]
+    case = summary["case"]
+    corner = f"{case['quantity'].get('name', 'quantity')} by {case['outcome']}" if "quantity" in case else ""
+    table = [[corner, *outcomes], *([action, *row.values()] for action, row in cells.items())]
     return Section(f"Actions of {summary['verdict']['leader']} against outcomes: rows (gain)", table)
 
 
@@ -186,17 +189,19 @@ def _metrics(summary: Record) -> Section:
         summary["candidates"] + baseline,
         ("", lambda c: c["name"]),
         *((title, metric(key)) for key, title in METRICS.items()),
+        ("Mean quantity", lambda c: figure(c["stock"]["mean_quantity"])),
         ("Waste", lambda c: figure(c["stock"]["waste"])),
         ("Lost sales", lambda c: figure(c["stock"]["lost_sales"])),
         ("Fill rate", lambda c: "" if c["stock"]["fill_rate"] is None else f"{c['stock']['fill_rate']:.1%}"),
     )
+    over = " of net present value" if summary["lifetime"] else ""
     picks: dict[str, list[Record]] = {}
     for pick in summary["choosing_by"]:
         picks.setdefault(pick["choice"] if pick["cost"] > 0 else "", []).append(pick)
     notes = [
         f"Choosing by {series([METRICS[pick['metric']] for pick in alike], most=7, joint='or')} "
         + (
-            f"picks {name}, and costs {money(alike[0]['cost'], summary['unit'])}."
+            f"picks {name}, and costs {money(alike[0]['cost'], summary['unit'])}{over}."
             if name
             else "costs nothing here."
         )

@@ -11,7 +11,13 @@ def flips(summary: Record) -> list[tuple[Record, Record]]:
     found = [
         (f, flip) for f in summary["sensitivity"]["figures"] for flip in f["flips"] if not flip["among_ties"]
     ]
-    return sorted(found, key=lambda pair: not pair[1]["in_range"])
+
+    def distance(stated: Record, flip: Record) -> tuple[bool, float]:
+        return not flip["in_range"], abs(flip["at"] - stated["value"]) / (
+            abs(flip["at"]) + abs(stated["value"])
+        )
+
+    return sorted(found, key=lambda pair: distance(*pair))
 
 
 def flip_sentences(summary: Record) -> Iterator[str]:

@@ -32,7 +32,7 @@ def write_workbook(summary: Record, ledger: pl.DataFrame, candidate: str, path: 
             rows.set_column(
                 position, position, min(40, max(12, len(name) + 4)), styles["amount"] if is_amount else None
             )
-        fill_sheet(rows, [ledger])
+        fill_sheet(book, rows, [ledger])
         rows.autofilter(0, 0, ledger.height, ledger.width - 1)
         _summary(_Page(front, styles, 90), summary, ledger, candidate)
         _assumptions(_Page(assumptions, styles, 28), Case(**summary["case"]))

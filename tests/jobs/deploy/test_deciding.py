@@ -82,7 +82,7 @@ def test_a_files_cells_are_kept_as_written(policy, tmp_path):
 
 
 def test_a_text_files_plain_numbers_are_numbers_in_a_workbook(policy, tmp_path):
-    cells = {"007": "007", "-12": -12, "1.250": "1.250", "+4712": "+4712", "5%": "5%", "1" * 16: "1" * 16}
+    cells = {"007": "007", "-12": -12, "1.250": "1.250", "+4712": "+4712", "5%": 0.05, "1" * 16: "1" * 16}
     rows = "".join(f"{cell};1.000,50;0,01\n" for cell in cells)
     (path := tmp_path / "in.csv").write_text(f"2024;Amount;score\n{rows}")
     policy.decide_file(path, tmp_path / "out.xlsx")

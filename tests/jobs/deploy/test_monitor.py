@@ -283,3 +283,30 @@ def test_sound_streams_seldom_raise_the_alarm():
 @pytest.mark.parametrize("name", ["three quarters stale", "three quarters blind, still calibrated"])
 def test_decaying_streams_raise_it(name):
     assert all(monitored(DECAYING[name], seed)["verdict"]["alarm"] for seed in range(4))
+
+
+def unknown_where_blocked(policy, rows):
+    decided = policy.decide(rows)
+    return decided.with_columns(fraud=pl.when(pl.col("action") == "approve").then("fraud"))
+
+
+def test_with_no_outcome_where_it_acts_the_uplift_is_unknown_and_not_zero(policy):
+    found = netgain.monitor(unknown_where_blocked(policy, stream(same, same, same)), policy, by="month")
+    assert column(found, "uplift") == [None] * 3
+    assert (found.alarm, "unseen-uplift" in codes(found)) == (False, True)
+    assert "can't be measured" in found.verdict
+    assert "Expected there" in found.to_html()
+
+
+def test_a_ruined_book_is_priced_by_its_outcomes_though_no_uplift_can_be_seen(policy):
+    def ruined(rows):
+        return rows.with_columns(fraud=pl.col("fraud") | (pl.int_range(pl.len()) % 8 == 0).cast(int))
+
+    rows = unknown_where_blocked(policy, stream(same, ruined, ruined))
+    found = netgain.monitor(rows, policy, by="month")
+    retraining = found.to_dict()["retraining"]
+    known = rows.filter(pl.col("month").dt.strftime("%Y-%m") >= retraining["since"]).drop_nulls("fraud")
+    realised = ((0.02 - known["fraud"]) * known["amount"]).sum()
+    assert found.alarm
+    assert retraining["lost"] == pytest.approx(known["expected_gain"].sum() - realised)
+    assert "less than it expected" in found.to_html()

@@ -138,3 +138,10 @@ def test_the_command_prints_or_writes_and_never_overwrites(tmp_path):
     out.write_text("mine")
     assert "Won't write over" in str(CliRunner().invoke(app, [*command, "--out", str(out)]).exception)
     assert out.read_text() == "mine"
+
+
+def test_a_draft_takes_the_tables_currency_and_its_result_says_that_it_is_a_draft(tmp_path):
+    TABLE.with_columns(pl.format("{} €", pl.col("amount").round(1))).write_csv(path := tmp_path / "in.csv")
+    case = case_for(path, "fraud")
+    assert case.unit == "EUR"
+    assert "still has placeholders" in repr(netgain.compare(path, case, "logistic", repeats=1))

@@ -68,11 +68,10 @@ def surprises(case: Case, decider: Decider, table: pl.DataFrame) -> tuple[Check,
         or (case.quantity and case.columns.time)
     ):
         return ()
-    remedy = "Has it gone missing, or changed its unit? If the world has changed, fit the policy again."
+    remedy = "Has it gone missing, or changed its unit or its codes? If the world has changed, fit the policy again."
     return tuple(
         Check(
-            "unusual-feature",
-            f"{name!r} is blank or outside its range in training in nearly every row. {remedy}",
+            "unusual-feature", f"In nearly every row, {name!r} is blank or unlike what training saw.", remedy
         )
         for name in features.unusual(table)
     )
@@ -91,7 +90,11 @@ def is_arrow(data: Any) -> bool:
 def beside(frame: Any, case: Case, actions: Array, expected: Floats) -> Any:
     """A pandas, Arrow or Polars frame with the decisions as its last columns. The frame itself is left alone."""
     # Plain Python names, since a call into Polars' thread pool can take longer than deciding a row does.
-    action = np.array(case.actions, object)[actions] if case.gain else actions.astype(np.float64)
+    action = (
+        np.array(case.actions, object)[actions]
+        if case.gain
+        else actions.astype(np.int64 if _is_whole(case) else float)
+    )
     if is_pandas(frame):
         moved = _renamed(frame.columns.tolist())
         return (frame.rename(columns=moved) if moved else frame).assign(
@@ -105,6 +108,11 @@ def beside(frame: Any, case: Case, actions: Array, expected: Floats) -> Any:
     for column in added:
         frame = frame.append_column(column.name, column.to_arrow())
     return frame
+
+
+def _is_whole(case: Case) -> bool:
+    quantity = case.quantity
+    return bool(quantity and quantity.step and quantity.step % 1 == (quantity.min or 0) % 1 == 0)
 
 
 def _renamed(names: Iterable[Any]) -> dict[str, str]:

@@ -18,7 +18,7 @@ from netgain.engines.remote import Remote, placed
 from netgain.errors import InputError, find
 from netgain.files.sources import open_source
 from netgain.files.tables import Needs, Reading, read_table
-from netgain.jobs.deploy.deciding import ACTION, EARLIER, needs_of
+from netgain.jobs.deploy.deciding import ACTION, EARLIER, needs_of, surprises
 from netgain.jobs.deploy.periods import MOMENTS_A_PERIOD, Periods, period_values, periods_of
 from netgain.jobs.deploy.policy import Policy, load
 from netgain.jobs.deploy.tallying import tally_of
@@ -101,7 +101,10 @@ def monitor(
         read = read_table(source, needs, reading)
         if read.frame.is_empty():
             raise faults.no_rows()
-        periods, notes = periods_of(period_values(source, by, reading), every), read.notes
+        periods = periods_of(period_values(source, by, reading), every)
+        notes = read.notes + surprises(
+            case, policy.decider, read.frame.filter(periods.of_row == len(periods.names) - 1)
+        )
         bucket, resampled = _buckets(case, periods, read.frame, seed)
         sums = tallier(read.frame, periods.of_row, bucket, 0)
 

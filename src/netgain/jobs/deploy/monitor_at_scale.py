@@ -25,7 +25,7 @@ from netgain.engines.values import divided
 from netgain.engines.watching import watched
 from netgain.errors import InputError
 from netgain.files.tables import Needs, Reading, read_batches
-from netgain.jobs.deploy.deciding import ACTION
+from netgain.jobs.deploy.deciding import ACTION, surprises
 from netgain.jobs.deploy.periods import (
     MOMENTS_A_PERIOD,
     MOST_PERIODS,
@@ -118,12 +118,17 @@ def tallied_in_engine(
         chosen.to_native(), range(len(names) + len(others)), [*sorted(names), *others]
     )
     rng, start, notes, found = np.random.default_rng(seed), 0, tuple[Check, ...](), pl.DataFrame()
+    odd: tuple[Check, ...] = ()
     for raw, read in read_batches(Remote.of(table.engine, renamed), needs, reading):
         buckets = rng.integers(BUCKETS, size=raw.height) if unit is None else raw[bucket].to_numpy()
-        own = tallier(read.frame, keyed.period(raw[key]).to_numpy(), buckets, start)
+        period = keyed.period(raw[key]).to_numpy()
+        own = tallier(read.frame, period, buckets, start)
         found = added(pl.concat([found, own])) if start else own
         start, notes = start + raw.height, notes + read.notes
-    return found, keyed.periods, resampled, notes
+        odd = odd or surprises(
+            case, policy.decider, read.frame.filter(period == len(keyed.periods.names) - 1)
+        )
+    return found, keyed.periods, resampled, notes + odd
 
 
 def _unit(columns: Columns, policy: Policy, periods: int, seed: int) -> tuple[nw.Expr | None, str]:

@@ -11,6 +11,8 @@ from netgain.case.binding import bind, outcomes_in
 from netgain.case.case import Case
 from netgain.case.labels import label, mapped
 from netgain.case.rows import Rows
+from netgain.files.amounts import spelling
+from netgain.files.terms import Source
 
 # Hints are patterns for whole words of a name. Where there are several, the first that fits wins.
 ANY_OUTCOME = r"target|label|class|outcomes?|^y$|result"
@@ -117,3 +119,11 @@ def recorded_later(table: pl.DataFrame, names: Iterable[str], hint: str, alongsi
     """Columns named like a consequence, and those of `alongside` that are counts: another product's demand."""
     counts = [n for n in alongside if table.schema[n].is_integer() and table[n].n_unique() > MOST_LEVELS]
     return [n for n in names if (n in counts or says(n, hint)) and not says(n, KNOWN_BEFORE)]
+
+
+def currency(source: Source) -> str | None:
+    """The one that the first rows' amounts are written in."""
+    head = next(source.parts(source.names, True)).frame.head(20).select(pl.col(pl.String))
+    ways = (spelling(cell.strip()) for column in head for cell in column.drop_nulls())
+    units = {way.unit for way in ways if way} - {"", "%"}
+    return min(units) if len(units) == 1 else None

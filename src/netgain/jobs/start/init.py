@@ -80,7 +80,7 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
     hints, reading = TEMPLATES[known], reading or Reading()
     given = frozenset([outcome] if outcome is not None else [])
     needs = Needs(numbers=given) if hints.kind == "number" else Needs(labels=given)
-    table, source = read_table(data, needs, reading).frame, open_source(data, reading)
+    table = read_table(source := open_source(data, reading), needs, reading).frame
     if table.is_empty():
         raise faults.no_rows()
     # A case can't name one of several columns with the same heading.
@@ -95,7 +95,9 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
     folder = Path(__file__).parents[2] / "examples" / "templates"
     jinja = Environment(loader=FileSystemLoader(folder), trim_blocks=True, keep_trailing_newline=True)
     jinja.filters |= {"quoted": _quoted, "term": _term, "spelled": _spelled}
-    return jinja.get_template(f"{known}.toml.jinja").render(facts, free=free, is_guessed=outcome is None)
+    return jinja.get_template(f"{known}.toml.jinja").render(
+        facts, free=free, unit=guess.currency(source), is_guessed=outcome is None
+    )
 
 
 def _outcome(table: pl.DataFrame, names: list[str], hints: Hints) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from netgain.appraise.words import count, figure, percent, precise
+from netgain.appraise.words import count, figure, percent, precise, series
 from netgain.report.memo.phrases import sentence_case, spoken
 from netgain.report.sections import Record
 from netgain.report.sensitivity_section import flips
@@ -13,15 +13,27 @@ MOST_RISKS = 3
 def basis(summary: Record) -> Iterator[str]:
     if summary["kind"] == "costs":
         return
-    rows, changed = summary["rows"], sum(step["rows"] for step in summary.get("bridge", ()))
+    rows, steps = summary["rows"], summary.get("bridge", ())
+    changed = sum(step["rows"] for step in steps)
     share = (
         f", of which this option would have changed {changed:,} ({percent(changed / rows)})"
         if changed
         else ""
     )
     yield f"Based on {count(rows, 'past decision')}{share}."
+    if changed:
+        yield _proposal(summary)
     if life := summary.get("lifetime"):
         yield f"A year is taken to have {count(life['rows_a_year'], 'decision')}."
+
+
+def _proposal(summary: Record) -> str:
+    leader = next(each for each in summary["candidates"] if each["name"] == summary["verdict"]["leader"])
+    if quantity := summary["case"].get("quantity"):
+        new, old = (figure(each["stock"]["mean_quantity"]) for each in (leader, summary["baseline"]))
+        return f"Its {quantity.get('name', 'quantity')} averages {new}, against {old}."
+    taken = sorted((pair for pair in leader["actions"].items() if pair[1]), key=lambda pair: -pair[1])
+    return f"It chooses {series([f'“{action}” {size:,} times' for action, size in taken])}."
 
 
 def risks(summary: Record) -> list[str]:

@@ -171,7 +171,9 @@ def _of_monitor(summary: Record) -> Headline:
         lost = money(decline["lost"], unit, decline["lost"])
         since = f"{summary['by']} {decline['since']}"
         finding = f"Its decisions have got worse, which has cost about {lost} from {since} on."
-        if decline["payback_days"] is not None:
+        if decline["is_shortfall"]:
+            finding = f"From {since} on, its decisions have earned about {lost} less than it expected."
+        elif decline["payback_days"] is not None:
             wait = span(decline["payback_days"])
             finding += (
                 f" A rebuild pays for itself within {wait}."
@@ -180,7 +182,7 @@ def _of_monitor(summary: Record) -> Headline:
             )
     elif fell := [str(period["period"]) for period in summary["periods"] if period["alarm"]]:
         finding = f"Its decisions fell short in {series(fell)}, and have recovered since."
-    elif total["uplift"] is None:
+    elif total["gain"] is None:
         finding = "No outcome is in yet, so every figure is a forecast."
     elif (total["uplift_high"] or 0) < 0:
         finding = "It has earned less than the practice that it replaced would have."
@@ -201,5 +203,16 @@ def _of_monitor(summary: Record) -> Headline:
             f"{unit} on {count(waiting, 'open decision')}",
         ),
     )
+    if total["gain"] is not None and total["uplift"] is None:
+        foreseen, known = (
+            total["expected_gain"] - total["pending_gain"],
+            count(total["rows"] - waiting, "decision"),
+        )
+        facts = (
+            facts[0],
+            Fact("Extra gain so far", "Not known", "the decisions that it changed have no outcome"),
+            Fact("Gain where known", signed(total["gain"], within), f"{unit} on {known}"),
+            Fact("Expected there", signed(foreseen, within), f"{unit} on {known}"),
+        )
     option = f"This sets the option named “{summary['policy']}” against “{summary['promise']['baseline']}”."
     return Headline(tone, words, finding, option, facts)

@@ -58,9 +58,9 @@ def promise(summary: Record) -> Exhibit | None:
 
 def shortfall(summary: Record) -> Exhibit | None:
     causes = {
-        "volume": "The number of decisions",
         "amount": "The amounts at stake",
         "model": "How well it decides",
+        "volume": "The number of decisions",
     }
     totals = {
         label: sum(p[f"{key}_effect"] or 0 for p in summary["periods"]) for key, label in causes.items()
@@ -70,8 +70,11 @@ def shortfall(summary: Record) -> Exhibit | None:
         return None
     within = abs(totals[largest]) / 2
     rows = [Row(label, signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()]
+    gap = totals[causes["amount"]] + totals[causes["model"]]
+    rows.insert(2, Row("Together, on the decisions made", signed(gap, within), [(0, gap, INK)], is_main=True))
     return Exhibit(
-        f"The main cause of the gap is {largest.lower()}",
-        "What was earned less what was promised, over all periods. How well it decides includes luck.",
+        f"The main departure from the plan is {largest.lower()}",
+        "What was earned less what was promised, over all periods. How well it decides includes luck. "
+        f"The number of decisions is set against {summary['method']['volume']}.",
         bars(rows, f"Difference, {summary['unit']}".strip(", ")),
     )
