@@ -171,7 +171,7 @@ def test_saved_orders_report_waste_lost_sales_and_fill_rate():
         result.to_dict()["baseline"]["gain"],
         result.to_dict()["perfect"]["gain"],
     ) == (21_000, 20_000, 30_000)
-    assert only(result)["stock"] == {"waste": 1_500, "lost_sales": 500, "fill_rate": 0.9}
+    assert only(result)["stock"] == {"mean_quantity": 30, "waste": 1_500, "lost_sales": 500, "fill_rate": 0.9}
 
 
 def test_saved_orders_outside_the_allowed_range_are_ruled_out():
