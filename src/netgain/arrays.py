@@ -58,6 +58,11 @@ def pick(index: PerRow, options: Sequence[PerRow]) -> PerRow:
     return found
 
 
+def renumbered(codes: Ints) -> Ints:
+    """From 0 up, in the same order and with no gaps."""
+    return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
+
+
 def decimals(step: float) -> int:
     """How many it is written with."""
     return -int(Decimal(repr(float(step))).as_tuple().exponent)

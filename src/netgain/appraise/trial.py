@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netgain.arrays import Array, Floats, Ints
+from netgain.arrays import Array, Floats, Ints, renumbered
 from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.rows import Rows, Selection
@@ -59,7 +59,7 @@ class Trial:
                 "A count or budget needs every judged row judged equally often, and this splitter doesn't do that. "
                 "Use one such as KFold, or state the limit as a share."
             )
-        row = (np.cumsum(times > 0) - 1)[judged]
+        row = renumbered(judged)
         bucket = _buckets(rows.take(np.flatnonzero(times)), seed)[row]
         return cls(lines, parts, seed, bucket, row, turn, 1 / times[judged], pasts)
 
@@ -127,11 +127,8 @@ class Trial:
 
     def take(self, kept: Ints) -> "Trial":
         """Some rows, with all of their lines, as a trial of their own."""
-        row, bucket = (
-            None if a is None else np.unique(a[kept], return_inverse=True)[1] for a in (self.row, self.bucket)
-        )
-        assert bucket is not None
-        return replace(self.thinned(kept), row=row, bucket=bucket)
+        row = None if self.row is None else renumbered(self.row[kept])
+        return replace(self.thinned(kept), row=row, bucket=renumbered(self.bucket[kept]))
 
     def thinned(self, kept: Ints, factor: Floats | None = None) -> "Trial":
         """Some of the lines, each standing for `factor` of them."""
@@ -149,8 +146,8 @@ def _buckets(rows: Rows, seed: int) -> Ints:
     units = rows.layout.units()
     size = rows.size
     if units is not None:
-        present = np.bincount(units) > 0
-        units, size = (np.cumsum(present) - 1)[units], int(present.sum())
+        units = renumbered(units)
+        size = int(units.max(initial=-1)) + 1
     rng = np.random.default_rng([seed, 1])  # not the stream that dealt the folds
     bucket = np.arange(size) if size <= 2 * BUCKETS else rng.integers(BUCKETS, size=size)
     return bucket if units is None else bucket[units]

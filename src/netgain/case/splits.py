@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netgain.arrays import Array, Floats, Ints
+from netgain.arrays import Array, Floats, Ints, renumbered
 from netgain.errors import InputError
 
 WARM_UP = 1 / 3  # with time, this share of the rows only trains: a shorter past would undersell every model
@@ -47,12 +47,14 @@ class Layout:
         if self.groups is None:
             deck = rng.permutation(self.size)
             return _dealt(deck[np.argsort(strata[deck], kind="stable")], count)
-        _, group, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        sizes = np.bincount(group := renumbered(self.groups))
         rarest = np.full(len(sizes), self.size)
         np.minimum.at(rarest, group, np.bincount(strata)[strata])
         # Sizes are compared by their order of magnitude, so that repeats still deal differently.
-        deck = np.lexsort((rng.random(len(sizes)), -np.log2(sizes).astype(int), rarest))
-        return _dealt(deck, count)[group]
+        kind = renumbered(64 * renumbered(rarest) + 63 - np.log2(sizes).astype(int))
+        deck = np.argsort(rng.random(len(sizes)))
+        kind = kind.astype(np.min_scalar_type(kind.max()))  # which NumPy sorts without comparing
+        return _dealt(deck[np.argsort(kind[deck], kind="stable")], count)[group]
 
     def _forward(self, time: Array, count: int) -> list[Fold]:
         block = _cut(time, np.linspace(WARM_UP, 1, count, endpoint=False))

@@ -27,9 +27,10 @@ def best_cut(scores: Floats, advantage: Advantage, *, reluctant: bool = True) ->
     equal cut-offs, a `reluctant` search takes the highest and otherwise the lowest. If a gain isn't finite,
     nor is the result.
     """
-    left = _narrowed(scores, advantage) or _Open(scores, *advantage.of(slice(None)))
-    while inner := _narrowed(left.scores, Given(left.extra)):
+    left = _narrowed(scores, advantage)
+    while left and (inner := _narrowed(left.scores, Given(left.extra))):
         left = inner.within(left)
+    left = left or _Open(scores, *advantage.of(slice(None)))
 
     order = np.argsort(left.scores)[::-1]
     falling = left.scores[order]

@@ -110,5 +110,6 @@ def repeatable(task: Task) -> dict[str, Any]:
         "deterministic": True,
         "force_col_wise": True,  # otherwise it times both layouts and keeps the faster
         "feature_pre_filter": False,
+        "bin_construct_sample_cnt": 50_000,  # plenty for 255 bins, and sorting more takes a third of a fit
         "verbosity": -1,
     }

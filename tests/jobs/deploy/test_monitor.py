@@ -296,6 +296,7 @@ def test_with_no_outcome_where_it_acts_the_uplift_is_unknown_and_not_zero(policy
     assert (found.alarm, "unseen-uplift" in codes(found)) == (False, True)
     assert "can't be measured" in found.verdict
     assert "Expected there" in found.to_html()
+    assert list(found.charts()) == ["forecast"]
 
 
 def test_a_ruined_book_is_priced_by_its_outcomes_though_no_uplift_can_be_seen(policy):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints
+from netgain.arrays import Floats, Ints, renumbered
 from netgain.decide.allocation.problem import Problem, running_total
 
 SPAN = 1e6  # merits are scaled to this, far above HiGHS's absolute tolerances
@@ -51,7 +51,7 @@ def _split(bundle: Ints, label: Ints) -> Ints:
     key = bundle * (int(label.max()) + 1) + label.astype(np.intp)
     if key.max() > 4 * len(key):
         return np.unique(key, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(key) > 0) - 1)[key]
+    return renumbered(key)
 
 
 def _split_by_choice(bundle: Ints, net: Floats, noise: Floats) -> Ints:

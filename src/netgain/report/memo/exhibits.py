@@ -22,7 +22,7 @@ _BY_KIND: dict[str, Sequence[Callable[[Record], Exhibit | None]]] = {
     ),
     "effect": (range_charts.candidates, cost_charts.frontier, cost_charts.payback),
     "costs": (cost_charts.frontier, cost_charts.break_even),
-    "monitor": (monitor_charts.promise, monitor_charts.shortfall),
+    "monitor": (monitor_charts.promise, monitor_charts.forecast, monitor_charts.shortfall),
 }
 
 

@@ -187,7 +187,7 @@ def _of_monitor(summary: Record) -> Headline:
     elif (total["uplift_high"] or 0) < 0:
         finding = "It has earned less than the practice that it replaced would have."
     elif decision == "watch":
-        finding = "Its latest decisions, whose outcomes are not in yet, give cause for doubt."
+        finding = "Its latest decisions give cause for doubt."
     else:
         finding = "There is no clear sign that its decisions have got worse."
     due, waiting = total["promised_uplift"] + total["volume_effect"], total["pending_rows"]

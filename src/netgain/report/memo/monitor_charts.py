@@ -56,6 +56,26 @@ def promise(summary: Record) -> Exhibit | None:
     )
 
 
+def forecast(summary: Record) -> Exhibit | None:
+    """In place of the other two, where the uplift can't be seen."""
+    known = {n: period for n, period in enumerate(summary["periods"]) if period["gain"] is not None}
+    if not known or summary["total"]["uplift"] is not None:
+        return None
+    x, earned = list(known), [period["gain"] for period in known.values()]
+    expected = [period["expected_gain"] - period["pending_gain"] for period in known.values()]
+    gap = sum(earned) - sum(expected)
+    return Exhibit(
+        f"It has gained {money(abs(gap), summary['unit'], gap)} {'less' if gap < 0 else 'more'} than it expected",
+        "On the decisions whose outcomes are known. Part of any gap is luck.",
+        plane(
+            (summary["by"], f"Gain, {summary['unit']}".strip(", ")),
+            [Line(x, expected, INK, DASHED), Line(x, earned)],
+            [Point(x[-1], earned[-1], "Earned"), Point(x[-1], expected[-1], "Expected", INK, "diamond")],
+            names=[str(period["period"]) for period in summary["periods"]],
+        ),
+    )
+
+
 def shortfall(summary: Record) -> Exhibit | None:
     causes = {
         "amount": "The amounts at stake",
@@ -66,7 +86,7 @@ def shortfall(summary: Record) -> Exhibit | None:
         label: sum(p[f"{key}_effect"] or 0 for p in summary["periods"]) for key, label in causes.items()
     }
     largest = max(totals, key=lambda label: abs(totals[label]))
-    if not totals[largest]:
+    if not totals[largest] or forecast(summary):
         return None
     within = abs(totals[largest]) / 2
     rows = [Row(label, signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()]
