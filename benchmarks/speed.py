@@ -37,11 +37,9 @@ assumptions.fee = { value = 0.03, low = 0.02, high = 0.04 }
 gain = { approve = { 0 = "fee * amount", 1 = "-amount" }, block = 0 }
 columns.ignore = ["score", "done", "week"]
 """
-SHAPES = {
-    "narrow": (6, 4),
-    "wide": (100, 4),
-    "categories": (6, 2_000),
-}  # numbers, and levels of two categories
+# How many numbers, and how many levels in each of two categories.
+SHAPES = {"narrow": (6, 4), "wide": (100, 4), "categories": (6, 2_000)}
+NOISE_MB = 10  # a smaller rise in memory says more about the allocator than about the job
 ANY_SIZE, MILLION, SMALL = 10_000_000, 1_000_000, 100_000
 
 
@@ -123,7 +121,7 @@ FUNCTIONS = {
     ),
     "evaluate": (ANY_SIZE, "", lambda t: netgain.evaluate(t.frame, t.case, scores="score").to_dict()),
     "to_html": (ANY_SIZE, "result", lambda t: t.result.to_html()),
-    "compare": (SMALL, "", lambda t: netgain.compare(t.frame, t.case, repeats=1).to_dict()),
+    "compare": (MILLION, "", lambda t: netgain.compare(t.frame, t.case, repeats=1).to_dict()),
     "fit": (
         MILLION,
         "features",
@@ -133,15 +131,15 @@ FUNCTIONS = {
     ),
     "load": (1_000, "policy", lambda t: netgain.load(t.folder / "saved.policy")),
     "decide": (
-        MILLION,
+        ANY_SIZE,
         "policy booster",
         lambda t: t.policy.decide(t.frame),
         "XGBoost",
         lambda t: t.booster.predict(t.features),
     ),
-    "monitor": (MILLION, "policy", lambda t: netgain.monitor(t.frame, t.policy, by="week").to_dict()),
+    "monitor": (ANY_SIZE, "policy", lambda t: netgain.monitor(t.frame, t.policy, by="week").to_dict()),
     "importance": (
-        SMALL,
+        MILLION,
         "policy booster",
         lambda t: netgain.importance(t.policy, t.frame),
         "scikit-learn",
@@ -154,7 +152,7 @@ FUNCTIONS = {
         "TunedThreshold",
         lambda t: t.tuned(LogisticRegression(), t.numbers),
     ),
-    "scorer": (MILLION, "", lambda t: netgain.scorer(t.case)(_Saved(t.score), t.frame, t.y)),
+    "scorer": (ANY_SIZE, "", lambda t: netgain.scorer(t.case)(_Saved(t.score), t.frame, t.y)),
     "objective": (
         MILLION,
         "",
@@ -163,16 +161,16 @@ FUNCTIONS = {
         lambda t: t.boosted({"objective": "binary"}),
     ),
     "sample_weights": (ANY_SIZE, "", lambda t: netgain.sample_weights(t.frame, t.case)),
-    "template": (MILLION, "", lambda t: netgain.template(t.frame, "fraud", outcome="y")),
+    "template": (ANY_SIZE, "", lambda t: netgain.template(t.frame, "fraud", outcome="y")),
     "costs": (1_000, "", lambda t: netgain.costs(OPTIONS, **COSTS).to_dict()),
 }
 COMMANDS = {
-    "init table.parquet --template fraud --outcome y": MILLION,
+    "init table.parquet --template fraud --outcome y": ANY_SIZE,
     "evaluate table.parquet case.toml --score score": ANY_SIZE,
-    "compare table.parquet case.toml --repeats 1": 1_000,
-    "fit table.parquet case.toml --save new.policy": SMALL,
-    "decide table.parquet saved.policy --out decided.parquet": MILLION,
-    "monitor table.parquet saved.policy --by week": MILLION,
+    "compare table.parquet case.toml --repeats 1": MILLION,
+    "fit table.parquet case.toml --save new.policy": MILLION,
+    "decide table.parquet saved.policy --out decided.parquet": ANY_SIZE,
+    "monitor table.parquet saved.policy --by week": ANY_SIZE,
     "costs options.csv --name name --effect effect --upfront cost": 1_000,
 }
 
@@ -188,9 +186,9 @@ class _Saved:
 
 
 def timed(call, table):
-    """The best of up to three calls, as the first may load a library."""
+    """The best of up to seven calls, as the first few may load a library or build tables."""
     usages = [measured(lambda: call(table))[1]]
-    while len(usages) < 3 and sum(usage.seconds for usage in usages) < 3:
+    while len(usages) < 7 and sum(usage.seconds for usage in usages) < 3:
         usages.append(measured(lambda: call(table))[1])
     return min(usage.seconds for usage in usages), usages[-1].peak_bytes / 1e6
 
@@ -208,8 +206,14 @@ def command(arguments, folder):
 
 
 def grid(sizes, shapes, jobs, folder):
-    cells = defaultdict(dict)
+    cells, figures = defaultdict(dict), {}
     OPTIONS.write_csv(folder / "options.csv")
+
+    def record(title, shape, rows, seconds, megabytes, beside=""):
+        time = f"{seconds:.3g} s" if seconds >= 0.1 else f"{seconds * 1e3:.2g} ms"
+        cells[title][shape, rows] = f"{time}, {megabytes:,.0f} MB{beside}"
+        figures[title, shape, rows] = seconds, max(megabytes, NOISE_MB)
+
     for shape in shapes:
         for rows in (rows for rows in sizes if shape == "narrow" or rows <= SMALL):
             table = Table(rows, shape, folder)
@@ -220,13 +224,11 @@ def grid(sizes, shapes, jobs, folder):
                     seconds, megabytes = timed(call, table)
                     beside = f" ({timed(peer[1], table)[0] / seconds:.1f}x)" if peer else ""
                     title = f"`{name}`" + (f" ({peer[0]})" if peer else "")
-                    cells[title][shape, rows] = f"{seconds:.3g} s, {megabytes:,.0f} MB{beside}"
+                    record(title, shape, rows, seconds, megabytes, beside)
             for line, most in COMMANDS.items():
                 if rows <= most and (not jobs or line.split()[0] in jobs) and table.policy:
                     seconds, megabytes, _ = command(line.split(), folder)
-                    cells[f"`netgain {line.split()[0]}`"][shape, rows] = (
-                        f"{seconds:.3g} s, {megabytes:,.0f} MB"
-                    )
+                    record(f"`netgain {line.split()[0]}`", shape, rows, seconds, megabytes)
             print(f"{shape}, {rows:,} rows: done", file=sys.stderr)
     columns = list(dict.fromkeys(column for row in cells.values() for column in row))
     columns.sort(key=lambda column: (shapes.index(column[0]), column[1]))
@@ -234,6 +236,14 @@ def grid(sizes, shapes, jobs, folder):
     print("|---" * (len(columns) + 1) + "|")
     for title, row in cells.items():
         print(f"| {title} |", " | ".join(row.get(column, "") for column in columns), "|")
+    for place, measure in enumerate(("time", "memory")):
+        growth = [
+            (figures[title, shape, 10 * rows][place] / own[place], title, rows)
+            for (title, shape, rows), own in figures.items()
+            if (title, shape, 10 * rows) in figures
+        ]
+        worst = (f"{times:.1f} for {title} from {rows:,}" for times, title, rows in sorted(growth)[::-1][:4])
+        print(f"\nTen times the rows, the most times the {measure}:", "; ".join(worst))
 
 
 def targets(data, folder):

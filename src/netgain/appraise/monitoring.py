@@ -176,9 +176,8 @@ def _falls_short(bar: Standard, achieved: Floats, scale: Floats, stake: float, t
         return False
     if shortfall <= -NormalDist().inv_cdf(tail) * parts.std() * math.sqrt(len(parts)):
         return False  # the true margin is wider than this normal one, and slower to work out
-    return shortfall > math.hypot(
-        margin(parts, stake, tail), bar.doubt * size
-    )  # two independent kinds of luck
+    # The stream's luck and the standard's are independent.
+    return shortfall > math.hypot(margin(parts, stake, tail), bar.doubt * size)
 
 
 def _stakes(sums: Sums) -> tuple[float, float]:

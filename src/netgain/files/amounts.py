@@ -64,10 +64,11 @@ _BODIES = {
 }
 _UNADORNED = re.compile(r"-?(?:0|0[.,][0-9]+|[1-9](?:[0-9.,]*[0-9])?)")
 _SCIENTIFIC = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)[eE][+-]?[0-9]+")
+# A plain number that can only be read with this decimal mark.
 SHOWS = {
     mark: rf"^[+-]?(?:(?:0[0-9]*|[0-9]{{4,}})?[{mark}][0-9]+|[0-9]+[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}}))$"
     for mark in MARKS
-}  # a plain number that can only be read with this decimal mark
+}
 _EXACT = 2**53  # floats hold every integer below this
 _LONGEST = 400  # characters; the largest float has 309 digits
 

@@ -39,9 +39,7 @@ class Role(Enum):
     LENIENT_MOMENT = auto()
     LABEL = auto()
     FEATURE = auto()
-    TEXT_FEATURE = (
-        auto()
-    )  # in a source with types of its own, where text that is no amount is at most an ISO date
+    TEXT_FEATURE = auto()  # text in a source with types of its own, which is at most an ISO date
 
 
 NUMERIC = (Role.NUMBER, Role.LENIENT_NUMBER)

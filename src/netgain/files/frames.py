@@ -1,6 +1,7 @@
 """Tables that have types of their own: Polars, pandas and Arrow frames, and plain Python rows."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -101,16 +102,15 @@ def _open_columns(data: Mapping[Any, Any]) -> Source:
 
 def _open_pandas(data: Any) -> Source:
     labels = list(data.columns)
-    header = list(map(str, labels))
+    times = Counter(header := list(map(str, labels)))
     levels = {str(name): name for name in data.index.names if name is not None and str(name) not in header}
     places = {name: place for place, name in enumerate(distinct(header))}
 
     def column(name: str) -> Any:
         if name in levels:
             return data.index.get_level_values(levels[name])
-        is_named = (
-            isinstance(labels[places[name]], str) and header.count(name) == 1
-        )  # which pandas finds more quickly
+        # pandas finds a column more quickly by its name, where that is enough.
+        is_named = isinstance(labels[places[name]], str) and times[name] == 1
         return data[name] if is_named else data.iloc[:, places[name]]
 
     def take(columns: list[str]) -> pl.DataFrame:

@@ -9,8 +9,9 @@ from netgain.case.splits import Fold
 from netgain.decide.recipes import Rules, recipes
 from netgain.errors import InputError
 from netgain.files.tables import Reading
-from netgain.jobs.deploy.policy import Policy, Proof
+from netgain.jobs.deploy.policy import Policy
 from netgain.jobs.deploy.probes import made_up
+from netgain.jobs.deploy.proof import Proof
 from netgain.jobs.inputs import CaseLike, Data, Input
 from netgain.jobs.result import Result
 from netgain.jobs.splitting import FOLDS, folds_for, moment_writer

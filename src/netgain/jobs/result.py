@@ -71,8 +71,9 @@ class Result(Shown):
 
     def policy(self, candidate: str | None = None) -> "Policy":
         """A candidate, or else the leading one, trained on all of the rows and ready to decide new ones."""
-        from netgain.jobs.deploy.policy import Policy, Proof
+        from netgain.jobs.deploy.policy import Policy
         from netgain.jobs.deploy.probes import made_up
+        from netgain.jobs.deploy.proof import Proof
 
         comparison, index = self._comparison, self._index(candidate)
         decider = self._deploy(index)

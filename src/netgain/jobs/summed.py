@@ -39,8 +39,9 @@ class SummedResult(Result):
     def policy(self, candidate: str | None = None) -> "Policy":
         from netgain.appraise.promise import Promise
         from netgain.engines.watching import yardstick_of
-        from netgain.jobs.deploy.policy import Policy, Proof
+        from netgain.jobs.deploy.policy import Policy
         from netgain.jobs.deploy.probes import made_up
+        from netgain.jobs.deploy.proof import Proof
 
         review, index = self._comparison, self._index(candidate)
         decider, scores = self._deploy(index), review.candidates[index].scores

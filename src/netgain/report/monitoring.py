@@ -19,12 +19,8 @@ from netgain.check import Check
 from netgain.report.sections import Record
 from netgain.report.summary import json_ready
 
-DOUBTS = (
-    "behind-baseline",
-    "no-outcomes",
-    "flat-forecasts",
-    "unusual-feature",
-)  # checks that call for watching
+# The checks that call for watching.
+DOUBTS = ("behind-baseline", "no-outcomes", "flat-forecasts", "unusual-feature")
 SIGNS = {
     "money": "it earns less than it expects to",
     "forecast": "outcomes no longer bear out its forecasts",

@@ -17,7 +17,7 @@ import netgain
 from netgain import Case, InputError
 from netgain.files.archive import read_archive, write_archive
 from netgain.files.packing import KINDS
-from netgain.jobs.deploy.policy import FORMAT
+from netgain.jobs.deploy.stored import FORMAT
 from netgain.learn.outcomes import lineup
 from netgain.learn.quantities import lineup as demand
 

@@ -1,7 +1,6 @@
 """A trained policy: it decides new rows, remembers what it promised, and saves as one file."""
 
 import copy
-import json
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,54 +10,23 @@ from typing import Any
 
 import polars as pl
 
-import netgain
-from netgain.appraise.comparison import Comparison
 from netgain.appraise.promise import Promise
-from netgain.appraise.yardstick import Yardstick
 from netgain.case.case import Case
 from netgain.check import Check
 from netgain.errors import InputError
-from netgain.files.archive import damaged, read_archive, write_archive
 from netgain.files.sources import open_source
 from netgain.files.tables import Reading, dialect_of, read_table
-from netgain.files.writers import TABLE_SUFFIXES, write_batches
-from netgain.jobs.deploy import probes
+from netgain.files.writers import write_batches
+from netgain.jobs.deploy import stored
 from netgain.jobs.deploy.deciding import beside, decided, is_arrow, is_pandas, needs_of, surprises
+from netgain.jobs.deploy.proof import Proof
 from netgain.jobs.deploy.streaming import Totals, decided_batches
 from netgain.jobs.inputs import Data
 from netgain.jobs.shown import Shown
-from netgain.learn.decider import Decider, SavedScores
-from netgain.learn.foreign import Foreign
+from netgain.learn.decider import Decider
 from netgain.report.summary import json_ready
 
-FORMAT = 1
-CONTENTS = "policy.json"
-OWN_MODEL = (
-    "A policy with your own estimator can't be saved, since loading it would run code from the file. "
-    "Write its scores to a column and save the rule with `netgain evaluate DATA CASE --score COLUMN --save "
-    "POLICY`, which makes a policy that takes scores; or use a built-in model."
-)
 _UNSAID = Reading()
-
-
-@dataclass(frozen=True)
-class Proof:
-    """How a policy fared on rows that it wasn't fitted on. It holds nothing about any one row."""
-
-    promise: Promise
-    yardstick: Yardstick
-    summary: dict[str, Any]
-
-    @classmethod
-    def of(cls, comparison: Comparison, index: int, summary: dict[str, Any]) -> "Proof":
-        promise, yardstick = Promise.of(comparison.standing, index), Yardstick.of(comparison, index)
-        return cls.without_segments(promise, yardstick, summary)
-
-    @classmethod
-    def without_segments(cls, promise: Promise, yardstick: Yardstick, summary: dict[str, Any]) -> "Proof":
-        checks = [check for check in summary["checks"] if check["code"] != "segment-loses"]
-        general = summary | {"segments": None, "checks": checks}  # a segment may be one person
-        return cls(promise, yardstick, general)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -135,29 +103,9 @@ class Policy(Shown):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as one file, which holds neither code nor training rows."""
-        from netgain.files.packing import pack
-
-        source = self.decider.source
-        if not isinstance(source, SavedScores) and isinstance(source.model, Foreign):
-            raise InputError(OWN_MODEL)
-        check_policy_name(path)
-        members: dict[str, bytes] = {}
-        proof = self.proof
-        contents = {
-            "format": FORMAT,
-            "netgain": netgain.__version__,
-            "name": self.name,
-            "case": self.case.to_dict(),
-            "decider": pack(self.decider, members),
-            "proof": proof
-            and {
-                "promise": pack(proof.promise, members),
-                "yardstick": pack(proof.yardstick, members),
-                "summary": proof.summary,
-            },
-            "probes": probes.recorded(self.case, self.decider, self.probe_rows),
-        }
-        write_archive(path, {CONTENTS: json.dumps(contents, indent=1, allow_nan=False).encode()} | members)
+        stored.check_model(self.decider)
+        stored.check_policy_name(path)
+        stored.write(path, self.case, self.name, self.decider, self.probe_rows, self.proof)
 
     def to_dict(self) -> dict[str, Any]:
         """The summary of its trial on unseen rows, led by the promise."""
@@ -178,46 +126,9 @@ class Policy(Shown):
         return super()._repr_html_() if self.proof else None
 
 
-def check_policy_name(path: str | os.PathLike[str]) -> None:
-    if (name := str(path)).lower().endswith((*TABLE_SUFFIXES, ".toml", ".html", ".md", ".py")):
-        raise InputError(
-            f"Won't save a policy as {name}, which names another kind of file. End it in .policy."
-        )
-
-
 def load(path: str | os.PathLike[str]) -> Policy:
     """A saved policy. No code in the file is run, and the policy must still decide its probe rows as it did."""
-    from netgain.files.packing import unpack
-
-    members = read_archive(path)
-    try:
-        contents = json.loads(members[CONTENTS])
-        if contents["format"] != FORMAT:
-            raise InputError(
-                f"{path} has policy format {contents['format']}, from netgain {contents['netgain']}, and this "
-                f"netgain reads format {FORMAT}. Upgrade netgain."
-            )
-        case, decider, proof = (
-            Case(**contents["case"]),
-            unpack(contents["decider"], members),
-            contents["proof"],
-        )
-        if proof:
-            proof = Proof(
-                unpack(proof["promise"], members), unpack(proof["yardstick"], members), proof["summary"]
-            )
-        if changed := probes.changed(case, decider, contents["probes"]):
-            raise InputError(
-                f"{path} no longer decides as it did: {changed} of its probe rows come out differently. "
-                f"Use netgain {contents['netgain']} and the libraries that it was saved with, or fit it again."
-            )
-        return Policy(case, str(contents["name"]), decider, probes.rows_of(contents["probes"]), proof)
-    except InputError:
-        raise
-    except Exception as error:  # whatever the parts are, they fail here and not in the middle of a job
-        raise damaged(
-            path, f"its parts don't fit together ({type(error).__name__}: {error})"[:200]
-        ) from error
+    return Policy(*stored.read(path))
 
 
 def _warn(notes: tuple[Check, ...]) -> None:
