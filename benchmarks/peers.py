@@ -30,6 +30,7 @@ PAYOFFS = {
 SCORES = {
     "rare outcome": lambda rng, rows: 1 / (1 + np.exp(7 - 2 * rng.normal(size=rows))),
     "even scores": lambda rng, rows: rng.random(rows),
+    "scores crowded at the cut-off": lambda rng, rows: 1 / (1 + np.exp(3.5 - 1.4 * rng.normal(size=rows))),
 }
 
 

@@ -16,8 +16,7 @@ from netgain.decide.advantage import Advantage, Given
 SORT_BELOW = 16_384
 SAMPLE = 512
 # Buckets are finest near the lowest score, where the probabilities of a rare event crowd.
-OCTAVES, BITS = 16, 7
-BUCKETS, SHIFT = OCTAVES << BITS, 52 - BITS  # a power of two, so that a mask gives a remainder
+OCTAVES = 16  # a power of two, so that a mask gives a bucket's place
 
 
 def best_cut(scores: Floats, advantage: Advantage, *, reluctant: bool = True) -> tuple[float, float]:
@@ -69,20 +68,22 @@ def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
     origin = 0.0 if 0 <= low < high - low else low  # to spare a subtraction, where little is lost by that
     if not 1e-280 < (width := high - origin) < 1e280:
         return None
-    last = int(np.float64(width).view(np.int64)) >> SHIFT
-    numbers = np.arange(last + 1 - BUCKETS, last + 1)
-    starts, places = (numbers << SHIFT).view(np.float64), numbers % BUCKETS
+    bits = min(max(len(scores).bit_length() - 12, 7), 9)  # more rows repay finer buckets
+    buckets, shift = OCTAVES << bits, 52 - bits
+    last = int(np.float64(width).view(np.int64)) >> shift
+    numbers = np.arange(last + 1 - buckets, last + 1)
+    starts, places = (numbers << shift).view(np.float64), numbers % buckets
 
     def clipped(values: Floats) -> Floats:
         return (values - origin if origin else values).clip(starts[0], starts[-1])
 
     def doubled_places(part: slice) -> Ints:
         keys = clipped(scores[part]).view(np.int64)
-        keys >>= SHIFT - 1
-        keys &= 2 * BUCKETS - 2
+        keys >>= shift - 1
+        keys &= 2 * buckets - 2
         return keys
 
-    extra, wins, floor = advantage.tally(len(scores), doubled_places, BUCKETS)
+    extra, wins, floor = advantage.tally(len(scores), doubled_places, buckets)
     extra, wins = extra[places], wins[places]
     if not np.isfinite(np.abs(extra).sum() + wins.sum()):
         return None
@@ -91,7 +92,7 @@ def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
     bottom, top = int(hopeful[0]), int(hopeful[-1])
     # One more bucket on each side covers the rounding of turning buckets back into scores.
     lowest = starts[bottom - 1] + origin if bottom else -math.inf
-    highest = starts[top + 2] + origin if top + 2 < BUCKETS else math.inf
+    highest = starts[top + 2] + origin if top + 2 < buckets else math.inf
 
     def within(part: slice) -> Ints:
         return ((scores[part] >= lowest) & (scores[part] <= highest)).nonzero()[0] + int(part.start)
@@ -100,16 +101,14 @@ def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
     if 2 * len(rows) > len(scores):
         return None
     scores, extra = scores[rows], advantage.of(rows)[0]
-    margin = extra[clipped(scores) >= starts[top + 1]].sum() if top + 1 < BUCKETS else 0.0
+    margin = extra[clipped(scores) >= starts[top + 1]].sum() if top + 1 < buckets else 0.0
     return _Open(scores, extra, float(floor + from_here[top + 1] - margin), float(highest), rounding)
 
 
 def bounded(extra: Floats, wins: Floats) -> tuple[Floats, Flags, float]:
     """For rising buckets: the gain from each edge up, which may hold the best cut-off, and the rounding."""
-    from_here, rounding = (
-        np.append(extra[::-1].cumsum()[::-1], 0.0),
-        1e-13 * float(2 * wins.sum() - extra.sum()),
-    )
+    from_here = np.append(extra[::-1].cumsum()[::-1], 0.0)
+    rounding = 1e-13 * float(2 * wins.sum() - extra.sum())
     return from_here, from_here[1:] + wins >= from_here.max() - 2 * rounding, rounding
 
 
