@@ -43,7 +43,7 @@ def tuned_threshold(estimator, problem, train, test, x, new):
 def money_classifier(estimator, problem, train, test, x, new):
     """The estimator gets the same encoded features, and the payoff's columns ride along as ignored ones."""
     amounts = list(problem.case.payoff_columns)
-    case = netgain.Case(**problem.case.to_dict() | {"columns": {"ignore": amounts}})
+    case = problem.case.changed(columns={"ignore": amounts})
     x, new = (
         pl.DataFrame(part, orient="row").with_columns(problem.frame[name][rows] for name in amounts)
         for part, rows in ((x, train), (new, test))
@@ -56,7 +56,12 @@ def money_classifier(estimator, problem, train, test, x, new):
 def measure(method, estimator, problem, seed):
     actions, seconds = np.empty(len(problem.y), int), 0.0
     for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(problem.y, problem.y):
-        spent, actions[test] = method(estimator, problem, train, test, *problem.encoded(train, test))
+        try:
+            spent, actions[test] = method(estimator, problem, train, test, *problem.encoded(train, test))
+        except ValueError as error:
+            if "constant predictions" not in str(error):  # scikit-learn's refusal, when a fit has diverged
+                raise
+            return np.nan, np.nan
         seconds += spent
     return problem.share_of_headroom(actions), seconds
 
@@ -76,15 +81,14 @@ def main():
     line(*["---"] * (len(problems) + 4))
     for name in options.estimators:
         estimator = ESTIMATORS[name](options.threads)
-        for title, method in (
-            ("TunedThresholdClassifierCV", tuned_threshold),
-            ("MoneyClassifier", money_classifier),
-        ):
-            shares, seconds = np.array(
-                [measure(method, estimator, each, options.seed) for each in problems]
-            ).T
+        ours, theirs = (
+            np.array([measure(method, estimator, each, options.seed) for each in problems]).T
+            for method in (money_classifier, tuned_threshold)
+        )
+        both = np.isfinite(theirs[0])  # the totals cover only the cases that the peer gets through
+        for title, (shares, seconds) in (("TunedThresholdClassifierCV", theirs), ("MoneyClassifier", ours)):
             cells = (f"{share:.3f} ({spent:.1f})" for share, spent in zip(shares, seconds, strict=True))
-            line(name, title, *cells, f"{shares.mean():.3f}", f"{seconds.sum():.1f}")
+            line(name, title, *cells, f"{shares[both].mean():.3f}", f"{seconds[both].sum():.1f}")
 
 
 if __name__ == "__main__":

@@ -206,3 +206,23 @@ def test_repeated_rows_do_not_inflate_maternal_health(shared):
 def test_bad_input_is_named(table, options, message):
     with pytest.raises(InputError, match=message):
         netgain.compare(table, CASE, **options)
+
+
+class CollapsesOnFewerRows(LogisticRegression):
+    """As XGBoost can on a rare outcome."""
+
+    def fit(self, X, y):
+        super().fit(X, y)
+        if len(y) < 3_000:
+            self.coef_[:], self.intercept_[:] = 0, -80
+        return self
+
+
+def test_an_inner_fit_that_collapses_does_not_teach_the_rule():
+    past, new = payments(4_000).drop("score"), payments(4_000, seed=1)
+    sound, shaky = (
+        netgain.fit(past, simple(), model, rule=rule).decide(new)["action"]
+        for model, rule in ((LogisticRegression(), "expected-gain"), (CollapsesOnFewerRows(), "auto"))
+    )
+    assert 0.05 < (sound == "block").mean() < 0.8
+    assert (shaky == sound).mean() > 0.97

@@ -12,6 +12,7 @@ import polars as pl
 from netgain.arrays import Floats, Ints
 from netgain.case import payoff
 from netgain.case.rows import Rows
+from netgain.case.splits import Fold
 from netgain.decide.recipes import Lesson
 from netgain.decide.scores import Scores
 from netgain.errors import InputError
@@ -22,6 +23,8 @@ from netgain.learn.later import LaterAmount, estimated, learn_amounts
 from netgain.learn.task import Fit, Learner, Model, Task
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
+COMPARED_ROWS = 1_000
+FAR_APART = 5.0  # in the log of a probability
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,24 @@ def _thread_pools() -> Any:
 
 def _held_out(learner: Learner, task: Task, fit: Fit) -> tuple[Ints, Floats]:
     folds = [fold for fold in task.layout.folds(INNER_FOLDS, task.seed) if task.weight[fold.train].any()]
-    if not folds:
+    found = [each for fold in folds if (each := held_out_in(fold, learner, task, fit))]
+    if not found:
         return np.zeros(0, np.intp), fit.model.predict(task.x[:1])[:0]
-    scores = [learner(task.take(train)).model.predict(task.x[test]) for train, test in folds]
-    return np.concatenate([fold.test for fold in folds]), np.concatenate(scores)
+    positions, scores = map(np.concatenate, zip(*found, strict=True))
+    return positions, scores
+
+
+def held_out_in(fold: Fold, learner: Learner, task: Task, fit: Fit) -> tuple[Ints, Floats] | None:
+    """A fold's test rows and their scores. None if its model is so unlike `fit` that it can't stand in for it.
+
+    On a rare outcome, a booster can collapse to one probability for all rows. Correcting that would ruin the other.
+    """
+    scores = learner(task.take(fold.train)).model.predict(task.x[fold.test])
+    if task.outcomes and ((scores >= 0) & (scores <= 1)).all():
+        every = 1 + len(scores) // COMPARED_ROWS
+        inner, final = (
+            np.log(s.clip(1e-16)) for s in (scores[::every], fit.model.predict(task.x[fold.test[::every]]))
+        )
+        if (np.median(final, axis=0) > np.quantile(inner, 0.99, axis=0) + FAR_APART).any():
+            return None
+    return fold.test, scores

@@ -27,7 +27,7 @@ from netgain.jobs.study import Study
 from netgain.jobs.totals import gain
 from netgain.learn.outcomes.objective import stake_weights
 from netgain.learn.task import Fit, Learner, Task
-from netgain.learn.training import INNER_FOLDS
+from netgain.learn.training import INNER_FOLDS, held_out_in
 
 CLASS, ACTION = "(class)", "(action)"  # names that no column of X has
 ENOUGH_OF_EACH = 150  # rows of each outcome, which fix its log-odds to within about 0.08
@@ -169,9 +169,12 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _with_one_half_held_out(learner: Learner, task: Task) -> Fit:
     """Where half of the rows are enough to learn a rule from, the second inner fit is spared."""
     fit = learner(task)
-    for train, test in [] if fit.held_out else task.layout.folds(INNER_FOLDS, task.seed)[-1:]:
-        if len(train) and np.bincount(task.y[test], minlength=task.outcomes).min() >= ENOUGH_OF_EACH:
-            return Fit(fit.model, (test, learner(task.take(train)).model.predict(task.x[test])))
+    for fold in [] if fit.held_out else task.layout.folds(INNER_FOLDS, task.seed)[-1:]:
+        if (
+            len(fold.train)
+            and np.bincount(task.y[fold.test], minlength=task.outcomes).min() >= ENOUGH_OF_EACH
+        ):
+            return Fit(fit.model, held_out_in(fold, learner, task, fit))
     return fit
 
 
