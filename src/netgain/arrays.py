@@ -84,9 +84,8 @@ def blockwise(work: Callable[[slice], T], rows: int, size: int = BLOCK) -> list[
 
     helpers = []
     for _ in range(min(THREADS, len(starts) // 2) - 1):
-        with suppress(
-            RuntimeError
-        ):  # pools close when the main thread ends, though others may still be at work
+        # Pools close when the main thread ends, though others may still be at work.
+        with suppress(RuntimeError):
             helpers.append(_pool(os.getpid()).submit(run))
     try:
         run()

@@ -81,10 +81,8 @@ class Outlook(NamedTuple):
         usual: Usual,
     ) -> "Outlook":
         merits = [kept(payoff.expectation(own, chances)) for own in cells]
-        floor, today = (
-            kept(pick(baseline, merits)),
-            [kept(pick(baseline, c)) for c in zip(*cells, strict=True)],
-        )
+        floor = kept(pick(baseline, merits))
+        today = [kept(pick(baseline, c)) for c in zip(*cells, strict=True)]
         leads = [[kept(cell - other) for cell, other in zip(own, today, strict=True)] for own in cells]
         openings = (reduce(np.maximum, (_dot(own, band) for own in leads)) for band in usual.forecasts)
         return cls(

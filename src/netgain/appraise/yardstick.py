@@ -9,7 +9,7 @@ from netgain.appraise.comparison import Comparison
 from netgain.appraise.evidence import Evidence
 from netgain.appraise.standing import Standing
 from netgain.appraise.tally import Lines, Usual, figures
-from netgain.arrays import Array, Floats, Ints
+from netgain.arrays import Array, Floats, Ints, renumbered
 from netgain.decide.baseline import MIX
 from netgain.decide.recipes import LESSON_ROWS
 
@@ -105,4 +105,4 @@ def _held_out(comparison: Comparison, index: int) -> tuple[Lines, Ints]:
     ]
     actions = ledger.actions[kept], ledger.baseline_actions[kept]
     lines = Lines(sample, np.concatenate(forecasts), *actions, np.ones(len(kept), bool))
-    return lines, np.unique(trial.bucket[kept], return_inverse=True)[1]
+    return lines, renumbered(trial.bucket[kept])

@@ -134,9 +134,8 @@ def _tabulated(logits: Floats, outcome: Ints, weight: Floats, scores: Scores) ->
     bins = np.rint((logits + FARTHEST) * BINS_PER_LOGIT).astype(np.intp)
     pooled = np.bincount(2 * bins + outcome, weight, minlength=2 * bins.max() + 2).reshape(-1, 2)
     used = np.flatnonzero(pooled.any(axis=1))
-    return np.array(in_order(np.zeros(len(used)), used / BINS_PER_LOGIT - FARTHEST, scores.about)).T, pooled[
-        used
-    ].astype(float)
+    centres = in_order(np.zeros(len(used)), used / BINS_PER_LOGIT - FARTHEST, scores.about)
+    return np.array(centres).T, pooled[used].astype(float)
 
 
 def _fitted(start: Calibration, logits: Floats, counts: Floats, free: int) -> Calibration:

@@ -79,11 +79,14 @@ class Form:
     notes: tuple[Check, ...] = ()
 
 
+def _first_cells(text: pl.Series) -> list[str]:
+    cells = (cell.strip() for cell in text.head(SAMPLE).to_list() if cell)
+    return [cell for cell in cells if not PLACEHOLDER.match(cell)]
+
+
 def likely_kinds(text: pl.Series, role: Role) -> tuple[Kind, ...]:
     """The kinds of value that are worth trying on a whole column, going by its first cells."""
-    cells = [
-        cell.strip() for cell in text.head(SAMPLE).to_list() if cell and not PLACEHOLDER.match(cell.strip())
-    ]
+    cells = _first_cells(text)
     if role is Role.TEXT_FEATURE:
         return _KINDS[role] if all(map(dates.ISO.fullmatch, cells)) else ()
     kinds = tuple(kind for kind in _KINDS[role] if 2 * sum(map(_LOOKS[kind], cells)) >= len(cells))
@@ -92,9 +95,7 @@ def likely_kinds(text: pl.Series, role: Role) -> tuple[Kind, ...]:
 
 def holds_amounts(text: pl.Series) -> bool:
     """Whether a frame's text is amounts that its own reader gave up on, and not codes such as 0042 or 1.1."""
-    cells = {
-        cell.strip() for cell in text.head(SAMPLE).to_list() if cell and not PLACEHOLDER.match(cell.strip())
-    }
+    cells = set(_first_cells(text))
     ways = [way for cell in cells if (way := amounts.spelling(cell))]
     is_varied = len(ways) > MOST_CODES and any(any(way.places.values()) for way in ways)
     return len(ways) >= (1 - STRANGE_SHARE) * len(cells) and (is_varied or any(way.unit for way in ways))

@@ -72,10 +72,10 @@ def is_column(value: Any) -> bool:
 
 
 def frame_of(names: list[str], rows: list[list[Any]]) -> pl.DataFrame:
-    if len(rows) == 1 and set(map(type, row := [_scalar(value) for value in rows[0]])) <= _SCALARS | {
-        datetime
-    }:
-        return pl.from_dicts([dict(zip(names, row, strict=True))])  # one call, not one for each column
+    if len(rows) == 1:
+        row = [_scalar(value) for value in rows[0]]
+        if set(map(type, row)) <= _SCALARS | {datetime}:
+            return pl.from_dicts([dict(zip(names, row, strict=True))])  # one call, not one for each column
     return pl.DataFrame([series_of(*column) for column in zip(names, zip(*rows, strict=True), strict=True)])
 
 

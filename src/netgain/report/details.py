@@ -112,13 +112,12 @@ def _perfect(comparison: Comparison) -> float:
 
 
 def _method(comparison: Comparison, context: Context) -> Record:
+    hashes = context.table.fill_nan(None).hash_rows().to_numpy()
     return {
         "split": context.method,
         "table_rows": context.table.height,
         **method_of(comparison.standing, comparison.trial.lines.time, context.write_moment, context.about),
         "features": context.features,
         "engine": None,
-        "fingerprint": hashlib.sha256(context.table.fill_nan(None).hash_rows().to_numpy().data).hexdigest()[
-            :16
-        ],
+        "fingerprint": hashlib.sha256(hashes.data).hexdigest()[:16],
     }

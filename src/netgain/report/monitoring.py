@@ -136,7 +136,7 @@ def _checks(stream: Stream, total: Record) -> Iterator[Check]:
             "No row has an outcome yet, so every figure is a forecast.",
             "Add the outcomes as they arrive.",
         )
-    elif total["uplift"] is None:
+    elif is_only_gain_known(total):
         yield Check(
             "unseen-uplift",
             "The rows that it decided differently have no outcomes, so its uplift can't be measured.",
@@ -190,11 +190,16 @@ def _payback(retraining: Record, unit: str) -> str:
     )
 
 
+def is_only_gain_known(total: Record) -> bool:
+    """Some rows have outcomes, but none of those that hold the uplift."""
+    return total["gain"] is not None and total["uplift"] is None
+
+
 def _earned(total: Record, promise: Promise, unit: str) -> str:
     pending, settled = total["pending_rows"], total["rows"] - total["pending_rows"]
     due = total["promised_uplift"] + total["volume_effect"]
     said = []
-    if settled and total["uplift"] is None:
+    if is_only_gain_known(total):
         foreseen = total["expected_gain"] - total["pending_gain"]
         within = max(abs(foreseen), abs(total["gain"])) / 10
         said.append(

@@ -13,9 +13,8 @@ def flips(summary: Record) -> list[tuple[Record, Record]]:
     ]
 
     def distance(stated: Record, flip: Record) -> tuple[bool, float]:
-        return not flip["in_range"], abs(flip["at"] - stated["value"]) / (
-            abs(flip["at"]) + abs(stated["value"])
-        )
+        at, value = flip["at"], stated["value"]
+        return not flip["in_range"], abs(at - value) / (abs(at) + abs(value))
 
     return sorted(found, key=lambda pair: distance(*pair))
 

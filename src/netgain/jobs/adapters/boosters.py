@@ -14,7 +14,8 @@ from netgain.case.rows import Rows
 from netgain.decide.baseline import perfect, stated_action
 from netgain.decide.capacity import settle
 from netgain.errors import InputError
-from netgain.files.tables import Reading, column_names, read_table
+from netgain.files.sources import open_source
+from netgain.files.tables import Reading, read_table
 from netgain.jobs.inputs import CaseLike, Data, Input, case_needs
 from netgain.learn.later import LaterAmount, estimated, learn_amounts
 from netgain.learn.outcomes.goals import Goal, money
@@ -104,9 +105,9 @@ class Objective:
 
     def decide(self, data: Data, raw: Any) -> Array:
         """Each row's action, from `predict(X, raw_score=True)` or `predict(X, output_margin=True)`."""
-        case = self._rows.case
-        needs = case_needs(case, column_names(data, self._reading), outcomes=False)
-        rows = bind(read_table(data, needs, self._reading).frame, case, outcomes=False)
+        case, source = self._rows.case, open_source(data, self._reading)
+        needs = case_needs(case, source.names, outcomes=False)
+        rows = bind(read_table(source, needs, self._reading).frame, case, outcomes=False)
         return np.asarray(np.array(case.actions)[self._actions(rows, np.asarray(raw))])
 
     def _logits(self, raw: Array, rows: Rows) -> Floats:

@@ -87,8 +87,9 @@ class Policy(Shown):
     ) -> dict[str, Any]:
         """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
         totals = Totals(self.case)
-        batches = decided_batches(self.case, self.decider, data, reading or _UNSAID, one_at_a_time)
-        dialect = dialect_of(open_source(data, reading or _UNSAID), reading or _UNSAID)
+        source = open_source(data, reading := reading or _UNSAID)
+        batches = decided_batches(self.case, self.decider, source, reading, one_at_a_time)
+        dialect = dialect_of(source, reading)
         write_batches((totals.counted(*each) for each in batches), out, [data], dialect)
         return totals.to_dict()
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from netgain.appraise.words import count, money, percent, precise, series, span
 from netgain.report.memo.phrases import Scale, cost, likely, margin, quoted, signed, years
+from netgain.report.monitoring import is_only_gain_known
 from netgain.report.sections import Record
 
 
@@ -203,11 +204,9 @@ def _of_monitor(summary: Record) -> Headline:
             f"{unit} on {count(waiting, 'open decision')}",
         ),
     )
-    if total["gain"] is not None and total["uplift"] is None:
-        foreseen, known = (
-            total["expected_gain"] - total["pending_gain"],
-            count(total["rows"] - waiting, "decision"),
-        )
+    if is_only_gain_known(total):
+        foreseen = total["expected_gain"] - total["pending_gain"]
+        known = count(total["rows"] - waiting, "decision")
         facts = (
             facts[0],
             Fact("Extra gain so far", "Not known", "the decisions that it changed have no outcome"),

@@ -16,6 +16,7 @@ from netgain.report.memo.drawing import (
     plane,
 )
 from netgain.report.memo.phrases import margin, signed
+from netgain.report.monitoring import is_only_gain_known
 from netgain.report.sections import Record
 
 
@@ -58,9 +59,9 @@ def promise(summary: Record) -> Exhibit | None:
 
 def forecast(summary: Record) -> Exhibit | None:
     """In place of the other two, where the uplift can't be seen."""
-    known = {n: period for n, period in enumerate(summary["periods"]) if period["gain"] is not None}
-    if not known or summary["total"]["uplift"] is not None:
+    if not is_only_gain_known(summary["total"]):
         return None
+    known = {n: period for n, period in enumerate(summary["periods"]) if period["gain"] is not None}
     x, earned = list(known), [period["gain"] for period in known.values()]
     expected = [period["expected_gain"] - period["pending_gain"] for period in known.values()]
     gap = sum(earned) - sum(expected)
@@ -86,7 +87,7 @@ def shortfall(summary: Record) -> Exhibit | None:
         label: sum(p[f"{key}_effect"] or 0 for p in summary["periods"]) for key, label in causes.items()
     }
     largest = max(totals, key=lambda label: abs(totals[label]))
-    if not totals[largest] or forecast(summary):
+    if not totals[largest] or is_only_gain_known(summary["total"]):
         return None
     within = abs(totals[largest]) / 2
     rows = [Row(label, signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()]
