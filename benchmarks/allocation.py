@@ -19,7 +19,7 @@ GAIN = np.array([[0, -2, -10], [-10, -2, -10], [-100, -32, -10]], float)  # outc
 def cases(rows: int) -> Iterator[tuple[str, np.ndarray, list[Limit]]]:
     rng = np.random.default_rng(0)
     forecast = rng.dirichlet([2.0, 0.4, 0.25], rows)
-    merit = forecast @ GAIN
+    utility = forecast @ GAIN
     constant = np.tile(forecast.mean(axis=0) @ GAIN, (rows, 1))
     ones, weight, cost = np.ones(rows), rng.uniform(0.5, 2, rows), rng.lognormal(0, 1, rows)
     day = rng.integers(0, max(rows // 300, 1), rows)
@@ -31,31 +31,31 @@ def cases(rows: int) -> Iterator[tuple[str, np.ndarray, list[Limit]]]:
     def both(use=ones, period=None):
         return [share(ADMIT, 0.07, use, period), share(MONITOR, 0.15, use, period)]
 
-    yield "no limit", merit, []
-    yield "one share", merit, [share(ADMIT, 0.07)]
-    yield "one count a day", merit, [share(ADMIT, 0.07, period=day)]
-    yield "one budget", merit, [share(ADMIT, 0.03, cost)]
-    yield "one budget a day", merit, [share(ADMIT, 0.03, cost, day)]
-    yield "two shares", merit, both()
+    yield "no limit", utility, []
+    yield "one share", utility, [share(ADMIT, 0.07)]
+    yield "one count a day", utility, [share(ADMIT, 0.07, period=day)]
+    yield "one budget", utility, [share(ADMIT, 0.03, cost)]
+    yield "one budget a day", utility, [share(ADMIT, 0.03, cost, day)]
+    yield "two shares", utility, both()
     yield "two shares, coarse forecast", forecast.round(1) @ GAIN, both()
     yield "two shares, constant forecast", constant, both()
-    yield "two shares, weighted", merit * weight[:, None], both(weight)
+    yield "two shares, weighted", utility * weight[:, None], both(weight)
     yield "two shares, weighted, constant", constant * weight[:, None], both(weight)
-    yield "two counts a day", merit, both(period=day)
+    yield "two counts a day", utility, both(period=day)
     yield "two counts a day, coarse", forecast.round(1) @ GAIN, both(period=day)
-    yield "two counts a day, weighted", merit * weight[:, None], both(weight, day)
-    yield "share and budget", merit, [share(ADMIT, 0.03, cost), share(MONITOR, 0.15)]
-    yield "share and budget, one action", merit, [share(ADMIT, 0.03, cost), share(ADMIT, 0.07)]
-    yield "count a day and share", merit, [share(ADMIT, 0.07, period=day), share(MONITOR, 0.15)]
+    yield "two counts a day, weighted", utility * weight[:, None], both(weight, day)
+    yield "share and budget", utility, [share(ADMIT, 0.03, cost), share(MONITOR, 0.15)]
+    yield "share and budget, one action", utility, [share(ADMIT, 0.03, cost), share(ADMIT, 0.07)]
+    yield "count a day and share", utility, [share(ADMIT, 0.07, period=day), share(MONITOR, 0.15)]
     yield (
         "count a day and budget, one action",
-        merit,
+        utility,
         [share(ADMIT, 0.07, period=day), share(ADMIT, 0.03, cost)],
     )
-    yield "every action limited", merit, [*both(), share(ROUTINE, 0.79)]
+    yield "every action limited", utility, [*both(), share(ROUTINE, 0.79)]
     yield (
         "every action limited, weighted",
-        merit * weight[:, None],
+        utility * weight[:, None],
         [*both(weight), share(ROUTINE, 0.79, weight)],
     )
 
@@ -68,14 +68,14 @@ def main() -> None:
         f"{rows:,} rows, 3 actions. The gap is also shown as a share of the gain over routine care for all."
     )
     print(f"{'limits':36}{'CPU ms':>10}{'wall ms':>10}{'gap':>11}{'share':>10}")
-    for name, merit, limits in cases(rows):
+    for name, utility, limits in cases(rows):
         times = []
         for _ in range(1 if rows > 200_000 else 3):
             cpu, wall = time.process_time(), time.perf_counter()
-            result = allocate(merit, limits, ROUTINE)
+            result = allocate(utility, limits, ROUTINE)
             times.append((1e3 * (time.process_time() - cpu), 1e3 * (time.perf_counter() - wall)))
         cpu, wall = min(times)
-        gain = (merit[np.arange(rows), result.actions] - merit[:, ROUTINE]).sum()
+        gain = (utility[np.arange(rows), result.actions] - utility[:, ROUTINE]).sum()
         print(f"{name:36}{cpu:10.1f}{wall:10.1f}{result.gap:11.3g}{result.gap / gain:10.1e}", flush=True)
 
 

@@ -68,7 +68,7 @@ def share_of_headroom(orders, past, future):
     return (gain - floor) / (perfect - floor)
 
 
-def contest(table, first_judged_day, peers):
+def cross_validate(table, first_judged_day, peers):
     """Each method's share of headroom and seconds to fit."""
     past, future = (table.filter((pl.col("date") < first_judged_day) == side) for side in (True, False))
     results = {name: peer_orders(model, past, future) for name, model in peers.items()}
@@ -119,7 +119,7 @@ def main():
     restaurant = pl.read_parquet(parser.parse_args().data / "data" / "yaz_restaurant.parquet")
 
     tables = (restaurant.with_columns(demand=dish).drop(DISHES) for dish in DISHES)
-    dishes = [contest(table, FIRST_JUDGED_DAY, PEERS) for table in tables]
+    dishes = [cross_validate(table, FIRST_JUDGED_DAY, PEERS) for table in tables]
     lines = []
     for name in dishes[0]:
         shares, seconds = np.array([dish[name] for dish in dishes]).T
@@ -128,7 +128,7 @@ def main():
 
     # 130,000 rows train and the next 90 days judge. Only LightGBM, of the peers, is quick at this size.
     shops = chain(stores=20, products=5, days=1390)
-    results = contest(shops, shops["date"][130_000], {"LightGBM quantile": PEERS["LightGBM quantile"]})
+    results = cross_validate(shops, shops["date"][130_000], {"LightGBM quantile": PEERS["LightGBM quantile"]})
     print_table(
         ["130,000 rows, 100 store-product pairs", "Share of headroom", "Seconds to fit"],
         [[name, f"{share:.3f}", f"{seconds:.1f}"] for name, (share, seconds) in results.items()],

@@ -15,9 +15,11 @@ import pandas as pd
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from netgain.files.tables import Needs, read_table
+from netgain.files.readers import Needs, read_table
 
-NEEDS = Needs(numbers=frozenset({"amount", "score"}), moments=frozenset({"day"}), labels=frozenset({"fraud"}))
+NEEDS = Needs(
+    numbers=frozenset({"amount", "score"}), timestamps=frozenset({"day"}), labels=frozenset({"fraud"})
+)
 
 
 def write_payments(path: Path, megabytes: int) -> None:

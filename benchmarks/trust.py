@@ -111,13 +111,13 @@ def share(name: str, draws: int) -> float:
 
 def interval_seconds() -> float:
     """What intervals, ties and the verdict add to the gains of 10 candidates on a million rows."""
-    from netgain.appraise.choice import choose
-    from netgain.appraise.ledger import evidence
+    from netgain.evaluation.ledger import estimate_uplift
+    from netgain.evaluation.selection import choose
 
     table = payments(np.random.default_rng(0), 1_000_000, scores=10)
     result = netgain.evaluate(table, netgain.Case(**FRAUD), scores=[f"s{k}" for k in range(10)], rules=-3.0)
     comparison, start = result._comparison, time.perf_counter()
-    found = evidence(comparison.ledgers)
+    found = estimate_uplift(comparison.ledgers)
     found.intervals()
     found.between(*np.triu_indices(10, 1)).intervals()
     choose(found, comparison.standing.terms)

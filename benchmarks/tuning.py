@@ -13,11 +13,11 @@ import polars as pl
 from money import LAST_LOOK, TABLES, Problem, line
 from sklearn.model_selection import StratifiedKFold
 
-from netgain.case.splits import Layout
-from netgain.learn.outcomes.bagging import thinned
-from netgain.learn.outcomes.lineup import LEARNERS
-from netgain.learn.outcomes.tuning import SPACES, out_of_fold, smoothed_money, surprise, trials
-from netgain.learn.task import Task
+from netgain.case.splits import Splitter
+from netgain.learn.base import Task
+from netgain.learn.classification.bagging import thinned
+from netgain.learn.classification.models import LEARNERS
+from netgain.learn.classification.tuning import SPACES, out_of_fold, smoothed_money, surprise, trials
 
 
 def earned(task, chances):
@@ -37,7 +37,7 @@ def task_of(problem):
     columns = [c.rank("dense") - 1 if c.dtype == pl.String else c for c in problem.features]
     levels = tuple(c.n_unique() if c.dtype == pl.String else 0 for c in problem.features)
     x, rows = pl.DataFrame(columns).to_numpy().astype(np.float32), len(problem.y)
-    return Task(x, levels, problem.y, 2, np.ones(rows), Layout(rows, problem.y), problem.gains)
+    return Task(x, levels, problem.y, 2, np.ones(rows), Splitter(rows, problem.y), problem.gains)
 
 
 def gains_of_choices(name, past, future):

@@ -9,48 +9,48 @@ __version__ = "0.1.0"
 _HOMES = {
     "Case": "case.case",
     "InputError": "errors",
-    "MoneyClassifier": "jobs.adapters.estimator",
-    "Policy": "jobs.deploy.policy",
-    "Reading": "files.terms",
-    "Result": "jobs.result",
-    "best_cutoff": "jobs.totals",
-    "compare": "jobs.compare",
-    "costs": "jobs.costs",
-    "evaluate": "jobs.evaluate",
-    "example": "jobs.start.example",
-    "fit": "jobs.fit",
-    "gain": "jobs.totals",
-    "load": "jobs.deploy.policy",
-    "monitor": "jobs.deploy.monitor",
-    "importance": "jobs.importance",
-    "objective": "jobs.adapters.boosters",
-    "sample_weights": "jobs.adapters.boosters",
-    "scorer": "jobs.adapters.scorer",
-    "template": "jobs.start.init",
+    "MoneyClassifier": "integrations.estimator",
+    "Policy": "api.policy",
+    "Reading": "files.options",
+    "Result": "api.result",
+    "best_cutoff": "api.gain",
+    "compare": "api.compare",
+    "costs": "api.costs",
+    "evaluate": "api.evaluate",
+    "example": "api.example",
+    "fit": "api.fit",
+    "gain": "api.gain",
+    "load": "api.policy",
+    "monitor": "api.monitor",
+    "importance": "api.importance",
+    "objective": "integrations.boosters",
+    "sample_weights": "integrations.boosters",
+    "scorer": "integrations.scorer",
+    "template": "api.template",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from netgain.api.compare import compare as compare
+    from netgain.api.costs import costs as costs
+    from netgain.api.evaluate import evaluate as evaluate
+    from netgain.api.example import example as example
+    from netgain.api.fit import fit as fit
+    from netgain.api.gain import best_cutoff as best_cutoff
+    from netgain.api.gain import gain as gain
+    from netgain.api.importance import importance as importance
+    from netgain.api.monitor import monitor as monitor
+    from netgain.api.policy import Policy as Policy
+    from netgain.api.policy import load as load
+    from netgain.api.result import Result as Result
+    from netgain.api.template import template as template
     from netgain.case.case import Case as Case
     from netgain.errors import InputError as InputError
-    from netgain.files.terms import Reading as Reading
-    from netgain.jobs.adapters.boosters import objective as objective
-    from netgain.jobs.adapters.boosters import sample_weights as sample_weights
-    from netgain.jobs.adapters.estimator import MoneyClassifier as MoneyClassifier
-    from netgain.jobs.adapters.scorer import scorer as scorer
-    from netgain.jobs.compare import compare as compare
-    from netgain.jobs.costs import costs as costs
-    from netgain.jobs.deploy.monitor import monitor as monitor
-    from netgain.jobs.deploy.policy import Policy as Policy
-    from netgain.jobs.deploy.policy import load as load
-    from netgain.jobs.evaluate import evaluate as evaluate
-    from netgain.jobs.fit import fit as fit
-    from netgain.jobs.importance import importance as importance
-    from netgain.jobs.result import Result as Result
-    from netgain.jobs.start.example import example as example
-    from netgain.jobs.start.init import template as template
-    from netgain.jobs.totals import best_cutoff as best_cutoff
-    from netgain.jobs.totals import gain as gain
+    from netgain.files.options import Reading as Reading
+    from netgain.integrations.boosters import objective as objective
+    from netgain.integrations.boosters import sample_weights as sample_weights
+    from netgain.integrations.estimator import MoneyClassifier as MoneyClassifier
+    from netgain.integrations.scorer import scorer as scorer
 
 
 def __getattr__(name: str) -> Any:

@@ -44,7 +44,7 @@ def select(flags: Flags, chosen: Any, other: Any) -> Floats:
 
 
 @singledispatch
-def kept(values: PerRow) -> PerRow:
+def materialize(values: PerRow) -> PerRow:
     """Marks values that are used more than once, which an engine would otherwise work out each time."""
     return values
 
@@ -58,7 +58,7 @@ def pick(index: PerRow, options: Sequence[PerRow]) -> PerRow:
     return found
 
 
-def renumbered(codes: Ints) -> Ints:
+def renumber(codes: Ints) -> Ints:
     """From 0 up, in the same order and with no gaps."""
     return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
 

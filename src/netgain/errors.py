@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 
 
@@ -50,3 +51,17 @@ def in_rows(positions: Sequence[int]) -> str:
     if len(positions) == 1:
         return f"1 row (row {first})"
     return f"{len(positions):,} rows (rows {first}{', ...' if len(positions) > 5 else ''})"
+
+
+@dataclass(frozen=True)
+class Check:
+    code: str  # stable, and explained in the manual
+    cause: str
+    remedy: str = ""
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+    def to_dict(self) -> dict[str, str]:
+        return asdict(self) | {"message": self.message}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import milp
 
 from netgain.decide.allocation import Limit, allocate
-from netgain.decide.ties import best_action
+from netgain.decide.argmax import best_action
 from netgain.errors import InputError
 
 
@@ -26,20 +26,20 @@ def within(actions, limits):
     return ok
 
 
-def total(merit, actions):
-    return merit[np.arange(len(merit)), actions].sum(axis=-1)
+def total(utility, actions):
+    return utility[np.arange(len(utility)), actions].sum(axis=-1)
 
 
-def brute_force(merit, limits):
-    every = np.array(list(product(range(merit.shape[1]), repeat=len(merit))))
-    return total(merit, every[within(every, limits)]).max(initial=-np.inf)
+def brute_force(utility, limits):
+    every = np.array(list(product(range(utility.shape[1]), repeat=len(utility))))
+    return total(utility, every[within(every, limits)]).max(initial=-np.inf)
 
 
 def random_problem(seed, rows=None, equal_use=False):
     """A mix of ties, weights, budgets, free rows, periods, scales and limits on any or every action."""
     rng = np.random.default_rng(seed)
     rows, width = rows or rng.integers(1, 8), rng.integers(2, 5)
-    merit = rng.integers(-2, 3, (rows, width)) if rng.random() < 0.5 else rng.normal(size=(rows, width))
+    utility = rng.integers(-2, 3, (rows, width)) if rng.random() < 0.5 else rng.normal(size=(rows, width))
     weights = [np.ones(rows), rng.integers(0, 4, rows), rng.uniform(0.1, 3, rows)]
     weight = weights[0 if equal_use else rng.integers(3)].astype(float)
     periods = [None, rng.integers(0, 2, rows), rng.integers(0, 3, rows)]
@@ -53,7 +53,7 @@ def random_problem(seed, rows=None, equal_use=False):
         allowed = np.round(rng.uniform(0, 0.7, kind + 1) * use.sum() / (kind + 1), rng.integers(2))
         limits.append(Limit(int(action), use, allowed, periods[kind]))
     prefer = rng.integers(0, width, rows) if rng.random() < 0.5 else int(rng.integers(width))
-    return merit * weight[:, None] * 10.0 ** rng.choice([-7, 0, 0, 8]), limits, prefer
+    return utility * weight[:, None] * 10.0 ** rng.choice([-7, 0, 0, 8]), limits, prefer
 
 
 seeds = st.integers(0, 2**32)
@@ -62,42 +62,44 @@ seeds = st.integers(0, 2**32)
 @settings(max_examples=400)
 @given(seeds)
 def test_small_problems_equal_brute_force(seed):
-    merit, limits, prefer = random_problem(seed)
-    best = brute_force(merit, limits)
+    utility, limits, prefer = random_problem(seed)
+    best = brute_force(utility, limits)
     if best == -np.inf:
         with pytest.raises(InputError, match="can't all be met"):
-            allocate(merit, limits, prefer)
+            allocate(utility, limits, prefer)
         return
-    result = allocate(merit, limits, prefer)
-    tolerance = 1e-9 * np.abs(merit).max()
+    result = allocate(utility, limits, prefer)
+    tolerance = 1e-9 * np.abs(utility).max()
     assert within(result.actions, limits)
-    assert total(merit, result.actions) == pytest.approx(best, abs=tolerance)
+    assert total(utility, result.actions) == pytest.approx(best, abs=tolerance)
     assert 0 <= result.gap <= tolerance
 
 
 @given(seeds, st.sampled_from([1, 2, 3, 5, 300]), st.sampled_from("CF"), st.booleans())
 def test_best_action_breaks_ties_by_preference_then_index(seed, width, order, per_row):
     rng = np.random.default_rng(seed)
-    merit = np.array(rng.integers(-2, 2, (30, width)), float, order=order)
+    utility = np.array(rng.integers(-2, 2, (30, width)), float, order=order)
     prefer = rng.integers(0, width, 30) if per_row else int(rng.integers(width))
-    pairs = zip(merit.tolist(), np.broadcast_to(prefer, 30), strict=True)
-    assert best_action(merit, prefer).tolist() == [p if m[p] == max(m) else m.index(max(m)) for m, p in pairs]
+    pairs = zip(utility.tolist(), np.broadcast_to(prefer, 30), strict=True)
+    assert best_action(utility, prefer).tolist() == [
+        p if m[p] == max(m) else m.index(max(m)) for m, p in pairs
+    ]
 
 
 def test_best_action_takes_rounding_for_a_tie_and_no_more():
-    merit = np.array([[0.1 + 0.2, 0.3, -np.inf], [0.3 + 1e-9, 0.3, -1e15], [-np.inf, -np.inf, np.inf]])
-    assert best_action(merit, 1).tolist() == [1, 0, 2]
+    utility = np.array([[0.1 + 0.2, 0.3, -np.inf], [0.3 + 1e-9, 0.3, -1e15], [-np.inf, -np.inf, np.inf]])
+    assert best_action(utility, 1).tolist() == [1, 0, 2]
 
 
-def integer_program(merit, limits):
-    rows, width = merit.shape
+def integer_program(utility, limits):
+    rows, width = utility.shape
     constraints = [(np.kron(np.eye(rows), np.ones(width)), 1, 1)]
     for limit in limits:
         periods = np.arange(len(limit.allowed))[:, None] == (0 if limit.period is None else limit.period)
         constraints.append(
             (np.kron(periods * limit.use, np.eye(width)[limit.action]), -np.inf, limit.allowed)
         )
-    scaled = merit.ravel() / np.abs(merit).max() * 1e3
+    scaled = utility.ravel() / np.abs(utility).max() * 1e3
     result = milp(-scaled, integrality=1, bounds=(0, 1), constraints=constraints, options={"node_limit": 200})
     return None if result.x is None else result.x.reshape(rows, width).argmax(axis=1)
 
@@ -105,49 +107,49 @@ def integer_program(merit, limits):
 @settings(max_examples=40)
 @given(seeds, st.sampled_from([20, 60]))
 def test_no_allocation_beats_the_gap(seed, rows):
-    merit, limits, prefer = random_problem(seed, rows)
-    rival = integer_program(merit, limits)
+    utility, limits, prefer = random_problem(seed, rows)
+    rival = integer_program(utility, limits)
     assume(rival is not None and within(rival, limits))
-    result = allocate(merit, limits, prefer)
+    result = allocate(utility, limits, prefer)
     assert within(result.actions, limits)
-    assert total(merit, result.actions) + result.gap >= total(merit, rival) - 1e-9 * np.abs(merit).max()
+    assert total(utility, result.actions) + result.gap >= total(utility, rival) - 1e-9 * np.abs(utility).max()
 
 
 def counted_problem(seed):
     """Counts on different actions over the same periods, with action 0 unlimited."""
     rng = np.random.default_rng(seed)
     rows, width, periods = rng.integers(1, 60), rng.integers(2, 8), rng.integers(1, 4)
-    merit = rng.normal(size=(rows, width)).round(rng.choice([0, 9]))
+    utility = rng.normal(size=(rows, width)).round(rng.choice([0, 9]))
     period = rng.integers(0, periods, rows)
     limited = range(1, rng.integers(2, width + 1))
-    return merit, [count(a, rows, *rng.integers(0, 6, periods), period=period) for a in limited]
+    return utility, [count(a, rows, *rng.integers(0, 6, periods), period=period) for a in limited]
 
 
 @given(seeds)
 def test_a_price_is_the_gain_from_one_more_place_under_up_to_four_limits(seed):
-    merit, limits = counted_problem(seed)
+    utility, limits = counted_problem(seed)
     limits = limits[:4]
-    result = allocate(merit, limits, 0)
+    result = allocate(utility, limits, 0)
     assert result.gap == 0
     for index, limit in enumerate(limits):
         more = replace(limit, allowed=limit.allowed + (np.arange(len(limit.allowed)) == 0))
-        actions = allocate(merit, [*limits[:index], more, *limits[index + 1 :]], 0).actions
-        gain = total(merit, actions) - total(merit, result.actions)
+        actions = allocate(utility, [*limits[:index], more, *limits[index + 1 :]], 0).actions
+        gain = total(utility, actions) - total(utility, result.actions)
         assert result.prices[index][0] == pytest.approx(gain, abs=1e-8)
 
 
 @given(seeds)
 def test_prices_decide_each_row_as_the_batch_does_up_to_ties(seed):
-    merit, limits = counted_problem(seed)
-    result, net = allocate(merit, limits, 0), merit.copy()
+    utility, limits = counted_problem(seed)
+    result, net = allocate(utility, limits, 0), utility.copy()
     for limit, price in zip(limits, result.prices, strict=True):
         net[:, limit.action] -= price[limit.period] * limit.use
     assert total(net, result.actions) == pytest.approx(net.max(axis=1).sum(), abs=1e-8)
 
 
 def test_a_budget_is_not_spent_greedily_and_is_priced_in_its_own_unit():
-    merit = np.array([[0, 66.0], [0, 50], [0, 50]])
-    result = allocate(merit, [Limit(1, np.array([6.0, 5, 5]), np.array([10.0]))], 0)
+    utility = np.array([[0, 66.0], [0, 50], [0, 50]])
+    result = allocate(utility, [Limit(1, np.array([6.0, 5, 5]), np.array([10.0]))], 0)
     assert (result.actions.tolist(), result.prices[0].tolist(), result.gap) == ([0, 1, 1], [10], 0)
 
 
@@ -158,12 +160,12 @@ def test_equal_rows_are_served_by_preference_and_then_in_order():
 
 @given(seeds)
 def test_a_row_has_its_preferred_action_unless_that_loses_merit_or_has_no_room(seed):
-    merit, limits, prefer = random_problem(seed)
-    assume(brute_force(merit, limits) > -np.inf)
-    actions = allocate(merit, limits, prefer).actions
-    for row, favourite in enumerate(np.broadcast_to(prefer, len(merit))):
-        if favourite != actions[row] and merit[row, favourite] == merit[row, actions[row]]:
-            assert not within(np.where(np.arange(len(merit)) == row, favourite, actions), limits)
+    utility, limits, prefer = random_problem(seed)
+    assume(brute_force(utility, limits) > -np.inf)
+    actions = allocate(utility, limits, prefer).actions
+    for row, favourite in enumerate(np.broadcast_to(prefer, len(utility))):
+        if favourite != actions[row] and utility[row, favourite] == utility[row, actions[row]]:
+            assert not within(np.where(np.arange(len(utility)) == row, favourite, actions), limits)
 
 
 @pytest.mark.parametrize(
@@ -176,8 +178,8 @@ def test_a_row_has_its_preferred_action_unless_that_loses_merit_or_has_no_room(s
     ],
 )
 def test_rounding_neither_costs_a_place_nor_gives_one(use, allowed, served):
-    merit = np.tile([0.0, 1.0], (len(use), 1))
-    assert allocate(merit, [Limit(1, np.array(use), np.array([allowed]))], 0).actions.sum() == served
+    utility = np.tile([0.0, 1.0], (len(use), 1))
+    assert allocate(utility, [Limit(1, np.array(use), np.array([allowed]))], 0).actions.sum() == served
 
 
 def test_a_huge_period_does_not_blur_a_small_one():
@@ -204,13 +206,13 @@ def test_identical_rows_fill_two_limits_exactly():
 
 def test_a_large_problem_with_mixed_limits_is_within_a_hair_of_its_bound_and_repeats(capfd):
     rng, rows = np.random.default_rng(1), 20_000
-    merit = rng.normal(size=(rows, 3))
+    utility = rng.normal(size=(rows, 3))
     daily = count(2, rows, *[40] * 30, period=rng.integers(0, 30, rows))
     limits = [daily, Limit(1, rng.lognormal(size=rows), np.array([900.0])), count(1, rows, 1_500)]
-    result = allocate(merit, limits, 0)
+    result = allocate(utility, limits, 0)
     assert within(result.actions, limits)
-    assert result.gap < 1e-4 * total(merit, result.actions)
-    assert np.array_equal(result.actions, allocate(np.asfortranarray(merit), limits, 0).actions)
+    assert result.gap < 1e-4 * total(utility, result.actions)
+    assert np.array_equal(result.actions, allocate(np.asfortranarray(utility), limits, 0).actions)
     assert capfd.readouterr() == ("", "")
 
 
@@ -227,7 +229,7 @@ def test_limits_that_cannot_all_be_met_are_named():
 
 
 @pytest.mark.parametrize(
-    ("merit", "use", "allowed", "message"),
+    ("utility", "use", "allowed", "message"),
     [
         (1, -1, 1, r"'ward' is blank, infinite or negative in 1 row \(row 2\)"),
         (1, np.nan, 1, "'ward' is blank, infinite or negative"),
@@ -235,7 +237,7 @@ def test_limits_that_cannot_all_be_met_are_named():
         (np.nan, 1, 1, "expected gain is blank or infinite"),
     ],
 )
-def test_bad_figures_are_refused(merit, use, allowed, message):
+def test_bad_figures_are_refused(utility, use, allowed, message):
     limit = Limit(1, np.array([1.0, use]), np.array([allowed]), name="ward")
     with pytest.raises(InputError, match=message):
-        allocate(np.array([[0, 1.0], [0, merit]]), [limit], 0)
+        allocate(np.array([[0, 1.0], [0, utility]]), [limit], 0)

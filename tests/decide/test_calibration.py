@@ -12,7 +12,7 @@ ONES = np.ones(len(TRUTH))
 
 
 def test_good_probabilities_are_left_alone():
-    assert Calibration.learn(Scores(TRUTH, 1, True), OUTCOME, ONES).changes_nothing
+    assert Calibration.fit(Scores(TRUTH, 1, True), OUTCOME, ONES).changes_nothing
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_good_probabilities_are_left_alone():
     ids=["resampled", "overconfident", "reversed", "other outcome", "points", "bent"],
 )
 def test_distorted_scores_come_back_to_the_true_chance(scores):
-    found = Calibration.learn(scores, OUTCOME, ONES).probabilities(scores)
+    found = Calibration.fit(scores, OUTCOME, ONES).probabilities(scores)
     assert np.abs(found[:, 1] - TRUTH).mean() < 0.004
     assert found.sum(axis=1) == pytest.approx(1)
 
@@ -36,7 +36,7 @@ def test_distorted_scores_come_back_to_the_true_chance(scores):
 def test_weights_restore_a_thinned_outcome():
     weight = np.where(OUTCOME == 1, 1.0, 5.0)
     scores = Scores(TRUTH, 1, True)
-    found = Calibration.learn(scores, OUTCOME, weight).probabilities(scores)[:, 1]
+    found = Calibration.fit(scores, OUTCOME, weight).probabilities(scores)[:, 1]
     assert np.abs(found - 1 / (1 + 5 * np.exp(-LOGIT))).mean() < 0.002
 
 
@@ -46,5 +46,5 @@ def test_many_outcomes_are_calibrated_together():
     bent = truth**2 * [1, 1, 4, 9]
     scores = Scores(bent / bent.sum(axis=1, keepdims=True), are_probabilities=True)
     assert (
-        np.abs(Calibration.learn(scores, outcome, ONES[:20_000]).probabilities(scores) - truth).mean() < 0.006
+        np.abs(Calibration.fit(scores, outcome, ONES[:20_000]).probabilities(scores) - truth).mean() < 0.006
     )

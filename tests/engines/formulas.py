@@ -7,9 +7,9 @@ import polars as pl
 
 from netgain.case.formula import parse
 from netgain.case.labels import mapped
-from netgain.engines.arithmetic import expression, labelled
-from netgain.engines.columns import Columns
-from netgain.engines.remote import placed
+from netgain.engines.columns import EngineColumns
+from netgain.engines.formulas import expression, to_labels
+from netgain.engines.lazy_table import locate
 
 NUMBERS = [0.0, 1.0, -1.0, 3.0, -2.5, 0.3, 30.0, 1e300]
 GRID = pl.DataFrame(list(product(NUMBERS, NUMBERS)), schema=["a", "b"], orient="row").with_columns(
@@ -36,12 +36,12 @@ CORNERS = [
 
 
 def hold_equal(table, texts):
-    columns = Columns.of(placed(table, False), GRID.columns)
-    sheet = columns.sheet
+    columns = EngineColumns.of(locate(table, False), GRID.columns)
+    query = columns.query
     values = {name: columns.numbers(name) for name in "ab"} | {"k": 3.0}
-    values |= {name: labelled(sheet, columns.raw(name)) for name in "tu"}
-    found = {text: expression(sheet, parse(text), values, frozenset("tu")) for text in texts}
-    summed = sheet.tally({"n": columns.raw("n")}, lows=found)
+    values |= {name: to_labels(query, columns.raw(name)) for name in "tu"}
+    found = {text: expression(query, parse(text), values, frozenset("tu")) for text in texts}
+    summed = query.aggregate({"n": columns.raw("n")}, lows=found)
     known = {name: GRID[name].to_numpy() for name in "ab"} | {"k": np.float64(3)}
     known |= {name: mapped(GRID[name], str, object) for name in "tu"}
     for text in texts:

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import netgain
 from netgain import Case, InputError
-from netgain.engines import histogram, natives, remote
+from netgain.engines import backends, histogram, lazy_table
 
 every_engine = pytest.mark.parametrize("engine", ENGINES)
 TABLE = history()
@@ -124,7 +124,7 @@ def test_a_rule_learned_across_folds_gets_the_wider_margin_that_it_has_in_memory
         return found["uplift"] - found["uplift_low"]
 
     usual = margin()
-    monkeypatch.setattr("netgain.appraise.comparison.CROSSED", 1.0)
+    monkeypatch.setattr("netgain.evaluation.comparison.CROSS_FIT_MARGIN", 1.0)
     assert usual == pytest.approx(1.15 * margin())
 
 
@@ -209,9 +209,9 @@ def test_a_group_never_teaches_the_rule_that_judges_it(roles):
 
 
 def test_what_comes_back_does_not_grow_with_the_rows(monkeypatch):
-    heights, collect = [], natives.Polars.collect
+    heights, collect = [], backends.Polars.collect
     monkeypatch.setattr(
-        natives.Polars, "collect", lambda *given: heights.append(len(got := collect(*given))) or got
+        backends.Polars, "collect", lambda *given: heights.append(len(got := collect(*given))) or got
     )
     summed(payments(400_000), simple(), scores="score", rules=["auto", "best-cutoff"])
     assert max(heights) < 80_000
@@ -303,7 +303,7 @@ def test_what_needs_every_row_is_collected_while_that_is_wise(monkeypatch):
     case, relation = simple(capacity={"block": {"share": 0.02}}), inside("duckdb", TABLE)
     wanted = netgain.evaluate(TABLE, case, scores="score").table()
     assert netgain.evaluate(relation, case, scores="score").table().equals(wanted)
-    monkeypatch.setattr(remote, "LARGEST_COLLECTED", 1_000)
+    monkeypatch.setattr(lazy_table, "LARGEST_COLLECTED", 1_000)
     with pytest.raises(InputError, match="inside DuckDB on 3,000 rows"):
         netgain.evaluate(relation, case, scores="score")
     assert netgain.evaluate(relation, case, scores="score", in_memory=True).table().equals(wanted)
@@ -315,7 +315,7 @@ def test_parquet_is_read_into_memory_until_it_is_large(tmp_path, monkeypatch):
     tables = (tmp_path / "parts", tmp_path / "one.parquet", TABLE.lazy())
     small = [netgain.evaluate(table, simple(), scores="score", rules=0.2, by="w") for table in tables]
     assert [len(result.ledger()) for result in small] == [3_000] * 3
-    monkeypatch.setattr(remote, "LARGEST_IN_MEMORY", 1_000)
+    monkeypatch.setattr(lazy_table, "LARGEST_IN_MEMORY", 1_000)
     for table, wanted in zip(tables, small, strict=True):
         found = netgain.evaluate(table, simple(), scores="score", rules=0.2, by="w")
         assert found.to_dict()["method"]["engine"] == "Polars"

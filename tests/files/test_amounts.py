@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from netgain.errors import InputError
-from netgain.files.tables import Needs, Reading, read_table
+from netgain.files.readers import Needs, Reading, read_table
 
 AMOUNT = Needs(numbers=frozenset({"amount"}))
 

@@ -6,9 +6,9 @@ from polars.testing import assert_frame_equal
 
 from netgain.errors import InputError
 from netgain.files import blocks, frames
-from netgain.files.tables import Needs, read_batches, read_table
+from netgain.files.readers import Needs, read_batches, read_table
 
-NEEDS = Needs(numbers=frozenset({"amount"}), moments=frozenset({"day"}), labels=frozenset({"id"}))
+NEEDS = Needs(numbers=frozenset({"amount"}), timestamps=frozenset({"day"}), labels=frozenset({"id"}))
 ROWS = 2500
 
 

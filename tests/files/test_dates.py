@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from netgain.errors import InputError
-from netgain.files.tables import Needs, Reading, read_table
+from netgain.files.readers import Needs, Reading, read_table
 
 
-def moments(*cells, dates=None):
-    table = read_table({"when": list(cells)}, Needs(moments=frozenset({"when"})), Reading(dates=dates))
+def timestamps(*cells, dates=None):
+    table = read_table({"when": list(cells)}, Needs(timestamps=frozenset({"when"})), Reading(dates=dates))
     return table.frame["when"].to_list()
 
 
@@ -30,7 +30,7 @@ def moments(*cells, dates=None):
     ],
 )
 def test_spellings_of_a_date(cell):
-    assert moments(cell) == [date(2025, 9, 23)]
+    assert timestamps(cell) == [date(2025, 9, 23)]
 
 
 @pytest.mark.parametrize(
@@ -47,28 +47,28 @@ def test_spellings_of_a_date(cell):
     ],
 )
 def test_spellings_of_a_time(cell):
-    assert moments(cell) == [datetime(2025, 9, 23, 14, 5)]
+    assert timestamps(cell) == [datetime(2025, 9, 23, 14, 5)]
 
 
 def test_a_month_is_its_first_day():
-    assert moments("2025-09", "Sep 2025", "9/2025") == [date(2025, 9, 1)] * 3
+    assert timestamps("2025-09", "Sep 2025", "9/2025") == [date(2025, 9, 1)] * 3
 
 
 def test_an_ambiguous_date_waits_for_the_option():
     with pytest.raises(InputError, match=r"'when'.*'03/04/2025'.*--dates day-first or --dates month-first"):
-        moments("03/04/2025")
-    assert moments("03/04/2025", dates="day-first") == [date(2025, 4, 3)]
-    assert moments("03/04/2025", dates="month-first") == [date(2025, 3, 4)]
+        timestamps("03/04/2025")
+    assert timestamps("03/04/2025", dates="day-first") == [date(2025, 4, 3)]
+    assert timestamps("03/04/2025", dates="month-first") == [date(2025, 3, 4)]
 
 
 def test_one_date_settles_its_column():
-    assert moments("03/04/2025", "03/14/2025")[0] == date(2025, 3, 4)
-    assert moments("03/04/2025", "14/03/2025")[0] == date(2025, 4, 3)
+    assert timestamps("03/04/2025", "03/14/2025")[0] == date(2025, 3, 4)
+    assert timestamps("03/04/2025", "14/03/2025")[0] == date(2025, 4, 3)
 
 
 def test_both_orders_in_a_column_are_refused():
     with pytest.raises(InputError, match="written in two ways"):
-        moments("14/03/2025", "03/14/2025")
+        timestamps("14/03/2025", "03/14/2025")
 
 
 @pytest.mark.parametrize(
@@ -76,11 +76,11 @@ def test_both_orders_in_a_column_are_refused():
 )
 def test_what_is_no_date_is_refused(cell):
     with pytest.raises(InputError, match=r"must hold a date.*row 3"):
-        moments("2025-01-01", "2025-01-02", cell)
+        timestamps("2025-01-01", "2025-01-02", cell)
 
 
 def test_a_time_column_may_hold_numbers():
-    assert moments("1", "2.5", "") == [1, 2.5, None]
+    assert timestamps("1", "2.5", "") == [1, 2.5, None]
 
 
 @given(
@@ -89,4 +89,4 @@ def test_a_time_column_may_hold_numbers():
 )
 def test_dates_survive_any_format(days, way):
     order = "month-first" if way.startswith("%m") else "day-first"
-    assert moments(*(day.strftime(way) for day in days), dates=order) == days
+    assert timestamps(*(day.strftime(way) for day in days), dates=order) == days

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from netgain.errors import InputError
-from netgain.files.tables import Needs, Reading, column_names, read_table
+from netgain.files.readers import Needs, Reading, column_names, read_table
 
 NEEDS = Needs(numbers=frozenset({"amount"}), labels=frozenset({"fraud"}))
 ROWS = [("Zoë, Müller", 1234.5, 0), ("NA", -12.0, 1), ("Françoise Lefèvre", 0.25, 0)]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from netgain.errors import InputError
-from netgain.files.tables import Needs, column_names, read_table
+from netgain.files.readers import Needs, column_names, read_table
 
 NEEDS = Needs(numbers=frozenset({"amount"}), labels=frozenset({"label"}))
 COLUMNS = {
@@ -69,7 +69,7 @@ def test_pandas_needs_no_pyarrow():
         import sys
         sys.modules["pyarrow"] = None
         import pandas as pd
-        from netgain.files.tables import read_table
+        from netgain.files.readers import read_table
         table = pd.DataFrame({"s": ["a", None], "c": pd.Categorical(["b", None]), 0: pd.array([1, None])})
         assert read_table(table).frame.rows() == [("a", "b", 1), (None, None, None)]
     """
@@ -79,7 +79,7 @@ def test_pandas_needs_no_pyarrow():
 def test_a_pandas_index_is_read_only_when_named():
     table = pd.DataFrame({"x": [1, 2]}, index=pd.date_range("2025-01-01", periods=2, tz=UTC, name="day"))
     assert read_table(table).frame.columns == ["x"]
-    assert read_table(table, Needs(moments=frozenset({"day"}))).frame["day"][1] == datetime(2025, 1, 2)
+    assert read_table(table, Needs(timestamps=frozenset({"day"}))).frame["day"][1] == datetime(2025, 1, 2)
 
 
 def test_nested_features_are_left_out_aloud():
@@ -98,7 +98,7 @@ def test_long_decimal_ids_stay_exact():
 
 
 def test_lenient_columns_are_forced_and_counted():
-    needs = Needs(lenient_numbers=frozenset({"x", "y"}), lenient_moments=frozenset({"day"}))
+    needs = Needs(lenient_numbers=frozenset({"x", "y"}), lenient_timestamps=frozenset({"day"}))
     table = read_table(
         {"x": ["high", "low", "3"], "y": [None] * 3, "day": ["soon", "2 Jan 2025", None]}, needs
     )

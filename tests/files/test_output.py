@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from netgain.errors import InputError
-from netgain.files.output import check_target, whole
-from netgain.files.tables import read_table
+from netgain.files.atomic_write import atomic_write, check_target
+from netgain.files.readers import read_table
 from netgain.files.writers import TABLE_SUFFIXES, write_batches
 
 TABLE = pl.DataFrame({"x": [0.1, None, 1 / 3], "name": ["a,b", 'é"', "c\nd"], "day": [date(2025, 1, 2)] * 3})
@@ -105,7 +105,7 @@ def test_an_output_has_ordinary_permissions_or_keeps_its_own(tmp_path):
     (tmp_path / "ordinary").touch()
     (tmp_path / "private").touch(0o600)
     for name in ("new", "private"):
-        with whole(tmp_path / name) as draft:
+        with atomic_write(tmp_path / name) as draft:
             draft.write_text("x")
     assert (tmp_path / "new").stat().st_mode == (tmp_path / "ordinary").stat().st_mode
     assert (tmp_path / "private").stat().st_mode & 0o777 == 0o600

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from netgain.errors import InputError
-from netgain.files import workbook
-from netgain.files.tables import Needs, Reading, read_table
+from netgain.files import excel
+from netgain.files.readers import Needs, Reading, read_table
 
 AMOUNT = Needs(numbers=frozenset({"amount"}))
 
@@ -60,7 +60,7 @@ def test_a_header_alone_is_an_empty_table(tmp_path):
 
 
 def test_a_workbook_past_the_size_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MOST_UNPACKED", 1 << 20)
+    monkeypatch.setattr(excel, "MOST_UNPACKED", 1 << 20)
     with pytest.raises(InputError, match="the limit for a workbook is 1 MB"):
         read_table(book(tmp_path, data=[[f"{row}" + "x" * 30_000] for row in range(40)]))
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from netgain.case.splits import Layout
-from netgain.learn.task import Task
+from netgain.case.splits import Splitter
+from netgain.learn.base import Task
 
 
 def task_of(x, y, outcomes=2, levels=None, weight=None, amount=None, time=None, groups=None, **more):
@@ -13,8 +13,8 @@ def task_of(x, y, outcomes=2, levels=None, weight=None, amount=None, time=None, 
     action, outcome = np.ogrid[:outcomes, :outcomes]
     gains = -action - amount[:, None, None] * np.maximum(outcome - action, 0)
     weight = np.ones(len(y)) if weight is None else weight
-    layout = Layout(len(y), y, groups, time)
-    return Task(x, levels or (0,) * x.shape[1], y, outcomes, weight, layout, **{"gains": gains, **more})
+    splitter = Splitter(len(y), y, groups, time)
+    return Task(x, levels or (0,) * x.shape[1], y, outcomes, weight, splitter, **{"gains": gains, **more})
 
 
 def drawn(rows, logit=lambda x: 2 * x[:, 0] - 2, width=4, seed=0, **more):

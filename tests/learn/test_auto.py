@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from learn.tasks import drawn, earned, share_of_possible, task_of
 
-from netgain.learn.outcomes import auto as auto_module
-from netgain.learn.outcomes import bagging, blend
-from netgain.learn.outcomes.auto import auto
-from netgain.learn.outcomes.linear import logistic, money_linear
+from netgain.learn.classification import auto as auto_module
+from netgain.learn.classification import bagging, ensemble_selection
+from netgain.learn.classification.auto import auto
+from netgain.learn.classification.linear import logistic, money_linear
 
 
 def test_it_matches_a_linear_model_where_the_truth_is_linear():
@@ -54,7 +54,7 @@ def test_held_out_scores_come_from_models_that_did_not_see_the_rows():
 def test_thinning_keeps_probabilities_true_and_the_held_out_rows_representative(monkeypatch):
     monkeypatch.setattr(bagging, "COMMON_ROWS", 0)
     monkeypatch.setattr(bagging, "COMMON_RATIO", 4)
-    monkeypatch.setattr(blend, "HELD_OUT_ROWS", 10_000)
+    monkeypatch.setattr(ensemble_selection, "HELD_OUT_ROWS", 10_000)
     task, truth = drawn(20_000, lambda x: x[:, 0] - 4.5)
     assert len(bagging.thinned(task)[0]) < 2500
     fit = auto(task)
@@ -78,7 +78,9 @@ def test_a_larger_budget_tries_more_candidates(monkeypatch):
     """On a clock that ticks once for each finished candidate."""
     tried = []
     monkeypatch.setattr("time.monotonic", lambda: len(tried))
-    monkeypatch.setattr(auto_module, "calibrated", lambda *given: tried.append(1) or blend.calibrated(*given))
+    monkeypatch.setattr(
+        auto_module, "calibrated", lambda *given: tried.append(1) or ensemble_selection.calibrated(*given)
+    )
     counts = []
     for budget in (0.001, 8, None):
         tried.clear()

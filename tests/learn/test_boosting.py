@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from learn.tasks import drawn
 
-from netgain.learn.boosting import Trees
+from netgain.learn.lightgbm_trees import Trees
 
 
 @pytest.mark.parametrize("settings", [{}, {"objective": "multiclass", "num_class": 3}])

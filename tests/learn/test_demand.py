@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from netgain.case.splits import Layout
-from netgain.learn.quantities.lineup import FIRST_ROWS, LEARNERS
-from netgain.learn.quantities.series import Series
-from netgain.learn.task import Task
+from netgain.case.splits import Splitter
+from netgain.learn.base import Task
+from netgain.learn.regression.models import FIRST_ROWS, LEARNERS
+from netgain.learn.regression.series import Series
 
 auto = LEARNERS["auto"]
 
@@ -16,7 +16,7 @@ auto = LEARNERS["auto"]
 def task_of(x, y, levels=None, time=None, weight=None):
     x = np.asarray(x, np.float32)
     weight = np.ones(len(y)) if weight is None else weight
-    return Task(x, levels or (0,) * x.shape[1], np.asarray(y, float), 0, weight, Layout(len(y), time=time))
+    return Task(x, levels or (0,) * x.shape[1], np.asarray(y, float), 0, weight, Splitter(len(y), time=time))
 
 
 def shops(days=240):
@@ -31,7 +31,7 @@ def shops(days=240):
 
 
 def test_importing_the_learners_loads_nothing_heavy():
-    code = "import sys, netgain.learn.quantities.lineup; assert not {'lightgbm', 'sklearn', 'scipy'} & set(sys.modules)"
+    code = "import sys, netgain.learn.regression.models; assert not {'lightgbm', 'sklearn', 'scipy'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -49,7 +49,7 @@ def test_stores_and_products_are_found_and_offers_are_not():
 @pytest.mark.parametrize("name", ["linear", "auto"])
 def test_series_of_every_size_are_forecast_with_their_own_spread(name):
     task, mean = shops()
-    past, future = np.flatnonzero(task.layout.time < 200), task.layout.time >= 200
+    past, future = np.flatnonzero(task.splitter.time < 200), task.splitter.time >= 200
     values = LEARNERS[name](task.take(past)).model.predict(task.x[future])
     assert values.mean(axis=1) == pytest.approx(mean[future], rel=0.15, abs=1)
     is_open = mean[future] > 0
@@ -105,9 +105,9 @@ def test_a_level_that_has_always_swung_back_is_expected_to_again():
 
 def test_held_out_forecasts_know_nothing_of_later_rows():
     task, _ = shops()
-    changed = replace(task, y=np.where(task.layout.time >= 230, 5 * task.y, task.y))
+    changed = replace(task, y=np.where(task.splitter.time >= 230, 5 * task.y, task.y))
     (rows, before), (_, after) = (LEARNERS["linear"](each).held_out for each in (task, changed))
-    assert task.layout.time[rows].min() >= 80
+    assert task.splitter.time[rows].min() >= 80
     assert after.mean() == pytest.approx(before.mean(), rel=0.05)
 
 

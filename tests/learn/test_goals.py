@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from learn.tasks import task_of
 
-from netgain.learn.outcomes.goals import likelihood
+from netgain.learn.classification.losses import likelihood
 
 
 @pytest.mark.parametrize("heed", [0, 0.5, 1])

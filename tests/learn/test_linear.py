@@ -3,7 +3,7 @@ from learn.tasks import drawn
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
-from netgain.learn.outcomes.linear import logistic, naive_bayes
+from netgain.learn.classification.linear import logistic, naive_bayes
 
 
 def test_plain_models_agree_with_scikit_learn():

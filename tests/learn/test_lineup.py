@@ -7,7 +7,7 @@ import pytest
 from learn.tasks import drawn, share_of_possible, task_of
 
 from netgain.errors import InputError
-from netgain.learn.outcomes.lineup import LEARNERS
+from netgain.learn.classification.models import LEARNERS
 
 each_learner = pytest.mark.parametrize("name", LEARNERS)
 
@@ -125,6 +125,6 @@ def test_missing_openmp_says_how_to_install_it(monkeypatch, tmp_path):
 
 
 def test_the_lineup_loads_nothing_heavy():
-    code = "import sys, netgain.learn.outcomes.tuning; print(*sys.modules)"
+    code = "import sys, netgain.learn.classification.tuning; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"lightgbm", "scipy", "sklearn", "xgboost"} & set(loaded.split())

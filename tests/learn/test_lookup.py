@@ -7,8 +7,8 @@ import pytest
 from tables import payments, simple
 
 import netgain
-from netgain.learn.boosting import Trees
-from netgain.learn.lookup import Lookup
+from netgain.learn.lightgbm_trees import Trees
+from netgain.learn.quickscorer import Lookup
 
 SETTINGS = {
     "stumps": {"num_leaves": 2},

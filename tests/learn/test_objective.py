@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netgain.learn.outcomes.objective import (
+from netgain.learn.classification.objectives import (
     as_logits,
     base_logits,
     log_loss,

@@ -3,8 +3,8 @@ import inspect
 import pytest
 from learn.tasks import drawn, task_of
 
-from netgain.learn.outcomes.lineup import LEARNERS
-from netgain.learn.outcomes.tuning import SPACES, trials, tune
+from netgain.learn.classification.models import LEARNERS
+from netgain.learn.classification.tuning import SPACES, trials, tune
 
 
 def test_auto_is_left_alone_and_every_other_learner_has_settings_that_it_takes():

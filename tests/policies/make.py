@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import netgain
-from netgain.jobs.deploy.stored import FORMAT
+from netgain.policy_file.save_load import FORMAT
 
 NEW_ROWS = 12
 PAYMENTS = {

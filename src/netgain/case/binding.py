@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats, Ints, total
-from netgain.case import faults
+from netgain.case import messages
 from netgain.case.case import MAX_CHOICES, Case
 from netgain.case.labels import encode, label, mapped, refuse_blanks
-from netgain.case.rows import Rows, later_amounts, predicts_number, rows_with
+from netgain.case.rows import Rows, delayed_amounts, has_numeric_outcome, rows_with
 from netgain.errors import InputError, in_rows
 
 CALENDAR = {"hour": "1h", "day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
@@ -19,9 +19,9 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
     """Check and convert the columns that `case` names. Roles whose column isn't in `table` stay empty."""
     roles, present = case.columns, set(table.columns)
     if outcomes and table.is_empty():
-        raise faults.no_rows()
+        raise messages.no_rows()
     outcome: Array = np.empty(0, np.int8)
-    if outcomes and predicts_number(case):
+    if outcomes and has_numeric_outcome(case):
         outcome = numbers(table[case.outcome], start)
     elif outcomes:
         outcome = encode(table[case.outcome], case.outcome_choices, start)
@@ -39,16 +39,16 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         columns,
         outcome,
         weights=_weights(table[roles.weight], start) if roles.weight in present else None,
-        today=actions_in(table[today], case, start) if today in present else None,
+        baseline_actions=encode_actions(table[today], case, start) if today in present else None,
         periods={per: codes(period_column(table, per, case), start) for per in pers},
         groups=codes(table[roles.group]) if roles.group in present else None,
-        time=_moments(table[roles.time]) if roles.time in present and outcomes else None,
+        time=_timestamps(table[roles.time]) if roles.time in present and outcomes else None,
     )
     if outcomes:
-        for name, index in later_amounts(case):
+        for name, index in delayed_amounts(case):
             if (unknown := ~np.isfinite(columns[name]) & rows_with(rows, index)).any():
                 where = f"{rows.where(unknown)}, where the gain depends on it"
-                raise faults.blank(name, where, "blank or infinite")
+                raise messages.blank(name, where, "blank or infinite")
     return rows
 
 
@@ -56,11 +56,11 @@ def numbers(column: pl.Series, start: int = 0) -> Floats:
     values = _floats(column)
     # One quick pass; the cells are searched only if it fails.
     if not math.isfinite(total(values)) and len(bad := np.flatnonzero(~np.isfinite(values))):
-        raise faults.blank(column.name, in_rows((bad + start).tolist()), "blank or infinite")
+        raise messages.blank(column.name, in_rows((bad + start).tolist()), "blank or infinite")
     return values
 
 
-def actions_in(column: pl.Series, case: Case, start: int = 0) -> Array:
+def encode_actions(column: pl.Series, case: Case, start: int = 0) -> Array:
     return numbers(column, start) if case.quantity else encode(column, case.action_choices, start)
 
 
@@ -84,13 +84,13 @@ def _payoff_column(column: pl.Series, kind: type, start: int) -> Array:
 def _weights(column: pl.Series, start: int) -> Floats:
     weights = numbers(column, start)
     if len(negative := np.flatnonzero(weights < 0)):
-        raise faults.negative_weight(column.name, in_rows((negative + start).tolist()))
+        raise messages.negative_weight(column.name, in_rows((negative + start).tolist()))
     if len(weights) > 1 and not weights.any():
-        raise faults.no_weight(column.name)
+        raise messages.no_weight(column.name)
     return weights
 
 
-def _moments(column: pl.Series) -> Floats:
+def _timestamps(column: pl.Series) -> Floats:
     refuse_blanks(column)
     return numbers(
         column.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6 if column.dtype.is_temporal() else column
@@ -108,10 +108,10 @@ def period_column(table: pl.DataFrame, per: str, case: Case) -> pl.Series:
     return (time.cast(pl.Datetime) if time.dtype == pl.Date else time).dt.truncate(CALENDAR[per])
 
 
-def outcomes_in(column: pl.Series) -> list[str]:
+def list_outcomes(column: pl.Series) -> list[str]:
     """The outcomes of a case that names none."""
     if column.is_empty():
-        raise faults.no_rows()
+        raise messages.no_rows()
     refuse_blanks(column)
     found = column.unique().sort()
     if len(found) > 10 * MAX_CHOICES:

@@ -12,16 +12,16 @@ from pydantic import BeforeValidator, ValidationError, field_validator, model_va
 
 from netgain.case.formula import Formula, parse
 from netgain.case.labels import Choices, indexed, label
-from netgain.case.sections import (
+from netgain.case.schema import (
     Amount,
     Capacity,
     Column,
-    Columns,
+    ColumnRoles,
     Figure,
     FormulaText,
     Names,
     Quantity,
-    Section,
+    Schema,
     Workload,
     explain,
     listed,
@@ -35,7 +35,7 @@ ANY = "*"  # stands for every outcome that an action's other cells don't name
 Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]
 
 
-class Case(Section):
+class Case(Schema):
     """What each action earns under each outcome, and what the columns mean.
 
     The keywords are the keys of a case file:
@@ -56,7 +56,7 @@ class Case(Section):
     gain: dict[str, dict[str, FormulaText]] = {}
     quantity: Quantity | None = None
     effect: str | None = None
-    columns: Columns = Columns()
+    columns: ColumnRoles = ColumnRoles()
     capacity: dict[str, Annotated[tuple[Capacity, ...], BeforeValidator(listed)]] = {}
     workload: Workload | None = None
 
@@ -217,7 +217,7 @@ class Case(Section):
 
     @classmethod
     def _advice(cls, key: str) -> str:
-        for table, section in (("columns", Columns), ("workload", Workload)):
+        for table, section in (("columns", ColumnRoles), ("workload", Workload)):
             if key in section.model_fields:
                 return f"It belongs under [{table}]."
         return super()._advice(key)

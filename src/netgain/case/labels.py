@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Ints
-from netgain.case import faults
+from netgain.case import messages
 from netgain.errors import InputError, in_rows, plain
 
 TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -46,7 +46,7 @@ def indexed(groups: Iterable[Iterable[object]], what: str) -> dict[str, int]:
 def refuse_blanks(column: pl.Series, start: int = 0) -> None:
     if column.null_count() or (column.dtype.is_float() and column.is_nan().any()):
         blank = (column.fill_nan(None) if column.dtype.is_float() else column).is_null().arg_true()
-        raise faults.blank(column.name, in_rows((blank + start).to_list()))
+        raise messages.blank(column.name, in_rows((blank + start).to_list()))
 
 
 def encode(column: pl.Series, choices: Choices, start: int = 0) -> Ints:
@@ -63,7 +63,7 @@ def encode(column: pl.Series, choices: Choices, start: int = 0) -> Ints:
     if None in codes or len(codes) < len(found):
         strange = found.filter(pl.Series([label(value) not in index for value in found]))
         rows = (column.is_in(strange.implode()).arg_true() + start).to_list()
-        raise faults.unlisted(column.name, strange, in_rows(rows), choices.kind, choices.written)
+        raise messages.unlisted(column.name, strange, in_rows(rows), choices.kind, choices.written)
     return np.array(codes, np.int8).take(_places(column, found))
 
 

@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from netgain.arrays import Array, Floats, PerRow, blockwise, kept, pick, select, total
-from netgain.case import faults
+from netgain.arrays import Array, Floats, PerRow, blockwise, materialize, pick, select, total
+from netgain.case import messages
 from netgain.case.formula import Formula
-from netgain.case.rows import Rows, Selection
+from netgain.case.rows import RowIndex, Rows
 
 Cells = Sequence[Sequence[PerRow]]  # by action and then by outcome
 
 
-def known(rows: Rows, part: Selection = slice(None)) -> dict[str, Any]:
+def known(rows: Rows, part: RowIndex = slice(None)) -> dict[str, Any]:
     """The names that a formula may use, for some of the rows."""
     return rows.case.assumed | {name: values[part] for name, values in rows.columns.items()}
 
 
-def evaluated(formula: Formula, rows: Rows) -> Floats:
+def evaluate_formula(formula: Formula, rows: Rows) -> Floats:
     return _finite(np.broadcast_to(formula(known(rows)), rows.size), rows, [formula])
 
 
-def earned_by(rows: Rows, part: Selection) -> Callable[[int], Any]:
+def earned_by(rows: Rows, part: RowIndex) -> Callable[[int], Any]:
     """For a block of rows: from an action to what it earned under the outcomes that came about."""
     values, outcome = known(rows, part), rows.outcome[part]
 
@@ -59,7 +59,7 @@ def by_action(rows: Rows) -> Floats:
     return _finite(gains, rows)
 
 
-def advantage(rows: Rows, action: int, other: int, part: Selection = slice(None)) -> tuple[Floats, float]:
+def advantage(rows: Rows, action: int, other: int, part: RowIndex = slice(None)) -> tuple[Floats, float]:
     """What `action` earned beyond `other` in each row, and all that `other` earned. Both are weighted."""
     earned, weights = earned_by(rows, part), rows.weight[part]
     floor = earned(other)
@@ -104,7 +104,7 @@ def foreseen(rows: Rows, part: slice = slice(None)) -> Iterator[list[PerRow]]:
 
 def _estimated(formula: Formula, values: dict[str, Any], rows: Rows, outcome: int, part: slice) -> Floats:
     """A formula need not be linear in the amount (a capped claim), so it is averaged, not the amount."""
-    later = {name: each[part].T for (name, under), each in rows.estimates.items() if under == outcome}
+    later = {name: each[part].T for (name, under), each in rows.delayed_forecasts.items() if under == outcome}
     return np.asarray(formula(values | later).mean(axis=0))
 
 
@@ -148,8 +148,8 @@ def expectation(cells: Sequence[PerRow], chances: Iterable[PerRow]) -> PerRow:
 
 def stakes(cells: Cells, action: PerRow, other: PerRow) -> tuple[PerRow, PerRow]:
     """By taking `action` in place of `other`: what the worst outcome would lose, and what the best would win."""
-    swings = [kept(pick(action, under) - pick(other, under)) for under in zip(*cells, strict=True)]
-    return kept(np.abs(reduce(np.minimum, swings, 0.0))), kept(reduce(np.maximum, swings, 0.0))
+    swings = [materialize(pick(action, under) - pick(other, under)) for under in zip(*cells, strict=True)]
+    return materialize(np.abs(reduce(np.minimum, swings, 0.0))), materialize(reduce(np.maximum, swings, 0.0))
 
 
 def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Floats, Floats], Floats]:
@@ -157,7 +157,7 @@ def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Fl
     case = rows.case
     assert case.quantity
     name, formula = case.quantity.name, case.formulas["quantity.gain"]
-    later = {} if hindsight else {column: v.mean(axis=1) for (column, _), v in rows.estimates.items()}
+    later = {} if hindsight else {column: v.mean(axis=1) for (column, _), v in rows.delayed_forecasts.items()}
 
     def gain(part: slice, quantity: Floats, outcome: Floats) -> Floats:
         values = known(rows, part) | {column: values[part] for column, values in later.items()}
@@ -168,13 +168,13 @@ def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Fl
 
 
 def _finite(gains: Floats, rows: Rows, formulas: list[Formula] | None = None) -> Floats:
-    if abs(total(gains)) < faults.LARGEST:
+    if abs(total(gains)) < messages.LARGEST:
         return gains
     bad = np.asarray(~np.isfinite(gains.reshape(rows.size, -1)).all(axis=1))
     if not bad.any():
-        raise faults.too_large()
+        raise messages.too_large()
     values = known(rows, np.flatnonzero(bad))
     usable = (f for f in formulas or rows.case.formulas.values() if f.names <= values.keys())
-    raise faults.undefined(
+    raise messages.undefined(
         next((f.text for f in usable if not np.isfinite(f(values)).all()), None), rows.where(bad)
     )

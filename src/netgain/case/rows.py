@@ -9,10 +9,10 @@ import numpy as np
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
-from netgain.case.splits import Layout, thinned
+from netgain.case.splits import Splitter, subsample_indices
 from netgain.errors import in_rows
 
-Selection = Ints | slice
+RowIndex = Ints | slice
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class Rows:
     columns: Mapping[str, Array]  # those that formulas read
     outcome: Array  # an outcome's index or a quantity; empty while outcomes are unknown
     weights: Floats | None = None
-    today: Array | None = None  # the baseline's actions, where a column holds them
+    baseline_actions: Array | None = None  # the baseline's actions, where a column holds them
     periods: Mapping[str, Ints] = field(default_factory=dict)  # by the `per` of a capacity limit
     groups: Ints | None = None
     time: Array | None = None
     # Amounts known only later, by column and outcome: a few equally likely values for each row.
-    estimates: Mapping[tuple[str, int], Floats] = field(default_factory=dict)
+    delayed_forecasts: Mapping[tuple[str, int], Floats] = field(default_factory=dict)
 
     @property
     def weight(self) -> Floats:
@@ -39,13 +39,13 @@ class Rows:
         return float(self.size if self.weights is None else self.weights.sum())
 
     @property
-    def layout(self) -> Layout:
-        return Layout(self.size, self.outcome if self.case.outcome_names else None, self.groups, self.time)
+    def splitter(self) -> Splitter:
+        return Splitter(self.size, self.outcome if self.case.outcome_names else None, self.groups, self.time)
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else (values.T * self.weights).T
 
-    def take(self, rows: Selection) -> "Rows":
+    def take(self, rows: RowIndex) -> "Rows":
         def pick(values: Any) -> Any:
             return None if values is None else values[rows]
 
@@ -61,35 +61,35 @@ class Rows:
             {name: values[rows] for name, values in self.columns.items()},
             self.outcome[rows] if len(self.outcome) else self.outcome,
             pick(self.weights),
-            pick(self.today),
+            pick(self.baseline_actions),
             {name: values[rows] for name, values in self.periods.items()},
             pick(self.groups),
             pick(self.time),
-            {key: values[rows] for key, values in self.estimates.items()},
+            {key: values[rows] for key, values in self.delayed_forecasts.items()},
         )
 
-    def sample(self, most: int, seed: int) -> tuple[Selection, "Rows"]:
+    def sample(self, most: int, seed: int) -> tuple[RowIndex, "Rows"]:
         """About `most` rows that stand for them all: rare outcomes are kept, common ones weighted up."""
         if self.size <= most:
             return slice(None), self
-        kept, factor = thinned(self.layout, most, seed)
+        kept, factor = subsample_indices(self.splitter, most, seed)
         rows = self.take(kept)
         return kept, replace(rows, weights=rows.weight * factor)
 
-    def under(self, case: Case) -> "Rows":
+    def with_case(self, case: Case) -> "Rows":
         return replace(self, case=case)
 
     def where(self, flags: Array) -> str:
         return in_rows(np.unique(np.asarray(self.position)[flags]).tolist())
 
 
-def predicts_number(case: Case) -> bool:
+def has_numeric_outcome(case: Case) -> bool:
     """Whether the outcome is a quantity. For an effect, scikit-learn's names for its scorers tell."""
     measures = ("error", "deviance", "r2", "explained_variance", "pinball")
     return bool(case.quantity) or any(word in (case.effect or "").lower() for word in measures)
 
 
-def later_amounts(case: Case) -> list[tuple[str, int]]:
+def delayed_amounts(case: Case) -> list[tuple[str, int]]:
     """Each column known only later, with each outcome under which the payoff needs it."""
     by_outcome = [[case.formulas["quantity.gain"]]] if case.quantity else list(zip(*case.cells, strict=True))
     return [

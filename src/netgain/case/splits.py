@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netgain.arrays import Array, Floats, Ints, renumbered
+from netgain.arrays import Array, Floats, Ints, renumber
 from netgain.errors import InputError
 
 WARM_UP = 1 / 3  # with time, this share of the rows only trains: a shorter past would undersell every model
@@ -20,7 +20,7 @@ class Fold(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Splitter:
     """What a split of `size` rows must respect."""
 
     size: int
@@ -28,30 +28,30 @@ class Layout:
     groups: Ints | None = None  # never on both sides
     time: Array | None = None  # the future never trains
 
-    def take(self, rows: Ints) -> "Layout":
+    def take(self, rows: Ints) -> "Splitter":
         parts = (None if part is None else part[rows] for part in (self.strata, self.groups, self.time))
-        return Layout(len(rows), *parts)
+        return Splitter(len(rows), *parts)
 
     def folds(self, count: int, seed: int, repeats: int = 1) -> list[Fold]:
         """Up to `count` folds a repeat: fewer where there are too few rows, groups or moments."""
         if self.time is not None:
             return self._forward(self.time, count)
         rng = np.random.default_rng(seed)
-        deals = (self.deal(count, rng) for _ in range(repeats))
+        deals = (self.assign_folds(count, rng) for _ in range(repeats))
         folds = (Fold(np.flatnonzero(d != k), np.flatnonzero(d == k)) for d in deals for k in range(count))
         return [fold for fold in folds if len(fold.test)]
 
-    def deal(self, count: int, rng: np.random.Generator) -> Ints:
+    def assign_folds(self, count: int, rng: np.random.Generator) -> Ints:
         """A fold for each row, dealt like cards from a deck sorted by stratum."""
         strata = np.zeros(self.size, np.int8) if self.strata is None else self.strata
         if self.groups is None:
             deck = rng.permutation(self.size)
             return _dealt(deck[np.argsort(strata[deck], kind="stable")], count)
-        sizes = np.bincount(group := renumbered(self.groups))
+        sizes = np.bincount(group := renumber(self.groups))
         rarest = np.full(len(sizes), self.size)
         np.minimum.at(rarest, group, np.bincount(strata)[strata])
         # Sizes are compared by their order of magnitude, so that repeats still deal differently.
-        kind = renumbered(64 * renumbered(rarest) + 63 - np.log2(sizes).astype(int))
+        kind = renumber(64 * renumber(rarest) + 63 - np.log2(sizes).astype(int))
         deck = np.argsort(rng.random(len(sizes)))
         kind = kind.astype(np.min_scalar_type(kind.max()))  # which NumPy sorts without comparing
         return _dealt(deck[np.argsort(kind[deck], kind="stable")], count)[group]
@@ -66,17 +66,17 @@ class Layout:
             folds.append(Fold(np.flatnonzero(past), np.flatnonzero(now)))
         return folds
 
-    def split_by(self, splitter: Any, outcome: Array) -> list[Fold]:
+    def split_by(self, cv: Any, outcome: Array) -> list[Fold]:
         """The folds of a scikit-learn splitter, drawn once so that every candidate gets the same."""
-        if hasattr(splitter, "split"):
+        if hasattr(cv, "split"):
             groups = {} if self.groups is None else {"groups": self.groups}
             try:
                 with warnings.catch_warnings(action="ignore"):  # one that ignores groups is caught below
-                    splitter = list(splitter.split(np.zeros((self.size, 1)), outcome, **groups))
+                    cv = list(cv.split(np.zeros((self.size, 1)), outcome, **groups))
             except ValueError as error:
                 raise InputError(f"The splitter can't split these rows: {error}") from error
         everyone = np.arange(self.size)
-        folds = [Fold(everyone[train], everyone[test]) for train, test in splitter]
+        folds = [Fold(everyone[train], everyone[test]) for train, test in cv]
         for train, test in folds:
             if np.isin(test, train).any():
                 raise InputError("The splitter judges rows that it also trains on. Keep the two sides apart.")
@@ -117,14 +117,14 @@ def in_order(folds: Sequence[Fold], order: Ints) -> list[Fold]:
     return [Fold(train, test[np.argsort(rank[test])]) for train, test in folds]
 
 
-def thinned(layout: Layout, most: int, seed: int) -> tuple[Ints, Floats]:
+def subsample_indices(splitter: Splitter, most: int, seed: int) -> tuple[Ints, Floats]:
     """About `most` rows in their order, and how many rows each stands for. Small strata stay whole."""
-    strata = np.zeros(layout.size, np.int8) if layout.strata is None else layout.strata
+    strata = np.zeros(splitter.size, np.int8) if splitter.strata is None else splitter.strata
     sizes = np.bincount(strata)
     rising = np.sort(sizes)
     # The largest cap on a stratum at which the sample still fits.
     cap = ((most - np.cumsum(rising) + rising) / np.arange(len(sizes), 0, -1)).max()
     chance = np.minimum(1, cap / np.maximum(sizes, 1)).astype(np.float32)
-    kept = np.flatnonzero(np.random.default_rng(seed).random(layout.size, np.float32) < chance[strata])
+    kept = np.flatnonzero(np.random.default_rng(seed).random(splitter.size, np.float32) < chance[strata])
     counts = np.bincount(strata[kept], minlength=len(sizes))
     return kept, (sizes / np.maximum(counts, 1))[strata[kept]]

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import netgain
-from netgain.cli import deploy, judge, start
+from netgain.cli import deploy, evaluate, start
 from netgain.cli.options import with_reading
 from netgain.errors import InputError, printable
 
@@ -23,12 +23,12 @@ app = typer.Typer(
 for command in (
     start.demo,
     start.init,
-    judge.evaluate,
-    judge.compare,
+    evaluate.evaluate,
+    evaluate.compare,
     deploy.fit,
     deploy.decide,
     deploy.monitor,
-    judge.costs,
+    evaluate.costs,
 ):
     app.command()(with_reading(command))
 

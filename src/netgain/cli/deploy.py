@@ -78,9 +78,9 @@ def decide(
     reading: o.Reading = None,
 ) -> None:
     """Write the rows in order, each with its action and expected gain."""
-    from netgain.files.output import check_target
+    from netgain.files.atomic_write import check_target
     from netgain.files.writers import TABLE_SUFFIXES
-    from netgain.report.deployment import decided
+    from netgain.report.monitor_tables import decided
 
     check_target(out, (data, policy), TABLE_SUFFIXES)
     chosen = netgain.load(policy).set(**o.assignments(assumptions))

@@ -19,13 +19,13 @@ class Outputs:
     policy: Path | None = None
 
     def __post_init__(self) -> None:
-        from netgain.files.output import check_target
+        from netgain.files.atomic_write import check_target
         from netgain.files.writers import TABLE_SUFFIXES
 
         kinds = ((self.report, (".html", ".htm", ".md")), (self.ledger, TABLE_SUFFIXES), (self.policy, ()))
         targets = [check_target(path, self.inputs, suffixes) for path, suffixes in kinds if path]
         if self.policy:
-            from netgain.jobs.deploy.stored import check_policy_name
+            from netgain.policy_file.save_load import check_policy_name
 
             check_policy_name(self.policy)
         if len(set(targets)) < len(targets):
@@ -34,7 +34,7 @@ class Outputs:
     def check_models(self, models: list[str] | None) -> None:
         """A model that can't be saved is refused before it is trained."""
         if self.policy and any(":" in model for model in models or ()):
-            from netgain.jobs.deploy.stored import OWN_MODEL
+            from netgain.policy_file.save_load import OWN_MODEL
 
             raise InputError(OWN_MODEL)
 

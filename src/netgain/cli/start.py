@@ -47,7 +47,7 @@ def init(
     reading: o.Reading = None,
 ) -> None:
     """Write a commented case file to start from, with the table's own column names."""
-    from netgain.files.output import whole
+    from netgain.files.atomic_write import atomic_write
 
     if out and os.path.lexists(out.expanduser()):
         raise InputError(
@@ -57,7 +57,7 @@ def init(
     if out is None:
         echo(content, nl=False)  # as bytes, since a case file is UTF-8 whatever the terminal is
         return
-    with whole(out) as draft:
+    with atomic_write(out) as draft:
         draft.write_bytes(content)
     options = [f"--{name}={value}" for name, value in vars(reading).items() if value]
     print(printable(f"Wrote {out}. Check each GUESS and replace each PLACEHOLDER, then run:"))

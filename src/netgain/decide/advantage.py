@@ -8,7 +8,7 @@ import numpy as np
 
 from netgain.arrays import Array, Floats, Ints, blockwise
 from netgain.case import linear, payoff
-from netgain.case.rows import Rows, Selection
+from netgain.case.rows import RowIndex, Rows
 
 # For a block of rows: a new array with twice each one's bucket, which leaves room for two sums in a bucket.
 Buckets = Callable[[slice], Ints]
@@ -18,7 +18,7 @@ Tally = tuple[Floats, Floats, float]
 
 class Advantage(ABC):
     @abstractmethod
-    def of(self, part: Selection) -> tuple[Floats, float]:
+    def of(self, part: RowIndex) -> tuple[Floats, float]:
         """What acting adds in each of these rows, and their floor: what they earn together without it."""
 
     def tally(self, size: int, buckets: Buckets, count: int) -> Tally:
@@ -35,7 +35,7 @@ class Advantage(ABC):
 class Given(Advantage):
     extra: Floats
 
-    def of(self, part: Selection) -> tuple[Floats, float]:
+    def of(self, part: RowIndex) -> tuple[Floats, float]:
         return self.extra[part], 0.0
 
 
@@ -47,7 +47,7 @@ class OverAnother(Advantage):
     action: int
     other: int
 
-    def of(self, part: Selection) -> tuple[Floats, float]:
+    def of(self, part: RowIndex) -> tuple[Floats, float]:
         return payoff.advantage(self.rows, self.action, self.other, part)
 
     def tally(self, size: int, buckets: Buckets, count: int) -> Tally:

@@ -7,10 +7,10 @@ from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.labels import label
 from netgain.case.rows import Rows
-from netgain.case.sections import Column
-from netgain.decide.capacity import exceeds, limits, settle
-from netgain.decide.quantity import best_quantity
-from netgain.decide.spread import equally_likely
+from netgain.case.schema import Column
+from netgain.decide.capacity import choose_actions, exceeds, limits
+from netgain.decide.predictive_distribution import equal_mass_means
+from netgain.decide.quantity_search import best_quantity
 
 MIX = "best fixed mix"
 
@@ -28,8 +28,8 @@ def baseline(rows: Rows, past: Rows | None = None) -> tuple[str, Array]:
     """
     case = rows.case
     if isinstance(case.baseline, Column):
-        assert rows.today is not None
-        return case.baseline.column, rows.today
+        assert rows.baseline_actions is not None
+        return case.baseline.column, rows.baseline_actions
     if case.quantity:
         if case.baseline is None:
             return f"best constant {case.quantity.name}", np.full(rows.size, _best_constant(past or rows))
@@ -41,7 +41,7 @@ def baseline(rows: Rows, past: Rows | None = None) -> tuple[str, Array]:
             if exceeds(limit, taken=True):
                 means[limit.action] = -np.inf
         if np.isneginf(means).all():
-            return MIX, blind_mix(rows, payoff.by_action(rows))
+            return MIX, best_fixed_mix(rows, payoff.by_action(rows))
         action = int(means.argmax())
     return case.actions[action], np.full(rows.size, action, np.int8)
 
@@ -51,14 +51,14 @@ def perfect(rows: Rows) -> Array:
     if quantity := rows.case.quantity:
         gain = payoff.quantity_gain(rows, hindsight=True)
         return best_quantity(gain, rows.outcome[:, None], quantity.min, quantity.max, quantity.step)[0]
-    return settle(rows, payoff.by_action(rows), 0)
+    return choose_actions(rows, payoff.by_action(rows), 0)
 
 
-def blind_mix(rows: Rows, gains: Floats) -> Array:
+def best_fixed_mix(rows: Rows, gains: Floats) -> Array:
     """The best actions within the limits, for someone who knows only each action's mean gain."""
     order = np.random.default_rng(0).permutation(rows.size)  # the table may be sorted by outcome
     means = np.average(gains, axis=0, weights=rows.weight)
-    return settle(rows.take(order), np.tile(means, (rows.size, 1)), 0)[np.argsort(order)]
+    return choose_actions(rows.take(order), np.tile(means, (rows.size, 1)), 0)[np.argsort(order)]
 
 
 def _best_constant(rows: Rows) -> float:
@@ -77,5 +77,5 @@ def _best_constant(rows: Rows) -> float:
             )
         return sums[None, :, None]
 
-    values = equally_likely(rows.outcome, rows.weight)[None]
+    values = equal_mass_means(rows.outcome, rows.weight)[None]
     return float(best_quantity(total, values, quantity.min, quantity.max, quantity.step)[0][0])

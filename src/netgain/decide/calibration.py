@@ -12,8 +12,8 @@ from operator import add
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints, PerRow, kept
-from netgain.decide.scores import Scores, at_face_value, in_order
+from netgain.arrays import Floats, Ints, PerRow, materialize
+from netgain.decide.scores import Scores, in_order, to_probabilities
 
 FARTHEST = 36.0  # the logit beyond which a float64 probability is 0 or 1
 BINS_PER_LOGIT = 64
@@ -33,7 +33,7 @@ class Calibration:
     scale: float = 1.0
 
     @classmethod
-    def learn(cls, scores: Scores, outcome: Ints, weight: Floats) -> "Calibration":
+    def fit(cls, scores: Scores, outcome: Ints, weight: Floats) -> "Calibration":
         outcomes = 2 if scores.values.ndim == 1 else scores.values.shape[1]
         start = cls(np.zeros(outcomes), from_probabilities=scores.are_probabilities)
         if scores.are_probabilities and np.count_nonzero(weight) < FEWEST_ROWS:
@@ -61,11 +61,11 @@ class Calibration:
             shapes, sizes = [start, *shapes], [0, *sizes]
         # The price of one more number, in log-likelihood, lies between those of AIC and BIC.
         price = 1.5 + 0.25 * np.log1p(rare.sum())
-        merits = [
+        utilities = [
             shape.likelihood(table, counts) - price * size if shape.keeps_order else -np.inf
             for shape, size in zip(shapes, sizes, strict=True)
         ]
-        return shapes[int(np.argmax(merits))]
+        return shapes[int(np.argmax(utilities))]
 
     @property
     def changes_nothing(self) -> bool:
@@ -80,20 +80,20 @@ class Calibration:
         return (
             scores.probabilities()
             if self.changes_nothing
-            else np.array(self.applied(scores.columns, scores.about)).T
+            else np.array(self.applied(scores.columns, scores.pos_label)).T
         )
 
-    def applied(self, scores: Sequence[PerRow], about: int) -> list[PerRow]:
+    def applied(self, scores: Sequence[PerRow], pos_label: int) -> list[PerRow]:
         """Each outcome's probability. In an engine, this calibration's own numbers may differ by row too."""
-        bent = [self.curve(kept(self.logits(score, is_lone=len(scores) == 1))) for score in scores]
+        bent = [self.curve(materialize(self.logits(score, is_lone=len(scores) == 1))) for score in scores]
         if len(bent) == 1:
-            against = self.shifts[1 - about] - self.shifts[about] + self.curve(0.0) - bent[0]
-            odds = kept(np.exp(_within(against, 700.0)))
-            own = kept(1.0 / (1 + odds))
-            return in_order(odds * own, own, about)
-        shifted = [kept(each + shift) for each, shift in zip(bent, self.shifts, strict=True)]
-        top = kept(reduce(np.maximum, shifted))
-        return at_face_value([kept(np.exp(each - top)) for each in shifted], about)
+            against = self.shifts[1 - pos_label] - self.shifts[pos_label] + self.curve(0.0) - bent[0]
+            odds = materialize(np.exp(_within(against, 700.0)))
+            own = materialize(1.0 / (1 + odds))
+            return in_order(odds * own, own, pos_label)
+        shifted = [materialize(each + shift) for each, shift in zip(bent, self.shifts, strict=True)]
+        top = materialize(reduce(np.maximum, shifted))
+        return to_probabilities([materialize(np.exp(each - top)) for each in shifted], pos_label)
 
     def logits(self, scores: PerRow, *, is_lone: bool) -> PerRow:
         if self.from_probabilities:
@@ -134,7 +134,7 @@ def _tabulated(logits: Floats, outcome: Ints, weight: Floats, scores: Scores) ->
     bins = np.rint((logits + FARTHEST) * BINS_PER_LOGIT).astype(np.intp)
     pooled = np.bincount(2 * bins + outcome, weight, minlength=2 * bins.max() + 2).reshape(-1, 2)
     used = np.flatnonzero(pooled.any(axis=1))
-    centres = in_order(np.zeros(len(used)), used / BINS_PER_LOGIT - FARTHEST, scores.about)
+    centres = in_order(np.zeros(len(used)), used / BINS_PER_LOGIT - FARTHEST, scores.pos_label)
     return np.array(centres).T, pooled[used].astype(float)
 
 
@@ -148,11 +148,11 @@ def _fitted(start: Calibration, logits: Floats, counts: Floats, free: int) -> Ca
         slopes = start.slopes + np.r_[by[outcomes:], np.zeros(len(start.slopes) - free)]
         return replace(start, shifts=by[:outcomes], slopes=slopes)
 
-    def merit(by: Floats) -> float:
+    def utility(by: Floats) -> float:
         return moved(by).likelihood(logits, counts) - float(pull @ by**2) / 2
 
     by = np.zeros(outcomes + free)
-    best = merit(by)
+    best = utility(by)
     for _ in range(50):
         now = moved(by)
         chance = np.exp(_log_softmax(now.curve(logits) + now.shifts))
@@ -169,7 +169,7 @@ def _fitted(start: Calibration, logits: Floats, counts: Floats, free: int) -> Ca
         step = np.linalg.solve(curvature + np.diag(pull), gradient)
         if step @ gradient < 1e-3:
             break
-        while (reached := merit(by + step)) < best and np.abs(step).max() > 1e-9:
+        while (reached := utility(by + step)) < best and np.abs(step).max() > 1e-9:
             step /= 2
         by, best = by + step, reached
     return moved(by)

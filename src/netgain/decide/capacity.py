@@ -11,9 +11,9 @@ from netgain.case.case import Case
 from netgain.case.formula import parse
 from netgain.case.labels import label
 from netgain.case.rows import Rows
-from netgain.case.sections import Capacity
+from netgain.case.schema import Capacity
 from netgain.decide.allocation import Limit, allocate
-from netgain.decide.ties import best_action
+from netgain.decide.argmax import best_action
 from netgain.errors import InputError
 
 
@@ -45,7 +45,7 @@ def unit_use(rows: Rows, limit: Capacity) -> Floats:
     """What a row of weight 1 takes of the limit."""
     if limit.cost is None:
         return np.ones(rows.size)
-    cost = payoff.evaluated(parse(limit.cost), rows)
+    cost = payoff.evaluate_formula(parse(limit.cost), rows)
     if (cost < 0).any():
         raise InputError(f"The cost {limit.cost!r} is negative in {rows.where(cost < 0)}. Use max(..., 0).")
     return cost
@@ -74,7 +74,7 @@ def exceeds(limit: Limit, taken: Array | bool) -> bool:
     return bool((np.bincount(period, limit.use * taken) > limit.allowed * (1 + 1e-9)).any())
 
 
-def settle(rows: Rows, proposal: Floats, prefer: Ints | int) -> Array:
+def choose_actions(rows: Rows, proposal: Floats, prefer: Ints | int) -> Array:
     """The actions for a batch. Between equal merits, `prefer` wins."""
     if rows.case.quantity:
         return proposal
@@ -83,19 +83,19 @@ def settle(rows: Rows, proposal: Floats, prefer: Ints | int) -> Array:
     return allocate(rows.weighted(proposal), limits(rows), prefer).actions
 
 
-def prices(rows: Rows, merit: Floats, prefer: Ints | int, share_of_batch: float) -> tuple[float, ...]:
+def prices(rows: Rows, utility: Floats, prefer: Ints | int, share_of_batch: float) -> tuple[float, ...]:
     """For each limit, the price at which `rows` would just use it up, taking all periods together."""
     pooled = [
         replace(limit, period=None, allowed=limit.allowed.sum(keepdims=True) * scale)
         for limit, (_, written) in zip(limits(rows), stated(rows.case), strict=True)
         for scale in [1.0 if written.per or written.share is not None else share_of_batch]
     ]
-    return tuple(float(price[0]) for price in allocate(rows.weighted(merit), pooled, prefer).prices)
+    return tuple(float(price[0]) for price in allocate(rows.weighted(utility), pooled, prefer).prices)
 
 
-def at_prices(rows: Rows, merit: Floats, prefer: Ints | int, unit_prices: Sequence[float]) -> Ints:
+def at_prices(rows: Rows, utility: Floats, prefer: Ints | int, unit_prices: Sequence[float]) -> Ints:
     """Each row's action on its own, when every scarce action is charged its price."""
-    charged = merit.copy()
+    charged = utility.copy()
     for (action, limit), price in zip(stated(rows.case), unit_prices, strict=True):
         # The price is the merit of the best row left out, so a row that only equals it stays out too.
         charged[:, action] -= price * (1 + 1e-9) * unit_use(rows, limit)

@@ -5,7 +5,7 @@ import numpy as np
 from netgain.arrays import Array, Floats, blocks
 from netgain.case import payoff
 from netgain.case.rows import Rows
-from netgain.decide.quantity import best_quantity
+from netgain.decide.quantity_search import best_quantity
 
 
 def expected_gain(rows: Rows, forecast: Floats, actions: Array) -> Floats:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netgain.arrays import Floats, PerRow, T, kept
+from netgain.arrays import Floats, PerRow, T, materialize
 from netgain.case.case import Case
-from netgain.case.rows import Selection
+from netgain.case.rows import RowIndex
 
 ROUNDED = 0.03  # saved probabilities may add up to 1 only this nearly
 
@@ -17,11 +17,11 @@ class Scores:
     """With two outcomes, one score a row. With more, a column for each. For a quantity, its likely values."""
 
     values: Floats
-    about: int = 1  # the outcome that a lone score speaks for
+    pos_label: int = 1  # the outcome that a lone score speaks for
     are_probabilities: bool = False
 
     @classmethod
-    def of(cls, values: Floats, about: int, case: Case) -> "Scores":
+    def from_array(cls, values: Floats, pos_label: int, case: Case) -> "Scores":
         """From rows by columns. They count as probabilities only if every one of them could be."""
         if not case.outcome_names:
             return cls(values)
@@ -30,10 +30,10 @@ class Scores:
         if fit and values.ndim == 2:
             fit = bool((np.abs(values.sum(axis=1) - 1) <= ROUNDED).all())
         if values.ndim == 2 and values.shape[1] == 2:
-            values = values[:, about] if fit else values[:, about] - values[:, 1 - about]
-        return cls(values, about, bool(fit))
+            values = values[:, pos_label] if fit else values[:, pos_label] - values[:, 1 - pos_label]
+        return cls(values, pos_label, bool(fit))
 
-    def take(self, rows: Selection) -> "Scores":
+    def take(self, rows: RowIndex) -> "Scores":
         return replace(self, values=self.values[rows])
 
     @property
@@ -42,23 +42,23 @@ class Scores:
 
     def probabilities(self) -> Floats:
         assert self.are_probabilities
-        return np.array(at_face_value(self.columns, self.about)).T
+        return np.array(to_probabilities(self.columns, self.pos_label)).T
 
 
-def at_face_value(scores: Sequence[PerRow], about: int) -> list[PerRow]:
+def to_probabilities(scores: Sequence[PerRow], pos_label: int) -> list[PerRow]:
     """Each outcome's probability."""
     if len(scores) == 1:
-        return in_order(1 - scores[0], scores[0], about)
-    whole = kept(sum(scores))
+        return in_order(1 - scores[0], scores[0], pos_label)
+    whole = materialize(sum(scores))
     return [score / whole for score in scores]
 
 
-def in_order(other: T, own: T, about: int) -> list[T]:
+def in_order(other: T, own: T, pos_label: int) -> list[T]:
     """For two outcomes, from a value for the other outcome and one for the scored one."""
-    return [other, own] if about else [own, other]
+    return [other, own] if pos_label else [own, other]
 
 
-def as_written(scores: PerRow) -> PerRow:
+def round_float32(scores: PerRow) -> PerRow:
     """Scores that were stored in 32 bits. There, 0.7 is a little less than 0.7, and would miss a cut-off."""
-    rounded = kept(np.floor(scores * 1e6 + 0.5) / 1e6)
+    rounded = materialize(np.floor(scores * 1e6 + 0.5) / 1e6)
     return np.where(rounded.astype(np.float32).astype(np.float64) == scores, rounded, scores)

@@ -8,22 +8,22 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.appraise.words import count
 from netgain.arrays import Floats
-from netgain.case import faults
+from netgain.case import messages
 from netgain.case.case import Case
 from netgain.case.formula import Formula
-from netgain.case.rows import later_amounts
-from netgain.engines import draws
-from netgain.engines.arithmetic import expression, labelled
-from netgain.engines.columns import Columns, refuse_blank
-from netgain.engines.sheet import Sheet, number, pick_number, whole
+from netgain.case.rows import delayed_amounts
+from netgain.engines import hashing
+from netgain.engines.columns import EngineColumns, refuse_blank
+from netgain.engines.formulas import expression, to_labels
+from netgain.engines.query import Query, float_literal, int_literal, pick_number
+from netgain.formatting import count
 
 
 @dataclass(frozen=True)
-class Bound:
+class BoundTable:
     case: Case
-    columns: Columns
+    columns: EngineColumns
     numbers: Mapping[str, nw.Expr]
     texts: Mapping[str, nw.Expr]  # the labels that formulas compare
     actions: Mapping[str, nw.Expr]  # saved ones, and the baseline's: an action's index or a quantity
@@ -34,8 +34,8 @@ class Bound:
     survey: pl.DataFrame  # a line for each stratum
 
     @property
-    def sheet(self) -> Sheet:
-        return self.columns.sheet
+    def query(self) -> Query:
+        return self.columns.query
 
     @property
     def size(self) -> int:
@@ -44,40 +44,40 @@ class Bound:
     @property
     def weight(self) -> nw.Expr:
         name = self.case.columns.weight
-        return self.numbers[name] if name and name in self.numbers else number(1)
+        return self.numbers[name] if name and name in self.numbers else float_literal(1)
 
     @property
     def stratum(self) -> nw.Expr:
-        return whole(0) if self.case.quantity else self.outcome
+        return int_literal(0) if self.case.quantity else self.outcome
 
     def ends(self, name: str) -> Floats:
         return np.array([self.survey[f"low {name}"].min(), self.survey[f"high {name}"].max()], float)
 
-    def value(self, sheet: Sheet, formula: Formula, **others: nw.Expr) -> nw.Expr:
+    def value(self, query: Query, formula: Formula, **others: nw.Expr) -> nw.Expr:
         values: dict[str, nw.Expr | float] = {**self.numbers, **self.texts, **self.case.assumed, **others}
-        return expression(sheet, formula, values, frozenset(self.texts))
+        return expression(query, formula, values, frozenset(self.texts))
 
-    def thinned(self, most: int) -> tuple[Sheet, nw.Expr]:
+    def subsample(self, most: int) -> tuple[Query, nw.Expr]:
         """About `most` rows of each outcome, and the weight at which they stand for all."""
         sizes = np.ones(max(1, len(self.case.outcome_names)))
         sizes[self.survey["stratum"]] = self.survey["rows"]
         factor = pick_number(self.stratum, np.maximum(sizes / most, 1))
-        return self.sheet.where(self.draw * factor < draws.PRIME), self.weight * factor
+        return self.query.filter(self.draw * factor < hashing.PRIME), self.weight * factor
 
 
 def bind(
-    columns: Columns,
+    columns: EngineColumns,
     case: Case,
     numbers: Iterable[str],
     saved: Sequence[str],
     seed: int,
     *,
     pending: bool = False,
-) -> Bound:
+) -> BoundTable:
     """Convert and survey the columns. `refuse_gaps` must pass before any figure is trusted."""
-    sheet, roles = columns.sheet, case.columns
+    query, roles = columns.query, case.columns
     texts = {
-        name: labelled(sheet, columns.raw(name))
+        name: to_labels(query, columns.raw(name))
         for name, kind in case.payoff_columns.items()
         if kind is str or (kind is object and not columns.is_number(name))
     }
@@ -90,70 +90,74 @@ def bind(
     if case.quantity:
         outcome, actions = values[case.outcome], {name: values[name] for name in decided}
     else:
-        outcome = whole(-1)
+        outcome = int_literal(-1)
         if case.outcome in columns.stored:
             outcome = columns.encoded(case.outcome, case.outcome_choices, may_be_blank=pending)
         if pending:
-            is_settled, outcome = sheet.let_each([outcome >= 0, outcome.clip(lower_bound=0)])
+            is_settled, outcome = query.add_columns([outcome >= 0, outcome.clip(lower_bound=0)])
         actions = {name: columns.encoded(name, case.action_choices) for name in decided}
 
-    words = [word for value in values.values() for word in draws.of_number(value)]
-    words += [word for text in texts.values() for word in draws.of_text(sheet, text)]
+    words = [word for value in values.values() for word in hashing.float_words(value)]
+    words += [word for text in texts.values() for word in hashing.text_words(query, text)]
     words += [] if case.quantity else [outcome, *actions.values()]
     group, is_ungrouped = (
         group_words(columns, roles.group) if roles.group and roles.group in columns.stored else ([], None)
     )
     words += group
-    by_group = draws.drawn(sheet, group, seed) if group else None
-    draw = draws.drawn(sheet, words, seed)
-    bound = Bound(case, columns, values, texts, actions, outcome, is_settled, draw, by_group, pl.DataFrame())
+    by_group = hashing.hash_words(query, group, seed) if group else None
+    draw = hashing.hash_words(query, words, seed)
+    bound = BoundTable(
+        case, columns, values, texts, actions, outcome, is_settled, draw, by_group, pl.DataFrame()
+    )
 
     gaps = {f"blank {name}": value.is_null() for name, value in values.items()}
     gaps |= {f"blank {n}": values[n].is_null() & is_settled for n in roles.known_later if n in values}
     gaps |= {} if is_ungrouped is None else {"ungrouped": is_ungrouped}
-    slots = sheet.tally(
-        {"stratum": bound.stratum, "slot": draw % draws.SLOTS},
+    slots = query.aggregate(
+        {"stratum": bound.stratum, "slot": draw % hashing.SLOTS},
         gaps | {"negative": bound.weight < 0},
         {f"low {name}": value for name, value in values.items()},
         {f"high {name}": value for name, value in values.items()},
     )
     if slots.is_empty():
-        raise faults.no_rows()
-    if any(draws.is_lumpy(part["rows"].to_numpy()) for part in slots.partition_by("stratum")):
+        raise messages.no_rows()
+    if any(hashing.is_overdispersed(part["rows"].to_numpy()) for part in slots.partition_by("stratum")):
         # Rows that are alike would share a fold and a bucket, which would skew rules and widen ranges.
-        copy = sheet.natively(partial(sheet.engine.numbered, order=list(columns.stored.values())), draw)
-        bound = replace(bound, draw=draws.drawn(sheet, [draw, *draws.of_whole(copy)], seed))
+        copy = query.add_native_column(
+            partial(query.engine.numbered, order=list(columns.stored.values())), draw
+        )
+        bound = replace(bound, draw=hashing.hash_words(query, [draw, *hashing.integer_words(copy)], seed))
     lows, highs = pl.selectors.starts_with("low "), pl.selectors.starts_with("high ")
     survey = slots.drop("slot").group_by("stratum").agg(lows.min(), highs.max(), (~lows & ~highs).sum())
     return replace(bound, survey=survey.sort("stratum"))
 
 
-def refuse_gaps(bound: Bound) -> None:
+def refuse_gaps(bound: BoundTable) -> None:
     case, survey = bound.case, bound.survey
     for name in bound.numbers:
         needed = survey
         if name in case.columns.known_later:
-            outcomes = [outcome for column, outcome in later_amounts(case) if column == name]
+            outcomes = [outcome for column, outcome in delayed_amounts(case) if column == name]
             needed = survey.filter(pl.col("stratum").is_in(outcomes))
         refuse_blank(name, int(needed[f"blank {name}"].sum()), "blank or infinite")
     if case.columns.group and bound.group is not None:
         refuse_blank(case.columns.group, int(survey["ungrouped"].sum()))
     if (weight := case.columns.weight) and weight in bound.numbers:
         if negative := int(survey["negative"].sum()):
-            raise faults.negative_weight(weight, count(negative, "row"))
+            raise messages.negative_weight(weight, count(negative, "row"))
         if not bound.ends(weight).any():
-            raise faults.no_weight(weight)
+            raise messages.no_weight(weight)
 
 
-def group_words(columns: Columns, name: str) -> tuple[list[nw.Expr], nw.Expr]:
+def group_words(columns: EngineColumns, name: str) -> tuple[list[nw.Expr], nw.Expr]:
     """The words that a group's number is drawn from, and whether it is blank."""
     kind = columns.types[name]
     if kind.is_integer() and kind not in (nw.UInt64, nw.Int128, nw.UInt128):
-        return draws.of_whole(columns.raw(name).fill_null(0)), columns.raw(name).is_null()
-    if kind.is_float() or columns.is_moment(name):
+        return hashing.integer_words(columns.raw(name).fill_null(0)), columns.raw(name).is_null()
+    if kind.is_float() or columns.is_timestamp(name):
         value = columns.numbers(name)
-        return draws.of_number(value), value.is_null()
-    text = columns.sheet.let(
+        return hashing.float_words(value), value.is_null()
+    text = columns.query.add_column(
         columns.raw(name).cast(nw.String).fill_null("").str.strip_chars().str.to_lowercase()
     )
-    return draws.of_text(columns.sheet, text), text == ""
+    return hashing.text_words(columns.query, text), text == ""

@@ -7,30 +7,30 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
-from netgain.appraise.words import count
-from netgain.case import faults
+from netgain.case import messages
 from netgain.case.labels import Choices, label
-from netgain.engines.natives import MICROSECONDS_A_DAY
-from netgain.engines.remote import Remote
-from netgain.engines.sheet import Sheet, fresh_name, number, whole
-from netgain.engines.values import divided
+from netgain.engines.backends import MICROSECONDS_A_DAY
+from netgain.engines.expressions import divide
+from netgain.engines.lazy_table import LazyTable
+from netgain.engines.query import Query, float_literal, fresh_name, int_literal
 from netgain.errors import InputError
+from netgain.formatting import count
 
 MOST_LABELS = 10_000
 
 
 @dataclass(frozen=True)
-class Columns:
-    sheet: Sheet
+class EngineColumns:
+    query: Query
     stored: Mapping[str, str]  # from each name as the case spells it to its column in the sheet
     types: Mapping[str, nw.dtypes.DType]
 
     @classmethod
-    def of(cls, table: Remote, names: Iterable[str]) -> "Columns":
+    def select(cls, table: LazyTable, names: Iterable[str]) -> "EngineColumns":
         stored = {name: fresh_name() for name in sorted(set(names))}
         frame = nw.from_native(table.select(list(stored), list(stored.values())))
         schema = frame.collect_schema()
-        return cls(Sheet(table.engine, frame), stored, {name: schema[own] for name, own in stored.items()})
+        return cls(Query(table.engine, frame), stored, {name: schema[own] for name, own in stored.items()})
 
     def raw(self, name: str) -> nw.Expr:
         if self.types[name].is_nested() or self.types[name] in (nw.Binary, nw.Object):
@@ -42,16 +42,18 @@ class Columns:
     def is_number(self, name: str) -> bool:
         return self.types[name].is_numeric() or self.types[name] == nw.Boolean
 
-    def is_moment(self, name: str) -> bool:
+    def is_timestamp(self, name: str) -> bool:
         return self.types[name] in (nw.Date, nw.Datetime)
 
     def numbers(self, name: str) -> nw.Expr:
         """In float64, and null where there is no finite value. A moment is in days since 1970."""
-        if self.is_moment(name):
-            since = self.sheet.natively(self.sheet.engine.microseconds, self.raw(name)).cast(nw.Float64)
-            return self.sheet.let(divided(since, number(MICROSECONDS_A_DAY)))
+        if self.is_timestamp(name):
+            since = self.query.add_native_column(self.query.engine.microseconds, self.raw(name)).cast(
+                nw.Float64
+            )
+            return self.query.add_column(divide(since, float_literal(MICROSECONDS_A_DAY)))
         values = self.raw(name).cast(nw.Float64)
-        return self.sheet.let(nw.when(values.is_finite()).then(values))
+        return self.query.add_column(nw.when(values.is_finite()).then(values))
 
     def labels(self, name: str) -> nw.Expr:
         """Values that come back to Python as the engine has them."""
@@ -62,9 +64,9 @@ class Columns:
     def distinct(self, name: str, *, may_be_blank: bool = False) -> pl.DataFrame:
         """The commonest values of a column, with their `rows`."""
         values = self.labels(name)
-        found = self.sheet.tally({"value": values}, commonest=MOST_LABELS + 1)
+        found = self.query.aggregate({"value": values}, commonest=MOST_LABELS + 1)
         if found.is_empty():
-            raise faults.no_rows()
+            raise messages.no_rows()
         if not may_be_blank:
             refuse_blank(name, sum(rows for value, rows in found.iter_rows() if not _label(value)))
         return found
@@ -76,17 +78,17 @@ class Columns:
         if len(strange) or len(found) > MOST_LABELS:
             strange = (strange if len(strange) else found).sort("rows", descending=True, maintain_order=True)
             rows = f"{'at least ' * (len(found) > MOST_LABELS)}{count(int(strange['rows'].sum()), 'row')}"
-            raise faults.unlisted(name, strange["value"], rows, choices.kind, choices.written)
+            raise messages.unlisted(name, strange["value"], rows, choices.kind, choices.written)
         return self.coded(name, {value: codes[_label(value)] for value in found["value"]})
 
     def coded(self, name: str, codes: Mapping[Any, int], otherwise: int = 0) -> nw.Expr:
         """Each row's code, by its value. `None` stands for a blank."""
-        values, parts = self.labels(name), [whole(otherwise)]
+        values, parts = self.labels(name), [int_literal(otherwise)]
         for code in set(codes.values()) - {otherwise}:
             own = [value for value in codes if codes[value] == code and value is not None]
             is_own = (values == own[0] if len(own) == 1 else values.is_in(own)) if own else values != values
             parts.append(is_own.fill_null(codes.get(None) == code).cast(nw.Int64) * (code - otherwise))
-        return self.sheet.let(nw.sum_horizontal(parts))
+        return self.query.add_column(nw.sum_horizontal(parts))
 
     def empty(self, names: Iterable[str]) -> pl.DataFrame:
         """No rows, and the type of each of these columns that holds moments."""
@@ -98,7 +100,7 @@ class Columns:
 
 def refuse_blank(name: str, rows: int, fault: str = "blank") -> None:
     if rows:
-        raise faults.blank(name, count(rows, "row"), fault)
+        raise messages.blank(name, count(rows, "row"), fault)
 
 
 def _label(value: object) -> str:

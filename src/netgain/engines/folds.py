@@ -5,13 +5,13 @@ from typing import Any
 
 import narwhals as nw
 
-from netgain.appraise.trial import BUCKETS
 from netgain.arrays import Floats, Ints
-from netgain.case.splits import Layout
-from netgain.engines import draws
-from netgain.engines.binding import Bound
-from netgain.engines.histogram import likeness, starts
-from netgain.engines.sheet import Named, passed, whole
+from netgain.case.splits import Splitter
+from netgain.engines import hashing
+from netgain.engines.binding import BoundTable
+from netgain.engines.histogram import quantile_sketch, starts
+from netgain.engines.query import Named, count_edges_below, int_literal
+from netgain.evaluation.held_out_rows import BUCKETS
 
 
 @dataclass(frozen=True)
@@ -21,42 +21,44 @@ class Folds:
     part: nw.Expr  # the fold that a row must not teach; with time, nor any earlier one
     half: nw.Expr
     bucket: nw.Expr
-    moments: Floats | None  # a likeness of the judged rows' time
+    timestamps: Floats | None  # a likeness of the judged rows' time
 
     @classmethod
-    def of(cls, bound: Bound, count: int) -> "Folds":
-        sheet, time = bound.sheet, bound.case.columns.time
+    def assign(cls, bound: BoundTable, count: int) -> "Folds":
+        query, time = bound.query, bound.case.columns.time
         unit = bound.draw if bound.group is None else bound.group
-        dealt = draws.stirred(sheet, unit, 1_234_567_891) % (2 * max(count, 1))
+        dealt = hashing.mix_hash(query, unit, 1_234_567_891) % (2 * max(count, 1))
         fold, half, bucket = dealt % max(count, 1), (dealt >= max(count, 1)).cast(nw.Int64), unit % BUCKETS
         if not time:
-            fold, half, bucket = sheet.let_each([fold if count else whole(0), half, bucket])
+            fold, half, bucket = query.add_columns([fold if count else int_literal(0), half, bucket])
             return cls(count, fold, fold, half, bucket, None)
 
-        moment = bound.numbers[time]
-        moments = likeness(sheet, moment, bound.ends(time), bound.size)
-        edges = [moments[test[0]] for _, test in Layout(len(moments), time=moments).folds(count, 0)]
-        fold = part = sheet.let(passed(moment, edges) - 1 if edges else whole(0))
-        moments = moments[moments >= edges[0]] if edges else moments
+        timestamp = bound.numbers[time]
+        timestamps = quantile_sketch(query, timestamp, bound.ends(time), bound.size)
+        edges = [
+            timestamps[test[0]] for _, test in Splitter(len(timestamps), time=timestamps).folds(count, 0)
+        ]
+        fold = part = query.add_column(count_edges_below(timestamp, edges) - 1 if edges else int_literal(0))
+        timestamps = timestamps[timestamps >= edges[0]] if edges else timestamps
         if bound.group is None:
-            blocks = Layout(len(moments), time=moments).units()
+            blocks = Splitter(len(timestamps), time=timestamps).units()
             assert blocks is not None
-            bucket = passed(moment, starts(moments, blocks))
+            bucket = count_edges_below(timestamp, starts(timestamps, blocks))
         elif edges:
-            part = sheet.largest_of(fold, bound.group)  # a group teaches only once it is over
-        half, bucket = sheet.let_each([half, bucket])
-        return cls(len(edges), fold, part, half, bucket, moments)
+            part = query.largest_of(fold, bound.group)  # a group teaches only once it is over
+        half, bucket = query.add_columns([half, bucket])
+        return cls(len(edges), fold, part, half, bucket, timestamps)
 
     @property
     def keys(self) -> Named:
         return {"fold": self.fold, "part": self.part}
 
     @property
-    def pupils(self) -> range:
+    def fit_indices(self) -> range:
         """Those who learn: each fold, and last the policy that is deployed, which learns from every row."""
         return range(self.count + 1)
 
-    def teaches(self, part: nw.Expr | Ints, pupil: int) -> Any:
+    def trains_on(self, part: nw.Expr | Ints, fit_index: int) -> Any:
         if not self.count:
             return part == part
-        return part != pupil if self.moments is None else part < pupil
+        return part != fit_index if self.timestamps is None else part < fit_index

@@ -8,26 +8,26 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Flags, Floats, Ints
-from netgain.engines.sheet import Named, Sheet, floored, number, passed, pick_number
+from netgain.engines.query import Named, Query, count_edges_below, float_literal, floor_to_int, pick_number
 
 BINS = 8_192  # in one pass
 SPANS = 8  # the stretches of values that one pass looks at
 VALUE_BY_VALUE = 50_000  # rows; so few need no bins
 LARGEST_SHARE = 0.001  # of the rows, in a cell that holds several values
-LIKENESS_ROWS = 200_000
+SKETCH_ROWS = 200_000
 
 # From a histogram and its cells, in rising order, to the cells that must be split.
 Doubt = Callable[[pl.DataFrame, pl.DataFrame], Flags]
 
 
 def histogram(
-    sheet: Sheet, value: nw.Expr, ends: Floats, size: int, doubt: Doubt, by: Named, sums: Named
+    query: Query, value: nw.Expr, ends: Floats, size: int, doubt: Doubt, by: Named, sums: Named
 ) -> pl.DataFrame:
     """A line for each cell and each value of `by`, with its `low` and `high`. A `cell` is named by its lowest."""
     spans, bins, most, rows = ends[None], BINS, SPANS, size
     found: pl.DataFrame | None = None
     while True:
-        finer = _binned(sheet, value, spans, bins // len(spans) if rows > VALUE_BY_VALUE else 0, by, sums)
+        finer = _binned(query, value, spans, bins // len(spans) if rows > VALUE_BY_VALUE else 0, by, sums)
         if found is not None:
             inside = pl.any_horizontal(pl.col("cell").is_between(low, high) for low, high in spans)
             finer = pl.concat([found.filter(~inside), finer])
@@ -47,30 +47,32 @@ def histogram(
             bins, most = 2 * bins, 2 * most
 
 
-def _binned(sheet: Sheet, value: nw.Expr, spans: Floats, bins: int, by: Named, sums: Named) -> pl.DataFrame:
-    inside = [(value >= number(low)) & (value <= number(high)) for low, high in spans]
-    sheet, key = sheet.where(nw.any_horizontal(inside, ignore_nulls=False)), value
+def _binned(query: Query, value: nw.Expr, spans: Floats, bins: int, by: Named, sums: Named) -> pl.DataFrame:
+    inside = [(value >= float_literal(low)) & (value <= float_literal(high)) for low, high in spans]
+    query, key = query.filter(nw.any_horizontal(inside, ignore_nulls=False)), value
     if bins:
-        span = sheet.let(passed(value, spans[1:, 0]))
+        span = query.add_column(count_edges_below(value, spans[1:, 0]))
         # Halves can't overflow. Roots, which keep the order exactly, spread out the scores of a rare event.
         width = np.maximum(spans[:, 1] / 2 - spans[:, 0] / 2, 1e-300)
-        along = sheet.let((value * 0.5 - pick_number(span, spans[:, 0] / 2)) * pick_number(span, 1 / width))
+        along = query.add_column(
+            (value * 0.5 - pick_number(span, spans[:, 0] / 2)) * pick_number(span, 1 / width)
+        )
         along = along.sqrt() if len(spans) == 1 else along
-        key = span * (bins + 1) + floored(along * bins)
-    found = sheet.tally({"cell": key, **by}, sums, {"low": value}, {"high": value})
+        key = span * (bins + 1) + floor_to_int(along * bins)
+    found = query.aggregate({"cell": key, **by}, sums, {"low": value}, {"high": value})
     return found.with_columns(cell=pl.col("low").min().over("cell"))
 
 
-def likeness(sheet: Sheet, value: nw.Expr, ends: Floats, size: int) -> Floats:
+def quantile_sketch(query: Query, value: nw.Expr, ends: Floats, size: int) -> Floats:
     """Rising values with the column's own ends, and its quantiles to a thousandth of the rows."""
 
     def doubt(_: pl.DataFrame, cells: pl.DataFrame) -> Flags:
         return (cells["rows"] > LARGEST_SHARE * size).to_numpy()
 
-    cells = histogram(sheet, value, ends, size, doubt, {}, {})
+    cells = histogram(query, value, ends, size, doubt, {}, {})
     low, high = cells["low"].to_numpy(), cells["high"].to_numpy()
     # Rounding the running total keeps many small cells from adding up to more than their share.
-    share = np.diff(np.rint(cells["rows"].cum_sum() * min(1, LIKENESS_ROWS / size)), prepend=0).astype(int)
+    share = np.diff(np.rint(cells["rows"].cum_sum() * min(1, SKETCH_ROWS / size)), prepend=0).astype(int)
     copies = np.maximum(share, 1 if len(cells) <= BINS // 8 else 0)
     copies[[0, -1]] = np.maximum(copies[[0, -1]], 1)
     values = np.repeat(low, copies)

@@ -8,23 +8,23 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.appraise.evidence import Evidence
-from netgain.appraise.ledger import Ledger, evidence
-from netgain.appraise.trial import Trial
 from netgain.arrays import Array, Ints
 from netgain.case.case import Case
 from netgain.case.payoff import stakes
 from netgain.case.rows import Rows
+from netgain.engines.expressions import apply
 from netgain.engines.folds import Folds
 from netgain.engines.payoffs import Payoffs, refuse_overflow, refuse_undefined, undefined
-from netgain.engines.sheet import Named, Sheet, number
-from netgain.engines.values import on
+from netgain.engines.query import Named, Query, float_literal
+from netgain.evaluation.confidence_intervals import UpliftEstimates
+from netgain.evaluation.held_out_rows import HeldOutRows
+from netgain.evaluation.ledger import Ledger, estimate_uplift
 
 SUMS = ("rows", "weight", "floor", "uplift", "loss", "win", "loss squared", "win squared")
 
 
 @dataclass(frozen=True)
-class SummedTrial(Trial):
+class SummedTrial(HeldOutRows):
     """A line's `share` is its number of rows, and its weight their mean weight."""
 
     @cached_property
@@ -38,7 +38,7 @@ class SummedLedger(Ledger):
     sums: pl.DataFrame
 
     @classmethod
-    def of(cls, sums: pl.DataFrame, case: Case, seed: int) -> "SummedLedger":
+    def from_sums(cls, sums: pl.DataFrame, case: Case, seed: int) -> "SummedLedger":
         def column(name: str) -> Array:
             return sums[name].to_numpy() if name in sums.columns else np.zeros(len(sums), int)
 
@@ -49,11 +49,11 @@ class SummedLedger(Ledger):
         )
         lines = Rows(case, len(sums), range(len(sums)), {}, outcome, weight / rows)
         bucket = np.unique(column("bucket"), return_inverse=True)[1]
-        trial = SummedTrial(lines, (slice(0, len(sums)),), seed, bucket, share=rows.astype(float))
-        return cls(trial, action, today, floor + column("uplift"), floor, sums)
+        held_out = SummedTrial(lines, (slice(0, len(sums)),), seed, bucket, share=rows.astype(float))
+        return cls(held_out, action, today, floor + column("uplift"), floor, sums)
 
     def take(self, lines: Ints) -> "SummedLedger":
-        return self.of(self.sums[lines], self.trial.case, self.trial.seed)
+        return self.from_sums(self.sums[lines], self.held_out.case, self.held_out.seed)
 
     def stakes(self) -> tuple[float, float]:
         loss, win = (
@@ -62,11 +62,11 @@ class SummedLedger(Ledger):
         return loss, win
 
 
-def evidence_of(ledgers: Sequence[SummedLedger]) -> Evidence:
+def evidence_of(ledgers: Sequence[SummedLedger]) -> UpliftEstimates:
     """Each candidate has lines of its own, so they are first added up by the buckets that all of them share."""
-    trial = ledgers[0].trial
+    held_out = ledgers[0].held_out
     totals = (each.sums.group_by("bucket", maintain_order=True).agg(pl.col(SUMS).sum()) for each in ledgers)
-    return evidence([SummedLedger.of(sums, trial.case, trial.seed) for sums in totals])
+    return estimate_uplift([SummedLedger.from_sums(sums, held_out.case, held_out.seed) for sums in totals])
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Decided:
 
     payoffs: Payoffs
     folds: Folds
-    sheet: Sheet
+    query: Query
     action: nw.Expr
     today: nw.Expr
     seed: int
@@ -92,32 +92,34 @@ class Decided:
             f"sign {n}": sign
             for n, sign in enumerate([*signs, self._measures["uplift"] > 0, bound.weight > 0])
         }
-        weight = nw.when(bound.weight > 0).then(bound.weight).otherwise(number(1))  # weightless rows count
+        weight = (
+            nw.when(bound.weight > 0).then(bound.weight).otherwise(float_literal(1))
+        )  # weightless rows count
         return self.by(by, {name: value * weight for name, value in lines.items()})
 
     def by(self, keys: Named, others: Named | None = None) -> SummedLedger:
         case, measures = self.payoffs.bound.case, self._measures
-        sums = self.sheet.tally(
+        sums = self.query.aggregate(
             {"bucket": self.folds.bucket, **keys},
             {**measures, **(others or {}), "fault": undefined(measures["uplift"])},
             highs={"largest": measures["uplift"]},
         )
         refuse_undefined(case.formulas.get("quantity.gain"), int(sums["fault"].sum()))
         refuse_overflow([float(sums[name].sum()) for name in SUMS])
-        return SummedLedger.of(sums, case, self.seed)
+        return SummedLedger.from_sums(sums, case, self.seed)
 
     @cached_property
     def _measures(self) -> Named:
-        payoffs, sheet, weight = self.payoffs, self.sheet, self.payoffs.bound.weight
-        gain, floor = sheet.let_each([payoffs.earned(sheet, each) for each in (self.action, self.today)])
-        cells = payoffs.foreseen(sheet, self.folds.fold)
-        loss, win = sheet.let_each(
-            each * weight for each in on(sheet, stakes, cells, self.action, self.today)
+        payoffs, query, weight = self.payoffs, self.query, self.payoffs.bound.weight
+        gain, floor = query.add_columns([payoffs.earned(query, each) for each in (self.action, self.today)])
+        cells = payoffs.foreseen(query, self.folds.fold)
+        loss, win = query.add_columns(
+            each * weight for each in apply(query, stakes, cells, self.action, self.today)
         )
         return {
             "weight": weight,
             "floor": floor * weight,
-            "uplift": sheet.let((gain - floor) * weight),
+            "uplift": query.add_column((gain - floor) * weight),
             "loss": loss,
             "win": win,
             "loss squared": loss * loss,

@@ -4,50 +4,57 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.appraise.segments import BLANK, MOST_SEGMENTS, segmented
 from netgain.arrays import Floats, Ints
-from netgain.engines.columns import Columns
-from netgain.engines.histogram import LIKENESS_ROWS, likeness, starts
-from netgain.engines.natives import MICROSECONDS_A_DAY
-from netgain.engines.sheet import passed, pick_number, whole
+from netgain.engines.backends import MICROSECONDS_A_DAY
+from netgain.engines.columns import EngineColumns
+from netgain.engines.histogram import SKETCH_ROWS, quantile_sketch, starts
+from netgain.engines.query import count_edges_below, int_literal, pick_number
+from netgain.evaluation.segments import BLANK, MOST_SEGMENTS, to_segments
 
 
-def segments_of(columns: Columns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
+def segments_of(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
     """Each row's segment, and their names."""
-    is_moment = columns.is_moment(name)
-    if not (is_moment or columns.types[name].is_numeric()):
+    is_timestamp = columns.is_timestamp(name)
+    if not (is_timestamp or columns.types[name].is_numeric()):
         return _of_labels(columns, name, judged)
     values = columns.numbers(name)
-    sheet = columns.sheet.where(judged)
-    known = sheet.where(~values.is_null()).tally(lows={"low": values}, highs={"high": values})
+    query = columns.query.filter(judged)
+    known = query.filter(~values.is_null()).aggregate(lows={"low": values}, highs={"high": values})
     if known.is_empty():
-        return whole(0), [BLANK]
-    typical = likeness(sheet, values, known.select("low", "high").to_numpy()[0], known["rows"][0])
-    if not is_moment and len(np.unique(typical)) <= MOST_SEGMENTS:
+        return int_literal(0), [BLANK]
+    typical = quantile_sketch(query, values, known.select("low", "high").to_numpy()[0], known["rows"][0])
+    if not is_timestamp and len(np.unique(typical)) <= MOST_SEGMENTS:
         return _of_labels(columns, name, judged)  # only now, as counting many values would fill the memory
-    if is_moment:
-        moments = pl.Series(np.rint(typical * MICROSECONDS_A_DAY)).cast(int).cast(pl.Datetime)
-        codes, names = segmented(moments)
-        edges = _period_starts(moments, codes, names)
+    if is_timestamp:
+        timestamps = pl.Series(np.rint(typical * MICROSECONDS_A_DAY)).cast(int).cast(pl.Datetime)
+        codes, names = to_segments(timestamps)
+        edges = _period_starts(timestamps, codes, names)
     else:
-        codes, names = segmented(pl.Series(typical))
+        codes, names = to_segments(pl.Series(typical))
         edges = starts(typical, codes)
-    code = pick_number(columns.sheet.let(passed(values, edges)), codes[np.r_[True, np.diff(codes) != 0]])
-    return nw.when(values.is_null()).then(whole(len(names))).otherwise(code.cast(nw.Int64)), [*names, BLANK]
+    code = pick_number(
+        columns.query.add_column(count_edges_below(values, edges)), codes[np.r_[True, np.diff(codes) != 0]]
+    )
+    return nw.when(values.is_null()).then(int_literal(len(names))).otherwise(code.cast(nw.Int64)), [
+        *names,
+        BLANK,
+    ]
 
 
-def _of_labels(columns: Columns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
+def _of_labels(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
     values = columns.labels(name)
-    common = columns.sheet.where(judged).tally({"value": values}, commonest=10 * MOST_SEGMENTS)
+    common = columns.query.filter(judged).aggregate({"value": values}, commonest=10 * MOST_SEGMENTS)
     rows = common["rows"].to_numpy()
-    copies = np.ceil(rows * min(1, LIKENESS_ROWS / rows.sum())).astype(int)
+    copies = np.ceil(rows * min(1, SKETCH_ROWS / rows.sum())).astype(int)
     cells = common["value"].gather(np.repeat(np.arange(len(common)), copies))
-    codes, names = segmented(cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells)
+    codes, names = to_segments(
+        cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells
+    )
     found = dict(zip(common["value"], codes[np.cumsum(copies) - 1].tolist(), strict=True))
     return columns.coded(name, found, len(names) - 1), names
 
 
-def _period_starts(moments: pl.Series, codes: Ints, names: list[str]) -> Floats:
+def _period_starts(timestamps: pl.Series, codes: Ints, names: list[str]) -> Floats:
     """A likeness may lack a period's first moment, so the edges come from the calendar."""
     length = {len("2025-04-30"): "1d", len("2025-04"): "1mo"}.get(len(names[0]), "1y")
-    return starts(moments.dt.truncate(length).dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY, codes)
+    return starts(timestamps.dt.truncate(length).dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY, codes)

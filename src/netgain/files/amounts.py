@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from netgain.files.cells import (
+from netgain.files.cell_traits import (
     EITHER,
     LIKELY,
     SAMPLE,

@@ -9,9 +9,8 @@ from typing import IO, cast
 
 import numpy as np
 
-from netgain.check import Check
-from netgain.errors import InputError
-from netgain.files.terms import Reading
+from netgain.errors import Check, InputError
+from netgain.files.options import Reading
 
 BLOCK = 8 << 20  # bytes
 LONGEST_ROW = 64 << 20  # bytes

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import polars as pl
 
-from netgain.files.cells import EITHER, LIKELY, Found, Parsed, coverage, found, shapes, stripped
-from netgain.files.terms import DAY_FIRST, MONTH_FIRST
+from netgain.files.cell_traits import EITHER, LIKELY, Found, Parsed, coverage, found, shapes, stripped
+from netgain.files.options import DAY_FIRST, MONTH_FIRST
 
 ORDERS = (DAY_FIRST, MONTH_FIRST)
 TIMED = "timed"

@@ -11,13 +11,12 @@ from pathlib import Path
 
 import polars as pl
 
-from netgain.check import Check
-from netgain.errors import InputError
+from netgain.errors import Check, InputError
 from netgain.files.amounts import SHOWS
 from netgain.files.blocks import LONGEST_ROW, blocks, count, encoding_of, is_packed, is_utf8, open_bytes
-from netgain.files.cells import Found, Traits, combined
+from netgain.files.cell_traits import Found, Traits, combined
 from netgain.files.layout import TOP, distinct, find_header, trimmed
-from netgain.files.terms import Reading, Source, Table
+from netgain.files.options import Reading, Source, Table
 
 _SEPARATORS = "\t;,|"  # where a header has several, the earlier is the likelier
 _PLAIN = re.compile(r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)?")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from netgain.files.columns import NUMERIC, TEMPORAL, Role
+from netgain.files.type_inference import NUMERIC, TEMPORAL, Role
 
 _FLOATS = (pl.Float64, pl.Float32)
 _INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt64, pl.UInt32, pl.UInt16, pl.UInt8)

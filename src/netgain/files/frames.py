@@ -9,7 +9,7 @@ import polars as pl
 
 from netgain.errors import InputError
 from netgain.files.layout import distinct
-from netgain.files.terms import Source, Table
+from netgain.files.options import Source, Table
 from netgain.files.values import column_of, frame_of, is_column
 
 BATCH_CELLS = 4_000_000

@@ -10,7 +10,7 @@ import polars as pl
 from netgain.errors import InputError
 from netgain.files.blocks import blocks, count, encoding_of
 from netgain.files.layout import distinct
-from netgain.files.terms import Reading, Source, Table
+from netgain.files.options import Reading, Source, Table
 
 _TEXT_OR_NAN = re.compile(rb'("(?:[^"\\\n]++|\\.)*+")|NaN')
 

@@ -7,12 +7,11 @@ from statistics import median_high
 
 import polars as pl
 
-from netgain.check import Check
-from netgain.errors import InputError, listing
+from netgain.errors import Check, InputError, listing
 from netgain.files.amounts import is_amount
-from netgain.files.cells import SAMPLE
+from netgain.files.cell_traits import SAMPLE
 from netgain.files.dates import is_date
-from netgain.files.terms import Table
+from netgain.files.options import Table
 
 TOP = 100  # rows in which the header is sought
 _FOOT = 10  # rows in which totals and footnotes are sought

@@ -14,10 +14,10 @@ import polars as pl
 
 from netgain.errors import InputError
 from netgain.files.delimited import open_delimited
+from netgain.files.excel import open_workbook
 from netgain.files.frames import open_frame, open_lazy
 from netgain.files.json_lines import open_json_lines
-from netgain.files.terms import Reading, Source, Table
-from netgain.files.workbook import open_workbook
+from netgain.files.options import Reading, Source, Table
 
 _OTHER_FORMATS = (
     ".xls",

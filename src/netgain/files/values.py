@@ -58,8 +58,8 @@ def _scalar(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, datetime):
-        moment = value.astimezone(UTC) if value.tzinfo else value
-        return datetime.combine(moment.date(), moment.time())
+        timestamp = value.astimezone(UTC) if value.tzinfo else value
+        return datetime.combine(timestamp.date(), timestamp.time())
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinstance(value, Decimal):

@@ -15,8 +15,8 @@ import polars as pl
 
 from netgain.errors import InputError
 from netgain.files.amounts import sure_amount
-from netgain.files.output import check_target, whole
-from netgain.files.terms import Dialect
+from netgain.files.atomic_write import atomic_write, check_target
+from netgain.files.options import Dialect
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".xlsx")
 
@@ -36,7 +36,7 @@ def write_batches(
     check_target(path, suffixes=TABLE_SUFFIXES)
     name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
-    with whole(path, inputs) as draft:
+    with atomic_write(path, inputs) as draft:
         if suffix == ".parquet":
             _write_parquet(iter(batches), draft)
         elif suffix == ".xlsx":

@@ -24,7 +24,7 @@ class Category:
     covered: float = 0.0  # the share of training rows that had one of these
 
     @classmethod
-    def learn(cls, column: pl.Series) -> "Category":
+    def fit(cls, column: pl.Series) -> "Category":
         counts: dict[str, int] = {}
         for value, count in column.rename("value").drop_nulls().value_counts().iter_rows():
             counts[label(value)] = counts.get(label(value), 0) + count
@@ -48,11 +48,11 @@ class Features:
     usual: tuple[tuple[str, float, float], ...] = ()  # the range of each number that is seldom blank
 
     @classmethod
-    def learn(cls, table: pl.DataFrame) -> "Features":
+    def fit(cls, table: pl.DataFrame) -> "Features":
         numbers = tuple(n for n, kind in table.schema.items() if kind.is_numeric() or kind == pl.Boolean)
         dates = tuple(n for n, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
         others = (name for name in table.columns if name not in {*numbers, *dates})
-        categories = tuple(Category.learn(table[name]) for name in others)
+        categories = tuple(Category.fit(table[name]) for name in others)
         return cls(numbers, dates, categories, tuple(_ranges(table, numbers)))
 
     def unusual(self, table: pl.DataFrame) -> list[str]:
@@ -99,14 +99,14 @@ def _ranges(table: pl.DataFrame, names: tuple[str, ...]) -> Iterator[tuple[str, 
 
 def _date_parts(column: pl.Series) -> Iterator[Floats]:
     local = column.dt.replace_time_zone(None) if getattr(column.dtype, "time_zone", None) else column
-    moment = local.to_numpy().astype("datetime64[s]")
-    day, month, year = (moment.astype(f"datetime64[{unit}]") for unit in "DMY")
+    timestamp = local.to_numpy().astype("datetime64[s]")
+    day, month, year = (timestamp.astype(f"datetime64[{unit}]") for unit in "DMY")
     one_day = np.timedelta64(1, "D")
     since_1970 = (day - np.datetime64(0, "D")) / one_day
     yield from (
         since_1970,
         (day - year) / one_day + 1,
         (day - month) / one_day + 1,
-        (moment - day) / one_day * 24,
+        (timestamp - day) / one_day * 24,
     )
     yield from ((since_1970 + 3) % 7, (month - year) / np.timedelta64(1, "M"))

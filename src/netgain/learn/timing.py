@@ -11,8 +11,8 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from netgain.appraise.speed import Usage
 from netgain.arrays import THREAD_LIMIT, T
+from netgain.economics.resource_usage import Usage
 
 SAMPLE_EVERY = 0.004  # seconds between looks at the memory in use
 STEADY = 0.02  # a quicker call is repeated for this long, as one reading of it is mostly noise

@@ -13,14 +13,14 @@ from netgain.arrays import Floats, Ints
 from netgain.case import payoff
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold
-from netgain.decide.recipes import Lesson
+from netgain.decide.rule_fitting import OutOfFoldScores
 from netgain.decide.scores import Scores
 from netgain.errors import InputError
-from netgain.learn.entries import Entry
+from netgain.learn.base import Fit, Learner, Task
+from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 from netgain.learn.features import Features
-from netgain.learn.foreign import AsGiven
-from netgain.learn.later import LaterAmount, estimated, learn_amounts
-from netgain.learn.task import Fit, Learner, Model, Task
+from netgain.learn.registry import ModelSpec
+from netgain.learn.sklearn_adapter import AsGiven
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
 COMPARED_ROWS = 1_000
@@ -29,19 +29,10 @@ FAR_APART = 5.0  # in the log of a probability
 
 @dataclass(frozen=True)
 class Settings:
-    about: int  # the outcome that a lone score speaks for
+    pos_label: int  # the outcome that a lone score speaks for
     seed: int = 0
     threads: int = 1
     time_budget: float | None = None
-
-
-@dataclass(frozen=True)
-class Predictor:
-    features: Features | AsGiven
-    model: Model
-
-    def predict(self, table: pl.DataFrame) -> Floats:
-        return self.model.predict(self.features.matrix(table))
 
 
 @dataclass(frozen=True)
@@ -58,19 +49,23 @@ class Training:
 
     @cached_property
     def features(self) -> Features:
-        return Features.learn(self.table)
+        return Features.fit(self.table)
 
     @cached_property
     def plain_task(self) -> Task:
         return self._task(self.features)
 
     @cached_property
-    def amounts(self) -> tuple[LaterAmount, ...]:
-        return learn_amounts(self.bare, self.plain_task) if self.bare.case.columns.known_later else ()
+    def amounts(self) -> tuple[DelayedAmount, ...]:
+        return fit_delayed_amounts(self.bare, self.plain_task) if self.bare.case.columns.known_later else ()
 
     @cached_property
     def rows(self) -> Rows:
-        return estimated(self.bare, self.amounts, self.plain_task.x) if self.amounts else self.bare
+        return (
+            forecast_delayed_amounts(self.bare, self.amounts, self.plain_task.x)
+            if self.amounts
+            else self.bare
+        )
 
     @cached_property
     def task(self) -> Task:
@@ -80,21 +75,21 @@ class Training:
     def gains(self) -> Floats | None:
         return payoff.table(self.rows) if self.bare.case.gain else None
 
-    def for_entry(self, entry: Entry) -> tuple[Features | AsGiven, Task]:
+    def for_entry(self, entry: ModelSpec) -> tuple[Features | AsGiven, Task]:
         if not entry.as_given:
             return self.features, self.task
-        features = AsGiven.learn(self.table)
+        features = AsGiven.fit(self.table)
         return features, replace(self._task(features), gains=self.gains)
 
-    def lesson(self, learner: Learner, task: Task, fit: Fit) -> Lesson:
+    def out_of_fold(self, learner: Learner, task: Task, fit: Fit) -> OutOfFoldScores:
         positions, values = fit.held_out or _held_out(learner, task, fit)
-        return Lesson.of(self.rows.take(positions), self.scores(values), self.settings.seed)
+        return OutOfFoldScores.from_sample(self.rows.take(positions), self.scores(values), self.settings.seed)
 
     def scores(self, values: Floats) -> Scores:
         values = np.asarray(values, np.float64)
         if not np.isfinite(values).all():
             raise InputError("A model gave scores that are blank or infinite. Look at its settings.")
-        return Scores.of(values, self.settings.about, self.bare.case)
+        return Scores.from_array(values, self.settings.pos_label, self.bare.case)
 
     def _task(self, features: Features | AsGiven) -> Task:
         rows, settings = self.bare, self.settings
@@ -103,11 +98,11 @@ class Training:
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
         outcomes = len(rows.case.outcome_names)
         seed, threads, budget = settings.seed, settings.threads, settings.time_budget
-        return Task(x, features.levels, y, outcomes, weight, rows.layout, None, seed, threads, budget)
+        return Task(x, features.levels, y, outcomes, weight, rows.splitter, None, seed, threads, budget)
 
 
 @contextmanager
-def running(entry: Entry) -> Iterator[None]:
+def running(entry: ModelSpec) -> Iterator[None]:
     """Around any work by a model. A user's own that fails is bad input, but a built-in's failure isn't hidden."""
     try:
         # NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM.
@@ -128,7 +123,7 @@ def _thread_pools() -> Any:
 
 
 def _held_out(learner: Learner, task: Task, fit: Fit) -> tuple[Ints, Floats]:
-    folds = [fold for fold in task.layout.folds(INNER_FOLDS, task.seed) if task.weight[fold.train].any()]
+    folds = [fold for fold in task.splitter.folds(INNER_FOLDS, task.seed) if task.weight[fold.train].any()]
     found = [each for fold in folds if (each := held_out_in(fold, learner, task, fit))]
     if not found:
         return np.zeros(0, np.intp), fit.model.predict(task.x[:1])[:0]

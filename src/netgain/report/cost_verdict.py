@@ -2,7 +2,7 @@
 
 import math
 
-from netgain.appraise.words import precise
+from netgain.formatting import precise
 from netgain.report.sections import Record
 
 

@@ -5,7 +5,7 @@ import re
 from netgain.errors import printable
 from netgain.report.outline import checks, lead, outline
 from netgain.report.sections import MOST_SHOWN, Record
-from netgain.report.sensitivity_section import flip_sentences
+from netgain.report.sensitivity_table import flip_sentences
 
 # Also what would turn text into a link or a mention.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$]|@(?=\w)|:(?=//)|(?<=www)\.")

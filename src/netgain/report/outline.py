@@ -2,16 +2,11 @@
 
 from collections.abc import Callable
 
-from netgain.appraise.words import count, figure, money, number, series
-from netgain.report.cost_sections import (
-    break_even_section,
-    investment_section,
-    options_section,
-    timing_section,
-)
-from netgain.report.deployment import monitor_sections
+from netgain.formatting import count, figure, money, number, series
+from netgain.report.cost_tables import break_even_section, investment_section, options_section, timing_section
+from netgain.report.monitor_tables import monitor_sections
 from netgain.report.sections import MOST_SHOWN, Record, Section, interval, tabulate
-from netgain.report.sensitivity_section import sensitivity_section
+from netgain.report.sensitivity_table import sensitivity_section
 
 METRICS = {
     "precision": "Precision",
@@ -85,7 +80,7 @@ def _gains(summary: Record) -> Section:
         baseline | {"name": f"{baseline['name']} (baseline)"},
         *([summary["perfect"] | {"name": "perfect foresight"}] * (summary["perfect"]["gain"] is not None)),
     ]
-    several = len(summary["candidates"]) > 1
+    as_names = len(summary["candidates"]) > 1
     net = " after its running cost, which also sets the order" if summary["lifetime"] else ""
     table = tabulate(
         [*summary["candidates"], *ends],
@@ -94,9 +89,9 @@ def _gains(summary: Record) -> Section:
         ("Uplift", lambda c: number(c["uplift"])),
         ("95% interval", lambda c: interval(c, "uplift")),
         ("Lift", lambda c: f"{c['lift']:.2%}"),
-        ("Best", lambda c: f"{c['chance_best']:.0%}" if several else ""),
+        ("Best", lambda c: f"{c['chance_best']:.0%}" if as_names else ""),
     )
-    notes = _method(summary) + [f"Best is the chance of being the best candidate{net}."] * several
+    notes = _method(summary) + [f"Best is the chance of being the best candidate{net}."] * as_names
     for candidate in summary["candidates"]:
         if found := candidate.get("hindsight"):
             at = "no cut-off" if found["cutoff"] is None else f"a cut-off of {found['cutoff']:.8g}"
@@ -207,5 +202,5 @@ def _metrics(summary: Record) -> Section:
         )
         for name, alike in picks.items()
     ]
-    about = summary["method"]["scored_outcome"]
-    return Section(f"Ordinary metrics{f', for the outcome {about}' if about else ''}", table, notes)
+    outcome = summary["method"]["scored_outcome"]
+    return Section(f"Ordinary metrics{f', for the outcome {outcome}' if outcome else ''}", table, notes)

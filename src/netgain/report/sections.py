@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from netgain.appraise.words import number
+from netgain.formatting import number
 
 Record = dict[str, Any]
 

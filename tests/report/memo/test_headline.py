@@ -4,7 +4,7 @@ from memos import PRICED, scored, screening, watched
 from tables import simple
 
 import netgain
-from netgain.report.memo import whatif
+from netgain.report.memo import what_if
 from netgain.report.memo.caveats import omissions, risks
 from netgain.report.memo.exhibits import exhibits
 from netgain.report.memo.headline import headline
@@ -109,7 +109,7 @@ def test_past_its_budget_a_what_if_is_marked_as_an_estimate(monkeypatch):
     exact = result._what_if()
     assert len(exact.headlines) == len(exact.levels["fee"]) * len(exact.levels["goodwill"])
     assert not exact.estimates
-    monkeypatch.setattr(whatif, "WORK", 0)
+    monkeypatch.setattr(what_if, "WORK", 0)
     rough = result._what_if()
     assert rough.estimates == {setting for setting in exact.headlines if len(setting) == 1}
     assert rough.headlines.keys() == {(), *rough.estimates}

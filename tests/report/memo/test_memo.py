@@ -11,8 +11,8 @@ from tables import simple
 from typer.testing import CliRunner
 
 import netgain
-from netgain.appraise.words import number
 from netgain.cli import app
+from netgain.formatting import number
 from netgain.report.memo.headline import headline
 
 CASE = """

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from netgain.arrays import Floats, Ints
-from netgain.decide.allocation import packing, pricing
+from netgain.decide.allocation import rounding, shadow_prices
 from netgain.decide.allocation.problem import Limit, Problem
-from netgain.decide.ties import best_action
+from netgain.decide.argmax import best_action
 
 __all__ = ["Allocation", "Limit", "allocate"]
 
@@ -25,16 +25,16 @@ class Allocation:
     gap: float  # no allocation within the limits has a total merit more than this above that of `actions`
 
 
-def allocate(merit: Floats, limits: Sequence[Limit], prefer: Ints | int) -> Allocation:
-    """The best action for each row of `merit` (rows by actions), within every limit.
+def allocate(utility: Floats, limits: Sequence[Limit], prefer: Ints | int) -> Allocation:
+    """The best action for each row of `utility` (rows by actions), within every limit.
 
     Between actions of equal merit, `prefer` wins and then the lowest index. Between equal rows, the earlier
     gets the scarce action. A limit is met when it is met but for rounding: three uses of 0.1 fit in 0.3.
     """
-    actions = best_action(merit, prefer)
+    actions = best_action(utility, prefer)
     if not limits:
         return Allocation(actions, (), 0.0)
-    problem = Problem.of(merit, limits, prefer)
+    problem = Problem.of(utility, limits, prefer)
     actions, prices, gap = _solve(problem, actions)
     return Allocation(actions, tuple(p / cap.unit for p, cap in zip(prices, problem.caps, strict=True)), gap)
 
@@ -43,13 +43,15 @@ def _solve(problem: Problem, wanted: Ints) -> tuple[Ints, list[Floats], float]:
     prices = problem.no_prices()
     if problem.fits(wanted):
         return wanted, prices, 0.0
-    if len(problem.merit) == 1:
+    if len(problem.utility) == 1:
         raise problem.impossible()
     if len(problem.caps) == 1:
-        actions, prices[0] = packing.trim(problem, problem.caps[0], wanted, problem.merit, problem.unlimited)
+        actions, prices[0] = rounding.trim(
+            problem, problem.caps[0], wanted, problem.utility, problem.unlimited
+        )
         if problem.caps[0].counts:
             return actions, prices, 0.0
     else:
-        actions, prices = pricing.search(problem)
-    actions, gap = packing.finish(problem, actions, prices)
+        actions, prices = shadow_prices.search(problem)
+    actions, gap = rounding.finish(problem, actions, prices)
     return actions, prices, gap

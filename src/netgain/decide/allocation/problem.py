@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from netgain.arrays import Array, Flags, Floats, Ints
-from netgain.decide.ties import ROUNDING, best_action
+from netgain.decide.argmax import ROUNDING, best_action
 from netgain.errors import InputError, in_rows, listing
 
 UNPLACED = -1  # the action of a row that has lost its place and has no other yet
@@ -111,19 +111,19 @@ def running_total(values: Floats, group: Ints) -> Floats:
 
 @dataclass(frozen=True)
 class Problem:
-    merit: Floats  # actions by rows, so that each action's merits lie together
+    utility: Floats  # actions by rows, so that each action's merits lie together
     caps: tuple[Cap, ...]
     prefer: Ints
 
     @classmethod
-    def of(cls, merit: Floats, limits: Sequence[Limit], prefer: Ints | int) -> Self:
-        if not np.isfinite(merit).all():
-            bad = in_rows(np.flatnonzero(~np.isfinite(merit).all(axis=1)).tolist())
+    def of(cls, utility: Floats, limits: Sequence[Limit], prefer: Ints | int) -> Self:
+        if not np.isfinite(utility).all():
+            bad = in_rows(np.flatnonzero(~np.isfinite(utility).all(axis=1)).tolist())
             raise InputError(
                 f"The expected gain is blank or infinite in {bad}. Check the scores and formulas."
             )
         caps = tuple(Cap.of(limit) for limit in limits)
-        return cls(np.ascontiguousarray(merit.T, np.float64), caps, np.broadcast_to(prefer, len(merit)))
+        return cls(np.ascontiguousarray(utility.T, np.float64), caps, np.broadcast_to(prefer, len(utility)))
 
     @cached_property
     def part(self) -> Ints:
@@ -136,19 +136,19 @@ class Problem:
     @cached_property
     def noise(self) -> Floats:
         """For each row, a difference in merit too small to be more than rounding."""
-        noise: Floats = ROUNDING * np.abs(self.merit).max(axis=0)
+        noise: Floats = ROUNDING * np.abs(self.utility).max(axis=0)
         return noise
 
     @property
     def unlimited(self) -> list[int]:
-        return [a for a in range(len(self.merit)) if all(cap.action != a for cap in self.caps)]
+        return [a for a in range(len(self.utility)) if all(cap.action != a for cap in self.caps)]
 
     def no_prices(self) -> list[Floats]:
         return [np.zeros(len(cap.allowed)) for cap in self.caps]
 
     def net(self, prices: Sequence[Floats]) -> Floats:
         """Merit, less the price of what it uses."""
-        net = self.merit.copy()
+        net = self.utility.copy()
         for cap, price in zip(self.caps, prices, strict=True):
             net[cap.action] -= cap.spread(price) * cap.use
         return net

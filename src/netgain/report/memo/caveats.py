@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from netgain.appraise.words import count, figure, percent, precise, series
+from netgain.formatting import count, figure, percent, precise, series
 from netgain.report.memo.phrases import sentence_case, spoken
 from netgain.report.sections import Record
-from netgain.report.sensitivity_section import flips
+from netgain.report.sensitivity_table import flips
 
 MOST_RISKS = 3
 

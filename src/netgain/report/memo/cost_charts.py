@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from netgain.appraise.breakeven import DAYS_A_YEAR, Cadence, cumulative_cost
-from netgain.appraise.frontier import Option
-from netgain.appraise.words import count, figure, money, span
+from netgain.economics.break_even import DAYS_A_YEAR, Cadence, cumulative_cost
+from netgain.economics.frontier import Option
+from netgain.formatting import count, figure, money, span
 from netgain.report.memo.drawing import (
     BAD,
     DASHED,

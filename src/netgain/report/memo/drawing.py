@@ -148,8 +148,8 @@ def plane(
         .encode(x),
         _of(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"),
     ]
-    placed = _placed(points, lines, across, upward)
-    labels, far = _of(placed), _of([label for label in placed if "x2" in label])
+    locate = _placed(points, lines, across, upward)
+    labels, far = _of(locate), _of([label for label in locate if "x2" in label])
     layers.insert(0, far.mark_rule(color=PLAIN, strokeWidth=0.6).encode(x, y, x2="x2:Q", y2="y2:Q"))
     layers += [
         labels.mark_text(stroke="white", strokeWidth=6, strokeJoin="round").encode(x, y, text="label:N"),

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Sequence
 
-from netgain.report.memo import charts, cost_charts, monitor_charts, range_charts
+from netgain.report.memo import cost_charts, gain_charts, monitor_charts, range_charts
 from netgain.report.memo.drawing import Exhibit
 from netgain.report.sections import Record
 
 _BY_KIND: dict[str, Sequence[Callable[[Record], Exhibit | None]]] = {
     "payoff": (
-        charts.bridge,
+        gain_charts.bridge,
         range_charts.candidates,
-        charts.cutoff,
-        charts.capacity,
-        charts.stock,
-        charts.tornado,
+        gain_charts.cutoff,
+        gain_charts.capacity,
+        gain_charts.stock,
+        gain_charts.tornado,
         cost_charts.payback,
         cost_charts.frontier,
         range_charts.segments,
         range_charts.periods,
-        charts.calibration,
+        gain_charts.calibration,
     ),
     "effect": (range_charts.candidates, cost_charts.frontier, cost_charts.payback),
     "costs": (cost_charts.frontier, cost_charts.break_even),

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from netgain.appraise.words import count, money, percent, precise, series, span
+from netgain.formatting import count, money, percent, precise, series, span
+from netgain.monitoring.summary import is_only_gain_known
 from netgain.report.memo.phrases import Scale, cost, likely, margin, quoted, signed, years
-from netgain.report.monitoring import is_only_gain_known
 from netgain.report.sections import Record
 
 
@@ -34,7 +34,7 @@ def headline(summary: Record) -> Headline:
 
 
 def _of_candidates(summary: Record) -> Headline:
-    verdict, scale, floor = summary["verdict"], Scale.of(summary), summary["baseline"]["gain"]
+    verdict, scale, floor = summary["verdict"], Scale.from_summary(summary), summary["baseline"]["gain"]
     is_money, adopt, uplift = summary["kind"] == "payoff", verdict["decision"] == "adopt", verdict["uplift"]
     if adopt:
         ties = len(verdict["tied_with"])

@@ -1,6 +1,7 @@
 """The exhibits that set what a policy earned against what it promised."""
 
-from netgain.appraise.words import count, money
+from netgain.formatting import count, money
+from netgain.monitoring.summary import is_only_gain_known
 from netgain.report.memo.drawing import (
     BAD,
     DASHED,
@@ -16,7 +17,6 @@ from netgain.report.memo.drawing import (
     plane,
 )
 from netgain.report.memo.phrases import margin, signed
-from netgain.report.monitoring import is_only_gain_known
 from netgain.report.sections import Record
 
 

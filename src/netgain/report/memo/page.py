@@ -9,16 +9,16 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from netgain.appraise.words import figure
 from netgain.errors import printable
+from netgain.formatting import figure
+from netgain.report.appendix import method, terms
 from netgain.report.memo.caveats import basis, omissions, risks
 from netgain.report.memo.exhibits import exhibits
 from netgain.report.memo.headline import headline
 from netgain.report.memo.phrases import spoken
-from netgain.report.memo.whatif import WhatIf
+from netgain.report.memo.what_if import WhatIf
 from netgain.report.outline import checks, outline
 from netgain.report.sections import Record
-from netgain.report.terms import method, terms
 
 TITLES = {"costs": "Cost and effect of the options", "monitor": "Promise and performance"}
 

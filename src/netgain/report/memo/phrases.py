@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from netgain.appraise.words import count, figure, money, number, series
+from netgain.formatting import count, figure, money, number, series
 from netgain.report.sections import Record
 
 WORKLOAD = {
@@ -25,7 +25,7 @@ class Scale:
     when: str
 
     @classmethod
-    def of(cls, summary: Record) -> "Scale":
+    def from_summary(cls, summary: Record) -> "Scale":
         verdict, is_money = summary["verdict"], summary["kind"] == "payoff"
         life = summary["lifetime"] if is_money else None
         factor = life["rows_a_year"] / summary["weight"] if life else 1.0

@@ -8,7 +8,7 @@ from netgain.report.sections import MOST_SHOWN, Record
 
 
 def candidates(summary: Record) -> Exhibit:
-    verdict, scale, tried = summary["verdict"], Scale.of(summary), summary["candidates"]
+    verdict, scale, tried = summary["verdict"], Scale.from_summary(summary), summary["candidates"]
     leader, tied = verdict["leader"], verdict["tied_with"]
     shown = [c for rank, c in enumerate(tried) if rank < MOST_ROWS or c["name"] == leader]
     rows = []

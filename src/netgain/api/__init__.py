@@ -1,0 +1,1 @@
+"""The public functions and their results. Each reads its input and joins the layers below."""

@@ -1,0 +1,152 @@
+"""Train a line-up on shared folds, and value each model on the rows that it didn't see."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netgain.api.candidates import segment_column
+from netgain.api.experiment import Experiment
+from netgain.api.folds import FOLDS, make_folds, time_formatter
+from netgain.api.importance import importance_over_folds
+from netgain.api.inputs import CaseLike, Data, Input
+from netgain.api.result import Result
+from netgain.case.binding import bind
+from netgain.case.rows import Rows
+from netgain.case.splits import Fold
+from netgain.decide.rule_fitting import Rules, parse_rules
+from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.errors import InputError, find, suggest
+from netgain.evaluation.details import RunInfo
+from netgain.evaluation.effect import scorer_name
+from netgain.files.readers import Reading
+from netgain.learn.cross_validation import Progress
+from netgain.learn.registry import Models
+
+
+def compare(
+    data: Data,
+    case: CaseLike,
+    models: Models = None,
+    *,
+    rules: Rules = "auto",
+    grid: float | None = None,
+    score_for: object = None,
+    folds: Any = FOLDS,
+    repeats: int | None = None,
+    holdout: Data = None,
+    tune: bool = False,
+    time_budget: float | None = None,
+    by: str | None = None,
+    importance: bool = False,
+    seed: int = 0,
+    reading: Reading | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Find the model and rule that earn most after paying for themselves.
+
+    Each fold trains a whole policy, rule included, and its test rows are used for nothing but judging.
+    The arguments that `evaluate` also has mean the same here.
+
+    Args:
+        models: Built-in names, estimators, or a mapping from names to either. By default, a quick line-up.
+        folds: Their number, or a scikit-learn splitter.
+        repeats: By default 3 up to 20,000 rows, 2 up to 500,000, and then 1.
+        holdout: A second table to judge on, in place of folds.
+        tune: Search each built-in model's settings, within the training rows of each fold.
+        time_budget: The seconds that the model `auto` may take on each fold.
+        importance: Also find the gain that the leader owes to each feature, by training it once more a fold.
+        progress: Called with the steps done and the steps in all.
+    """
+    source = Input.open(data, case, reading)
+    chosen = parse_rules(rules, grid, source.case)
+    if source.case.effect:
+        scorer_name(source.case)
+        if importance:
+            raise InputError("Importance is measured in gain. Replace `effect` with [gain] or [quantity].")
+    table, rows, checks = source.load(features=True)
+    segments, trained = segment_column(source, table, by), table.height
+    if holdout is not None:
+        table, rows, segments = _with_holdout(Input.open(holdout, source.case, reading), table, segments, by)
+
+    study = Experiment.prepare(
+        source,
+        table,
+        rows,
+        models,
+        chosen,
+        score_for=score_for,
+        tune=tune,
+        time_budget=time_budget,
+        seed=seed,
+    )
+    if holdout is not None:
+        split, method = [_holdout_fold(study.rows, trained)], "a hold-out table"
+    elif isinstance(folds, int | np.integer):
+        usual = 3 if rows.size <= 20_000 else 2 if rows.size <= 500_000 else 1
+        split, method = make_folds(study.rows, folds, usual if repeats is None else repeats, seed)
+    else:
+        split, method = make_folds(rows, folds, 1, seed)
+        split = [_without_copies(fold, study.rows) for fold in split]
+    comparison, more = study.compare(split, progress)
+
+    def deploy(index: int) -> FittedPolicy:
+        candidate = comparison.candidates[index]
+        entry = next(entry for entry in study.entries if entry.name == candidate.model)
+        return study.train(entry, candidate.rule_spec or chosen[0])
+
+    checks = [*checks, *study.checks, *more]
+    pos_label, writer = study.settings.pos_label, time_formatter(table, rows)
+    context = RunInfo(
+        "compare", method, table, pos_label, tuple(checks), writer, segments, tuple(study.features.columns)
+    )
+    if importance:
+        leader = comparison.candidates[comparison.selection.choice.leader]
+        context = replace(context, importance=importance_over_folds(study, split, leader))
+    return Result(comparison, context, deploy)
+
+
+def _with_holdout(
+    source: Input, table: pl.DataFrame, segments: pl.Series | None, by: str | None
+) -> tuple[pl.DataFrame, Rows, pl.Series | None]:
+    try:
+        other = source.load(features=True)[0]
+    except InputError as error:
+        raise InputError(f"In the hold-out table: {error}") from None
+    columns = []
+    for name, kind in table.schema.items():
+        if (found := find(name, other.columns)) is None:
+            raise InputError(f"The hold-out table has no column {name!r}. {suggest(name, other.columns)}")
+        column = other[found].alias(name)
+        if column.null_count() == len(column):
+            column = pl.Series(name, [None] * len(column), kind)
+        if (kind == pl.String) != (column.dtype == pl.String) and name != source.case.outcome:
+            raise InputError(
+                f"The column {name!r} holds text in only one of the two tables. Write it alike in both."
+            )
+        columns.append(column)
+    both = pl.concat([table, pl.DataFrame(columns)], how="vertical_relaxed")
+    if segments is not None and (more := segment_column(source, other, by)) is not None:
+        segments = pl.concat(
+            [segments.to_frame(), more.to_frame(segments.name)], how="vertical_relaxed"
+        ).to_series()
+    return both, bind(both, source.case), segments
+
+
+def _holdout_fold(rows: Rows, trained: int) -> Fold:
+    train, test = _without_copies(Fold(np.arange(trained), np.arange(trained, rows.size)), rows)
+    if not len(train):
+        raise InputError("Every row of the table is also in the hold-out table, or shares a group with it.")
+    if rows.time is not None and rows.time[train].max() > rows.time[test].min():
+        raise InputError(
+            "The hold-out table starts before the training table ends. Judge on later rows only."
+        )
+    return Fold(train, test)
+
+
+def _without_copies(fold: Fold, rows: Rows) -> Fold:
+    """The user's test rows stand. Their copies, and the rest of their groups, don't train."""
+    if rows.groups is None:
+        return fold
+    return Fold(fold.train[~np.isin(rows.groups[fold.train], rows.groups[fold.test])], fold.test)

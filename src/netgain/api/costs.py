@@ -1,0 +1,145 @@
+"""Cost-effectiveness and break-even for any table of options, with no model in sight."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from datetime import date
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netgain.api.display import Displayable
+from netgain.economics.break_even import Cadence, break_even
+from netgain.economics.frontier import Option, cost_effectiveness
+from netgain.errors import Check, InputError, in_rows, listing, plain
+from netgain.files.readers import Needs, Reading, read_table
+from netgain.formatting import figure
+from netgain.report.cost_verdict import cost_verdict
+from netgain.report.sections import Record
+
+MOST_OPTIONS = 200  # every ordered pair gets a break-even
+LARGEST = 1e50  # with its inverse, the range within which no ratio of figures overflows
+
+
+@dataclass(frozen=True, repr=False)
+class CostStudy(Displayable):
+    options: tuple[Option, ...]
+    runs: float
+    lower_is_better: bool
+    cadence: Cadence
+    notes: tuple[Check, ...] = ()  # on how the table was read
+
+    def table(self) -> pl.DataFrame:
+        """One row for each option."""
+        records = cost_effectiveness(self.options, self.runs, self.lower_is_better)
+        text = dict.fromkeys(["name", "dominance", "incremental_to"], pl.String)
+        types: Record = text | {"dominated": pl.Boolean, "dominated_by": pl.List(pl.String)}
+        return pl.DataFrame(records, schema={key: types.get(key, pl.Float64) for key in records[0]})
+
+    def to_dict(self) -> Record:
+        options = cost_effectiveness(self.options, self.runs, self.lower_is_better)
+        pairs = [
+            break_even(*pair, self.cadence, self.lower_is_better) for pair in permutations(self.options, 2)
+        ]
+        start = self.cadence.start
+        return {
+            "kind": "costs",
+            "runs": self.runs,
+            "lower_is_better": self.lower_is_better,
+            "cadence": asdict(self.cadence) | {"start": start and start.isoformat()},
+            "options": options,
+            "break_even": pairs,
+            "verdict": cost_verdict(options, pairs),
+            "checks": [note.to_dict() for note in (*self.notes, *self._checks(options))],
+        }
+
+    def _checks(self, options: list[Record]) -> Iterator[Check]:
+        if self.lower_is_better:
+            yield Check(
+                "no-ratio",
+                "Lower is better, so cost per unit of effect has no meaning. Use the incremental ratios.",
+            )
+        elif unrated := [option["name"] for option in options if option["ratio"] is None]:
+            yield Check(
+                "no-ratio", f"No cost per unit of effect for {listing(unrated)}: the effect is not above 0."
+            )
+        days, lifetime = self.cadence.days(self.runs), self.cadence.lifetime_days
+        if days and lifetime and days > lifetime:
+            yield Check(
+                "runs-outlast-lifetime",
+                f"{figure(self.runs)} runs take longer than the lifetime of {figure(lifetime)} days, "
+                "but each upfront cost is counted once. Give the runs of one lifetime.",
+            )
+
+
+def costs(
+    table: Any,
+    *,
+    name: str,
+    effect: str,
+    upfront: str,
+    per_run: str | None = None,
+    runs: float = 1,
+    lower_is_better: bool = False,
+    runs_per_year: float | None = None,
+    lifetime_days: float | None = None,
+    discount_rate: float = 0.0,
+    start: date | str | None = None,
+    reading: Reading | None = None,
+) -> CostStudy:
+    """Compare the options in `table`, a path or a frame with one row for each.
+
+    `name`, `effect`, `upfront` and `per_run` name its columns. An option's cost is its upfront cost plus
+    `runs` runs, undiscounted. The cadence, `runs_per_year` to `start`, discounts and dates each break-even.
+    """
+    if not 0 <= runs <= LARGEST:
+        raise InputError(f"runs is {runs}. Give the number of runs to cost: zero or more.")
+    cadence = Cadence(
+        runs_per_year, lifetime_days, discount_rate, _day(start) or (date.today() if runs_per_year else None)
+    )
+    cost_columns = [upfront] if per_run is None else [upfront, per_run]
+    needs = Needs(numbers=frozenset([effect, *cost_columns]), labels=frozenset([name]), others=False)
+    read = read_table(table, needs, reading or Reading())
+    if not 0 < read.frame.height <= MOST_OPTIONS:
+        raise InputError(
+            f"The table has {read.frame.height:,} rows. Give 1 to {MOST_OPTIONS} options, one a row."
+        )
+    figures = [_figures(read.frame[effect], signed=True), *(_figures(read.frame[c]) for c in cost_columns)]
+    options = tuple(map(Option, _names(read.frame[name]), *figures))
+    return CostStudy(options, np.asarray(runs).item(), lower_is_better, cadence, read.notes)
+
+
+def _day(start: date | str | None) -> date | None:
+    try:
+        return None if start is None else date.fromisoformat(str(start).split(" ")[0])
+    except ValueError:
+        raise InputError(f"start is {start!r}. Write it as year-month-day, such as 2030-01-31.") from None
+
+
+def _names(column: pl.Series) -> list[str]:
+    names = column.cast(pl.String).fill_null("").to_list()
+    if blank := [row for row, name in enumerate(names) if not name.strip()]:
+        raise InputError(f"Column {column.name!r} is blank in {in_rows(blank)}. Give every option a name.")
+    times = Counter(map(plain, names))
+    if repeated := dict.fromkeys(name for name in names if times[plain(name)] > 1):
+        raise InputError(
+            f"Column {column.name!r} repeats {listing(repeated)}. Give each option its own name."
+        )
+    return names
+
+
+def _figures(column: pl.Series, *, signed: bool = False) -> list[float]:
+    values = column.cast(pl.Float64).to_numpy()
+    size = np.abs(values)
+    for bad, fault, remedy in (
+        (~np.isfinite(values), "blank or infinite", "Give every option a number, and 0 for none."),
+        ((values < 0) & (not signed), "negative", "A cost is zero or more: count a saving in the effect."),
+        ((size > LARGEST) | ((size > 0) & (size < 1 / LARGEST)), "too large or small", "Use another unit."),
+    ):
+        if bad.any():
+            raise InputError(
+                f"Column {column.name!r} is {fault} in {in_rows(np.flatnonzero(bad).tolist())}. {remedy}"
+            )
+    return [float(value) for value in values]

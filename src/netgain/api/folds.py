@@ -1,0 +1,68 @@
+"""Which folds a job uses, and how to say so."""
+
+from datetime import datetime, timedelta
+from numbers import Integral
+from typing import Any
+
+import polars as pl
+
+from netgain.case.case import Case
+from netgain.case.rows import Rows
+from netgain.case.splits import Fold
+from netgain.errors import InputError
+
+FOLDS = 5
+MOST_FOLDS = 1_000  # repeats included
+NOTHING_LEARNED = "nothing was learned from these rows"
+
+
+def check_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**30:
+        raise InputError(f"The seed must be a whole number from 0 to {2**30 - 1:,}, and is {seed!r}.")
+
+
+def make_folds(rows: Rows, folds: Any, repeats: int, seed: int) -> tuple[list[Fold], str]:
+    """`folds` is a number, a scikit-learn splitter, or pairs of train and test positions."""
+    if not isinstance(folds, Integral):
+        found = rows.splitter.split_by(folds, rows.outcome)
+        return (
+            found,
+            f"{len(found)} folds of {type(folds).__name__ if hasattr(folds, 'split') else 'your own'}",
+        )
+    check_folds(int(folds), repeats)
+    found = rows.splitter.folds(int(folds), seed, repeats)
+    if rows.time is not None and not all(len(fold.train) for fold in found):
+        raise InputError(
+            f"Every {rows.case.columns.group!r} that has a past also has a future, and a group never straddles "
+            "a split, so nothing is left to learn from. Remove `group` if the same ones will recur."
+        )
+    kind = "stratified folds" if rows.case.outcome_names else "folds"
+    return found, describe_folds(rows.case, len(found), repeats, kind)
+
+
+def check_folds(folds: int, repeats: int) -> None:
+    if folds < 2 or repeats < 1 or folds * repeats > MOST_FOLDS:
+        raise InputError(
+            f"Give at least 2 folds and 1 repeat, and at most {MOST_FOLDS:,} fits of the two together."
+        )
+
+
+def describe_folds(case: Case, folds: int, repeats: int, kind: str) -> str:
+    if case.columns.time:
+        if not folds:
+            raise InputError(
+                f"The column {case.columns.time!r} holds a single moment, so there is no past to learn from. "
+                "Remove `time` from the case."
+            )
+        return f"{folds} steps forward in time, each trained on all earlier rows"
+    groups = f", with each {case.columns.group!r} kept whole" if case.columns.group else ""
+    return f"{folds // repeats} {kind}{f', repeated {repeats} times' if repeats > 1 else ''}{groups}"
+
+
+def time_formatter(table: pl.DataFrame, rows: Rows) -> Any:
+    """From a value of `rows.time` back to the way that the table has it."""
+    kind = table.schema.get(rows.case.columns.time or "")
+    if kind is None or not kind.is_temporal():
+        return lambda timestamp: f"{timestamp:,.15g}"
+    form = "%Y-%m-%d" if kind == pl.Date else "%Y-%m-%d %H:%M"
+    return lambda days: (datetime(1970, 1, 1) + timedelta(seconds=round(days * 86_400))).strftime(form)

@@ -1,0 +1,145 @@
+"""A trained policy: it decides new rows, remembers what it promised, and saves as one file."""
+
+import copy
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from netgain.api.display import Displayable
+from netgain.api.inputs import Data
+from netgain.case.case import Case
+from netgain.deploy.batches import Totals, decide_batches
+from netgain.deploy.deciding import (
+    append_decisions,
+    check_features,
+    columns_to_decide,
+    decided,
+    is_arrow,
+    is_pandas,
+)
+from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.errors import Check, InputError
+from netgain.evaluation.promise import Promise
+from netgain.evaluation.summary import to_json_types
+from netgain.files.readers import Reading, dialect_of, read_table
+from netgain.files.sources import open_source
+from netgain.files.writers import write_batches
+from netgain.policy_file import save_load
+from netgain.policy_file.validation import Validation
+
+_UNSAID = Reading()
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Policy(Displayable):
+    """A model with its rule and its case. `fit`, `Result.policy` and `load` make one."""
+
+    case: Case
+    name: str
+    fitted: FittedPolicy
+    probe_rows: pl.DataFrame
+    _validation: Validation | Callable[[], Validation] | None  # `fit` leaves it until it is asked for
+
+    @cached_property
+    def validation(self) -> Validation | None:
+        return self._validation() if callable(self._validation) else self._validation
+
+    @property
+    def promise(self) -> Promise | None:
+        """What it earned beyond the baseline on unseen rows. None once `set` has changed the economics."""
+        return self.validation.promise if self.validation else None
+
+    def decide(self, data: Data, *, one_at_a_time: bool | None = None, reading: Reading | None = None) -> Any:
+        """The rows in order with all of their columns, then `action` and `expected_gain`.
+
+        pandas and Arrow frames come back as such, and anything else as a Polars frame.
+
+        Args:
+            data: A frame, a path, a dict of one row or of columns, or a list of dicts.
+            one_at_a_time: Under a capacity, decide each row by the stored prices instead of sharing the
+                capacity among these rows. By default, only a lone row is decided so.
+            reading: How to read a file that is ambiguous.
+        """
+        source = open_source(data, reading := reading or _UNSAID)
+        table = read_table(source, columns_to_decide(self.case, self.fitted, source.names), reading)
+        _warn(table.notes + check_features(self.case, self.fitted, table.frame))
+        alone = table.frame.height == 1 if one_at_a_time is None else one_at_a_time
+        actions, expected = decided(self.case, self.fitted, table.frame, one_at_a_time=alone)
+        if not (is_pandas(data) or is_arrow(data)):
+            parts = [part.frame for part in source.parts(source.names, False)]
+            data = parts[0] if len(parts) == 1 else pl.concat(parts)
+        return append_decisions(data, self.case, actions, expected)
+
+    def decide_batches(
+        self, data: Data, *, one_at_a_time: bool | None = None, reading: Reading | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """`decide` for a table larger than memory, as Polars frames. A capacity binds on the whole table."""
+        for batch, notes in decide_batches(self.case, self.fitted, data, reading or _UNSAID, one_at_a_time):
+            _warn(notes)
+            yield batch
+
+    def decide_file(
+        self,
+        data: Data,
+        out: str | os.PathLike[str],
+        *,
+        one_at_a_time: bool | None = None,
+        reading: Reading | None = None,
+    ) -> dict[str, Any]:
+        """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
+        totals = Totals(self.case)
+        source = open_source(data, reading := reading or _UNSAID)
+        batches = decide_batches(self.case, self.fitted, source, reading, one_at_a_time)
+        dialect = dialect_of(source, reading)
+        write_batches((totals.counted(*each) for each in batches), out, [data], dialect)
+        return totals.to_dict()
+
+    def set(self, **values: float) -> "Policy":
+        """A copy that decides under other assumptions, without retraining. The promise doesn't carry over."""
+        case = self.case.set(**values)
+        if all(
+            figure.value == self.case.assumptions[name].value for name, figure in case.assumptions.items()
+        ):
+            return replace(self, case=case, _validation=self.__dict__.get("proof", self._validation))
+        return replace(self, case=case, fitted=self.fitted.without_payoff_tuning(), _validation=None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the policy as one file, which holds neither code nor training rows."""
+        save_load.check_model(self.fitted)
+        save_load.check_policy_name(path)
+        save_load.write(path, self.case, self.name, self.fitted, self.probe_rows, self.validation)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary of its trial on unseen rows, led by the promise."""
+        if self.validation is None:
+            raise InputError(
+                "This policy has no promise, as its assumptions were changed. Fit it again with them."
+            )
+        summary, promise = copy.deepcopy(self.validation.summary), self.validation.promise
+        verdict = summary["verdict"]
+        is_mere_doubt = verdict["reason"] in ("shown", "unproven", "no-better")  # which the promise has said
+        verdict["text"] = promise.text if is_mere_doubt else f"{promise.text} {verdict['text']}"
+        return summary | {"policy": self.name, "promise": to_json_types(asdict(promise))}
+
+    def __repr__(self) -> str:
+        return (
+            super().__repr__() if self.validation else f"The policy {self.name}, under changed assumptions."
+        )
+
+    def _repr_html_(self) -> Any:
+        return super()._repr_html_() if self.validation else None
+
+
+def load(path: str | os.PathLike[str]) -> Policy:
+    """A saved policy. No code in the file is run, and the policy must still decide its probe rows as it did."""
+    return Policy(*save_load.read(path))
+
+
+def _warn(notes: tuple[Check, ...]) -> None:
+    for note in notes:
+        warnings.warn(note.message, stacklevel=3)

@@ -1,0 +1,66 @@
+"""Which columns hold a model's scores, and which outcome they speak for."""
+
+import re
+
+import numpy as np
+
+from netgain.case.case import Case
+from netgain.case.labels import label
+from netgain.case.rows import Rows
+from netgain.deploy.fitted_policy import SavedScores
+from netgain.errors import InputError, find, listing, plain, suggest
+
+
+def resolve_pos_label(case: Case, score_for: object, rows: Rows | None = None) -> int:
+    """The outcome that a lone score speaks for. Given `rows`, the rarer one will do if none is named."""
+    if len(case.outcome_names) != 2:
+        return 1
+    if score_for is not None:
+        by_name = {label(name): index for index, name in enumerate(case.outcome_names)}
+        if (index := (case.outcome_index | by_name).get(label(score_for))) is None:
+            raise InputError(
+                f"There is no outcome {score_for!r}. {suggest(str(score_for), case.outcome_names)}"
+            )
+        return index
+    if "1" in case.outcome_index:
+        return case.outcome_index["1"]
+    if rows is None:
+        raise InputError(
+            "No outcome is written 1, true or yes, so say which one the score is for: "
+            f"--score-for (score_for in Python) with one of {listing(case.outcome_names)}."
+        )
+    return int(np.bincount(rows.outcome, minlength=2).argmin())
+
+
+def score_columns(written: str, case: Case, names: list[str]) -> SavedScores:
+    """One column, or a pattern: `p_{outcome}` for probabilities and `q{level}` for quantiles."""
+    if "{outcome}" in written and case.outcome_names:
+        spellings = (
+            [written.replace("{outcome}", s) for s in (n, *v)] for n, v in case.outcome_values.items()
+        )
+        return SavedScores(tuple(next((s for s in ways if find(s, names)), ways[0]) for ways in spellings))
+    if "{level}" in written and not case.outcome_names:
+        return _quantiles(written, names)
+    if len(case.outcome_names) > 2:
+        raise InputError(
+            f"The case has {len(case.outcome_names)} outcomes, so one score is not enough. "
+            'Name a column for each with a pattern, such as --score "p_{outcome}".'
+        )
+    if len(case.outcome_names) == 1:
+        raise InputError(
+            f"The case has only the outcome {case.outcome_names[0]!r}. Name both under `outcomes`."
+        )
+    return SavedScores((written,))
+
+
+def _quantiles(written: str, names: list[str]) -> SavedScores:
+    pattern = re.compile(r"(\d*\.?\d+)".join(map(re.escape, plain(written).split("{level}", 1))))
+    found = {name: float(m.group(1)) for name in names if (m := pattern.fullmatch(plain(name)))}
+    scale = 100 if any(level >= 1 for level in found.values()) else 1
+    levels = sorted(level / scale for level in found.values())
+    if not levels or not 0 < levels[0] <= levels[-1] < 1 or len(set(levels)) < len(levels):
+        raise InputError(
+            f"{written!r} must match one column for each level, such as {written.replace('{level}', '10')!r} "
+            f"or {written.replace('{level}', '0.9')!r}. It matches {listing(found) or 'none'}."
+        )
+    return SavedScores(tuple(sorted(found, key=found.__getitem__)), tuple(levels))

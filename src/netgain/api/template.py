@@ -1,0 +1,199 @@
+"""A commented case file to start from, filled in with a table's own column names."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from jinja2 import Environment, FileSystemLoader
+
+from netgain.api import role_guessing as guess
+from netgain.api.inputs import Data
+from netgain.api.role_guessing import MOST_LEVELS
+from netgain.case import messages
+from netgain.errors import InputError, find, listing, plain, suggest
+from netgain.files.readers import Needs, Reading, read_table
+from netgain.files.sources import open_source
+from netgain.formatting import count
+
+MOST_TELLING = 4
+REASONS = {"id-feature": "looks like an id", "leaky-feature": "gives the outcome away"}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Words that give away a column's role. An outcome is an "event" or not, one of some "levels", or a "number"."""
+
+    kind: str
+    outcome: tuple[str, ...]
+    amounts: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+AMOUNT = r"amount|amt|amnt"
+TEMPLATES = {
+    "fraud": Hints("event", (r"\w*fraud\w*|chargeback|scam",), {"amount": (AMOUNT, r"value|total|price")}),
+    "credit": Hints(
+        "event",
+        (r"default\w*|bad|delinquen\w+|charged? ?off|repaid|loan status",),
+        {"amount": (rf"(loan|credit) ({AMOUNT})", r"principal|exposure|credit line", AMOUNT, r"limit")},
+    ),
+    "churn": Hints(
+        "event",
+        (r"churn\w*|attrit\w+|exited|left|leaves|cancel\w*|retained|renewed",),
+        {
+            "amount": (r"lifetime value|c?ltv|clv|customer value",),
+            "monthly": (r"monthly (charge|fee|bill|revenue)s?|mrr|arpu",),
+        },
+    ),
+    "marketing": Hints(
+        "event",
+        (r"respon\w+|conver\w+|subscri\w+|purchased|bought|donated|clicked|success\w*",),
+        {"amount": (r"(order|basket|customer|lifetime) value|c?ltv|clv",)},
+    ),
+    "triage": Hints("levels", (r"severity|triage|acuity|urgency|priority", r"risk|level|health")),
+    "perishables": Hints(
+        "number",
+        (r"demand", r"sold|sales", r"units|quantity|qty"),
+        {"price": (r"^(unit |selling |sale |retail )?price$",), "cost": (r"^(unit |purchase )?cost$",)},
+    ),
+}
+AFTERWARDS = {
+    "fraud": r"chargeback (date|amount|reason)|fraud (type|reason)|investigat\w+",
+    "credit": r"recover\w+|written off|write off|default date",
+    "churn": r"(churn|cancel\w*|exit) (date|reason|category)",
+    "marketing": r"^(call )?duration$|(response|conversion) date",
+    "triage": r"discharge\w*|disposition|length of stay|diagnosis",
+    "perishables": r"revenue|sales|sold|unsold|waste\w*|leftovers?|profit",
+}
+
+
+def template(data: Data, name: str, *, outcome: str | None = None, reading: Reading | None = None) -> str:
+    """The text of a case file for this table. It runs as it stands, with its guesses and placeholders marked.
+
+    Args:
+        name: fraud, credit, churn, marketing, triage or perishables.
+        outcome: The column that says what really happened. By default it is guessed.
+    """
+    if (known := find(name, TEMPLATES)) is None:
+        raise InputError(f"There is no template {name!r}. {suggest(name, TEMPLATES)}")
+    hints, reading = TEMPLATES[known], reading or Reading()
+    given = frozenset([outcome] if outcome is not None else [])
+    needs = Needs(numbers=given) if hints.kind == "number" else Needs(labels=given)
+    table = read_table(source := open_source(data, reading), needs, reading).frame
+    if table.is_empty():
+        raise messages.no_rows()
+    # A case can't name one of several columns with the same heading.
+    nameable = [name for name in table.columns if list(source.header).count(name) == 1]
+    facts = _facts(table, nameable, _outcome(table, nameable, hints) if outcome is None else outcome, known)
+    taken = {plain(name) for name in source.names}
+
+    def free(word: str) -> str:
+        """An assumption may not have the name of a column."""
+        return free(f"assumed_{word}") if word in taken else word
+
+    folder = Path(__file__).parents[1] / "examples" / "templates"
+    jinja = Environment(loader=FileSystemLoader(folder), trim_blocks=True, keep_trailing_newline=True)
+    jinja.filters |= {"quoted": _quoted, "term": _term, "spelled": _spelled}
+    return jinja.get_template(f"{known}.toml.jinja").render(
+        facts, free=free, unit=guess.currency(source), is_guessed=outcome is None
+    )
+
+
+def _outcome(table: pl.DataFrame, names: list[str], hints: Hints) -> str:
+    """The one suitable column that is named like an outcome, or else the last one if it is a yes or no."""
+
+    def suits(column: pl.Series) -> bool:
+        values = column.drop_nulls().n_unique()
+        return (
+            column.dtype.is_numeric() and values > 2 if hints.kind == "number" else 2 <= values <= MOST_LEVELS
+        )
+
+    suitable = [name for name in names if suits(table[name])]
+    flags = [name for name in suitable if table[name].drop_nulls().n_unique() == 2]
+    likely = flags if hints.kind == "event" and flags else suitable
+    found = guess.hinted(likely, *hints.outcome, guess.ANY_OUTCOME) or guess.hinted(
+        suitable, guess.ANY_OUTCOME
+    )
+    if not found and hints.kind == "event":
+        found = [name for name in flags if name == table.columns[-1]]
+    if len(found) == 1:
+        return found[0]
+    shape = "a number" if hints.kind == "number" else f"2 to {MOST_LEVELS} values"
+    offer = f"It could be {listing(found or likely, 20)}." if likely else f"No column has {shape}."
+    raise InputError(
+        f"Can't tell which column says what really happened. Name it with --outcome (outcome in Python). {offer}"
+    )
+
+
+def _levels(column: pl.Series, template: str) -> dict[str, int]:
+    """The outcome's values with their counts, the event or the most severe last. A number has none."""
+    hints, values = TEMPLATES[template], column.drop_nulls().n_unique()
+    if values < 2 or (hints.kind != "number" and values > MOST_LEVELS):
+        raise InputError(
+            f"The outcome {column.name!r} has {count(values, 'different value')}, which doesn't suit the "
+            f"template {template}. Name another column with --outcome."
+        )
+    if hints.kind == "number":
+        return {}
+    counts = guess.value_counts(column)
+    if hints.kind == "levels":
+        return {level: counts[level] for level in guess.by_severity(list(counts))}
+    levels = guess.event_last(column.name, list(counts), hints.outcome[0], template == "marketing")
+    return {level: counts[level] for level in levels}
+
+
+def _facts(table: pl.DataFrame, names: list[str], outcome: str, template: str) -> dict[str, Any]:
+    """What a template fills in."""
+    hints, counts = TEMPLATES[template], _levels(table[outcome], template)
+    levels = list(counts)
+    groups = [levels[:-1], levels[-1:]] if hints.kind == "event" else [[level] for level in levels]
+    rows = guess.bare_rows(table, outcome, groups)
+    unsafe = guess.unsafe(table, rows)
+    leaks = [name for name in names if unsafe.get(name) == "leaky-feature"]
+    others = [name for name in names if name != outcome and name not in leaks]
+    usable = [name for name in names if "`" not in name and table.schema[name].is_numeric()]
+    numbers = [name for name in usable if name in others and guess.is_complete(table[name])]
+    amounts = {
+        role: found[0] for role, words in hints.amounts.items() if (found := guess.hinted(numbers, *words))
+    }
+    gifts = (name for name in usable if name in leaks and guess.comes_with_event(table[name], rows))
+    later, time = next(gifts, None) if template == "marketing" else None, guess.timestamp(table, others)
+    telling = guess.most_telling(table, (name for name in others if name not in unsafe), rows)
+    ignore = {name: REASONS[code] for name, code in unsafe.items()}
+    after = guess.recorded_later(
+        table, others, AFTERWARDS[template], telling if hints.kind == "number" else []
+    )
+    ignore |= dict.fromkeys(after, "recorded after the decision")
+    repeated = (name for name in unsafe if name not in leaks and table[name].n_unique() < 0.9 * table.height)
+    return {
+        "outcome": outcome,
+        "levels": levels,
+        "counts": list(counts.values()),
+        "is_whole": not (rows.outcome % 1).any(),
+        "terms": {
+            role: f"max({_term(n)}, 0)" if (table[n] < 0).any() else _term(n) for role, n in amounts.items()
+        },
+        "later": later,
+        "time": time,
+        "ignore": {name: why for name, why in ignore.items() if name not in (time, later, *amounts.values())},
+        "group": next(repeated, None),
+        "telling": [name for name in telling if name not in ignore][:MOST_TELLING],
+    }
+
+
+def _quoted(text: str) -> str:
+    """As a TOML string on one line, which is safe in a comment too."""
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in escaped) + '"'
+
+
+def _spelled(values: list[str]) -> str:
+    return _quoted(values[0]) if len(values) == 1 else f"[{', '.join(map(_quoted, values))}]"
+
+
+def _term(name: str) -> str:
+    """A column as a formula names it."""
+    if "`" in name:
+        raise InputError(f"A formula can't name the column {name!r}, since it has a backtick. Rename it.")
+    return name if re.fullmatch(r"(?!(and|or|not)$)[A-Za-z_][A-Za-z0-9_]*", name) else f"`{name}`"

@@ -1,1 +1,0 @@
-"""From actions to a verdict: ledger, intervals, investment and checks."""

@@ -1,0 +1,1 @@
+"""A fitted policy, and how it decides new rows."""

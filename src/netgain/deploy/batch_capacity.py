@@ -1,0 +1,118 @@
+"""Sharing a capacity over a table that is read in batches.
+
+A row whose first choice is not limited gets it whatever the others do. The rest are claims, which wait on
+disk until the allowances are known. They then compete in rounds, each for the whole allowance: a claim that
+loses among some of the rows would lose among all of them, so only the winners need stay in memory.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from netgain.arrays import Array, Floats, Ints
+from netgain.case.binding import codes, period_column
+from netgain.case.case import Case
+from netgain.case.rows import Rows
+from netgain.decide import capacity
+from netgain.decide.allocation import allocate
+from netgain.decide.argmax import best_action
+from netgain.decide.scores import Scores
+from netgain.deploy.deciding import scored
+from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.errors import Check
+from netgain.files.readers import Table
+
+ROUND = 500_000  # new claims
+
+
+@dataclass
+class _Periods:
+    """The periods of one limit. Each batch numbers its own, and they are matched up by name at the end."""
+
+    per: str | None
+    names: list[pl.Series] = field(default_factory=list)
+    weights: list[Array] = field(default_factory=list)
+
+    def places(self, table: pl.DataFrame, rows: Rows) -> Ints:
+        """Notes a batch's periods, and gives each row's place among all that were noted."""
+        own = rows.periods[self.per] if self.per else np.zeros(rows.size, np.intp)
+        names = period_column(table, self.per, rows.case) if self.per else pl.Series([0])
+        before = sum(map(len, self.names))
+        self.names.append(names.gather(np.unique(own, return_index=True)[1]))
+        self.weights.append(np.bincount(own, rows.weight))
+        return own + before
+
+    @cached_property
+    def of_place(self) -> Ints:
+        return codes(pl.concat(self.names))
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.of_place, np.concatenate(self.weights))
+
+
+def allocate_batches(
+    case: Case, fitted: FittedPolicy, tables: Iterator[Table]
+) -> tuple[Array, Floats, tuple[Check, ...]]:
+    """Every row's action and expected gain, and the notes on how the table was read."""
+    periods = [_Periods(limit.per) for _, limit in capacity.stated(case)]
+    wanted, hoped, notes, start = [], [], tuple[Check, ...](), 0
+    with tempfile.TemporaryFile() as waiting:
+        for table in (table for table in tables if table.frame.height):
+            rows, scores = scored(case, fitted, table.frame, start)
+            bids = _bids(fitted, rows, scores, [each.places(table.frame, rows) for each in periods])
+            wanted.append(best_action(bids["merit"], bids["prefer"]).astype(np.int8))
+            hoped.append(bids["gains"][np.arange(rows.size), wanted[-1]])
+            np.save(waiting, bids[_is_limited(case, wanted[-1])])
+            notes, start = notes + table.notes, start + rows.size
+        batches, actions, expected = len(wanted), np.concatenate(wanted), np.concatenate(hoped)
+        del wanted, hoped
+        waiting.seek(0)
+        claims, winners = bids[:0], 0
+        for left in reversed(range(batches)):
+            claims = np.concatenate([claims, np.load(waiting)])
+            if len(claims) > winners and (len(claims) >= winners + ROUND or not left):
+                given = _allocated(case, claims, periods)
+                actions[claims["row"]] = given
+                expected[claims["row"]] = claims["gains"][np.arange(len(claims)), given]
+                claims = claims[_is_limited(case, given)]
+                winners = len(claims)
+    return actions, expected, notes
+
+
+def _bids(fitted: FittedPolicy, rows: Rows, scores: Scores, places: list[Ints]) -> Array:
+    """A record for each row, with all that allocating needs."""
+    utility = rows.weighted(fitted.rule.decision_function(rows, scores))
+    uses = [rows.weighted(capacity.unit_use(rows, limit)) for _, limit in capacity.stated(rows.case)]
+    parts = {
+        "row": rows.position[0] + np.arange(rows.size),
+        "merit": utility,
+        "gains": utility
+        if fitted.acts_on_calibrator
+        else rows.weighted(fitted.calibrator.decision_function(rows, scores)),
+        "use": np.column_stack(uses),
+        "place": np.column_stack(places).astype(np.int32),
+        "prefer": np.broadcast_to(fitted.preferred(rows), rows.size).astype(np.int8),
+    }
+    bids = np.empty(rows.size, [(name, part.dtype, part.shape[1:]) for name, part in parts.items()])
+    for name, part in parts.items():
+        bids[name] = part
+    return bids
+
+
+def _is_limited(case: Case, actions: Ints) -> Array:
+    return np.isin(actions, [action for action, _ in capacity.stated(case)])
+
+
+def _allocated(case: Case, claims: Array, periods: list[_Periods]) -> Ints:
+    limits = [
+        capacity.limit_on(case, action, limit, use, own.of_place[place] if own.per else None, own.sizes)
+        for (action, limit), own, use, place in zip(
+            capacity.stated(case), periods, claims["use"].T, claims["place"].T, strict=True
+        )
+    ]
+    return allocate(claims["merit"], limits, claims["prefer"]).actions

@@ -1,0 +1,153 @@
+"""A candidate as an investment: what it costs over its life, and what is left."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import date
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netgain.arrays import Floats
+from netgain.case.schema import StatedCosts, Workload
+from netgain.economics.break_even import DAYS_A_YEAR, Cadence, cumulative_cost, day_after
+from netgain.economics.frontier import Option
+from netgain.economics.resource_usage import Timing
+from netgain.formatting import duration, figure
+
+
+@dataclass(frozen=True)
+class Costs:
+    upfront: float = 0.0  # once
+    training: float = 0.0  # at the start, and whenever a lifetime ends
+    compute_per_run: float = 0.0
+    yearly: float = 0.0  # spread evenly over the runs
+    has_compute: bool = False  # whether the machine's time was both known and priced
+
+    @classmethod
+    def from_workload(cls, workload: Workload, stated: StatedCosts, timing: Timing | None) -> "Costs":
+        costs = cls(stated.upfront, yearly=stated.yearly)
+        price = stated.price_per_hour
+        if price is None and timing and workload.machines:
+            price = fmean(workload.machines[run.machine] for run in timing.runs)
+        elif price is None and workload.price_per_hour:
+            price = workload.price_per_hour.value
+        fit, predict = stated.fit_seconds, stated.predict_seconds
+        if timing:
+            fit = timing.training_seconds if fit is None else fit
+            predict = run_seconds(workload, timing) if predict is None else predict
+        if price is None or (fit is None and predict is None):
+            return costs
+        training, per_run = ((seconds or 0.0) * price / 3600 for seconds in (fit, predict))
+        return replace(costs, training=training, compute_per_run=per_run, has_compute=True)
+
+
+def run_seconds(workload: Workload, timing: Timing) -> float:
+    """It was timed at the stated size of a run, so this scales only when that size is varied."""
+    timed_at = next(run.batch_rows for run in timing.runs if run.predict)
+    return timing.predict_seconds * workload.rows_per_run.value / timed_at
+
+
+def ruled_out(workload: Workload, stated: StatedCosts, timing: Timing | None) -> str | None:
+    seconds = (
+        run_seconds(workload, timing) if timing and stated.predict_seconds is None else stated.predict_seconds
+    )
+    if workload.max_latency_ms is not None and seconds and seconds * 1e3 > workload.max_latency_ms:
+        return f"a run takes {duration(seconds)}, and the limit is {figure(workload.max_latency_ms)} ms"
+    if workload.max_memory_mb is not None and timing and timing.serving_bytes > workload.max_memory_mb * 1e6:
+        return f"it needs {figure(timing.serving_bytes / 1e6)} MB, and the limit is {figure(workload.max_memory_mb)} MB"
+    return None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The calendar of a workload. Training is paid at the start of a lifetime, and a run when it ends."""
+
+    workload: Workload
+    most_rows_a_year: float = math.inf  # beyond which a capacity is used up, and further rows earn nothing
+
+    @property
+    def cadence(self) -> Cadence:
+        w = self.workload
+        lifetime = w.retrain_every_days.value if w.retrain_every_days else None
+        return Cadence(w.runs_per_year.value, lifetime, w.discount_rate.value, w.start or date.today())
+
+    @property
+    def runs(self) -> float:
+        return self.workload.years.value * self.workload.runs_per_year.value
+
+    @property
+    def rows_a_year(self) -> float:
+        return min(
+            self.workload.rows_per_run.value * self.workload.runs_per_year.value, self.most_rows_a_year
+        )
+
+    def annuity(self, runs: ArrayLike) -> Floats:
+        """The present value of 1 for each run."""
+        return cumulative_cost(Option("", 0, 0, 1), runs, self.cadence)
+
+    def per_run(self, costs: Costs) -> float:
+        return costs.compute_per_run + costs.yearly / self.workload.runs_per_year.value
+
+    def trainings(self, runs: ArrayLike) -> Floats:
+        """How many trainings these runs need. None is wasted on the day that the work ends."""
+        years = np.asarray(runs, float) / self.workload.runs_per_year.value
+        lifetime = (self.cadence.lifetime_days or math.inf) / DAYS_A_YEAR
+        return np.asarray(np.maximum(1, np.ceil(np.round(years / lifetime, 9))))
+
+    def cost(self, costs: Costs, runs: ArrayLike) -> Floats:
+        """The present value of all that is spent up to each number of runs."""
+        cadence, count = self.cadence, self.trainings(runs)
+        decay = math.log1p(cadence.discount_rate) * (cadence.lifetime_days or 0) / DAYS_A_YEAR
+        trainings = np.expm1(-decay * count) / math.expm1(-decay) if decay else count
+        return np.asarray(
+            costs.upfront + costs.training * trainings + self.per_run(costs) * self.annuity(runs)
+        )
+
+    def worth(self, runs: ArrayLike) -> Floats:
+        """The present value of gaining 1 in every row."""
+        return self.rows_a_year / self.workload.runs_per_year.value * self.annuity(runs)
+
+    def appraisal(self, costs: Costs, per_row: tuple[float, float, float]) -> dict[str, Any]:
+        """From the uplift for each row, with its lower and upper limit."""
+        cost, worth = float(self.cost(costs, self.runs)), float(self.worth(self.runs))
+        figures: dict[str, Any] = {}
+        for suffix, value in zip(("", "_low", "_high"), per_row, strict=True):
+            figures[f"uplift_a_year{suffix}"] = value * self.rows_a_year
+            figures[f"npv{suffix}"] = value * worth - cost
+        retrainings = int(self.trainings(self.runs)) - 1
+        per_year = self.workload.runs_per_year.value
+        run = self._payback(costs, per_row[0])
+        days = None if run is None else run / per_year * DAYS_A_YEAR
+        return figures | {
+            "cost": {
+                "upfront": costs.upfront,
+                "training": costs.training,
+                "retrainings": retrainings,
+                "per_run": self.per_run(costs),
+                "a_year": self.per_run(costs) * per_year
+                + costs.training * retrainings / self.workload.years.value,
+                "present_value": cost,
+                "has_compute": costs.has_compute,
+            },
+            "roi": figures["npv"] / cost if cost else None,
+            "payback_run": run,
+            "payback_days": days,
+            "payback_date": day_after(self.cadence.start, days),
+        }
+
+    def _payback(self, costs: Costs, per_row: float) -> int | None:
+        """The run from which the discounted gain stays ahead of the discounted cost."""
+
+        def behind(runs: ArrayLike) -> Any:
+            return per_row * self.worth(runs) < self.cost(costs, runs)
+
+        if per_row <= 0 or behind(self.runs):
+            return None
+        low, high = 0, math.ceil(self.runs)
+        while high - low > 1:  # a retraining can put it behind again, so each span is searched throughout
+            runs = np.unique(np.linspace(low, high, min(high - low + 1, 2_000)).astype(np.int64))
+            last = max(np.flatnonzero(behind(runs[:-1])), default=0)
+            low, high = int(runs[last]), int(runs[last + 1])
+        return high

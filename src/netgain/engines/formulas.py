@@ -1,0 +1,102 @@
+"""Formulas as Narwhals expressions, with NumPy's answer in every corner.
+
+Engines rank NaN above every number, skip it in a minimum, and answer a division by zero with a null or an
+error. NumPy is the reference, so each of those is spelled out here.
+"""
+
+import math
+import operator
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import narwhals as nw
+import numpy as np
+
+from netgain.arrays import materialize
+from netgain.case.formula import Formula
+from netgain.case.labels import TRUTH
+from netgain.engines.expressions import TESTS, Build, Value, as_expr, divide
+from netgain.engines.query import Query, float_literal
+
+
+def to_labels(query: Query, column: nw.Expr) -> nw.Expr:
+    """`label` for a column of any type. A blank has the empty label."""
+    spaced = column.cast(nw.String).fill_null("").str.replace_all(r"[\s\p{Z}]+", " ")
+    text = found = query.add_column(spaced.str.strip_chars(" ").str.to_lowercase())
+    for word, digit in TRUTH.items():
+        found = nw.when(text == word).then(nw.lit(digit)).otherwise(found)
+    is_whole = text.str.contains(r"^-?[0-9]+[.,]0*$")
+    return query.add_column(nw.when(is_whole).then(text.str.replace_all(r"[.,]0*$", "")).otherwise(found))
+
+
+def _quotient(a: nw.Expr, b: nw.Expr) -> nw.Expr:
+    return (
+        nw.when(b == 0).then(a * b ** float_literal(-1)).otherwise(divide(a, b))
+    )  # the power keeps a zero's sign
+
+
+def _power(a: nw.Expr, b: nw.Expr) -> nw.Expr:
+    is_one = (a == 1) | ((a == -1) & (b.abs() == float_literal(math.inf)))  # Java has NaN for these
+    return nw.when(is_one).then(float_literal(1)).otherwise(a**b)
+
+
+def _log(a: nw.Expr) -> nw.Expr:
+    safe = nw.when(a > 0).then(a).otherwise(float_literal(1)).log()
+    return (
+        nw.when(a > 0)
+        .then(safe)
+        .otherwise(nw.when(a == 0).then(float_literal(-math.inf)).otherwise(float_literal(math.nan)))
+    )
+
+
+def _extreme(choose: Build) -> Build:
+    return lambda a, b: nw.when(a.is_nan() | b.is_nan()).then(float_literal(math.nan)).otherwise(choose(a, b))
+
+
+def _ordered(compare: Build) -> Build:
+    return lambda a, b: compare(a, b) & ~a.is_nan() & ~b.is_nan()
+
+
+_CORNERS: Mapping[Any, Build] = {
+    np.divide: _quotient,
+    np.power: _power,
+    np.log: _log,
+    np.minimum: _extreme(nw.min_horizontal),
+    np.maximum: _extreme(nw.max_horizontal),
+    **{f: _ordered(TESTS[f]) for f in (np.less, np.less_equal, np.greater, np.greater_equal, np.equal)},
+    np.not_equal: lambda a, b: ~_ordered(operator.eq)(a, b),
+}
+
+
+class _Number(Value):
+    """One that may be infinite or NaN."""
+
+    builds: ClassVar[Mapping[Any, Build]] = {**Value.builds, **_CORNERS}
+
+    def __array_ufunc__(self, function: Any, _: str, *operands: Any) -> Any:
+        if any(isinstance(operand, _Text) for operand in operands):
+            return NotImplemented
+        operands = tuple(map(materialize, operands)) if function in _CORNERS else operands
+        return self.built(self.builds[function], operands)
+
+
+class _Text(Value):
+    """It can only be tested for equality, and equals no number."""
+
+    def __array_ufunc__(self, function: Any, _: str, *operands: Any) -> Any:
+        if not all(isinstance(operand, _Text | str) for operand in operands):
+            return np.bool_(function is np.not_equal)
+        return _Number(self.query, TESTS[function](*map(as_expr, operands)), depth=1)
+
+
+def expression(
+    query: Query, formula: Formula, values: Mapping[str, nw.Expr | float], texts: frozenset[str] = frozenset()
+) -> nw.Expr:
+    """The formula on `query`. Of the `values`, `texts` are labels and the others are floats."""
+    known = {
+        name: (_Text if name in texts else _Number)(query, value)
+        if isinstance(value, nw.Expr)
+        else np.float64(value)
+        for name, value in values.items()
+    }
+    return as_expr(formula(known))

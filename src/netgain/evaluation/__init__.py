@@ -1,0 +1,1 @@
+"""Candidates valued on held-out rows: ledgers, confidence intervals, checks and the verdict."""

@@ -1,0 +1,135 @@
+"""How sure each uplift is: intervals, ties and the allowance for having picked a winner."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from netgain.arrays import Floats, Ints
+
+TAIL = 0.025
+RESAMPLES = 2_000
+HALVINGS = 200
+
+
+@dataclass(frozen=True)
+class UpliftEstimates:
+    totals: Floats  # each candidate's uplift
+    bucket_residuals: Floats  # buckets by candidates: each bucket's uplift, less its even share of the total
+    # The covariance that averaging over repeats removed. It is put back, since a deployed model is one draw.
+    repeat_covariance: Floats
+    stakes: Floats  # two rows: the typical loss and the typical win that one more surprise would bring
+    seed: int
+    margin_factor: Floats | float = 1.0  # widens each lower margin
+
+    @cached_property
+    def covariance(self) -> Floats:
+        size = len(self.bucket_residuals)
+        return (
+            self.bucket_residuals.T @ self.bucket_residuals * size / max(1, size - 1) + self.repeat_covariance
+        )
+
+    @property
+    def errors(self) -> Floats:
+        return np.sqrt(np.maximum(np.diag(self.covariance), 0))
+
+    def intervals(self, tail: float = TAIL) -> tuple[Floats, Floats]:
+        """Each uplift's limits. The lower leaves out `tail`, and the upper always 2.5%.
+
+        Each side takes the wider of two margins. The studentised bootstrap follows the skew of heavy amounts.
+        It can't see a loss that happened not to occur, so the other is a score interval, which allows for
+        the rare losses or wins that the payoff makes possible.
+        """
+        from scipy.special import stdtrit
+
+        size, errors = len(self.bucket_residuals), self.errors
+        if size < 2:
+            return np.full(len(errors), -np.inf), np.full(len(errors), np.inf)
+        critical = stdtrit(size - 1, 1 - np.array([[tail], [TAIL]]))
+        loss, win = self.stakes
+        # One huge amount that might have been won shouldn't carry the upper limit far past all that was seen.
+        unseen = np.minimum(critical, 4) ** 2 * np.array([loss, np.clip(errors, win / 8, win)]) / 2
+        score = unseen + np.hypot(unseen, critical * errors)
+        studentised = np.quantile(self._studentised, [1 - tail, TAIL], axis=1) * [[1], [-1]] * errors
+        below, above = np.maximum(score, studentised)
+        return self.totals - below * self.margin_factor, self.totals + above
+
+    def between(self, first: Ints, second: Ints) -> "UpliftEstimates":
+        """The paired differences, first less second."""
+        repeat_covariance = (
+            self.repeat_covariance[first, first]
+            + self.repeat_covariance[second, second]
+            - 2 * self.repeat_covariance[first, second]
+        )
+        bucket_residuals = self.bucket_residuals[:, first] - self.bucket_residuals[:, second]
+        totals = self.totals[first] - self.totals[second]
+        return UpliftEstimates(
+            totals, bucket_residuals, np.diag(repeat_covariance), np.zeros((2, len(totals))), self.seed
+        )
+
+    def draws(self, count: int = RESAMPLES) -> Floats:
+        """Plausible errors of the totals: draws by candidates."""
+        spread, axes = np.linalg.eigh(self.covariance)
+        spread = np.where(spread > 1e-12 * spread.max(), spread, 0)
+        return np.asarray(_normals(count, len(spread), self.seed) @ (axes * np.sqrt(spread)) @ axes.T)
+
+    def winners_tail(self, rivals: Ints) -> float:
+        """The tail to leave out of each lower limit, if all of the rivals' limits are to hold together."""
+        from scipy.special import ndtr
+
+        rivals = rivals[self.errors[rivals] > 0]
+        if len(rivals) < 2:
+            return TAIL
+        luckiest = (self.draws(4 * RESAMPLES)[:, rivals] / self.errors[rivals]).max(axis=1)
+        return float(np.clip(ndtr(-np.quantile(luckiest, 1 - TAIL)), TAIL / len(rivals), TAIL))
+
+    def chances(self, running_cost: Floats) -> Floats:
+        """Each candidate's chance of being the best. Equals share."""
+        values = self.totals - running_cost + self.draws()
+        top = values.max(axis=1, keepdims=True)
+        best = values >= top - 1e-9 * (np.abs(top) + self.errors.max())
+        return np.asarray((best / best.sum(axis=1, keepdims=True)).mean(axis=0))
+
+    def winners_curse(self, running_cost: Floats) -> float:
+        """How much less the winner earns when it is picked on half of the rows and judged on the other half."""
+        size, net = len(self.bucket_residuals), self.totals - running_cost
+        halves = np.random.default_rng(self.seed).permuted(
+            np.tile(np.arange(size) % 2, (HALVINGS, 1)), axis=1
+        )
+        sides = np.concatenate([halves, 1 - halves])
+        luck = sides @ self.bucket_residuals
+        picked = (luck + np.outer(np.maximum(sides.mean(axis=1), 1e-9), net)).argmax(axis=1)
+        elsewhere = net[picked] - 2 * luck[np.arange(len(sides)), picked]  # the two halves' luck cancels
+        return max(0.0, float(net.max() - elsewhere.mean()))
+
+    def moved(self, start: "UpliftEstimates", end: "UpliftEstimates") -> "UpliftEstimates":
+        """Changed by as much as a sample of the same rows changed."""
+        totals, bucket_residuals = (
+            self.totals + end.totals - start.totals,
+            self.bucket_residuals + end.bucket_residuals - start.bucket_residuals,
+        )
+        return replace(self, totals=totals, bucket_residuals=bucket_residuals, stakes=end.stakes)
+
+    @cached_property
+    def _studentised(self) -> Floats:
+        size = len(self.bucket_residuals)
+        counts = _resampled(size, self.seed)
+        unit = (
+            self.bucket_residuals / np.maximum(np.linalg.norm(self.bucket_residuals, axis=0), 1e-300)
+        ).T.astype(np.float32)
+        sums, squares = np.split(np.concatenate([unit, unit**2]) @ counts, 2)
+        # A resample that misses the few rows that matter has next to no spread, and would have no limit.
+        return np.asarray(sums / np.sqrt(np.maximum((squares - sums**2 / size) * size / (size - 1), 0.1)))
+
+
+@lru_cache(maxsize=4)
+def _resampled(size: int, seed: int) -> Floats:
+    """How often each bucket is drawn: buckets by resamples."""
+    drawn = np.random.default_rng(seed).integers(size, size=(RESAMPLES, size))
+    drawn += size * np.arange(RESAMPLES)[:, None]
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float32).T
+
+
+@lru_cache(maxsize=4)
+def _normals(count: int, width: int, seed: int) -> Floats:
+    return np.random.default_rng(seed).standard_normal((count, width))

@@ -1,0 +1,141 @@
+"""Columns that would inflate a result: ids and give-aways."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from netgain.arrays import Array, Ints
+from netgain.case.case import Case
+from netgain.case.labels import encode
+from netgain.case.rows import Rows
+from netgain.errors import Check, InputError, find
+
+SCREENED_ROWS = 20_000
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|rowid|unnamed)($|[\W_])|^(index|row|key)$)|[a-z](Id|ID)$|^$"
+)
+PURE, COVERED = 0.99, 0.95
+
+
+def screen_features(table: pl.DataFrame, names: list[str], rows: Rows) -> tuple[list[str], list[Check]]:
+    """The features that are safe to learn from, and a check for each that isn't."""
+    case = rows.case
+    kept, sample = rows.sample(SCREENED_ROWS, seed=0)
+    some = table.select(names)[kept]
+    safe, found = [], []
+    for name in names:
+        trust = f'If it is known when deciding, add trusted = ["{name}"] under [columns].'
+        if find(name, case.columns.trusted):
+            safe.append(name)
+        elif name not in case.payoff_columns and _is_id(some[name], table.height):
+            remedy = "If rows that share it belong together, name it as `group` under [columns]."
+            found.append(
+                Check("id-feature", f"{name!r} looks like an id, so it was left out.", f"{remedy} {trust}")
+            )
+        elif _gives_away(some[name], sample):
+            cause = f"{name!r} gives the outcome away, so it was left out."
+            found.append(Check("leaky-feature", cause, f"Was it recorded after the event? {trust}"))
+        else:
+            safe.append(name)
+    return safe, found
+
+
+def refuse_leaky_payoff(table: pl.DataFrame, rows: Rows) -> None:
+    """A rule reads the payoff's columns, so one that tells the outcome would earn as if it knew the future."""
+    roles = rows.case.columns
+    kept, sample = rows.sample(SCREENED_ROWS, seed=0)
+    for name in rows.case.payoff_columns:
+        if (
+            name not in roles.known_later
+            and not find(name, roles.trusted)
+            and (_gives_away(column := table[name][kept], sample) or _follows_an_event(column, sample))
+        ):
+            raise InputError(
+                f"The payoff column {name!r} gives the outcome away, so it can't be known when deciding "
+                f'(leaky-payoff). Add known_later = ["{name}"] under [columns]. '
+                f'If it really is known in time, add trusted = ["{name}"] instead.'
+            )
+
+
+def refuse_blank_giveaways(table: pl.DataFrame, case: Case) -> None:
+    """An amount that is blank under just one outcome is no gap in the data, and has a better remedy."""
+    blank = [
+        name
+        for name in case.payoff_columns
+        if table[name].null_count() and name not in case.columns.known_later
+    ]
+    if blank and case.gain and case.outcome_names:
+        outcome = encode(table[case.outcome], case.outcome_choices)
+        refuse_leaky_payoff(table, Rows(case, table.height, range(table.height), {}, outcome))
+
+
+def _is_id(column: pl.Series, table_rows: int) -> bool:
+    whole = column.dtype.is_integer() or (column.dtype.is_float() and (column == column.round()).all())
+    if len(column) < 30 or not (whole or column.dtype == pl.String):
+        return False
+    distinct = column.n_unique()
+    if ID_NAME.search(column.name) and distinct > max(25, len(column) / 10):
+        return True
+    if column.dtype == pl.String:
+        return distinct > 0.9 * len(column)
+    values = column.drop_nulls().to_numpy()
+    gaps = 3 if (np.diff(values) > 0).all() else 1.1  # a counter in order is one even with rows missing
+    return distinct == len(column) and bool(np.ptp(values) < gaps * table_rows)
+
+
+def _gives_away(column: pl.Series, rows: Rows) -> bool:
+    is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
+    values = column.cast(pl.Float64).to_numpy() if is_number else None
+    outcomes = len(rows.case.outcome_names)
+    if rows.size < 30:
+        return False
+    if not outcomes:
+        return values is not None and _tracks(values, rows.outcome)
+    partitions: list[Array] = [column.is_null().to_numpy(), _is_absent(column)]
+    if column.n_unique() <= rows.size / 10:
+        partitions.append(column.to_physical().rank("dense").fill_null(0).to_numpy())
+    if values is not None and outcomes == 2 and not np.isnan(values).any():
+        share = rows.outcome.mean()
+        partitions += [values > at for at in np.quantile(values, [share, 1 - share], method="lower")]
+    unusual = (rows.outcome != np.bincount(rows.outcome).argmax()).astype(np.intp)
+    pooled = outcomes > 2 and _separates(_is_absent(column).astype(np.intp), unusual, 2)
+    return pooled or any(_separates(cells.astype(np.intp), rows.outcome, outcomes) for cells in partitions)
+
+
+def _is_absent(column: pl.Series) -> Array:
+    return (column.is_null() | (column == 0) if column.dtype.is_numeric() else column.is_null()).to_numpy()
+
+
+def _follows_an_event(column: pl.Series, rows: Rows) -> bool:
+    """Whether an amount, such as a claim, is all but never there under an outcome, and mostly there otherwise."""
+    present = ~_is_absent(column)
+    for outcome in range(len(rows.case.outcome_names)):
+        under, otherwise = present[rows.outcome == outcome], present[rows.outcome != outcome]
+        is_enough = len(under) >= max(30, rows.size / 5) and otherwise.sum() >= max(10, len(otherwise) / 2)
+        if is_enough and under.sum() <= (1 - PURE) * min(len(under), otherwise.sum()):
+            return True
+    return False
+
+
+def _separates(cells: Ints, outcome: Ints, outcomes: int) -> bool:
+    """Whether nearly all rows of an outcome lie in cells that hold nearly nothing else."""
+    counts = np.bincount(cells * outcomes + outcome, minlength=(cells.max() + 1) * outcomes).reshape(
+        -1, outcomes
+    )
+    sizes, totals = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
+    told = (counts * ((counts >= PURE * sizes) & (sizes >= 3))).sum(axis=0) >= COVERED * totals
+    telling = told & (totals >= 10) & (totals <= 0.6 * len(outcome))
+    # Among many outcomes, an honest measurement may well mark off one of them. A flag or a status rarely does.
+    return bool(telling.any() and (outcomes == 2 or np.count_nonzero(sizes) <= outcomes or told.all()))
+
+
+def _tracks(values: Array, outcome: Array) -> bool:
+    known = np.isfinite(values)
+    values, outcome = values[known], outcome[known]
+    if known.mean() < 0.5 or np.ptp(values) == 0 or np.ptp(outcome) == 0:
+        return False
+    unusual = outcome != np.median(outcome)
+    return bool(
+        (values == outcome)[unusual].mean() >= COVERED or abs(np.corrcoef(values, outcome)[0, 1]) > 0.9999
+    )

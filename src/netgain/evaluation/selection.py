@@ -1,0 +1,191 @@
+"""How candidates stand, from totals alone: their running costs, and the choice among them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netgain.arrays import Flags, Floats, Ints
+from netgain.case.case import Case
+from netgain.case.schema import StatedCosts, Workload
+from netgain.economics.investment import Costs, Schedule, ruled_out
+from netgain.economics.resource_usage import Timing
+from netgain.errors import find
+from netgain.evaluation.confidence_intervals import TAIL, UpliftEstimates
+
+POWER = 0.84  # standard errors to spare, for more rows to settle a question four times in five
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """What candidates must earn, in the units of their uplift."""
+
+    min_effect: float  # a difference up to this doesn't matter
+    running_cost: Floats  # each candidate's running cost
+    price: Floats  # orders the candidates when a cheaper one is as good
+    allowed: Flags
+    doubt_favours_cheaper: bool = (
+        False  # where the benefit has no price, it must be shown before it is paid for
+    )
+
+
+@dataclass(frozen=True)
+class Choice:
+    leader: int  # the one to adopt, or else the one that came closest
+    adopt: bool
+    low: float  # the leader's limits, which allow for its having been picked
+    high: float
+    rivals: tuple[int, ...]  # those that can't be told from the leader
+    passed_over: int | None = None  # one that earned more, but not enough more to pay for
+
+    @property
+    def option(self) -> int | None:
+        return self.leader if self.adopt else None
+
+
+def choose(estimates: UpliftEstimates, thresholds: Thresholds) -> Choice:
+    net = estimates.totals - thresholds.running_cost
+    field = np.flatnonzero(thresholds.allowed if thresholds.allowed.any() else ~thresholds.allowed)
+    field = field[np.argsort(-net[field], kind="stable")]
+    best = int(field[0])
+    least_lead, most_lead = _leads(estimates, thresholds, best, field)
+    contenders = field[least_lead <= thresholds.min_effect]
+    low, high = estimates.intervals(estimates.winners_tail(contenders))
+
+    close = net[best] - net[field] < thresholds.min_effect
+    as_good = contenders if thresholds.doubt_favours_cheaper else field[close]
+    cheaper = sorted(
+        (c for c in as_good if thresholds.price[c] < thresholds.price[best]),
+        key=lambda c: thresholds.price[c],
+    )
+    rounding = 1e-9 * np.abs(estimates.totals)
+    shown = thresholds.allowed & (low - thresholds.running_cost > thresholds.min_effect + rounding)
+    leader = int(next((c for c in [*cheaper, *contenders] if shown[c]), best))
+
+    least, most = (least_lead, most_lead) if leader == best else _leads(estimates, thresholds, leader, field)
+    is_tied = (least <= 0) & (most >= 0)
+    is_tied[0] = least_lead[field == leader][0] <= 0  # against the best, as its own lead was judged
+    rivals = tuple(int(c) for c in field[is_tied] if c != leader)
+    passed_over = best if leader in cheaper else None
+    return Choice(leader, bool(shown[leader]), float(low[leader]), float(high[leader]), rivals, passed_over)
+
+
+def rows_to_settle(rows: int, lead: float, margin: float) -> int | None:
+    """How many more rows it would take for a margin, which shrinks with their square root, to fit in a lead."""
+    if lead <= 0 or not math.isfinite(margin):
+        return None
+    more = rows * ((margin * (1 + POWER / 1.96) / lead) ** 2 - 1)
+    return int(float(f"{max(more, 1):.2g}"))
+
+
+def _leads(
+    estimates: UpliftEstimates, thresholds: Thresholds, one: int, others: Ints
+) -> tuple[Floats, Floats]:
+    """The limits of one candidate's lead over each of the others. They hold together, as it was picked."""
+    if len(others) == 1:
+        return np.zeros(1), np.zeros(1)
+    low, high = estimates.between(np.full(len(others), one), others).intervals(TAIL / (len(others) - 1))
+    extra_cost = thresholds.running_cost[one] - thresholds.running_cost[others]
+    return low - extra_cost, high - extra_cost
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    model: str
+    timing: Timing | None = None
+    objection: str | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    case: Case
+    entrants: tuple[Entrant, ...]
+    estimates: UpliftEstimates
+    baseline_name: str
+    baseline_gain: float
+    rows: int
+    weight: float  # of those rows
+    # For each count or budget: the rows that it suffices for, and how often a year it is renewed (None: each run).
+    ceilings: tuple[tuple[float, float | None], ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [entrant.name for entrant in self.entrants]
+
+    @cached_property
+    def schedule(self) -> Schedule | None:
+        if (workload := self.case.workload) is None:
+            return None
+        yearly = (rows * (times or workload.runs_per_year.value) for rows, times in self.ceilings)
+        return Schedule(workload, min(yearly, default=np.inf))
+
+    @cached_property
+    def costs(self) -> list[Costs]:
+        workload = self.case.workload
+        return [
+            Costs.from_workload(workload, _stated_costs(workload, c), c.timing)
+            for c in self.entrants
+            if workload
+        ]
+
+    @cached_property
+    def objections(self) -> list[str | None]:
+        workload = self.case.workload
+        return [
+            c.objection or (ruled_out(workload, _stated_costs(workload, c), c.timing) if workload else None)
+            for c in self.entrants
+        ]
+
+    @cached_property
+    def scale(self) -> float:
+        """From uplift on the judged rows to its present value over the workload's life."""
+        return (
+            float(self.schedule.worth(self.schedule.runs)) / self.weight
+            if self.schedule and not self.case.effect
+            else 1.0
+        )
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        candidates, schedule = self.entrants, self.schedule
+        costs = np.array(
+            [float(schedule.cost(b, schedule.runs)) for b in self.costs]
+            if schedule
+            else [0.0] * len(candidates)
+        )
+        allowed = np.array([why is None for why in self.objections])
+        if not self.case.effect:
+            return Thresholds(self.case.min_worthwhile * self.weight, costs / self.scale, costs, allowed)
+        seconds = np.array(
+            [c.timing.training_seconds + c.timing.predict_seconds if c.timing else 0 for c in candidates]
+        )
+        price = costs if costs.any() else seconds
+        return Thresholds(
+            self.case.min_worthwhile, np.zeros(len(costs)), price, allowed, doubt_favours_cheaper=True
+        )
+
+    @cached_property
+    def choice(self) -> Choice:
+        return choose(self.estimates, self.thresholds)
+
+    @cached_property
+    def promise(self) -> float:
+        """The leader's uplift as judged on rows that had no part in picking it."""
+        choice, thresholds = self.choice, self.thresholds
+        uplift, net = self.estimates.totals[choice.leader], self.estimates.totals - thresholds.running_cost
+        if not thresholds.allowed.any():
+            return float(uplift)
+        running_cost = np.where(thresholds.allowed, thresholds.running_cost, np.inf)
+        fair = (
+            net[thresholds.allowed].max()
+            - self.estimates.winners_curse(running_cost)
+            + running_cost[choice.leader]
+        )
+        return float(np.clip(fair, choice.low, uplift))
+
+
+def _stated_costs(workload: Workload, candidate: Entrant) -> StatedCosts:
+    name = find(candidate.name, workload.candidates) or find(candidate.model, workload.candidates)
+    return workload.candidates[name] if name else StatedCosts()

@@ -1,0 +1,66 @@
+"""Which of a table's columns each name stands for, and what it is needed for."""
+
+from typing import NamedTuple
+
+from netgain.errors import Check, InputError, find, listing, plain, suggest
+from netgain.files.options import Needs, Source
+from netgain.files.type_inference import Role
+
+
+class Wanted(NamedTuple):
+    name: str  # as the caller spells it
+    column: str  # as the source spells it
+    role: Role
+
+
+def wanted_in(source: Source, needs: Needs) -> tuple[list[Wanted], tuple[Check, ...]]:
+    """The columns to return, in the source's order, and a note on any left out for want of a name."""
+    written = dict(zip(source.names, source.header, strict=True))
+    roles: dict[str, Role | None] = dict.fromkeys(needs.present)
+    for names, role in (
+        (needs.labels, Role.LABEL),
+        (needs.lenient_timestamps, Role.LENIENT_MOMENT),
+        (needs.lenient_numbers, Role.LENIENT_NUMBER),
+        (needs.timestamps, Role.MOMENT),
+        (needs.numbers, Role.NUMBER),
+    ):
+        roles.update(dict.fromkeys(names, role))
+    named: dict[str, list[Wanted]] = {}
+    for name, purpose in sorted(roles.items()):
+        column = matched(name, source, is_read=purpose is not None)
+        named.setdefault(column, []).extend([Wanted(name, column, purpose)] if purpose else [])
+    wanted, unnamed = [], []
+    for column, header in written.items():
+        if column in named:
+            wanted += named[column]
+        elif needs.others and not header:
+            unnamed.append(column)
+        elif needs.others and column not in source.index:
+            wanted.append(Wanted(column, column, Role.FEATURE))
+    levels = sorted(source.index - named.keys()) if needs.others else []
+    reasons = (
+        ("for having no name", unnamed),
+        ("for being in the index (reset_index brings them in)", levels),
+    )
+    return wanted, tuple(Check("unused-columns", f"Left out {why}: {listing(n)}.") for why, n in reasons if n)
+
+
+def matched(name: str, source: Source, *, is_read: bool = True) -> str:
+    """The column that `name` stands for. One that is read must not share its name with another."""
+    column = find(name, source.names)
+    if column is None or (is_read and source.header.count(column) > 1):
+        raise _not_found(name, source)
+    return column
+
+
+def _not_found(name: str, source: Source) -> InputError:
+    if alike := [header for header in source.header if plain(header) == plain(name)]:
+        return InputError(
+            f"The table has several columns named {name!r}: {listing(alike)}. Rename all but one."
+        )
+    advice = (
+        " If these are several names, pass --separator."
+        if len(source.names) == 1 and not source.typed
+        else ""
+    )
+    return InputError(f"The table has no column {name!r}. {suggest(name, source.names)}{advice}")

@@ -1,0 +1,98 @@
+"""One sheet of an xlsx workbook."""
+
+import re
+import zipfile
+from collections.abc import Iterable
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from netgain.errors import Check, InputError, find, listing, suggest
+from netgain.files.layout import TOP, distinct, find_header, trimmed
+from netgain.files.options import Reading, Source, Table
+from netgain.files.values import as_text, series_of
+
+MOST_UNPACKED = 1 << 30  # bytes; about a million rows of 25 columns
+MOST_CELLS = 100_000_000  # in the rectangle around a sheet's values, all of which is held in memory
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)([0-9]+)"')
+_FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"[^>/]*>')
+
+
+def open_workbook(path: Path, reading: Reading) -> Source:
+    rows, notes = _sheet(path, reading.sheet)
+    top = [[as_text(cell) or "" for cell in row] for row in rows[:TOP]]
+    at, skipped = find_header(top)
+    header = [name.strip() for name in top[at]]
+    names = distinct(header)
+    columns = zip_longest(names, zip(*rows[at + 1 :], strict=True), fillvalue=())
+    frame = pl.DataFrame([_whole_if_exact(series_of(str(name), cells)) for name, cells in columns])
+    return Source(
+        header, names, lambda wanted, _: trimmed([Table(frame)], wanted, notes + skipped), typed=False
+    )
+
+
+def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Check, ...]]:
+    """The cells of the sheet that was asked for, or else of the visible sheet that has the most."""
+    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+    _check_size(path)
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            names = [sheet.name for sheet in sheets]
+            if wanted is None:
+                choices = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+            elif found := find(wanted, names):
+                choices = [found]
+            else:
+                raise InputError(f"{path} has no sheet {wanted!r}. {suggest(wanted, names)}")
+            loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in choices or names)
+            sheet = max(loaded, key=lambda sheet: sheet.height * sheet.width)
+            cells = sheet.to_python(preserve_errors=True, empty_as_none=True)
+    except CalamineError as error:
+        raise InputError(
+            f"{path} is not a readable workbook ({error}). Save it again as xlsx or CSV."
+        ) from None
+    rows = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in cells]
+    if len(choices) < 2:
+        return rows, ()
+    others = listing(name for name in choices if name != sheet.name)
+    return rows, (
+        Check("chosen-sheet", f"Read the largest sheet, {sheet.name!r}. --sheet reads another: {others}."),
+    )
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if (size := sum(member.file_size for member in archive.infolist())) > MOST_UNPACKED:
+            raise InputError(
+                f"{path} unpacks to {size >> 20:,} MB, and the limit for a workbook is "
+                f"{MOST_UNPACKED >> 20:,} MB. Save the sheet as CSV."
+            )
+        for member in archive.infolist():
+            content = archive.read(member)  # fails unless the member is as small as it claims
+            extent = _EXTENT.search(content, 0, 4096)
+            # The stated extent also takes in cells that only have a format, so a large one proves nothing.
+            if (not extent or _area([extent]) > MOST_CELLS) and _area(_FILLED.finditer(content)) > MOST_CELLS:
+                raise InputError(
+                    f"A sheet of {path} spans over {MOST_CELLS:,} cells, which is the limit. "
+                    "Delete any stray cells far from the table, or save the sheet as CSV."
+                )
+
+
+def _area(cells: Iterable[re.Match[bytes]]) -> int:
+    columns, height = {b"A"}, 0
+    for cell in cells:
+        columns.add(cell[1])
+        height = max(height, int(cell[2][:9]))
+    last = max(columns, key=lambda letters: (len(letters), letters))[:9]
+    return height * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+
+
+def _whole_if_exact(cells: pl.Series) -> pl.Series:
+    """A sheet stores every number as a float."""
+    if cells.dtype == pl.Float64 and ((cells == cells.floor()) & (cells.abs() < 2**53)).all():
+        return cells.cast(pl.Int64)
+    return cells

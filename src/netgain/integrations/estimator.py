@@ -1,0 +1,184 @@
+"""A policy in the shape of a scikit-learn classifier."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter, validate_data
+
+from netgain.api.experiment import Experiment
+from netgain.api.gain import gain
+from netgain.api.inputs import CaseLike, Input, load_case
+from netgain.arrays import Array, Floats
+from netgain.case.case import Case
+from netgain.case.labels import encode
+from netgain.case.rows import Rows
+from netgain.decide.rule_fitting import parse_rules
+from netgain.decide.scores import Scores
+from netgain.deploy.deciding import columns_to_decide, scored
+from netgain.errors import InputError, find
+from netgain.files.readers import read_table
+from netgain.files.values import series_of
+from netgain.integrations.row_lookup import as_frame, is_frame, with_outcome
+from netgain.learn.base import Fit, Learner, Task
+from netgain.learn.classification.objectives import stake_weights
+from netgain.learn.training import INNER_FOLDS, held_out_in
+
+CLASS, ACTION = "(class)", "(action)"  # names that no column of X has
+ENOUGH_OF_EACH = 150  # rows of each outcome, which fix its log-odds to within about 0.08
+
+
+class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Any classifier with a rule that turns its scores into the actions that earn most.
+
+    X holds the features and the columns that the case names. The estimator doesn't see those that the case
+    keeps apart: ignored ones, the weight, the group and amounts known only later.
+
+    Args:
+        estimator: A classifier, or the name of a built-in model. By default, the model auto.
+        case: A Case, or the path of one. Without it, each class is an action that earns 1 where it is right.
+        rule: As for `netgain.fit`. It is learned from one or two more fits, each on half of the rows.
+        weigh: Train with weights that follow each row's stake. The rule then recalibrates the scores.
+        score_for: The outcome that a fixed cut-off is about, unless it is 1, true or yes.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        case: CaseLike | None = None,
+        rule: str | float = "auto",
+        *,
+        weigh: bool = False,
+        score_for: object = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.case = case
+        self.rule = rule
+        self.weigh = weigh
+        self.score_for = score_for
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        frame = self._frame(X, reset=True)
+        y = column_or_1d(validate_data(self, y=y, reset=False) if y is None else y, warn=True)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
+            raise InputError("y has only 1 class, so there is nothing to learn. Add rows with another.")
+        case = self._case_for(frame)
+        source = Input.open(with_outcome(frame, self._outcomes(y), case.outcome), case, None)
+        table, rows, _ = source.load(features=True)
+        # With no amounts a cut-off adds nothing, and predict would no longer be the likeliest class.
+        rule = "expected-gain" if self.case is None and self.rule == "auto" else self.rule
+        seed = self.random_state
+        study = Experiment.prepare(
+            source,
+            table,
+            rows,
+            {"estimator": "auto" if self.estimator is None else self.estimator},
+            parse_rules(rule, None, rows.case),
+            score_for=self.score_for,
+            tune=False,
+            time_budget=None,
+            seed=seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31)),
+        )
+        entry, rule_spec = study.entries[0], study.rules_for(study.entries[0])[0]
+        if self.weigh:
+            self._check_takes_weights()
+            entry = replace(entry, learner=partial(_weighed, entry.learner))
+            # Weighted scores are no probabilities, so they are never taken at face value.
+            rule_spec = replace(rule_spec, kind="auto") if rule_spec.kind == "expected-gain" else rule_spec
+        entry = replace(entry, learner=partial(_with_one_half_held_out, entry.learner))
+        self.case_, self.policy_ = rows.case, study.train(entry, rule_spec)
+        model = self.policy_.source.model  # type: ignore[union-attr]
+        self.estimator_ = getattr(model, "estimator", model)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's action. Under a capacity the rows are one batch, and a lone row is charged its price."""
+        rows, scores = self._read(X)
+        actions = self.policy_.decide(rows, scores, one_at_a_time=rows.size == 1)[0]
+        return np.asarray((self.classes_ if self.case is None else np.array(self.case_.actions))[actions])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities behind the expected gain, with a column for each of `classes_`."""
+        scores = self._read(X)[1]
+        classes = series_of("y", self._outcomes(self.classes_).tolist())
+        return self.policy_.calibrator.forecast(scores)[:, encode(classes, self.case_.outcome_choices)]
+
+    def score(self, X: Any, y: Any) -> float:
+        """The total gain of `predict`, in the case's unit."""
+        actions = self.predict(X)
+        if self.case is None:
+            return float(np.sum(actions == column_or_1d(y)))
+        table = with_outcome(self._frame(X, reset=False), y, self.case_.outcome)
+        return gain(table.with_columns(pl.Series(ACTION, actions)), self.case_, ACTION)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _frame(self, x: Any, *, reset: bool) -> pl.DataFrame:
+        """A frame's columns go by name, so those that only training needs may be absent later."""
+        names = None if reset else getattr(self, "feature_names_in_", None)
+        if is_frame(x) and (reset or (self.case is not None and names is not None)):
+            return as_frame(validate_data(self, x, skip_check_array=True) if reset else x)
+        if names is not None and not is_frame(x) and np.shape(x)[1:] == (len(names),):
+            return as_frame(x, names)  # scikit-learn's tools turn a Polars frame into an array
+        checked = validate_data(self, x, reset=reset, skip_check_array=is_frame(x), ensure_all_finite=False)
+        return as_frame(checked)
+
+    def _case_for(self, frame: pl.DataFrame) -> Case:
+        """The columns of X are the caller's choice, so none is left out for looking like an id or a leak."""
+        if self.case is None:
+            matches = {str(k): {str(k): 1, "*": 0} for k in range(len(self.classes_))}
+            case = Case(outcome=CLASS, outcomes={k: k for k in matches}, gain=matches)
+        else:
+            case = load_case(self.case)
+        if not case.gain:
+            raise InputError("MoneyClassifier needs a case with [gain]. For a quantity, use netgain.fit.")
+        features = [name for name in frame.columns if not find(name, case.payoff_columns)]
+        roles = case.columns.model_dump() | {
+            "ignore": [name for name in case.columns.ignore if find(name, frame.columns)],
+            "trusted": [name for name in case.columns.trusted if find(name, frame.columns)] + features,
+        }
+        return case.changed(columns=roles)
+
+    def _outcomes(self, y: Array) -> Array:
+        return np.searchsorted(self.classes_, y) if self.case is None else y
+
+    def _check_takes_weights(self) -> None:
+        last = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
+        if hasattr(last, "fit") and not has_fit_parameter(last, "sample_weight"):
+            raise InputError(f"{type(last).__name__} takes no sample_weight. Leave out weigh=True.")
+
+    def _read(self, x: Any) -> tuple[Rows, Scores]:
+        check_is_fitted(self, "policy_")
+        frame = self._frame(x, reset=False)
+        table = read_table(frame, columns_to_decide(self.case_, self.policy_, frame.columns)).frame
+        return scored(self.case_, self.policy_, table)
+
+
+def _with_one_half_held_out(learner: Learner, task: Task) -> Fit:
+    """Where half of the rows are enough to learn a rule from, the second inner fit is spared."""
+    fit = learner(task)
+    for fold in [] if fit.held_out else task.splitter.folds(INNER_FOLDS, task.seed)[-1:]:
+        if (
+            len(fold.train)
+            and np.bincount(task.y[fold.test], minlength=task.outcomes).min() >= ENOUGH_OF_EACH
+        ):
+            return Fit(fit.model, held_out_in(fold, learner, task, fit))
+    return fit
+
+
+def _weighed(learner: Learner, task: Task) -> Fit:
+    assert task.gains is not None
+    earned = task.gains[np.arange(len(task.y)), :, task.y]
+    return learner(replace(task, weight=task.weight * stake_weights(earned)))

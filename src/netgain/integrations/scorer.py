@@ -1,0 +1,192 @@
+"""A scikit-learn scorer that gives the total gain of the rows that it is shown."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netgain.api.inputs import CaseLike, Data, Input, load_case, required_columns
+from netgain.api.score_columns import resolve_pos_label
+from netgain.arrays import Array
+from netgain.case import payoff
+from netgain.case.binding import encode_actions
+from netgain.case.case import Case
+from netgain.case.labels import encode
+from netgain.case.rows import Rows
+from netgain.decide.baseline import stated_action
+from netgain.decide.capacity import choose_actions
+from netgain.decide.rule_fitting import parse_rules
+from netgain.decide.rules import AsForecast, Cutoff
+from netgain.decide.scores import Scores
+from netgain.errors import InputError, find, listing, plain
+from netgain.files.readers import read_table
+from netgain.files.values import series_of
+from netgain.integrations.estimator import MoneyClassifier
+from netgain.integrations.row_lookup import as_frame, looked_up, named, with_outcome
+from netgain.learn.classification.objectives import as_logits, regrets, smoothed_regret
+from netgain.learn.classification.tuning import SHARPNESS
+from netgain.learn.delayed_amounts import fit_delayed_amounts, forecast_delayed_amounts
+from netgain.learn.sklearn_adapter import class_scores
+
+RULES = ("expected-gain", "smoothed", "predict")
+
+
+def scorer(
+    case: CaseLike, data: Data = None, rule: str | float = "expected-gain", *, score_for: object = None
+) -> "Scorer":
+    """For `scoring=` in scikit-learn: the total gain of an estimator's actions, in the case's unit.
+
+    Args:
+        data: The table in which to look up the payoff's columns, where X lacks them.
+        rule: How a plain classifier acts: "expected-gain" on its probabilities; a fixed cut-off; "predict",
+            which takes its labels as true; or "smoothed", a less noisy form of the first, for tuning.
+        score_for: The outcome that a cut-off is about, unless it is 1, true or yes.
+    """
+    case = load_case(case)
+    if case.effect:
+        raise InputError(f"The case has no payoff to score by. Pass scoring={case.effect!r} instead.")
+    if case.gain and not case.outcome_names:
+        raise InputError("The case names no outcome. List them under `outcomes`.")
+    if (kind := plain(rule).replace("_", "-")) in RULES:
+        if kind == "smoothed" and (case.quantity or case.capacity):
+            raise InputError("The rule smoothed needs a case with [gain] and no [capacity].")
+        rule = kind
+    elif (rule_spec := parse_rules(rule, None, case)[0]).kind == "cutoff":
+        rule = rule_spec.at
+    else:
+        raise InputError(
+            f"A scorer can't learn the rule {rule!r} from the rows that it judges. Give a cut-off or one of "
+            f"{listing(RULES)}, or wrap the estimator in netgain.MoneyClassifier, which learns its own rule."
+        )
+    pos_label = resolve_pos_label(case, score_for) if isinstance(rule, float) else 1
+    return Scorer(
+        case, data if data is None or hasattr(data, "iloc") else read_table(data).frame, rule, pos_label
+    )
+
+
+@dataclass(frozen=True)
+class _Valued:
+    """Rows that were valued, and a digest of each column of their X: in order, and in any order."""
+
+    y: Any
+    digests: list[tuple[int, int]]
+    rows: Rows
+
+    def is_permuted_in(self, y: Any, digests: list[tuple[int, int]]) -> bool:
+        if y is not self.y or len(digests) != len(self.digests):
+            return False
+        changed = [(old, new) for old, new in zip(self.digests, digests, strict=True) if old != new]
+        return len(changed) == 1 and changed[0][0][1] == changed[0][1][1]
+
+
+@dataclass(repr=False, eq=False)
+class Scorer:
+    case: Case
+    data: Any
+    rule: str | float
+    pos_label: int  # the outcome that a cut-off is about
+    _last: _Valued | None = None
+
+    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        rows, case = self._rows(estimator, X, y), self.case
+        if case.quantity:
+            forecast = np.asarray(estimator.predict(X), float).reshape(rows.size, -1)
+            return _earned(rows, AsForecast().decision_function(rows, Scores(forecast)))
+        if _gives_actions(estimator):
+            return _earned(rows, encode_actions(_predicted(estimator, X), case))
+        if isinstance(self.rule, float):
+            # Later amounts only say which action suits which outcome here, so their average will do.
+            cutoff = Cutoff.at_score(
+                forecast_delayed_amounts(rows, fit_delayed_amounts(rows)), self.pos_label, self.rule
+            )
+            utilities = cutoff.decision_function(
+                rows, Scores.from_array(self._scores(estimator, X), self.pos_label, case)
+            )
+            return _earned(rows, choose_actions(rows, utilities, cutoff.below))
+        if case.columns.known_later:
+            raise InputError(
+                f"An expected gain needs a forecast of {listing(case.columns.known_later)}, which is known only "
+                "later. Wrap the estimator in netgain.MoneyClassifier, or give a cut-off as the rule."
+            )
+        if self.rule != "predict" and hasattr(estimator, "predict_proba"):
+            chances = self._scores(estimator, X)
+        else:
+            chances = np.eye(len(case.outcome_names))[self._outcomes(_predicted(estimator, X))]
+        if self.rule == "smoothed":
+            logits, regret = as_logits(np.log(chances.clip(1e-15))), regrets(payoff.table(rows))
+            forgone = smoothed_regret(logits, rows.outcome, regret, SHARPNESS).value
+            return float(rows.weight @ (payoff.by_action(rows).max(axis=1) - forgone))
+        return _earned(rows, choose_actions(rows, payoff.expected(rows, chances), stated_action(case) or 0))
+
+    def for_classes(self, outcomes: list[int]) -> "Scorer":
+        """For an estimator that `compare` teaches the classes 0, 1, ... in place of these outcomes."""
+        case, names = self.case, self.case.outcome_names
+        order = [*outcomes, *(k for k in range(len(names)) if k not in outcomes)]
+        cells = ({name: cell.text for name, cell in zip(names, own, strict=True)} for own in case.cells)
+        keys = {
+            "outcomes": {name: order.index(k) for k, name in enumerate(names)},
+            "gain": dict(zip(case.actions, cells, strict=True)),
+        }
+        table = None if self.data is None else as_frame(self.data)
+        data = None if table is None else table.drop(find(case.outcome, table.columns) or [])
+        return Scorer(case.changed(**keys), data, self.rule, self.pos_label)
+
+    def __repr__(self) -> str:
+        return f"netgain.scorer({self.case.title or self.case.outcome!r}, rule={self.rule!r})"
+
+    def _rows(self, estimator: Any, x: Any, y: Any) -> Rows:
+        case = self.case
+        names = [str(name) for name in getattr(x if self.data is None else self.data, "columns", ())]
+        needs = required_columns(case, names, outcomes=True, roles=False)
+        wanted = sorted((needs.numbers | needs.labels | needs.timestamps) - {case.outcome})
+        if not wanted:
+            return self._bound(pl.DataFrame(), y)
+        # permutation_importance shows the true X first, and then the same y with one column rearranged.
+        frame = as_frame(x, getattr(estimator, "feature_names_in_", None))
+        digests = [_digest(column) for column in frame]
+        if (last := self._last) and last.is_permuted_in(y, digests):
+            return last.rows
+        if self.data is None:
+            amounts = frame[named(frame, wanted, "X", "Give the whole table to the scorer as `data`.")]
+        else:
+            amounts = looked_up(x, y, self.data, wanted, case)
+        rows = self._bound(amounts, y)
+        # Copies, since the columns may share their memory with an X that is about to be shuffled in place.
+        self._last = last = _Valued(y, digests, rows.take(np.arange(rows.size)))
+        return last.rows
+
+    def _bound(self, amounts: pl.DataFrame, y: Any) -> Rows:
+        return Input.open(with_outcome(amounts, y, self.case.outcome), self.case, None).load(roles=False)[1]
+
+    def _outcomes(self, labels: pl.Series) -> Array:
+        return encode(labels, self.case.outcome_choices)
+
+    def _scores(self, estimator: Any, x: Any) -> Array:
+        if not hasattr(estimator, "classes_"):
+            raise InputError(
+                f"The case needs a fitted classifier, and {type(estimator).__name__} is not one."
+            )
+        codes = self._outcomes(series_of("classes_", list(estimator.classes_)))
+        return class_scores(estimator, x, codes.tolist(), len(self.case.outcome_names))
+
+
+def _gives_actions(estimator: Any) -> bool:
+    if hasattr(estimator, "best_estimator_"):
+        return _gives_actions(estimator.best_estimator_)
+    if hasattr(estimator, "steps"):
+        return _gives_actions(estimator.steps[-1][1])
+    return isinstance(estimator, MoneyClassifier) and estimator.case is not None
+
+
+def _predicted(estimator: Any, x: Any) -> pl.Series:
+    return with_outcome(pl.DataFrame(), estimator.predict(x), "predict(X)").to_series()
+
+
+def _earned(rows: Rows, actions: Array) -> float:
+    return float(rows.weight @ payoff.realised(rows, actions))
+
+
+def _digest(column: pl.Series) -> tuple[int, int]:
+    hashes = column.hash().to_numpy()
+    return int(hashes @ np.arange(1, len(hashes) + 1, dtype=np.uint64)), int(hashes.sum())

@@ -1,1 +1,0 @@
-"""A policy at work: saved, deciding new rows, and watched."""

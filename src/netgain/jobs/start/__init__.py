@@ -1,1 +1,0 @@
-"""For a first day: the embedded examples, and a first case file."""

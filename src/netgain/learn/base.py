@@ -1,0 +1,53 @@
+"""What a learner is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from netgain.arrays import Array, Floats, Ints
+from netgain.case.splits import Splitter
+
+
+@dataclass(frozen=True)
+class Task:
+    """Training rows as arrays. Nothing in it comes from the rows that will judge the model."""
+
+    x: Floats  # rows by features, float32; a gap is NaN, a category is its code
+    levels: tuple[int, ...]  # for each feature, its number of categories; 0 for a number
+    y: Array  # the outcome's index, or the quantity
+    outcomes: int  # 0 when the outcome is a quantity; an outcome may be absent from `y`
+    weight: Floats  # with a mean near 1
+    splitter: Splitter  # inner splits come from here, so they respect groups and time
+    gains: Floats | None = None  # rows by actions by outcomes, where outcomes are named and priced
+    seed: int = 0
+    threads: int = 1
+    time_budget: float | None = None  # seconds
+
+    def take(self, rows: Ints) -> "Task":
+        gains = None if self.gains is None else self.gains[rows]
+        splitter = self.splitter.take(rows)
+        return replace(
+            self, x=self.x[rows], y=self.y[rows], weight=self.weight[rows], splitter=splitter, gains=gains
+        )
+
+
+class Model(Protocol):
+    """Built-in models are frozen dataclasses of arrays, text and numbers, so that they save without pickle."""
+
+    def predict(self, x: Floats) -> Floats:
+        """Scores, one line a row.
+
+        For named outcomes, a probability for each. For a quantity, either one column with its mean or
+        several equally likely values in rising order.
+        """
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    # Training rows, and their scores from models that didn't see them. A learner that cross-validates
+    # anyway returns them, which spares the extra fits that learning a rule would need.
+    held_out: tuple[Ints, Floats] | None = None
+
+
+Learner = Callable[[Task], Fit]

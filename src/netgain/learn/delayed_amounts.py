@@ -1,0 +1,56 @@
+"""Amounts that are known only after the decision, and so have to be forecast before it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netgain.arrays import Floats
+from netgain.case.rows import Rows, delayed_amounts, rows_with
+from netgain.case.splits import Splitter
+from netgain.learn.base import Model, Task
+
+SLICES = 7  # equal parts of a forecast's 49 values: enough for a formula with a cap or a deductible
+
+
+@dataclass(frozen=True)
+class DelayedAmount:
+    column: str
+    outcome: int
+    model: Model
+
+
+def fit_delayed_amounts(rows: Rows, task: Task | None = None) -> tuple[DelayedAmount, ...]:
+    """Each from the training rows that had its outcome. Without features, every row gets the same forecast."""
+    if not rows.case.columns.known_later:
+        return ()
+    from netgain.learn.regression.models import LEARNERS
+
+    learn = LEARNERS["auto" if task else "constant"]
+    task = task or Task(np.empty((rows.size, 0), np.float32), (), rows.outcome, 0, rows.weight, rows.splitter)
+    amounts = []
+    for column, outcome in delayed_amounts(rows.case):
+        seen = np.flatnonzero(rows_with(rows, outcome) & (rows.weight > 0))
+        own = replace(
+            task, y=rows.columns[column], outcomes=0, gains=None, splitter=replace(task.splitter, strata=None)
+        )
+        fit = learn(own.take(seen)) if len(seen) else LEARNERS["constant"](_nothing())
+        amounts.append(DelayedAmount(column, outcome, fit.model))
+    return tuple(amounts)
+
+
+def forecast_delayed_amounts(rows: Rows, amounts: tuple[DelayedAmount, ...], x: Floats | None = None) -> Rows:
+    def values(model: Model) -> Floats:
+        found = model.predict(np.empty((1, 0), np.float32) if x is None else x)
+        slices = np.array_split(found, min(SLICES, found.shape[1]), axis=1)
+        return np.broadcast_to(np.stack([s.mean(axis=1) for s in slices], axis=1), (rows.size, len(slices)))
+
+    return (
+        replace(rows, delayed_forecasts={(a.column, a.outcome): values(a.model) for a in amounts})
+        if amounts
+        else rows
+    )
+
+
+def _nothing() -> Task:
+    """With no row to learn from, the amount is taken to be zero."""
+    return Task(np.empty((1, 0), np.float32), (), np.zeros(1), 0, np.ones(1), Splitter(1))

@@ -1,0 +1,115 @@
+"""Boosted trees, kept as LightGBM's own text."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from netgain.arrays import THREADS, Floats
+from netgain.errors import InputError
+from netgain.learn.base import Task
+from netgain.learn.quickscorer import Lookup
+
+FEW_ROWS, MANY_ROWS = 32, 2_500
+
+
+def lightgbm() -> Any:
+    """The library, loaded on first use."""
+    try:
+        import lightgbm
+    except OSError as error:
+        raise InputError(
+            "LightGBM can't load, most likely because the system's OpenMP library is missing. Install it "
+            "with `brew install libomp` on macOS, `apt-get install libgomp1` on Debian and Ubuntu, or "
+            f"`dnf install libgomp` on Fedora. The system said: {error}"
+        ) from error
+    return lightgbm
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A LightGBM model of any kind."""
+
+    text: str
+
+    @classmethod
+    def grow(
+        cls, task: Task, label: Floats, rounds: int, start: Floats | None = None, **settings: Any
+    ) -> "Trees":
+        """Train on the task's rows with LightGBM's own `settings`. `start` is left out of the trees."""
+        settings = {**repeatable(task), **settings}
+        rows = dataset(task, label, start, settings)
+        return cls(lightgbm().train(settings, rows, rounds).model_to_string())
+
+    @classmethod
+    def summed(cls, parts: Sequence[tuple["Trees", float]]) -> "Trees":
+        """One model whose output is the weighted sum of several, so that a prediction is a single call."""
+        first = parts[0][0]
+        head = re.sub(r"tree_sizes=.*\n", "", first.text[: first.text.index("Tree=0")])
+        bodies = "".join(_scaled(trees.text, factor) for trees, factor in parts)
+        numbers = count()
+        bodies = re.sub(r"Tree=\d+", lambda _: f"Tree={next(numbers)}", bodies)
+        return cls(f"{head}{bodies}end of trees\n\npandas_categorical:null\n")
+
+    @cached_property
+    def booster(self) -> Any:
+        return lightgbm().Booster(model_str=self.text)
+
+    @cached_property
+    def lookup(self) -> Lookup | None:
+        return Lookup.of(self.text)
+
+    @cached_property
+    def size(self) -> int:
+        return self.text.count("\nTree=")
+
+    @cached_property
+    def _rows_seen(self) -> list[int]:
+        return [0]
+
+    def predict(self, x: Floats) -> Floats:
+        """The trees' output before any link function: rows by outputs. Either way gives the same bits."""
+        if len(x) >= FEW_ROWS:
+            self._rows_seen[0] += len(x)
+            # Building tables takes as long as walking many rows, but not as long as loading LightGBM.
+            if (self._rows_seen[0] >= MANY_ROWS or "lightgbm" not in sys.modules) and self.lookup:
+                return self.lookup.predict(x)
+        threads = THREADS if len(x) > 256 else 1  # waking threads takes longer than a few rows do
+        raw = self.booster.predict(x, raw_score=True, num_threads=threads)
+        return np.asarray(raw).reshape(len(x), self.booster.num_model_per_iteration())
+
+
+def _scaled(text: str, factor: float) -> str:
+    def scale(line: re.Match[str]) -> str:
+        return "leaf_value=" + " ".join(repr(float(leaf) * float(factor)) for leaf in line[1].split())
+
+    return re.sub(r"leaf_value=(.*)", scale, text[text.index("Tree=0") : text.index("end of trees")])
+
+
+def dataset(task: Task, label: Floats, start: Floats | None, settings: dict[str, Any]) -> Any:
+    return lightgbm().Dataset(
+        task.x,
+        label,
+        weight=task.weight,
+        init_score=None if start is None else np.repeat(start, len(label)),
+        categorical_feature=np.flatnonzero(task.levels).tolist(),
+        params=settings,
+    )
+
+
+def repeatable(task: Task) -> dict[str, Any]:
+    """LightGBM settings for silent training that gives the same trees for the same seed."""
+    return {
+        "seed": task.seed % 2**31,
+        "num_threads": task.threads,
+        "deterministic": True,
+        "force_col_wise": True,  # otherwise it times both layouts and keeps the faster
+        "feature_pre_filter": False,
+        "bin_construct_sample_cnt": 50_000,  # plenty for 255 bins, and sorting more takes a third of a fit
+        "verbosity": -1,
+    }

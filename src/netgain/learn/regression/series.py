@@ -1,0 +1,114 @@
+"""Finds the series in a table that holds several, such as one for each store and product."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netgain.arrays import Floats, Ints
+from netgain.learn.base import Task
+
+SHORTEST = 8  # rows in the average series
+FREAK = 3  # times the outcome that one row in 200 exceeds
+
+
+@dataclass(frozen=True)
+class Series:
+    """The features that tell apart the rows of one moment. Numbers count too: stores are often numbered."""
+
+    features: Ints
+    labels: tuple[Floats, ...]  # for each of those features, its distinct values in order
+    sizes: tuple[Floats, ...]  # the mean outcome of each label, or its log; then NaN for an unknown label
+    known: Ints  # the combinations of labels seen in training
+    multiplies: bool  # effects scale the outcome, which is never negative but for the odd return
+
+    @classmethod
+    def learn(cls, task: Task) -> "Series":
+        total = float(np.abs(task.y).sum())
+        multiplies = bool(task.y.sum() > 0.95 * total)
+        features = _naming_features(task)
+        labels, sizes, combination = [], [], np.zeros(len(task.y), np.intp)
+        for column in task.x.T[features]:
+            distinct, label = np.unique(_gaps_as_label(column), return_inverse=True)
+            size = np.bincount(label, task.weight * task.y) / np.bincount(label, task.weight)
+            size = np.log(size.clip(0) + 1e-3 * total / len(label)) if multiplies else size
+            labels.append(distinct)
+            sizes.append(np.r_[size, np.nan])
+            combination = combination * (len(distinct) + 1) + label
+        return cls(
+            np.array(features, np.intp), tuple(labels), tuple(sizes), np.unique(combination), multiplies
+        )
+
+    def read(self, x: Floats) -> tuple[Ints, Floats]:
+        """Each row's series, `len(known)` for a new one; and the features, with sizes in place of labels."""
+        combination, sized = np.zeros(len(x), np.intp), x.copy()
+        for feature, labels, sizes in zip(self.features, self.labels, self.sizes, strict=True):
+            label = _position(labels, _gaps_as_label(x[:, feature]))
+            combination = combination * (len(labels) + 1) + label
+            sized[:, feature] = sizes[label]
+        return _position(self.known, combination), sized
+
+    def rename(self, task: Task) -> tuple[Ints, Task]:
+        """`read` for a task, whose labels become numbers."""
+        series, sized = self.read(task.x)
+        levels = tuple(0 if feature in self.features else count for feature, count in enumerate(task.levels))
+        return series, replace(task, x=sized, levels=levels)
+
+
+def _gaps_as_label(column: Floats) -> Floats:
+    return np.fmax(column, -np.inf)
+
+
+def _position(known: Floats | Ints, values: Floats | Ints) -> Ints:
+    at = np.searchsorted(known, values).clip(max=len(known) - 1)
+    return np.where(known[at] == values, at, len(known))
+
+
+def without_freaks(task: Task) -> Task:
+    """Cap outcomes far beyond the rest of their series: one slip of the keyboard would sway every mean."""
+    series, _ = Series.learn(task).read(task.x)
+    size = np.abs(task.y)
+    if not size.any():
+        return task
+    for _ in range(3):  # a freak inflates the mean that it is measured against
+        usual = (np.bincount(series, size) / np.maximum(np.bincount(series, size > 0), 1))[series]
+        high = np.quantile(size[size > 0] / usual[size > 0], 0.995, method="higher")
+        size = np.minimum(size, np.ceil(FREAK * high * usual))  # a count stays whole
+    return replace(task, y=np.sign(task.y) * size)
+
+
+def _naming_features(task: Task) -> list[int]:
+    """Add the feature that best completes a grid of series by moments, while any tells more rows apart."""
+    if task.splitter.time is None:
+        return []
+    timestamps, timestamp = np.unique(task.splitter.time, return_inverse=True)
+    _, place, ties = np.unique(task.y, return_inverse=True, return_counts=True)
+    rank = (np.cumsum(ties) - ties / 2)[place]
+    codes = {}
+    for feature, column in enumerate(task.x.T):
+        if len(timestamps) < len(column) and (column == np.rint(column)).mean() > 0.5:
+            code = np.unique(column, return_inverse=True)[1]
+            if _matters(code, rank):
+                codes[feature] = code
+
+    chosen: list[int] = []
+    series, told_apart = np.zeros(len(timestamp), np.intp), len(timestamps)
+    while codes:
+        options = {}
+        for feature, code in codes.items():
+            names, finer = np.unique(series * (code.max() + 1) + code, return_inverse=True)
+            cells = len(np.unique(finer * len(timestamps) + timestamp))
+            if cells > 1.1 * told_apart and len(names) * SHORTEST <= len(timestamp):
+                options[feature] = (cells**2 / len(names) ** 0.75, cells, finer)
+        if not options:
+            break
+        chosen.append(max(options, key=lambda feature: options[feature][0]))
+        _, told_apart, series = options.pop(chosen[-1])
+        codes = {feature: codes[feature] for feature in options}
+    return chosen
+
+
+def _matters(code: Ints, rank: Floats) -> bool:
+    """Whether the outcome's ranks differ between the labels by well more than chance."""
+    between = (np.bincount(code, rank - rank.mean()) ** 2 / np.bincount(code)).sum()
+    freedom = code.max()
+    return bool(between > rank.var() * (freedom + 6 * np.sqrt(2 * freedom)))

@@ -1,0 +1,19 @@
+"""Where a policy's scores come from: a fitted model, or columns that the table already holds."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from netgain.arrays import Floats
+from netgain.learn.base import Model
+from netgain.learn.features import Features
+from netgain.learn.sklearn_adapter import AsGiven
+
+
+@dataclass(frozen=True)
+class Predictor:
+    features: Features | AsGiven
+    model: Model
+
+    def predict(self, table: pl.DataFrame) -> Floats:
+        return self.model.predict(self.features.matrix(table))

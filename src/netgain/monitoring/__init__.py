@@ -1,0 +1,1 @@
+"""Realised against promised gain by period, and the alarm."""

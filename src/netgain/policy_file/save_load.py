@@ -1,0 +1,92 @@
+"""The policy file: what it holds, and the checks that it passes before it is trusted."""
+
+import json
+import os
+
+import polars as pl
+
+import netgain
+from netgain.case.case import Case
+from netgain.deploy.fitted_policy import FittedPolicy, SavedScores
+from netgain.errors import InputError
+from netgain.files.writers import TABLE_SUFFIXES
+from netgain.learn.sklearn_adapter import Foreign
+from netgain.policy_file import self_check
+from netgain.policy_file.archive import damaged, read_archive, write_archive
+from netgain.policy_file.serialization import pack, unpack
+from netgain.policy_file.validation import Validation
+
+FORMAT = 1
+CONTENTS = "policy.json"
+OWN_MODEL = (
+    "A policy with your own estimator can't be saved, since loading it would run code from the file. "
+    "Write its scores to a column and save the rule with `netgain evaluate DATA CASE --score COLUMN --save "
+    "POLICY`, which makes a policy that takes scores; or use a built-in model."
+)
+Place = str | os.PathLike[str]
+
+
+def check_model(fitted: FittedPolicy) -> None:
+    if not isinstance(fitted.source, SavedScores) and isinstance(fitted.source.model, Foreign):
+        raise InputError(OWN_MODEL)
+
+
+def check_policy_name(path: Place) -> None:
+    if (name := str(path)).lower().endswith((*TABLE_SUFFIXES, ".toml", ".html", ".md", ".py")):
+        raise InputError(
+            f"Won't save a policy as {name}, which names another kind of file. End it in .policy."
+        )
+
+
+def write(
+    path: Place,
+    case: Case,
+    name: str,
+    fitted: FittedPolicy,
+    probe_rows: pl.DataFrame,
+    validation: Validation | None,
+) -> None:
+    members: dict[str, bytes] = {}
+    contents = {
+        "format": FORMAT,
+        "netgain": netgain.__version__,
+        "name": name,
+        "case": case.to_dict(),
+        "decider": pack(fitted, members),
+        "proof": None,
+        "probes": self_check.recorded(case, fitted, probe_rows),
+    }
+    if validation:
+        promise, reference = pack(validation.promise, members), pack(validation.reference, members)
+        contents["proof"] = {"promise": promise, "yardstick": reference, "summary": validation.summary}
+    write_archive(path, {CONTENTS: json.dumps(contents, indent=1, allow_nan=False).encode()} | members)
+
+
+def read(path: Place) -> tuple[Case, str, FittedPolicy, pl.DataFrame, Validation | None]:
+    members = read_archive(path)
+    try:
+        contents = json.loads(members[CONTENTS])
+        if contents["format"] != FORMAT:
+            raise InputError(
+                f"{path} has policy format {contents['format']}, from netgain {contents['netgain']}, and this "
+                f"netgain reads format {FORMAT}. Upgrade netgain."
+            )
+        case, fitted = Case(**contents["case"]), unpack(contents["decider"], members)
+        if validation := contents["proof"]:
+            validation = Validation(
+                unpack(validation["promise"], members),
+                unpack(validation["yardstick"], members),
+                validation["summary"],
+            )
+        if changed := self_check.changed(case, fitted, contents["probes"]):
+            raise InputError(
+                f"{path} no longer decides as it did: {changed} of its probe rows come out differently. "
+                f"Use netgain {contents['netgain']} and the libraries that it was saved with, or fit it again."
+            )
+        return case, str(contents["name"]), fitted, self_check.rows_of(contents["probes"]), validation
+    except InputError:
+        raise
+    except Exception as error:  # whatever the parts are, they fail here and not in the middle of a job
+        raise damaged(
+            path, f"its parts don't fit together ({type(error).__name__}: {error})"[:200]
+        ) from error

@@ -1,0 +1,128 @@
+"""The headline under other figures, worked out here so that the page has only to select one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from itertools import combinations, islice, product
+
+from netgain.case.case import Case
+from netgain.errors import InputError
+from netgain.evaluation.comparison import Comparison
+from netgain.evaluation.cost_summary import lifetime
+from netgain.evaluation.scenarios import Scenarios
+from netgain.evaluation.selection import Selection
+from netgain.evaluation.sensitivity import UNSTATED
+from netgain.evaluation.summary import to_json_types
+from netgain.evaluation.verdict import baseline_phrase, verdict
+from netgain.formatting import figure
+from netgain.report.memo.headline import Headline, headline
+from netgain.report.sections import Record
+
+# Budgets are counts, not seconds, so that the same inputs give the same page on any machine.
+WORK = 25_000_000  # rows decided or learned from, over all candidates and all new values of the assumptions
+LEAST_WORK = 10_000  # for a candidate, however few its rows
+QUANTITY_WORK = 50  # finding a row's best quantity, against picking its action
+SAMPLE_WORK = 60_000  # for a candidate, in an estimate
+VERDICTS = 3_000  # over all candidates; a new workload figure needs nothing else
+MOST_ASSUMPTIONS = 8
+
+Setting = tuple[tuple[str, float], ...]  # the figures that are moved, in the order of the controls
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    stated: dict[str, float]
+    levels: dict[str, list[float]]  # each control's values, rising, with the stated one among them
+    headlines: dict[Setting, Headline]
+    estimates: set[Setting]  # from a sample of the rows, and with each rule kept to its kind
+
+
+def what_if(comparison: Comparison, summary: Record) -> WhatIf | None:
+    """Controls combine as far as the budgets allow: exactly at first, and then by estimate."""
+    case, others = comparison.case, _others(comparison.case, summary)
+    costly = {name: values for name, values in others.items() if name in case.assumptions}
+    effort, entrants = QUANTITY_WORK if case.quantity else 1, len(comparison.candidates)
+    deciding = max(LEAST_WORK, effort * comparison.held_out.lines.size)
+    learning = sum(
+        out_of_fold.rows.size for c in comparison.candidates for out_of_fold in c.out_of_fold_scores
+    )
+    exact_depth = _depth(costly, WORK // (entrants * deciding + learning))
+    costly_depth = max(1, exact_depth, _depth(costly, WORK // (entrants * min(deciding, SAMPLE_WORK))))
+    exact = Scenarios(comparison, comparison.held_out.lines.size, rechoose=True)
+    quick = Scenarios(comparison, SAMPLE_WORK // effort)
+    found: dict[Setting, Headline] = {(): headline(summary)}
+
+    def moved(setting: Setting) -> int:
+        return sum(name in costly for name, _ in setting)
+
+    def add(settings: Iterator[Setting]) -> None:
+        for setting in settings:
+            if setting not in found and moved(setting) <= costly_depth:
+                with suppress(InputError):  # the case has no meaning there, as with a division by zero
+                    selection = (exact if moved(setting) <= exact_depth else quick).at(**dict(setting))
+                    found[setting] = _headline(selection, summary)
+
+    add(_settings(others, 1))
+    others = {name: [v for v in values if ((name, v),) in found] for name, values in others.items()}
+    others = {n: values for n, values in others.items() if any(found[(n, v),] != found[()] for v in values)}
+    if not others:
+        return None
+    add(_settings(others, _depth(others, VERDICTS // (entrants + 3))))
+    stated = {name: case.figures[name].value for name in others}
+    return WhatIf(
+        stated,
+        {name: sorted([stated[name], *values]) for name, values in others.items()},
+        {setting: words for setting, words in found.items() if all(name in others for name, _ in setting)},
+        {setting for setting in found if moved(setting) > exact_depth},
+    )
+
+
+def _others(case: Case, summary: Record) -> dict[str, list[float]]:
+    """The values to offer beside each stated one: its range, and a step past where the verdict changes."""
+    studied = {each["name"]: each for each in (summary["sensitivity"] or {}).get("figures", [])}
+    weightiest = [name for name in studied if name in case.assumptions][:MOST_ASSUMPTIONS]
+    found = {}
+    for name, stated in case.figures.items():
+        value, (low, high) = stated.value, stated.range
+        if name in case.assumptions and name not in weightiest:
+            continue
+        if low < high:
+            values = [low, (low + value) / 2, (value + high) / 2, high]
+        elif name in case.assumptions:
+            values = [value * (1 - UNSTATED), value * (1 + UNSTATED)]
+        else:
+            values = [float(f"{value * times:.2g}") for times in (0.1, 0.5, 2)]
+        for flip in studied[name]["flips"] if name in studied else []:
+            if not (flip["among_ties"] or flip["in_range"]):
+                step = min(abs(flip["at"]), abs(flip["at"] - value)) / 5
+                values.append(flip["at"] + (step if flip["direction"] == "above" else -step))
+        # A control shows a value as it is, so that `--set` with that value gives the same figures.
+        found[name] = sorted(
+            {float(text.replace(",", "")) for text in {*map(figure, values)} - {figure(value)}}
+        )
+    return found
+
+
+def _settings(others: dict[str, list[float]], depth: int) -> Iterator[Setting]:
+    """Every way to move up to `depth` controls."""
+    for size in range(1, depth + 1):
+        for names in combinations(others, size):
+            yield from product(*([(name, value) for value in others[name]] for name in names))
+
+
+def _depth(others: dict[str, list[float]], budget: int) -> int:
+    """How many controls can move at once, with no more settings than `budget`."""
+    depth = 0
+    while depth < len(others) and next(islice(_settings(others, depth + 1), budget, None), None) is None:
+        depth += 1
+    return depth
+
+
+def _headline(selection: Selection, summary: Record) -> Headline:
+    changed = {
+        "verdict": asdict(verdict(selection)),
+        "today": baseline_phrase(selection),
+        "baseline": summary["baseline"] | {"gain": selection.baseline_gain},
+        "lifetime": lifetime(selection, points=1),
+    }
+    return headline(summary | to_json_types(changed))
