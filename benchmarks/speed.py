@@ -28,7 +28,7 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 from xgboost import XGBClassifier
 
 import netgain
-from netgain.learn.timing import machine, measured
+from netgain.learn.timing import describe_machine, measure
 
 CASE = """
 outcome = "y"
@@ -187,9 +187,9 @@ class _Saved:
 
 def timed(call, table):
     """The best of up to seven calls, as the first few may load a library or build tables."""
-    usages = [measured(lambda: call(table))[1]]
+    usages = [measure(lambda: call(table))[1]]
     while len(usages) < 7 and sum(usage.seconds for usage in usages) < 3:
-        usages.append(measured(lambda: call(table))[1])
+        usages.append(measure(lambda: call(table))[1])
     return min(usage.seconds for usage in usages), usages[-1].peak_bytes / 1e6
 
 
@@ -236,14 +236,14 @@ def grid(sizes, shapes, jobs, folder):
     print("|---" * (len(columns) + 1) + "|")
     for title, row in cells.items():
         print(f"| {title} |", " | ".join(row.get(column, "") for column in columns), "|")
-    for place, measure in enumerate(("time", "memory")):
+    for place, resource in enumerate(("time", "memory")):
         growth = [
             (figures[title, shape, 10 * rows][place] / own[place], title, rows)
             for (title, shape, rows), own in figures.items()
             if (title, shape, 10 * rows) in figures
         ]
         worst = (f"{times:.1f} for {title} from {rows:,}" for times, title, rows in sorted(growth)[::-1][:4])
-        print(f"\nTen times the rows, the most times the {measure}:", "; ".join(worst))
+        print(f"\nTen times the rows, the most times the {resource}:", "; ".join(worst))
 
 
 def targets(data, folder):
@@ -289,6 +289,5 @@ if __name__ == "__main__":
             grid(given.rows, given.shapes, given.jobs, Path(scratch))
         if given.data:
             targets(given.data.resolve(), Path(scratch))
-    print(
-        f"\n{machine()}; {perf_counter() - start:.0f} s in all; {os.environ.get('OMP_NUM_THREADS', 'all')} threads"
-    )
+    threads = os.environ.get("OMP_NUM_THREADS", "all")
+    print(f"\n{describe_machine()}; {perf_counter() - start:.0f} s in all; {threads} threads")

@@ -14,22 +14,22 @@ from money import LAST_LOOK, TABLES, Problem, line
 from sklearn.model_selection import StratifiedKFold
 
 from netgain.case.splits import Splitter
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 from netgain.learn.classification.bagging import thinned
 from netgain.learn.classification.models import LEARNERS
 from netgain.learn.classification.tuning import SPACES, out_of_fold, smoothed_money, surprise, trials
 
 
-def earned(task, chances):
-    actions = np.einsum("iak,ik->ia", task.gains, chances).argmax(axis=1)
-    return task.weight @ task.gains[np.arange(len(actions)), actions, task.y]
+def earned(data, chances):
+    actions = np.einsum("iak,ik->ia", data.gains, chances).argmax(axis=1)
+    return data.weight @ data.gains[np.arange(len(actions)), actions, data.y]
 
 
 MEASURES = {
-    "Raw money": lambda task, chances: -earned(task, chances),
+    "Raw money": lambda data, chances: -earned(data, chances),
     **{f"Smoothed money, sharpness {s}": partial(smoothed_money, sharpness=s) for s in (1, 2, 4, 8)},
     "Log-loss": surprise,
-    "No tuning": lambda task, chances: 0,  # the defaults come first, and win the tie
+    "No tuning": lambda data, chances: 0,  # the defaults come first, and win the tie
 }
 
 
@@ -37,7 +37,7 @@ def task_of(problem):
     columns = [c.rank("dense") - 1 if c.dtype == pl.String else c for c in problem.features]
     levels = tuple(c.n_unique() if c.dtype == pl.String else 0 for c in problem.features)
     x, rows = pl.DataFrame(columns).to_numpy().astype(np.float32), len(problem.y)
-    return Task(x, levels, problem.y, 2, np.ones(rows), Splitter(rows, problem.y), problem.gains)
+    return TrainingData(x, levels, problem.y, 2, np.ones(rows), Splitter(rows, problem.y), problem.gains)
 
 
 def gains_of_choices(name, past, future):
@@ -53,11 +53,11 @@ def gains_of_choices(name, past, future):
 
 def shares(problem, models, seed):
     """Outer folds by models by measures. Each is scaled so that their mean is the share of headroom."""
-    task, single = task_of(problem), problem.earned.sum(axis=0).argmax()
+    data, single = task_of(problem), problem.earned.sum(axis=0).argmax()
     headroom = (problem.earned.max(axis=1) - problem.earned[:, single]).sum() / 5
     found = []
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(task.y, task.y):
-        gains = np.array([gains_of_choices(name, task.take(train), task.take(test)) for name in models])
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(data.y, data.y):
+        gains = np.array([gains_of_choices(name, data.take(train), data.take(test)) for name in models])
         found.append((gains - problem.earned[test, single].sum()) / headroom)
     return found
 

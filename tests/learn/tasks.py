@@ -3,7 +3,7 @@
 import numpy as np
 
 from netgain.case.splits import Splitter
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 
 
 def task_of(x, y, outcomes=2, levels=None, weight=None, amount=None, time=None, groups=None, **more):
@@ -14,7 +14,9 @@ def task_of(x, y, outcomes=2, levels=None, weight=None, amount=None, time=None, 
     gains = -action - amount[:, None, None] * np.maximum(outcome - action, 0)
     weight = np.ones(len(y)) if weight is None else weight
     splitter = Splitter(len(y), y, groups, time)
-    return Task(x, levels or (0,) * x.shape[1], y, outcomes, weight, splitter, **{"gains": gains, **more})
+    return TrainingData(
+        x, levels or (0,) * x.shape[1], y, outcomes, weight, splitter, **{"gains": gains, **more}
+    )
 
 
 def drawn(rows, logit=lambda x: 2 * x[:, 0] - 2, width=4, seed=0, **more):
@@ -25,12 +27,12 @@ def drawn(rows, logit=lambda x: 2 * x[:, 0] - 2, width=4, seed=0, **more):
     return task_of(x, rng.random(rows) < truth, amount=rng.uniform(2, 12, rows), **more), truth
 
 
-def earned(task, chances):
-    actions = np.einsum("iak,ik->ia", task.gains, chances).argmax(axis=1)
-    return task.gains[np.arange(len(task.y)), actions, task.y].sum()
+def earned(data, chances):
+    actions = np.einsum("iak,ik->ia", data.gains, chances).argmax(axis=1)
+    return data.gains[np.arange(len(data.y)), actions, data.y].sum()
 
 
-def share_of_possible(task, truth, chances):
+def share_of_possible(data, truth, chances):
     """0 for the best single action, and 1 for knowing the true probabilities."""
-    single = task.gains[np.arange(len(task.y)), :, task.y].sum(axis=0).max()
-    return (earned(task, chances) - single) / (earned(task, np.c_[1 - truth, truth]) - single)
+    single = data.gains[np.arange(len(data.y)), :, data.y].sum(axis=0).max()
+    return (earned(data, chances) - single) / (earned(data, np.c_[1 - truth, truth]) - single)

@@ -15,8 +15,8 @@ def test_it_matches_a_linear_model_where_the_truth_is_linear():
     def logit(x):
         return x.sum(axis=1) / 2 - 2
 
-    task, (new, truth) = drawn(600, logit, 10)[0], drawn(10_000, logit, 10, seed=1)
-    ours, line = (share_of_possible(new, truth, f(task).model.predict(new.x)) for f in (auto, logistic))
+    data, (new, truth) = drawn(600, logit, 10)[0], drawn(10_000, logit, 10, seed=1)
+    ours, line = (share_of_possible(new, truth, f(data).model.predict(new.x)) for f in (auto, logistic))
     assert ours > line - 0.03
 
 
@@ -55,12 +55,12 @@ def test_thinning_keeps_probabilities_true_and_the_held_out_rows_representative(
     monkeypatch.setattr(bagging, "COMMON_ROWS", 0)
     monkeypatch.setattr(bagging, "COMMON_RATIO", 4)
     monkeypatch.setattr(ensemble_selection, "HELD_OUT_ROWS", 10_000)
-    task, truth = drawn(20_000, lambda x: x[:, 0] - 4.5)
-    assert len(bagging.thinned(task)[0]) < 2500
-    fit = auto(task)
+    data, truth = drawn(20_000, lambda x: x[:, 0] - 4.5)
+    assert len(bagging.thinned(data)[0]) < 2500
+    fit = auto(data)
     rows, chances = fit.held_out
     assert len(rows) == pytest.approx(10_000, rel=0.05)
-    for rate in (task.y[rows].mean(), chances[:, 1].mean(), fit.model.predict(task.x)[:, 1].mean()):
+    for rate in (data.y[rows].mean(), chances[:, 1].mean(), fit.model.predict(data.x)[:, 1].mean()):
         assert rate == pytest.approx(truth.mean(), rel=0.2)
 
 
@@ -90,16 +90,16 @@ def test_a_larger_budget_tries_more_candidates(monkeypatch):
 
 
 def test_without_a_budget_the_clock_changes_nothing(monkeypatch):
-    task = drawn(200)[0]
-    first = auto(task).model.predict(task.x)
+    data = drawn(200)[0]
+    first = auto(data).model.predict(data.x)
     monkeypatch.setattr("time.monotonic", itertools.count(step=1000).__next__)
-    np.testing.assert_array_equal(auto(task).model.predict(task.x), first)
+    np.testing.assert_array_equal(auto(data).model.predict(data.x), first)
 
 
 def test_the_currency_changes_nothing():
-    task = drawn(300)[0]
-    in_cents = replace(task, gains=task.gains * 128)
-    np.testing.assert_allclose(*(auto(each).model.predict(task.x) for each in (task, in_cents)), atol=1e-3)
+    data = drawn(300)[0]
+    in_cents = replace(data, gains=data.gains * 128)
+    np.testing.assert_allclose(*(auto(each).model.predict(data.x) for each in (data, in_cents)), atol=1e-3)
 
 
 def test_a_line_trained_on_money_serves_the_rows_that_hold_the_money():
@@ -107,7 +107,7 @@ def test_a_line_trained_on_money_serves_the_rows_that_hold_the_money():
     rng = np.random.default_rng(0)
     x, large = rng.normal(size=(2000, 1)), np.arange(2000) < 400
     y = (x[:, 0] > 0) == large
-    task = task_of(x, y, gains=np.where(large, 100, 1)[:, None, None] * np.eye(2))
-    on_money, on_likelihood = (earned(task, f(task).model.predict(task.x)) for f in (money_linear, logistic))
+    data = task_of(x, y, gains=np.where(large, 100, 1)[:, None, None] * np.eye(2))
+    on_money, on_likelihood = (earned(data, f(data).model.predict(data.x)) for f in (money_linear, logistic))
     assert on_money > 38_000
     assert on_likelihood < 4000

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from netgain.case.splits import Splitter
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 from netgain.learn.regression.models import FIRST_ROWS, LEARNERS
 from netgain.learn.regression.series import Series
 
@@ -16,7 +16,9 @@ auto = LEARNERS["auto"]
 def task_of(x, y, levels=None, time=None, weight=None):
     x = np.asarray(x, np.float32)
     weight = np.ones(len(y)) if weight is None else weight
-    return Task(x, levels or (0,) * x.shape[1], np.asarray(y, float), 0, weight, Splitter(len(y), time=time))
+    return TrainingData(
+        x, levels or (0,) * x.shape[1], np.asarray(y, float), 0, weight, Splitter(len(y), time=time)
+    )
 
 
 def shops(days=240):
@@ -36,78 +38,78 @@ def test_importing_the_learners_loads_nothing_heavy():
 
 
 def test_the_constant_forecast_is_the_weighted_sample():
-    task = task_of(np.zeros((2, 1)), [10, 20], weight=np.array([1, 6]) / 3.5)
-    assert LEARNERS["constant"](task).model.predict(task.x).tolist() == [[10] * 7 + [20] * 42] * 2
+    data = task_of(np.zeros((2, 1)), [10, 20], weight=np.array([1, 6]) / 3.5)
+    assert LEARNERS["constant"](data).model.predict(data.x).tolist() == [[10] * 7 + [20] * 42] * 2
 
 
 def test_stores_and_products_are_found_and_offers_are_not():
-    task, _ = shops()
-    assert sorted(Series.learn(task).features) == [3, 4]
-    assert not len(Series.learn(task.take(np.arange(0, len(task.y), 8))).features)
+    data, _ = shops()
+    assert sorted(Series.learn(data).features) == [3, 4]
+    assert not len(Series.learn(data.take(np.arange(0, len(data.y), 8))).features)
 
 
 @pytest.mark.parametrize("name", ["linear", "auto"])
 def test_series_of_every_size_are_forecast_with_their_own_spread(name):
-    task, mean = shops()
-    past, future = np.flatnonzero(task.splitter.time < 200), task.splitter.time >= 200
-    values = LEARNERS[name](task.take(past)).model.predict(task.x[future])
+    data, mean = shops()
+    past, future = np.flatnonzero(data.splitter.time < 200), data.splitter.time >= 200
+    values = LEARNERS[name](data.take(past)).model.predict(data.x[future])
     assert values.mean(axis=1) == pytest.approx(mean[future], rel=0.15, abs=1)
     is_open = mean[future] > 0
-    assert (task.y[future] <= values[:, 44])[is_open].mean() == pytest.approx(0.9, abs=0.06)
+    assert (data.y[future] <= values[:, 44])[is_open].mean() == pytest.approx(0.9, abs=0.06)
     assert (values[~is_open, 29] == 0).all()
 
 
 @pytest.mark.parametrize("name", ["mean-forecast", "forest", "lightgbm"])
 def test_mean_models_give_one_column_close_to_the_mean(name):
-    task, mean = shops()
-    scores = LEARNERS[name](task).model.predict(task.x)
+    data, mean = shops()
+    scores = LEARNERS[name](data).model.predict(data.x)
     assert scores.shape == (len(mean), 1)
     assert np.abs(scores[:, 0] - mean).mean() < 0.2 * mean.mean()
 
 
 def test_a_new_store_is_forecast_like_a_middling_one():
-    task, _ = shops()
+    data, _ = shops()
     unseen = np.array([[240, 2, 0, 77, 0], [240, 2, 0, np.nan, 0]], np.float32)
-    assert (np.abs(np.log(auto(task).model.predict(unseen).mean(axis=1) / 57)) < 1).all()
+    assert (np.abs(np.log(auto(data).model.predict(unseen).mean(axis=1) / 57)) < 1).all()
 
 
 def test_a_blank_store_is_a_store_and_exact_data_is_forecast_exactly():
-    task, mean = shops()
-    task = replace(task, x=np.where((task.x == 23) & (np.arange(5) == 3), np.nan, task.x), y=mean)
-    assert auto(task).model.predict(task.x[-56:])[:, 24] == pytest.approx(mean[-56:], rel=0.01, abs=0.1)
+    data, mean = shops()
+    data = replace(data, x=np.where((data.x == 23) & (np.arange(5) == 3), np.nan, data.x), y=mean)
+    assert auto(data).model.predict(data.x[-56:])[:, 24] == pytest.approx(mean[-56:], rel=0.01, abs=0.1)
 
 
 def test_one_freak_outcome_leaves_the_other_series_alone():
-    task, mean = shops()
-    task.y[1001] = 999_999
-    others = np.flatnonzero(task.x[:, 3] != task.x[1001, 3])[-42:]
-    assert auto(task).model.predict(task.x[others])[:, 24] == pytest.approx(mean[others], rel=0.2, abs=1.5)
+    data, mean = shops()
+    data.y[1001] = 999_999
+    others = np.flatnonzero(data.x[:, 3] != data.x[1001, 3])[-42:]
+    assert auto(data).model.predict(data.x[others])[:, 24] == pytest.approx(mean[others], rel=0.2, abs=1.5)
 
 
 def test_rare_large_amounts_are_no_freaks():
-    task = task_of(np.zeros((3000, 1)), 1000.0 * (np.arange(3000) % 300 == 0))
-    assert auto(task).model.predict(task.x[:1]).mean() == pytest.approx(10 / 3, rel=0.1)
+    data = task_of(np.zeros((3000, 1)), 1000.0 * (np.arange(3000) % 300 == 0))
+    assert auto(data).model.predict(data.x[:1]).mean() == pytest.approx(10 / 3, rel=0.1)
 
 
 def test_the_forecast_follows_the_latest_level():
     day = np.arange(400.0)
     y = np.random.default_rng(0).poisson(np.where(day < 340, 100, 60))
-    task = task_of(day[:, None] % 7, y, (7,), day)
-    assert auto(task).model.predict(task.x[:7]).mean() == pytest.approx(60, abs=5)
+    data = task_of(day[:, None] % 7, y, (7,), day)
+    assert auto(data).model.predict(data.x[:7]).mean() == pytest.approx(60, abs=5)
 
 
 def test_a_level_that_has_always_swung_back_is_expected_to_again():
     day = np.arange(800.0)
     y = np.random.default_rng(0).poisson(np.where(day // 50 % 2, 120, 80))
-    task = task_of(day[:, None], y, time=day)
-    assert auto(task).model.predict(task.x[-1:] + 100).mean() == pytest.approx(100, abs=8)
+    data = task_of(day[:, None], y, time=day)
+    assert auto(data).model.predict(data.x[-1:] + 100).mean() == pytest.approx(100, abs=8)
 
 
 def test_held_out_forecasts_know_nothing_of_later_rows():
-    task, _ = shops()
-    changed = replace(task, y=np.where(task.splitter.time >= 230, 5 * task.y, task.y))
-    (rows, before), (_, after) = (LEARNERS["linear"](each).held_out for each in (task, changed))
-    assert task.splitter.time[rows].min() >= 80
+    data, _ = shops()
+    changed = replace(data, y=np.where(data.splitter.time >= 230, 5 * data.y, data.y))
+    (rows, before), (_, after) = (LEARNERS["linear"](each).held_out for each in (data, changed))
+    assert data.splitter.time[rows].min() >= 80
     assert after.mean() == pytest.approx(before.mean(), rel=0.05)
 
 
@@ -121,16 +123,16 @@ def test_effects_add_where_the_quantity_is_often_negative():
 def test_trees_find_an_interaction_that_the_regression_misses():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 2, (1500, 2))
-    task = task_of(x, rng.poisson(np.where(x[:, 0] == x[:, 1], 40, 10)))
+    data = task_of(x, rng.poisson(np.where(x[:, 0] == x[:, 1], 40, 10)))
     corners = np.array([[0, 0], [0, 1]], np.float32)
-    assert auto(task).model.predict(corners).mean(axis=1) == pytest.approx([40, 10], abs=2)
+    assert auto(data).model.predict(corners).mean(axis=1) == pytest.approx([40, 10], abs=2)
 
 
 def test_a_few_heavy_tailed_amounts_are_forecast_near_their_mean():
     rng = np.random.default_rng(0)
-    task = task_of(rng.normal(size=(12, 30)), rng.lognormal(3, 1, 12))
-    means = auto(task).model.predict(rng.normal(size=(50, 30)).astype(np.float32)).mean(axis=1)
-    assert means == pytest.approx(task.y.mean(), rel=0.3)
+    data = task_of(rng.normal(size=(12, 30)), rng.lognormal(3, 1, 12))
+    means = auto(data).model.predict(rng.normal(size=(50, 30)).astype(np.float32)).mean(axis=1)
+    assert means == pytest.approx(data.y.mean(), rel=0.3)
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -139,21 +141,21 @@ def test_a_few_heavy_tailed_amounts_are_forecast_near_their_mean():
 def test_tiny_constant_data_gives_that_constant(name, rows, value):
     x = np.column_stack([np.arange(rows), np.full(rows, np.nan), np.zeros(rows)])
     for features, time in ((x, None), (x, np.arange(rows) // 2.0), (x, np.zeros(rows)), (x[:, :0], None)):
-        task = task_of(features, np.full(rows, value), (0, 0, 1)[: features.shape[1]], time)
-        assert LEARNERS[name](task).model.predict(task.x) == pytest.approx(value, abs=0.01)
+        data = task_of(features, np.full(rows, value), (0, 0, 1)[: features.shape[1]], time)
+        assert LEARNERS[name](data).model.predict(data.x) == pytest.approx(value, abs=0.01)
 
 
 def test_rows_without_weight_teach_nothing_and_a_seed_repeats_exactly():
-    task, _ = shops(60)
-    counted = np.arange(len(task.y)) % 5 > 0
-    padded = auto(replace(task, y=np.where(counted, task.y, 1e6), weight=counted * 1.0))
-    plain = auto(task.take(np.flatnonzero(counted)))
-    assert (padded.model.predict(task.x) == plain.model.predict(task.x)).all()
+    data, _ = shops(60)
+    counted = np.arange(len(data.y)) % 5 > 0
+    padded = auto(replace(data, y=np.where(counted, data.y, 1e6), weight=counted * 1.0))
+    plain = auto(data.take(np.flatnonzero(counted)))
+    assert (padded.model.predict(data.x) == plain.model.predict(data.x)).all()
     assert counted[padded.held_out[0]].all()
 
 
 def test_a_spent_time_budget_keeps_only_the_latest_rows():
-    task, _ = shops(1000)
-    rows, _ = LEARNERS["linear"](replace(task, time_budget=1e-9)).held_out
-    assert len(task.y) - FIRST_ROWS <= rows.min() < rows.max() == len(task.y) - 1
-    assert len(LEARNERS["linear"](replace(task, time_budget=1e9)).held_out[0]) > 5000
+    data, _ = shops(1000)
+    rows, _ = LEARNERS["linear"](replace(data, time_budget=1e-9)).held_out
+    assert len(data.y) - FIRST_ROWS <= rows.min() < rows.max() == len(data.y) - 1
+    assert len(LEARNERS["linear"](replace(data, time_budget=1e9)).held_out[0]) > 5000

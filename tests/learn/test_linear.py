@@ -7,7 +7,7 @@ from netgain.learn.classification.linear import logistic, naive_bayes
 
 
 def test_plain_models_agree_with_scikit_learn():
-    task = drawn(2000, weight=np.linspace(0.5, 1.5, 2000))[0]
+    data = drawn(2000, weight=np.linspace(0.5, 1.5, 2000))[0]
     for ours, theirs in ((logistic, LogisticRegression()), (naive_bayes, GaussianNB())):
-        expected = theirs.fit(task.x, task.y, sample_weight=task.weight).predict_proba(task.x)
-        np.testing.assert_allclose(ours(task).model.predict(task.x), expected, atol=0.01)
+        expected = theirs.fit(data.x, data.y, sample_weight=data.weight).predict_proba(data.x)
+        np.testing.assert_allclose(ours(data).model.predict(data.x), expected, atol=0.01)

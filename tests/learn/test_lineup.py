@@ -40,11 +40,11 @@ def awkward_tasks():
 
 @each_learner
 def test_awkward_tables_give_probabilities_in_silence(name, capfd):
-    for kind, task in awkward_tasks().items():
-        model = LEARNERS[name](task).model
-        new = np.vstack([task.x, np.full_like(task.x[:1], np.nan), np.full_like(task.x[:1], 2)])
+    for kind, data in awkward_tasks().items():
+        model = LEARNERS[name](data).model
+        new = np.vstack([data.x, np.full_like(data.x[:1], np.nan), np.full_like(data.x[:1], 2)])
         chances = model.predict(new)
-        assert chances.shape == (len(new), task.outcomes), kind
+        assert chances.shape == (len(new), data.outcomes), kind
         assert (chances > 0).all(), kind
         np.testing.assert_allclose(chances.sum(axis=1), 1, err_msg=kind)
     assert capfd.readouterr() == ("", "")
@@ -60,17 +60,17 @@ def test_it_earns_most_of_what_is_possible_on_new_rows(name):
 @each_learner
 def test_it_learns_three_outcomes_from_unordered_categories(name):
     code, outcome = np.arange(600) % 4, np.array([2, 0, 1, 0])
-    task = task_of(code[:, None], outcome[code], outcomes=3, levels=(5,))
-    chances = LEARNERS[name](task).model.predict(task.x[:4])
-    assert (chances @ task.gains[0].T).argmax(axis=1).tolist() == [2, 0, 1, 0]
+    data = task_of(code[:, None], outcome[code], outcomes=3, levels=(5,))
+    chances = LEARNERS[name](data).model.predict(data.x[:4])
+    assert (chances @ data.gains[0].T).argmax(axis=1).tolist() == [2, 0, 1, 0]
 
 
 @each_learner
 def test_weights_count_as_copies(name):
     """One row in ten is positive, below the break-even of a fifth; weighted, they are half."""
     y = np.arange(400) % 10 == 0
-    task = task_of(np.zeros((400, 1)), y, weight=np.where(y, 5, 5 / 9))
-    chance = LEARNERS[name](task).model.predict(task.x[:1])[0, 1]
+    data = task_of(np.zeros((400, 1)), y, weight=np.where(y, 5, 5 / 9))
+    chance = LEARNERS[name](data).model.predict(data.x[:1])[0, 1]
     assert chance > 0.45 if "money" in name else chance == pytest.approx(0.5, abs=0.02)
 
 
@@ -86,22 +86,22 @@ def rebuilt(value):
 
 @each_learner
 def test_the_same_seed_gives_the_same_plain_model_on_any_threads(name):
-    task = drawn(200)[0]
-    first, second = (LEARNERS[name](dataclasses.replace(task, threads=n)).model for n in (1, 2))
-    np.testing.assert_array_equal(first.predict(task.x), rebuilt(second).predict(task.x))
-    np.testing.assert_allclose(first.predict(task.x[:1]), first.predict(task.x)[:1], rtol=1e-4)
+    data = drawn(200)[0]
+    first, second = (LEARNERS[name](dataclasses.replace(data, threads=n)).model for n in (1, 2))
+    np.testing.assert_array_equal(first.predict(data.x), rebuilt(second).predict(data.x))
+    np.testing.assert_allclose(first.predict(data.x[:1]), first.predict(data.x)[:1], rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost", "money-lightgbm", "money-xgboost", "auto"])
 def test_a_booster_starts_from_the_base_rate_and_is_read_as_a_probability(name):
     """With nothing to split on, 1% stays near 1%. From zero it would be a half, and read raw, below 0."""
-    task = task_of(np.zeros((2000, 1)), np.arange(2000) % 100 == 0, amount=np.full(2000, 100.0))
-    assert LEARNERS[name](task).model.predict(task.x[:1])[0, 1] == pytest.approx(0.01, rel=0.1)
+    data = task_of(np.zeros((2000, 1)), np.arange(2000) % 100 == 0, amount=np.full(2000, 100.0))
+    assert LEARNERS[name](data).model.predict(data.x[:1])[0, 1] == pytest.approx(0.01, rel=0.1)
 
 
 def test_boosting_does_not_diverge_on_a_rare_outcome():
-    task, truth = drawn(20_000, lambda x: 3 * x[:, 0] - 10)
-    assert np.abs(LEARNERS["lightgbm"](task).model.predict(task.x)[:, 1] - truth).mean() < truth.mean()
+    data, truth = drawn(20_000, lambda x: 3 * x[:, 0] - 10)
+    assert np.abs(LEARNERS["lightgbm"](data).model.predict(data.x)[:, 1] - truth).mean() < truth.mean()
 
 
 @pytest.mark.parametrize("name", ["money-linear", "money-lightgbm", "money-xgboost"])

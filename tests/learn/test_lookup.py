@@ -61,5 +61,5 @@ def test_deciding_a_file_does_not_wait_for_lightgbm_to_load(tmp_path):
     netgain.fit(payments(500), simple(), "lightgbm").save(tmp_path / "p.policy")
     script = "import netgain, sys; netgain.load('p.policy').decide('new.parquet'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
-    assert "netgain.learn.lookup" in loaded
+    assert "netgain.learn.quickscorer" in loaded
     assert not {"lightgbm", "sklearn"} & {*loaded}

@@ -93,11 +93,11 @@ def compare(
 
     def deploy(index: int) -> FittedPolicy:
         candidate = comparison.candidates[index]
-        entry = next(entry for entry in study.entries if entry.name == candidate.model)
-        return study.train(entry, candidate.rule_spec or chosen[0])
+        spec = next(spec for spec in study.specs if spec.name == candidate.model)
+        return study.train(spec, candidate.rule_spec or chosen[0])
 
     checks = [*checks, *study.checks, *more]
-    pos_label, writer = study.settings.pos_label, time_formatter(table, rows)
+    pos_label, writer = study.options.pos_label, time_formatter(table, rows)
     context = RunInfo(
         "compare", method, table, pos_label, tuple(checks), writer, segments, tuple(study.features.columns)
     )

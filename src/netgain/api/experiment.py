@@ -21,19 +21,19 @@ from netgain.evaluation.duplicates import keep_copies_together
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.leakage import refuse_leaky_payoff, screen_features
 from netgain.learn.cross_validation import Progress, cross_validate
-from netgain.learn.registry import Models, ModelSpec, entries
+from netgain.learn.registry import Models, ModelSpec, resolve_models
 from netgain.learn.score_sources import Predictor
-from netgain.learn.timing import cores
-from netgain.learn.training import Settings, Training, running
+from netgain.learn.timing import count_cores
+from netgain.learn.training import FitOptions, Trainer, guard_model
 
 
 @dataclass(frozen=True)
 class Experiment:
     features: pl.DataFrame
     rows: Rows
-    entries: list[ModelSpec]
+    specs: list[ModelSpec]
     rule_specs: list[RuleSpec]
-    settings: Settings
+    options: FitOptions
     checks: tuple[Check, ...]
 
     @classmethod
@@ -68,38 +68,38 @@ class Experiment:
         rows, copies = keep_copies_together(features, rows, nearly=True)
         is_fixed = any(rule_spec.kind == "cutoff" for rule_spec in rule_specs)
         pos_label = resolve_pos_label(case, score_for, None if is_fixed else rows)
-        lineup = entries(models, case, features, pos_label=pos_label, frame=source.table.library, tune=tune)
+        lineup = resolve_models(
+            models, case, features, pos_label=pos_label, frame=source.table.library, tune=tune
+        )
         check_size(len(lineup), len(rule_specs))
         return cls(
             features,
             rows,
             lineup,
             rule_specs,
-            Settings(pos_label, seed, cores(), time_budget),
+            FitOptions(pos_label, seed, count_cores(), time_budget),
             (*checks, *copies),
         )
 
-    def rules_for(self, entry: ModelSpec) -> list[RuleSpec]:
-        rule_specs = [RuleSpec(entry.rule)] if entry.rule else self.rule_specs
-        return [replace(rule_spec, suits_payoff=entry.suits_payoff) for rule_spec in rule_specs]
+    def rules_for(self, spec: ModelSpec) -> list[RuleSpec]:
+        rule_specs = [RuleSpec(spec.rule)] if spec.rule else self.rule_specs
+        return [replace(rule_spec, suits_payoff=spec.suits_payoff) for rule_spec in rule_specs]
 
     def compare(
         self, folds: Sequence[Fold], progress: Progress | None = None
     ) -> tuple[Comparison, list[Check]]:
         if self.rows.case.capacity:
-            folds = in_order(folds, np.random.default_rng(self.settings.seed).permutation(self.rows.size))
-        results, tests = cross_validate(
-            self.features, self.rows, folds, self.entries, self.settings, progress
-        )
+            folds = in_order(folds, np.random.default_rng(self.options.seed).permutation(self.rows.size))
+        results, tests = cross_validate(self.features, self.rows, folds, self.specs, self.options, progress)
         candidates = []
         for result in results:
-            name = result.entry.name
+            name = result.spec.name
             model = Candidate(
                 name, name, result.scores, out_of_fold_scores=result.out_of_fold_scores, timing=result.timing
             )
-            candidates += with_rules(model, self.rules_for(result.entry), self.rows.case)
+            candidates += with_rules(model, self.rules_for(result.spec), self.rows.case)
         comparison, checks = compared(
-            HeldOutRows.from_folds(self.rows, folds, self.settings.seed, tests), candidates
+            HeldOutRows.from_folds(self.rows, folds, self.options.seed, tests), candidates
         )
         if results[0].timing is None:
             cause = "The candidates ran on different kinds of machine, so their times are not compared."
@@ -108,29 +108,29 @@ class Experiment:
             )
         return comparison, checks
 
-    def train(self, entry: ModelSpec, rule_spec: RuleSpec) -> FittedPolicy:
+    def train(self, spec: ModelSpec, rule_spec: RuleSpec) -> FittedPolicy:
         """On all of the rows, just as each fold of `compare` does on its own."""
         if self.rows.case.effect:
             raise InputError(
                 "A policy needs a payoff to decide by. Replace `effect` with [gain] or [quantity]."
             )
-        training = Training(self.features, self.rows, self.settings)
-        with running(entry):
-            features, task = training.for_entry(entry)
-            learner = entry.search(task)[0] if entry.search else entry.learner
-            fit = learner(task)
-            out_of_fold = training.out_of_fold(learner, task, fit)
-        source, amounts = Predictor(features, fit.model), training.amounts
+        trainer = Trainer(self.features, self.rows, self.options)
+        with guard_model(spec):
+            features, data = trainer.prepare(spec)
+            learner = spec.search(data)[0] if spec.search else spec.learner
+            fit = learner(data)
+            out_of_fold = trainer.out_of_fold(learner, data, fit)
+        source, amounts = Predictor(features, fit.model), trainer.amounts
         fitted = FittedPolicy.fit(
-            source, out_of_fold, rule_spec, self.rows.total_weight, self.settings.seed, amounts
+            source, out_of_fold, rule_spec, self.rows.total_weight, self.options.seed, amounts
         )
         return replace(
-            fitted, amount_features=training.features if amounts else None, on_money=entry.on_money
+            fitted, amount_features=trainer.features if amounts else None, on_money=spec.trains_on_money
         )
 
     def with_budget(self, share: float) -> "Experiment":
-        budget = self.settings.time_budget
-        return replace(self, settings=replace(self.settings, time_budget=budget and budget * share))
+        budget = self.options.time_budget
+        return replace(self, options=replace(self.options, time_budget=budget and budget * share))
 
 
 def _feature_names(table: pl.DataFrame, rows: Rows) -> list[str]:

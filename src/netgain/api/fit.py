@@ -49,25 +49,25 @@ def fit(
     study = Experiment.prepare(
         source, table, rows, model, chosen, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
     )
-    if len(study.entries) > 1 or len(chosen) > 1:
+    if len(study.specs) > 1 or len(chosen) > 1:
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")
     split, method = make_folds(study.rows, FOLDS, 1, seed)
     folds = _enough(split, rows)
     method = method if len(folds) == len(split) else f"the last {len(folds)} of {method}"
-    (entry,), report = study.entries, progress or (lambda *_: None)
+    (spec,), report = study.specs, progress or (lambda *_: None)
     report(0, 1 + len(folds))
     # Each amount that is known only later has a model of its own, which takes as long as the main one.
     study = study.with_budget(
         1 / 2 / (1 + len(delayed_amounts(rows.case) if rows.case.columns.known_later else ()))
     )
-    fitted = study.train(entry, study.rules_for(entry)[0])
+    fitted = study.train(spec, study.rules_for(spec)[0])
     report(1, 1 + len(folds))
 
     def prove() -> Validation:
         comparison, more = study.with_budget(1 / len(folds)).compare(
             folds, lambda done, steps: report(1 + done, 1 + steps)
         )
-        pos_label, writer = study.settings.pos_label, time_formatter(table, rows)
+        pos_label, writer = study.options.pos_label, time_formatter(table, rows)
         context = RunInfo(
             "fit",
             method,
@@ -80,7 +80,7 @@ def fit(
         )
         return Validation.of(comparison, 0, Result(comparison, context, lambda _: fitted).to_dict())
 
-    return Policy(rows.case, entry.name, fitted, make_probe_rows(rows.case, fitted, table), prove)
+    return Policy(rows.case, spec.name, fitted, make_probe_rows(rows.case, fitted, table), prove)
 
 
 def _enough(folds: list[Fold], rows: Rows) -> list[Fold]:

@@ -56,16 +56,16 @@ def importance(
 def importance_over_folds(study: Experiment, folds: Sequence[Fold], candidate: Candidate) -> pl.DataFrame:
     """The same for a candidate of `compare`, which is trained once more on each fold of the first repeat."""
     assert candidate.rule_spec
-    entry = next(entry for entry in study.entries if entry.name == candidate.model)
+    spec = next(spec for spec in study.specs if spec.name == candidate.model)
     judged, parts = np.zeros(study.rows.size, bool), list[Part]()
     for train, test in folds:
         if judged[test].any():
             break
         judged[test] = True
         past = replace(study, features=study.features[train], rows=study.rows.take(train))
-        parts.append((past.train(entry, candidate.rule_spec), study.features[test], study.rows.take(test)))
+        parts.append((past.train(spec, candidate.rule_spec), study.features[test], study.rows.take(test)))
     estimated = [fitted.read(table, rows)[0] for fitted, table, rows in parts]
-    held_out = HeldOutRows.from_folds(study.rows, folds[: len(parts)], study.settings.seed, estimated)
+    held_out = HeldOutRows.from_folds(study.rows, folds[: len(parts)], study.options.seed, estimated)
     return _ranked(held_out, parts, study.features.columns)
 
 

@@ -73,7 +73,7 @@ def check_features(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> tup
         Check(
             "unusual-feature", f"In nearly every row, {name!r} is blank or unlike what training saw.", remedy
         )
-        for name in features.unusual(table)
+        for name in features.find_unusual(table)
     )
 
 

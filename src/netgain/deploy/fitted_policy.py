@@ -105,7 +105,7 @@ class FittedPolicy:
 
     def read(self, table: pl.DataFrame, rows: Rows) -> tuple[Rows, Scores]:
         """The rows with their later amounts estimated, and their scores."""
-        x = self.amount_features.matrix(table) if self.amount_features and self.amounts else None
+        x = self.amount_features.transform(table) if self.amount_features and self.amounts else None
         source, start = self.source, int(rows.position[0])
         values = source.predict(table, start) if isinstance(source, SavedScores) else source.predict(table)
         scores = Scores.from_array(values, self.pos_label, rows.case)

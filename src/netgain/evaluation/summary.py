@@ -19,7 +19,7 @@ from netgain.evaluation.effect import lower_is_better
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.verdict import Verdict, baseline_phrase
 from netgain.formatting import money
-from netgain.learn.timing import machine
+from netgain.learn.timing import describe_machine
 from netgain.report.sections import Record
 
 LIBRARIES = ("netgain", "numpy", "polars", "sklearn", "lightgbm", "xgboost")
@@ -176,7 +176,7 @@ def method_of(
     columns, outcomes = selection.case.columns, selection.case.outcome_names
     resampled = "blocks of time" if time is not None else "rows"
     timings = [entrant.timing for entrant in selection.entrants if entrant.timing]
-    machines = sorted({run.machine for timing in timings for run in timing.runs}) or [machine()]
+    machines = sorted({run.machine for timing in timings for run in timing.runs}) or [describe_machine()]
     return {
         "judged_from": None if time is None else format_time(time.min()),
         "judged_to": None if time is None else format_time(time.max()),

@@ -17,8 +17,8 @@ from netgain.errors import InputError
 from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.files.readers import Reading, read_table
 from netgain.files.sources import open_source
-from netgain.learn.base import Task
-from netgain.learn.classification.losses import Goal, money
+from netgain.learn.base import TrainingData
+from netgain.learn.classification.losses import Loss, money_loss
 from netgain.learn.classification.objectives import base_logits, probabilities, stake_weights
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 
@@ -40,8 +40,12 @@ def objective(data: Data, case: CaseLike, *, reading: Reading | None = None) -> 
     amounts, y = fit_delayed_amounts(rows), rows.outcome.astype(np.intp)
     outcomes, weight = len(rows.case.outcome_names), rows.weight * rows.size / rows.total_weight
     gains = payoff.table(forecast_delayed_amounts(rows, amounts))
-    task = Task(np.empty((rows.size, 0), np.float32), (), y, outcomes, weight, rows.splitter, gains)
-    return Objective(rows, base_logits(y, outcomes, weight), money(task), amounts, reading or Reading())
+    training = TrainingData(
+        np.empty((rows.size, 0), np.float32), (), y, outcomes, weight, rows.splitter, gains
+    )
+    return Objective(
+        rows, base_logits(y, outcomes, weight), money_loss(training), amounts, reading or Reading()
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,20 +54,20 @@ class Objective:
 
     _rows: Rows
     start: Floats
-    _goal: Goal
+    _loss: Loss
     _amounts: tuple[DelayedAmount, ...]
     _reading: Reading
 
     def __call__(self, first: Any, second: Any) -> tuple[Floats, Floats]:
         """Gradient and curvature. It takes the arguments of either library, native or wrapped."""
         raw = _raw(first, second, self._rows)
-        loss = self._goal(self._logits(raw, self._rows))
+        loss = self._loss(self._logits(raw, self._rows))
         return tuple(np.ascontiguousarray(part).reshape(raw.shape) for part in loss[1:])  # type: ignore[return-value]
 
     @property
     def labels(self) -> Ints:
         """The training rows' outcomes as 0, 1, 2 and so on, which both libraries accept."""
-        return self._goal.y
+        return self._loss.y
 
     @property
     def lightgbm(self) -> dict[str, Any]:

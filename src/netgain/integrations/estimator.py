@@ -25,9 +25,9 @@ from netgain.errors import InputError, find
 from netgain.files.readers import read_table
 from netgain.files.values import series_of
 from netgain.integrations.row_lookup import as_frame, is_frame, with_outcome
-from netgain.learn.base import Fit, Learner, Task
+from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.classification.objectives import stake_weights
-from netgain.learn.training import INNER_FOLDS, held_out_in
+from netgain.learn.training import INNER_FOLDS, predict_fold
 
 CLASS, ACTION = "(class)", "(action)"  # names that no column of X has
 ENOUGH_OF_EACH = 150  # rows of each outcome, which fix its log-odds to within about 0.08
@@ -88,14 +88,14 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             time_budget=None,
             seed=seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31)),
         )
-        entry, rule_spec = study.entries[0], study.rules_for(study.entries[0])[0]
+        spec, rule_spec = study.specs[0], study.rules_for(study.specs[0])[0]
         if self.weigh:
             self._check_takes_weights()
-            entry = replace(entry, learner=partial(_weighed, entry.learner))
+            spec = replace(spec, learner=partial(_weighed, spec.learner))
             # Weighted scores are no probabilities, so they are never taken at face value.
             rule_spec = replace(rule_spec, kind="auto") if rule_spec.kind == "expected-gain" else rule_spec
-        entry = replace(entry, learner=partial(_with_one_half_held_out, entry.learner))
-        self.case_, self.policy_ = rows.case, study.train(entry, rule_spec)
+        spec = replace(spec, learner=partial(_with_one_half_held_out, spec.learner))
+        self.case_, self.policy_ = rows.case, study.train(spec, rule_spec)
         model = self.policy_.source.model  # type: ignore[union-attr]
         self.estimator_ = getattr(model, "estimator", model)
         return self
@@ -166,19 +166,19 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scored(self.case_, self.policy_, table)
 
 
-def _with_one_half_held_out(learner: Learner, task: Task) -> Fit:
+def _with_one_half_held_out(learner: Learner, data: TrainingData) -> Fit:
     """Where half of the rows are enough to learn a rule from, the second inner fit is spared."""
-    fit = learner(task)
-    for fold in [] if fit.held_out else task.splitter.folds(INNER_FOLDS, task.seed)[-1:]:
+    fit = learner(data)
+    for fold in [] if fit.held_out else data.splitter.folds(INNER_FOLDS, data.seed)[-1:]:
         if (
             len(fold.train)
-            and np.bincount(task.y[fold.test], minlength=task.outcomes).min() >= ENOUGH_OF_EACH
+            and np.bincount(data.y[fold.test], minlength=data.outcomes).min() >= ENOUGH_OF_EACH
         ):
-            return Fit(fit.model, held_out_in(fold, learner, task, fit))
+            return Fit(fit.model, predict_fold(fold, learner, data, fit))
     return fit
 
 
-def _weighed(learner: Learner, task: Task) -> Fit:
-    assert task.gains is not None
-    earned = task.gains[np.arange(len(task.y)), :, task.y]
-    return learner(replace(task, weight=task.weight * stake_weights(earned)))
+def _weighed(learner: Learner, data: TrainingData) -> Fit:
+    assert data.gains is not None
+    earned = data.gains[np.arange(len(data.y)), :, data.y]
+    return learner(replace(data, weight=data.weight * stake_weights(earned)))

@@ -27,7 +27,7 @@ from netgain.integrations.row_lookup import as_frame, looked_up, named, with_out
 from netgain.learn.classification.objectives import as_logits, regrets, smoothed_regret
 from netgain.learn.classification.tuning import SHARPNESS
 from netgain.learn.delayed_amounts import fit_delayed_amounts, forecast_delayed_amounts
-from netgain.learn.sklearn_adapter import class_scores
+from netgain.learn.sklearn_adapter import predict_class_scores
 
 RULES = ("expected-gain", "smoothed", "predict")
 
@@ -168,7 +168,7 @@ class Scorer:
                 f"The case needs a fitted classifier, and {type(estimator).__name__} is not one."
             )
         codes = self._outcomes(series_of("classes_", list(estimator.classes_)))
-        return class_scores(estimator, x, codes.tolist(), len(self.case.outcome_names))
+        return predict_class_scores(estimator, x, codes.tolist(), len(self.case.outcome_names))
 
 
 def _gives_actions(estimator: Any) -> bool:

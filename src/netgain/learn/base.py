@@ -9,7 +9,7 @@ from netgain.case.splits import Splitter
 
 
 @dataclass(frozen=True)
-class Task:
+class TrainingData:
     """Training rows as arrays. Nothing in it comes from the rows that will judge the model."""
 
     x: Floats  # rows by features, float32; a gap is NaN, a category is its code
@@ -23,7 +23,7 @@ class Task:
     threads: int = 1
     time_budget: float | None = None  # seconds
 
-    def take(self, rows: Ints) -> "Task":
+    def take(self, rows: Ints) -> "TrainingData":
         gains = None if self.gains is None else self.gains[rows]
         splitter = self.splitter.take(rows)
         return replace(
@@ -50,4 +50,4 @@ class Fit:
     held_out: tuple[Ints, Floats] | None = None
 
 
-Learner = Callable[[Task], Fit]
+Learner = Callable[[TrainingData], Fit]

@@ -7,7 +7,7 @@ import numpy as np
 from netgain.arrays import Floats
 from netgain.case.rows import Rows, delayed_amounts, rows_with
 from netgain.case.splits import Splitter
-from netgain.learn.base import Model, Task
+from netgain.learn.base import Model, TrainingData
 
 SLICES = 7  # equal parts of a forecast's 49 values: enough for a formula with a cap or a deductible
 
@@ -19,19 +19,21 @@ class DelayedAmount:
     model: Model
 
 
-def fit_delayed_amounts(rows: Rows, task: Task | None = None) -> tuple[DelayedAmount, ...]:
+def fit_delayed_amounts(rows: Rows, data: TrainingData | None = None) -> tuple[DelayedAmount, ...]:
     """Each from the training rows that had its outcome. Without features, every row gets the same forecast."""
     if not rows.case.columns.known_later:
         return ()
     from netgain.learn.regression.models import LEARNERS
 
-    learn = LEARNERS["auto" if task else "constant"]
-    task = task or Task(np.empty((rows.size, 0), np.float32), (), rows.outcome, 0, rows.weight, rows.splitter)
+    learn = LEARNERS["auto" if data else "constant"]
+    data = data or TrainingData(
+        np.empty((rows.size, 0), np.float32), (), rows.outcome, 0, rows.weight, rows.splitter
+    )
     amounts = []
     for column, outcome in delayed_amounts(rows.case):
         seen = np.flatnonzero(rows_with(rows, outcome) & (rows.weight > 0))
         own = replace(
-            task, y=rows.columns[column], outcomes=0, gains=None, splitter=replace(task.splitter, strata=None)
+            data, y=rows.columns[column], outcomes=0, gains=None, splitter=replace(data.splitter, strata=None)
         )
         fit = learn(own.take(seen)) if len(seen) else LEARNERS["constant"](_nothing())
         amounts.append(DelayedAmount(column, outcome, fit.model))
@@ -51,6 +53,6 @@ def forecast_delayed_amounts(rows: Rows, amounts: tuple[DelayedAmount, ...], x: 
     )
 
 
-def _nothing() -> Task:
+def _nothing() -> TrainingData:
     """With no row to learn from, the amount is taken to be zero."""
-    return Task(np.empty((1, 0), np.float32), (), np.zeros(1), 0, np.ones(1), Splitter(1))
+    return TrainingData(np.empty((1, 0), np.float32), (), np.zeros(1), 0, np.ones(1), Splitter(1))

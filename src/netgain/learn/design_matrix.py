@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from netgain.arrays import Floats, Ints
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 
 MOST_CATEGORIES = 256  # over all features, so that memory doesn't grow with the number of levels
 COMMON_FLAGS = 48  # up to this many, multiplying by their zeros is quicker than skipping them
 
 
 @dataclass(frozen=True)
-class Dense:
+class DenseEncoder:
     """Standardised numbers, then a flag for each number that had gaps, then one for each common category."""
 
     numbers: Ints  # the features that are numbers and vary
@@ -24,10 +24,10 @@ class Dense:
     codes: Floats
 
     @classmethod
-    def fit(cls, task: Task) -> "Dense":
+    def fit(cls, data: TrainingData) -> "DenseEncoder":
         numbers, gappy, categories = [], [], []
-        for feature, levels in enumerate(task.levels):
-            column = task.x[:, feature].astype(np.float64)
+        for feature, levels in enumerate(data.levels):
+            column = data.x[:, feature].astype(np.float64)
             known = column[np.isfinite(column)]
             if levels:
                 counts = np.bincount(known.astype(np.intp))
@@ -64,14 +64,14 @@ class Dense:
 
 @dataclass(frozen=True)
 class Design:
-    """The columns of `Dense` for some rows. Of the rarer flags, it keeps only which are raised."""
+    """The columns of `DenseEncoder` for some rows. Of the rarer flags, it keeps only which are raised."""
 
     numbers: Floats  # rows by all other columns, stored column by column
     raised: Ints  # categorical features by rows; `flags` where none is raised
     flags: int
 
     @classmethod
-    def of(cls, dense: Dense, x: Floats) -> "Design":
+    def of(cls, dense: DenseEncoder, x: Floats) -> "Design":
         scaled = (x.T[dense.numbers] - dense.centre[:, None]) / dense.scale[:, None]
         scaled[~np.isfinite(scaled)] = 0
         common = x.T[dense.categorical[:COMMON_FLAGS]] == dense.codes[:COMMON_FLAGS, None]

@@ -55,7 +55,7 @@ class Features:
         categories = tuple(Category.fit(table[name]) for name in others)
         return cls(numbers, dates, categories, tuple(_ranges(table, numbers)))
 
-    def unusual(self, table: pl.DataFrame) -> list[str]:
+    def find_unusual(self, table: pl.DataFrame) -> list[str]:
         """The features that are nearly all blank or new, as when an export has changed its unit or its codes."""
         some, familiar = table.gather_every(1 + table.height // RANGED_ROWS), {}
         for name, low, high in self.usual:
@@ -71,7 +71,7 @@ class Features:
         sizes = tuple(len(category.levels) + 1 for category in self.categories)
         return (0,) * len(self.numbers) + DATE_LEVELS * len(self.dates) + sizes
 
-    def matrix(self, table: pl.DataFrame) -> Floats:
+    def transform(self, table: pl.DataFrame) -> Floats:
         x = np.empty((len(self.levels), table.height), np.float32)
         with np.errstate(over="ignore"):
             for line, values in zip(x, self._columns(table), strict=True):

@@ -12,7 +12,7 @@ import numpy as np
 
 from netgain.arrays import THREADS, Floats
 from netgain.errors import InputError
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 from netgain.learn.quickscorer import Lookup
 
 FEW_ROWS, MANY_ROWS = 32, 2_500
@@ -39,11 +39,11 @@ class Trees:
 
     @classmethod
     def grow(
-        cls, task: Task, label: Floats, rounds: int, start: Floats | None = None, **settings: Any
+        cls, data: TrainingData, label: Floats, rounds: int, start: Floats | None = None, **settings: Any
     ) -> "Trees":
         """Train on the task's rows with LightGBM's own `settings`. `start` is left out of the trees."""
-        settings = {**repeatable(task), **settings}
-        rows = dataset(task, label, start, settings)
+        settings = {**repeatable(data), **settings}
+        rows = dataset(data, label, start, settings)
         return cls(lightgbm().train(settings, rows, rounds).model_to_string())
 
     @classmethod
@@ -91,22 +91,22 @@ def _scaled(text: str, factor: float) -> str:
     return re.sub(r"leaf_value=(.*)", scale, text[text.index("Tree=0") : text.index("end of trees")])
 
 
-def dataset(task: Task, label: Floats, start: Floats | None, settings: dict[str, Any]) -> Any:
+def dataset(data: TrainingData, label: Floats, start: Floats | None, settings: dict[str, Any]) -> Any:
     return lightgbm().Dataset(
-        task.x,
+        data.x,
         label,
-        weight=task.weight,
+        weight=data.weight,
         init_score=None if start is None else np.repeat(start, len(label)),
-        categorical_feature=np.flatnonzero(task.levels).tolist(),
+        categorical_feature=np.flatnonzero(data.levels).tolist(),
         params=settings,
     )
 
 
-def repeatable(task: Task) -> dict[str, Any]:
+def repeatable(data: TrainingData) -> dict[str, Any]:
     """LightGBM settings for silent training that gives the same trees for the same seed."""
     return {
-        "seed": task.seed % 2**31,
-        "num_threads": task.threads,
+        "seed": data.seed % 2**31,
+        "num_threads": data.threads,
         "deterministic": True,
         "force_col_wise": True,  # otherwise it times both layouts and keeps the faster
         "feature_pre_filter": False,

@@ -13,10 +13,10 @@ from netgain.case.case import Case
 from netgain.case.rows import has_numeric_outcome
 from netgain.errors import InputError, plain, suggest
 from netgain.learn import sklearn_adapter
-from netgain.learn.base import Learner, Task
+from netgain.learn.base import Learner, TrainingData
 
 Models = str | Iterable[Any] | Mapping[str, Any] | Any
-Search = Callable[[Task], tuple[Learner, dict[str, Any]]]
+Search = Callable[[TrainingData], tuple[Learner, dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class ModelSpec:
     name: str
     learner: Learner
     search: Search | None = None  # finds settings, and a learner that has them fixed
-    as_given: bool = False  # takes the feature columns, not the shared matrix
+    passthrough: bool = False  # takes the feature columns, not the shared matrix
     rule: str | None = None  # the one rule that goes with this model
-    is_foreign: bool = False
-    on_money: bool = False  # the payoff is part of what the model learns
+    is_estimator: bool = False
+    trains_on_money: bool = False  # the payoff is part of what the model learns
     suits_payoff: bool = False  # it is that, or a blend that was weighed by money
 
 
@@ -40,7 +40,7 @@ def default_lineup(case: Case) -> list[str]:
     return ["naive-bayes", "logistic", *(["tree"] if case.effect else []), "lightgbm", "auto"]
 
 
-def entries(
+def resolve_models(
     models: Models, case: Case, table: pl.DataFrame, *, pos_label: int, frame: str, tune: bool
 ) -> list[ModelSpec]:
     """`table` has the feature columns."""
@@ -69,7 +69,7 @@ def entries(
                 learner,
                 search,
                 sklearn_adapter.takes_columns_as_given(estimator, table),
-                is_foreign=True,
+                is_estimator=True,
             )
         )
     return found
@@ -99,15 +99,15 @@ def _built_in(name: str, written: str, case: Case, tune: bool) -> ModelSpec:
         learners[model],
         search,
         rule=rule,
-        on_money=model.startswith("money-"),
+        trains_on_money=model.startswith("money-"),
         suits_payoff=model.startswith(("auto", "money-")),
     )
 
 
-def _tuned(model: str, task: Task) -> tuple[Learner, dict[str, Any]]:
+def _tuned(model: str, data: TrainingData) -> tuple[Learner, dict[str, Any]]:
     from netgain.learn.classification.tuning import tune
 
-    learner = tune(model, task)
+    learner = tune(model, data)
     return learner, dict(getattr(learner, "keywords", {}))
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Floats
-from netgain.learn.base import Fit, Learner, Task
-from netgain.learn.design_matrix import Dense
+from netgain.learn.base import Fit, Learner, TrainingData
+from netgain.learn.design_matrix import DenseEncoder
 
 READS_COLUMNS = (
     "ColumnTransformer",
@@ -23,7 +23,7 @@ READS_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class AsGiven:
+class Passthrough:
     """The feature columns untouched, for an estimator that needs nothing done to them."""
 
     numbers: tuple[str, ...]
@@ -32,7 +32,7 @@ class AsGiven:
     order: tuple[str, ...]
 
     @classmethod
-    def fit(cls, table: pl.DataFrame) -> "AsGiven":
+    def fit(cls, table: pl.DataFrame) -> "Passthrough":
         numbers = tuple(name for name, kind in table.schema.items() if kind.is_numeric())
         dates = tuple(name for name, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
         return cls(
@@ -43,14 +43,14 @@ class AsGiven:
     def levels(self) -> tuple[int, ...]:
         return (0,) * len(self.order)
 
-    def matrix(self, table: pl.DataFrame) -> Any:
+    def transform(self, table: pl.DataFrame) -> Any:
         return table.select([table.get_column(name) for name in self.order])
 
 
 @dataclass(frozen=True)
-class Foreign:
+class SklearnModel:
     estimator: Any
-    dense: Dense | None
+    dense: DenseEncoder | None
     form: str  # what the estimator is handed: "array", "pandas" or "polars"
     codes: tuple[int, ...]  # the outcome behind each class that it was taught; empty for a quantity
     outcomes: int
@@ -61,10 +61,10 @@ class Foreign:
             return np.asarray(self.estimator.predict(x), float).reshape(len(x), -1)
         if self.estimator is None:
             return np.tile(np.eye(self.outcomes)[self.codes[0]], (len(x), 1))
-        return class_scores(self.estimator, x, list(self.codes), self.outcomes)
+        return predict_class_scores(self.estimator, x, list(self.codes), self.outcomes)
 
 
-def class_scores(estimator: Any, x: Any, codes: list[int], outcomes: int) -> Floats:
+def predict_class_scores(estimator: Any, x: Any, codes: list[int], outcomes: int) -> Floats:
     """Rows by outcomes, from the best that a classifier offers. `codes` has the outcome of each of its classes."""
     absent: Floats | float = 0.0
     if hasattr(estimator, "predict_proba"):
@@ -93,10 +93,10 @@ def learner(estimator: Any, *, pos_label: int, frame: str) -> Learner:
     return partial(_learn, estimator=estimator, pos_label=pos_label, form=frame if is_frame else "array")
 
 
-def searched(search: Learner, task: Task) -> tuple[Learner, dict[str, Any]]:
+def searched(search: Learner, data: TrainingData) -> tuple[Learner, dict[str, Any]]:
     """Run a scikit-learn search once, so that its winner can be timed without it."""
-    model = search(task).model
-    assert isinstance(model, Foreign)
+    model = search(data).model
+    assert isinstance(model, SklearnModel)
     assert isinstance(search, partial)
     if model.estimator is None:
         return search, {}
@@ -111,39 +111,39 @@ def is_search(estimator: Any) -> bool:
     )
 
 
-def _learn(task: Task, *, estimator: Any, pos_label: int, form: str) -> Fit:
+def _learn(data: TrainingData, *, estimator: Any, pos_label: int, form: str) -> Fit:
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter
 
-    dense = None if isinstance(task.x, pl.DataFrame) else Dense.fit(task)
+    dense = None if isinstance(data.x, pl.DataFrame) else DenseEncoder.fit(data)
     # The outcome of interest is the last class, as settings such as class_weight and scale_pos_weight expect.
     codes = (
-        sorted(np.flatnonzero(np.bincount(task.y)).tolist(), key=lambda k: k == pos_label)
-        if task.outcomes
+        sorted(np.flatnonzero(np.bincount(data.y)).tolist(), key=lambda k: k == pos_label)
+        if data.outcomes
         else []
     )
     if len(codes) == 1:
-        return Fit(Foreign(None, dense, form, tuple(codes), task.outcomes))
-    y = np.argsort(codes)[np.searchsorted(sorted(codes), task.y)] if codes else task.y
+        return Fit(SklearnModel(None, dense, form, tuple(codes), data.outcomes))
+    y = np.argsort(codes)[np.searchsorted(sorted(codes), data.y)] if codes else data.y
     fresh = clone(estimator, safe=False)
     for part in _parts(fresh):
         if getattr(part, "random_state", 0) is None:
-            part.random_state = task.seed
+            part.random_state = data.seed
         if codes and _scores_money(part):
             part.scoring = part.scoring.for_classes(codes)
     last, key = fresh, "sample_weight"
     if hasattr(fresh, "steps"):
         last, key = fresh.steps[-1][1], f"{fresh.steps[-1][0]}__{key}"
-    is_weighted = np.ptp(task.weight) > 0 and has_fit_parameter(last, "sample_weight")
-    fresh.fit(_handed(task.x, dense, form), y, **({key: task.weight} if is_weighted else {}))
+    is_weighted = np.ptp(data.weight) > 0 and has_fit_parameter(last, "sample_weight")
+    fresh.fit(_handed(data.x, dense, form), y, **({key: data.weight} if is_weighted else {}))
     if is_search(fresh) and np.isnan(getattr(fresh, "best_score_", 0)):
         raise ValueError(
             "its scoring failed for every setting. Pass error_score='raise' to the search to see why."
         )
-    return Fit(Foreign(fresh, dense, form, tuple(codes), task.outcomes))
+    return Fit(SklearnModel(fresh, dense, form, tuple(codes), data.outcomes))
 
 
-def _handed(x: Any, dense: Dense | None, form: str) -> Any:
+def _handed(x: Any, dense: DenseEncoder | None, form: str) -> Any:
     if dense is not None:
         return dense.transform(x)
     if form == "pandas":

@@ -18,7 +18,7 @@ SAMPLE_EVERY = 0.004  # seconds between looks at the memory in use
 STEADY = 0.02  # a quicker call is repeated for this long, as one reading of it is mostly noise
 
 
-def measured(work: Callable[[], T], *, repeat: bool = False) -> tuple[T, Usage]:
+def measure(work: Callable[[], T], *, repeat: bool = False) -> tuple[T, Usage]:
     import psutil
 
     _return_free_memory()
@@ -50,7 +50,7 @@ def size_of(model: object) -> int | None:
         return None
 
 
-def cores() -> int:
+def count_cores() -> int:
     """The threads that a learner may use."""
     from joblib import cpu_count
 
@@ -58,7 +58,7 @@ def cores() -> int:
 
 
 @cache
-def machine() -> str:
+def describe_machine() -> str:
     """The kind of machine, which says whether two timings can be compared."""
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None

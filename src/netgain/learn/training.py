@@ -16,11 +16,11 @@ from netgain.case.splits import Fold
 from netgain.decide.rule_fitting import OutOfFoldScores
 from netgain.decide.scores import Scores
 from netgain.errors import InputError
-from netgain.learn.base import Fit, Learner, Task
+from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 from netgain.learn.features import Features
 from netgain.learn.registry import ModelSpec
-from netgain.learn.sklearn_adapter import AsGiven
+from netgain.learn.sklearn_adapter import Passthrough
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
 COMPARED_ROWS = 1_000
@@ -28,7 +28,7 @@ FAR_APART = 5.0  # in the log of a probability
 
 
 @dataclass(frozen=True)
-class Settings:
+class FitOptions:
     pos_label: int  # the outcome that a lone score speaks for
     seed: int = 0
     threads: int = 1
@@ -36,12 +36,12 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Training:
+class Trainer:
     """Training rows, and the preparation of them that all candidates share."""
 
     table: pl.DataFrame  # the feature columns
     bare: Rows  # without estimates
-    settings: Settings
+    options: FitOptions
 
     def __post_init__(self) -> None:
         if not self.bare.total_weight:
@@ -52,66 +52,70 @@ class Training:
         return Features.fit(self.table)
 
     @cached_property
-    def plain_task(self) -> Task:
+    def unpriced_data(self) -> TrainingData:
         return self._task(self.features)
 
     @cached_property
     def amounts(self) -> tuple[DelayedAmount, ...]:
-        return fit_delayed_amounts(self.bare, self.plain_task) if self.bare.case.columns.known_later else ()
+        return (
+            fit_delayed_amounts(self.bare, self.unpriced_data) if self.bare.case.columns.known_later else ()
+        )
 
     @cached_property
     def rows(self) -> Rows:
         return (
-            forecast_delayed_amounts(self.bare, self.amounts, self.plain_task.x)
+            forecast_delayed_amounts(self.bare, self.amounts, self.unpriced_data.x)
             if self.amounts
             else self.bare
         )
 
     @cached_property
-    def task(self) -> Task:
-        return replace(self.plain_task, gains=self.gains)
+    def data(self) -> TrainingData:
+        return replace(self.unpriced_data, gains=self.gains)
 
     @cached_property
     def gains(self) -> Floats | None:
         return payoff.table(self.rows) if self.bare.case.gain else None
 
-    def for_entry(self, entry: ModelSpec) -> tuple[Features | AsGiven, Task]:
-        if not entry.as_given:
-            return self.features, self.task
-        features = AsGiven.fit(self.table)
+    def prepare(self, spec: ModelSpec) -> tuple[Features | Passthrough, TrainingData]:
+        if not spec.passthrough:
+            return self.features, self.data
+        features = Passthrough.fit(self.table)
         return features, replace(self._task(features), gains=self.gains)
 
-    def out_of_fold(self, learner: Learner, task: Task, fit: Fit) -> OutOfFoldScores:
-        positions, values = fit.held_out or _held_out(learner, task, fit)
-        return OutOfFoldScores.from_sample(self.rows.take(positions), self.scores(values), self.settings.seed)
+    def out_of_fold(self, learner: Learner, data: TrainingData, fit: Fit) -> OutOfFoldScores:
+        positions, values = fit.held_out or _held_out(learner, data, fit)
+        return OutOfFoldScores.from_sample(self.rows.take(positions), self.scores(values), self.options.seed)
 
     def scores(self, values: Floats) -> Scores:
         values = np.asarray(values, np.float64)
         if not np.isfinite(values).all():
             raise InputError("A model gave scores that are blank or infinite. Look at its settings.")
-        return Scores.from_array(values, self.settings.pos_label, self.bare.case)
+        return Scores.from_array(values, self.options.pos_label, self.bare.case)
 
-    def _task(self, features: Features | AsGiven) -> Task:
-        rows, settings = self.bare, self.settings
+    def _task(self, features: Features | Passthrough) -> TrainingData:
+        rows, options = self.bare, self.options
         weight = rows.weight * rows.size / rows.total_weight
-        x: Any = features.matrix(self.table)
+        x: Any = features.transform(self.table)
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
         outcomes = len(rows.case.outcome_names)
-        seed, threads, budget = settings.seed, settings.threads, settings.time_budget
-        return Task(x, features.levels, y, outcomes, weight, rows.splitter, None, seed, threads, budget)
+        seed, threads, budget = options.seed, options.threads, options.time_budget
+        return TrainingData(
+            x, features.levels, y, outcomes, weight, rows.splitter, None, seed, threads, budget
+        )
 
 
 @contextmanager
-def running(entry: ModelSpec) -> Iterator[None]:
+def guard_model(spec: ModelSpec) -> Iterator[None]:
     """Around any work by a model. A user's own that fails is bad input, but a built-in's failure isn't hidden."""
     try:
         # NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM.
-        with nullcontext() if entry.is_foreign else _thread_pools().limit(limits=1, user_api="blas"):
+        with nullcontext() if spec.is_estimator else _thread_pools().limit(limits=1, user_api="blas"):
             yield
     except Exception as error:
-        if isinstance(error, InputError) or not entry.is_foreign:
+        if isinstance(error, InputError) or not spec.is_estimator:
             raise
-        raise InputError(f"The model {entry.name!r} failed: {type(error).__name__}: {error}") from error
+        raise InputError(f"The model {spec.name!r} failed: {type(error).__name__}: {error}") from error
 
 
 @cache
@@ -122,25 +126,25 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _held_out(learner: Learner, task: Task, fit: Fit) -> tuple[Ints, Floats]:
-    folds = [fold for fold in task.splitter.folds(INNER_FOLDS, task.seed) if task.weight[fold.train].any()]
-    found = [each for fold in folds if (each := held_out_in(fold, learner, task, fit))]
+def _held_out(learner: Learner, data: TrainingData, fit: Fit) -> tuple[Ints, Floats]:
+    folds = [fold for fold in data.splitter.folds(INNER_FOLDS, data.seed) if data.weight[fold.train].any()]
+    found = [each for fold in folds if (each := predict_fold(fold, learner, data, fit))]
     if not found:
-        return np.zeros(0, np.intp), fit.model.predict(task.x[:1])[:0]
+        return np.zeros(0, np.intp), fit.model.predict(data.x[:1])[:0]
     positions, scores = map(np.concatenate, zip(*found, strict=True))
     return positions, scores
 
 
-def held_out_in(fold: Fold, learner: Learner, task: Task, fit: Fit) -> tuple[Ints, Floats] | None:
+def predict_fold(fold: Fold, learner: Learner, data: TrainingData, fit: Fit) -> tuple[Ints, Floats] | None:
     """A fold's test rows and their scores. None if its model is so unlike `fit` that it can't stand in for it.
 
     On a rare outcome, a booster can collapse to one probability for all rows. Correcting that would ruin the other.
     """
-    scores = learner(task.take(fold.train)).model.predict(task.x[fold.test])
-    if task.outcomes and ((scores >= 0) & (scores <= 1)).all():
+    scores = learner(data.take(fold.train)).model.predict(data.x[fold.test])
+    if data.outcomes and ((scores >= 0) & (scores <= 1)).all():
         every = 1 + len(scores) // COMPARED_ROWS
         inner, final = (
-            np.log(s.clip(1e-16)) for s in (scores[::every], fit.model.predict(task.x[fold.test[::every]]))
+            np.log(s.clip(1e-16)) for s in (scores[::every], fit.model.predict(data.x[fold.test[::every]]))
         )
         if (np.median(final, axis=0) > np.quantile(inner, 0.99, axis=0) + FAR_APART).any():
             return None

@@ -10,7 +10,7 @@ from netgain.case.case import Case
 from netgain.deploy.fitted_policy import FittedPolicy, SavedScores
 from netgain.errors import InputError
 from netgain.files.writers import TABLE_SUFFIXES
-from netgain.learn.sklearn_adapter import Foreign
+from netgain.learn.sklearn_adapter import SklearnModel
 from netgain.policy_file import self_check
 from netgain.policy_file.archive import damaged, read_archive, write_archive
 from netgain.policy_file.serialization import pack, unpack
@@ -27,7 +27,7 @@ Place = str | os.PathLike[str]
 
 
 def check_model(fitted: FittedPolicy) -> None:
-    if not isinstance(fitted.source, SavedScores) and isinstance(fitted.source.model, Foreign):
+    if not isinstance(fitted.source, SavedScores) and isinstance(fitted.source.model, SklearnModel):
         raise InputError(OWN_MODEL)
 
 

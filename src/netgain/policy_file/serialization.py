@@ -28,7 +28,7 @@ KINDS: dict[str, type] = {
     "features": features.Features,
     "category": features.Category,
     "later-amount": delayed_amounts.DelayedAmount,
-    "dense": design_matrix.Dense,
+    "dense": design_matrix.DenseEncoder,
     "linear": linear.Linear,
     "naive-bayes": linear.NaiveBayes,
     "lightgbm-trees": lightgbm_trees.Trees,

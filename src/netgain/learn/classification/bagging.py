@@ -12,12 +12,12 @@ import numpy as np
 
 from netgain.arrays import Floats, Ints
 from netgain.case.splits import Fold
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 from netgain.learn.classification.boosting import Boosted
 from netgain.learn.classification.linear import Linear, descend
-from netgain.learn.classification.losses import Goal
+from netgain.learn.classification.losses import Loss
 from netgain.learn.classification.objectives import base_logits
-from netgain.learn.design_matrix import Dense, Design
+from netgain.learn.design_matrix import DenseEncoder, Design
 from netgain.learn.lightgbm_trees import Trees, dataset, lightgbm, repeatable
 
 FOLDS = 4
@@ -32,15 +32,15 @@ STRIDE, PATIENCE = 5, 20  # rounds between looks at the held-out rows, and round
 class Plan:
     """The rows to train on, and their folds."""
 
-    task: Task  # thinned
+    data: TrainingData  # thinned
     folds: list[Fold]
     unseen: list[Ints]  # for each fold that judges, its test rows in the task before thinning
     averaged: range  # the folds whose models are kept
 
     @classmethod
-    def of(cls, whole: Task) -> "Plan | None":
+    def of(cls, whole: TrainingData) -> "Plan | None":
         """None if the rows can't be split at all."""
-        kept, task = thinned(whole)
+        kept, data = thinned(whole)
         place = np.full(len(whole.y), -1)
         place[kept] = np.arange(len(kept))
         pairs = [
@@ -52,32 +52,32 @@ class Plan:
             return None
         folds, unseen = map(list, zip(*pairs, strict=True))
         if whole.splitter.time is None:
-            return cls(task, folds, unseen, range(len(folds)))
+            return cls(data, folds, unseen, range(len(folds)))
         # No forward fold trains on the latest rows, so one more model does, and it alone is kept.
         everything = Fold(np.arange(len(kept)), np.arange(0))
-        return cls(task, [*folds, everything], unseen, range(len(folds), len(folds) + 1))
+        return cls(data, [*folds, everything], unseen, range(len(folds), len(folds) + 1))
 
     @cached_property
     def start(self) -> Floats:
-        return base_logits(self.task.y, self.task.outcomes, self.task.weight)
+        return base_logits(self.data.y, self.data.outcomes, self.data.weight)
 
     @cached_property
     def held(self) -> Ints:
         return np.concatenate([fold.test for fold in self.folds])
 
     @cached_property
-    def dense(self) -> Dense:
-        return Dense.fit(self.task)
+    def dense(self) -> DenseEncoder:
+        return DenseEncoder.fit(self.data)
 
     @cached_property
     def design(self) -> Design:
-        return Design.of(self.dense, self.task.x)
+        return Design.of(self.dense, self.data.x)
 
     @cached_property
     def binned(self) -> list[tuple[Any, Any]]:
         """Each fold's two sides as LightGBM wants them. Empty if there is nothing to split on, which it refuses."""
         rows = dataset(
-            self.task, self.task.y, self.start, repeatable(self.task) | {"max_bin": BINS}
+            self.data, self.data.y, self.start, repeatable(self.data) | {"max_bin": BINS}
         ).construct()
         if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
             return []
@@ -90,17 +90,17 @@ class Bag:
     logits: Floats  # of the plan's held rows, each from the model that didn't see it
 
 
-def thinned(task: Task) -> tuple[Ints, Task]:
+def thinned(data: TrainingData) -> tuple[Ints, TrainingData]:
     """Drop most rows of an overwhelming outcome, which teach little, and let the rest weigh more."""
-    common = task.y == np.bincount(task.y).argmax()
+    common = data.y == np.bincount(data.y).argmax()
     share = min(1.0, max(COMMON_ROWS, COMMON_RATIO * (~common).sum()) / common.sum())
-    kept = np.flatnonzero(~common | (np.random.default_rng(task.seed).random(len(common)) < share))
+    kept = np.flatnonzero(~common | (np.random.default_rng(data.seed).random(len(common)) < share))
     if len(kept) == len(common):
-        return kept, task
-    return kept, replace(task, weight=np.where(common, task.weight / share, task.weight)).take(kept)
+        return kept, data
+    return kept, replace(data, weight=np.where(common, data.weight / share, data.weight)).take(kept)
 
 
-def bag_linear(plan: Plan, goals: list[Goal], ridge: float, deadline: float) -> Bag:
+def bag_linear(plan: Plan, goals: list[Loss], ridge: float, deadline: float) -> Bag:
     models, logits = [], []
     for done, (train, test) in enumerate(plan.folds):
         now = time.monotonic()
@@ -112,16 +112,16 @@ def bag_linear(plan: Plan, goals: list[Goal], ridge: float, deadline: float) -> 
     return Bag(models, np.concatenate(logits))
 
 
-def bag_trees(plan: Plan, goal: Goal, rounds: int, settings: dict[str, Any], deadline: float) -> Bag:
+def bag_trees(plan: Plan, goal: Loss, rounds: int, settings: dict[str, Any], deadline: float) -> Bag:
     """Boost all folds in step, and stop them where their held-out rows together do best.
 
     One stopping point for all gives each fold's noise less say than one for each would.
     """
-    task, judge = plan.task, goal.take(plan.held).as_judge()
-    workers = min(task.threads, len(plan.folds))
+    data, judge = plan.data, goal.take(plan.held).as_judge()
+    workers = min(data.threads, len(plan.folds))
     settings = {
-        **repeatable(task),
-        "num_threads": task.threads // workers,
+        **repeatable(data),
+        "num_threads": data.threads // workers,
         "objective": "none",
         "metric": "none",
         "num_class": len(plan.start),
@@ -160,7 +160,7 @@ def _silence() -> None:
 class _Run:
     """One fold's booster while it grows."""
 
-    def __init__(self, train: Any, test: Any, goal: Goal, settings: dict[str, Any]) -> None:
+    def __init__(self, train: Any, test: Any, goal: Loss, settings: dict[str, Any]) -> None:
         self.goal, self.width = goal, settings["num_class"]
         self.booster = lightgbm().Booster(settings, train)
         self.held = np.empty((0, self.width))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from netgain.arrays import Floats
-from netgain.learn.base import Fit, Task
+from netgain.learn.base import Fit, TrainingData
 from netgain.learn.classification.objectives import base_logits, probabilities
 from netgain.learn.lightgbm_trees import Trees
 
@@ -22,7 +22,7 @@ class Boosted:
 
 
 def boosted_lightgbm(
-    task: Task,
+    data: TrainingData,
     *,
     rounds: int = 100,
     rate: float = 0.1,
@@ -30,26 +30,26 @@ def boosted_lightgbm(
     ridge: float = 10,
     features: float = 1,
 ) -> Fit:
-    start = base_logits(task.y, task.outcomes, task.weight)
+    start = base_logits(data.y, data.outcomes, data.weight)
     objective = "binary" if len(start) == 1 else "multiclass"
-    settings = shape(task, rate, leaves, ridge, features)
-    trees = Trees.grow(task, task.y, rounds, start, objective=objective, num_class=len(start), **settings)
+    settings = shape(data, rate, leaves, ridge, features)
+    trees = Trees.grow(data, data.y, rounds, start, objective=objective, num_class=len(start), **settings)
     return Fit(Boosted(trees, start))
 
 
-def fewest_rows(task: Task, leaf_rows: int) -> dict[str, int]:
+def fewest_rows(data: TrainingData, leaf_rows: int) -> dict[str, int]:
     """For a leaf and for a set of categories. Fixed floors would leave a small table with no split."""
-    most = 1 + len(task.y) // 20
+    most = 1 + len(data.y) // 20
     return {"min_data_in_leaf": min(leaf_rows, most), "min_data_per_group": min(100, most)}
 
 
-def shape(task: Task, rate: float, leaves: int, ridge: float, features: float) -> dict[str, Any]:
-    width = len(task.levels)
+def shape(data: TrainingData, rate: float, leaves: int, ridge: float, features: float) -> dict[str, Any]:
+    width = len(data.levels)
     return {
         "learning_rate": rate,
         "num_leaves": leaves,
         "feature_fraction": min(1, max(features, 5 / width)),  # a tree needs a few to find interactions
-        **fewest_rows(task, 10),
+        **fewest_rows(data, 10),
         # A leaf of rare rows has almost no curvature. Without these two, its value runs away.
         "lambda_l2": ridge,
         "max_delta_step": 2,

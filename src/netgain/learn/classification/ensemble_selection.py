@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.learn.base import Fit, Task
+from netgain.learn.base import Fit, TrainingData
 from netgain.learn.classification.bagging import Bag, Plan
 from netgain.learn.classification.boosting import Boosted
 from netgain.learn.classification.linear import Linear
-from netgain.learn.classification.losses import Goal
+from netgain.learn.classification.losses import Loss
 from netgain.learn.classification.objectives import probabilities
 from netgain.learn.lightgbm_trees import Trees
 
@@ -49,7 +49,7 @@ class Term:
         return self.shift + self.factor * self.bag.logits
 
 
-def calibrated(bag: Bag, likelihood: Goal, start: Floats) -> Term:
+def calibrated(bag: Bag, likelihood: Loss, start: Floats) -> Term:
     """The bag with the confidence that its held-out rows bear out: none, if it learned only noise."""
     from scipy.optimize import minimize
 
@@ -67,7 +67,7 @@ def calibrated(bag: Bag, likelihood: Goal, start: Floats) -> Term:
     return Term(bag, float(by[0]), start * (1 - by[0]) + by[1:])
 
 
-def elected(terms: list[Term], goal: Goal) -> list[Term]:
+def elected(terms: list[Term], goal: Loss) -> list[Term]:
     """Each vote goes to the term that most improves the average so far (Caruana's ensemble selection)."""
     logits, votes = [term.logits for term in terms], list[int]()
     for count in range(1, VOTES + 1):
@@ -77,7 +77,7 @@ def elected(terms: list[Term], goal: Goal) -> list[Term]:
     return [Term(term.bag, share * term.factor, share * term.shift) for term, share in shares]
 
 
-def blended(whole: Task, plan: Plan, terms: list[Term]) -> Fit:
+def blended(whole: TrainingData, plan: Plan, terms: list[Term]) -> Fit:
     """The final model, and held-out scores for an even sample of the rows, thinned or not."""
     rng, share = np.random.default_rng([whole.seed, 1]), HELD_OUT_ROWS / sum(map(len, plan.unseen))
     samples = [rows[rng.random(len(rows)) < share] for rows in plan.unseen]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.learn.base import Fit, Task
+from netgain.learn.base import Fit, TrainingData
 from netgain.learn.classification.boosting import fewest_rows
 from netgain.learn.classification.objectives import base_rates
 from netgain.learn.lightgbm_trees import Trees
@@ -30,17 +30,19 @@ class Shares:
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
-def tree(task: Task, *, leaves: int = 32, leaf_rows: int = 20) -> Fit:
-    return _shares(task, 1, leaf_rows, num_leaves=leaves, learning_rate=1)
+def tree(data: TrainingData, *, leaves: int = 32, leaf_rows: int = 20) -> Fit:
+    return _shares(data, 1, leaf_rows, num_leaves=leaves, learning_rate=1)
 
 
-def forest(task: Task, *, leaves: int = 256, leaf_rows: int = 5, features: float | None = None) -> Fit:
+def forest(
+    data: TrainingData, *, leaves: int = 256, leaf_rows: int = 5, features: float | None = None
+) -> Fit:
     """`features` is the share that each split may choose from; by default, the square root of their count."""
-    rows, width = task.x.shape
+    rows, width = data.x.shape
     if rows == 1:
-        return tree(task)  # a share of one row is no row, which LightGBM refuses
+        return tree(data)  # a share of one row is no row, which LightGBM refuses
     return _shares(
-        task,
+        data,
         100,
         leaf_rows,
         boosting="rf",
@@ -52,9 +54,9 @@ def forest(task: Task, *, leaves: int = 256, leaf_rows: int = 5, features: float
     )
 
 
-def _shares(task: Task, count: int, leaf_rows: int, **settings: Any) -> Fit:
-    rates = base_rates(task.y, task.outcomes, task.weight)
-    settings |= fewest_rows(task, leaf_rows)
-    outcomes = range(task.outcomes == 2, task.outcomes)
-    trees = tuple(Trees.grow(task, (task.y == k) - rates[k], count, **settings) for k in outcomes)
+def _shares(data: TrainingData, count: int, leaf_rows: int, **settings: Any) -> Fit:
+    rates = base_rates(data.y, data.outcomes, data.weight)
+    settings |= fewest_rows(data, leaf_rows)
+    outcomes = range(data.outcomes == 2, data.outcomes)
+    trees = tuple(Trees.grow(data, (data.y == k) - rates[k], count, **settings) for k in outcomes)
     return Fit(Shares(trees, rates))

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.arrays import Floats, blocks
-from netgain.learn.base import Fit, Task
-from netgain.learn.classification.losses import Goal, likelihood, money
+from netgain.learn.base import Fit, TrainingData
+from netgain.learn.classification.losses import Loss, likelihood, money_loss
 from netgain.learn.classification.objectives import as_logits, base_logits, base_rates, probabilities
-from netgain.learn.design_matrix import Dense, Design
+from netgain.learn.design_matrix import DenseEncoder, Design
 
 
 @dataclass(frozen=True)
 class Linear:
-    dense: Dense
+    dense: DenseEncoder
     slopes: Floats  # dense columns by logits
     start: Floats
 
@@ -31,7 +31,7 @@ class Linear:
 class NaiveBayes:
     """Normal numbers and Bernoulli flags: their log-likelihood is linear in each column and its square."""
 
-    dense: Dense
+    dense: DenseEncoder
     slopes: Floats
     curves: Floats
     start: Floats
@@ -41,11 +41,11 @@ class NaiveBayes:
         return probabilities(columns @ self.slopes + columns**2 @ self.curves + self.start)
 
 
-def naive_bayes(task: Task, *, smoothing: float = 1.0) -> Fit:
+def naive_bayes(data: TrainingData, *, smoothing: float = 1.0) -> Fit:
     """`smoothing` is how many average rows each outcome gets besides its own."""
-    dense = Dense.fit(task)
-    columns = dense.transform(task.x)
-    member = (task.y[:, None] == np.arange(task.outcomes)) * task.weight[:, None]
+    dense = DenseEncoder.fit(data)
+    columns = dense.transform(data.x)
+    member = (data.y[:, None] == np.arange(data.outcomes)) * data.weight[:, None]
     member += smoothing / len(member)
     member = (member / member.sum(axis=0)).astype(np.float32)
     mean, square = (columns.T @ member).astype(np.float64), (columns**2).T @ member
@@ -54,27 +54,27 @@ def naive_bayes(task: Task, *, smoothing: float = 1.0) -> Fit:
     slopes = np.where(number, mean / variance, np.log(chance / (1 - chance)))
     curves = np.where(number, -0.5 / variance, 0)
     constants = np.where(number, -0.5 * (mean**2 / variance + np.log(variance)), np.log(1 - chance))
-    start = constants.sum(axis=0) + np.log(base_rates(task.y, task.outcomes, task.weight))
+    start = constants.sum(axis=0) + np.log(base_rates(data.y, data.outcomes, data.weight))
     return Fit(NaiveBayes(dense, as_logits(slopes), as_logits(curves), as_logits(start)))
 
 
-def logistic(task: Task, *, ridge: float = 1.0) -> Fit:
-    return _linear(task, [likelihood(task)], ridge)
+def logistic(data: TrainingData, *, ridge: float = 1.0) -> Fit:
+    return _linear(data, [likelihood(data)], ridge)
 
 
-def money_linear(task: Task, *, ridge: float = 3.0) -> Fit:
+def money_linear(data: TrainingData, *, ridge: float = 3.0) -> Fit:
     """Money has local optima, so the search for it starts from the logistic model."""
-    return _linear(task, [likelihood(task), money(task)], ridge)
+    return _linear(data, [likelihood(data), money_loss(data)], ridge)
 
 
-def _linear(task: Task, goals: list[Goal], ridge: float) -> Fit:
-    dense = Dense.fit(task)
-    start = base_logits(task.y, task.outcomes, task.weight)
-    return Fit(Linear(dense, *descend(Design.of(dense, task.x), goals, start, ridge, steps=100)))
+def _linear(data: TrainingData, goals: list[Loss], ridge: float) -> Fit:
+    dense = DenseEncoder.fit(data)
+    start = base_logits(data.y, data.outcomes, data.weight)
+    return Fit(Linear(dense, *descend(Design.of(dense, data.x), goals, start, ridge, steps=100)))
 
 
 def descend(
-    design: Design, goals: list[Goal], start: Floats, ridge: float, steps: int, deadline: float = math.inf
+    design: Design, goals: list[Loss], start: Floats, ridge: float, steps: int, deadline: float = math.inf
 ) -> tuple[Floats, Floats]:
     """The slopes and intercepts that minimise each goal in turn, with a pull towards `start`."""
     from scipy.optimize import minimize
@@ -83,7 +83,7 @@ def descend(
     centre = design.summed(np.full((len(design.numbers), 1), 1 / len(design.numbers)))[:, 0]
     pull = np.r_[0.1, np.full(len(centre), ridge)][:, None]
 
-    def loss(flat: Floats, goal: Goal) -> tuple[float, Floats]:
+    def loss(flat: Floats, goal: Loss) -> tuple[float, Floats]:
         step = flat.reshape(-1, len(start))
         value, slope, _ = goal(design.times(step[1:]) + (start + step[0] - centre @ step[1:]))
         slope[np.abs(slope) < 1e-20] = 0  # float32 arithmetic crawls near its smallest numbers

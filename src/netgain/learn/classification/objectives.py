@@ -13,7 +13,7 @@ from netgain.arrays import Floats, Ints
 FARTHEST = 35.0  # a logit beyond this would round a probability to 0 or 1
 
 
-class Loss(NamedTuple):
+class LossTerms(NamedTuple):
     value: Floats  # for each row; less is better
     gradient: Floats  # shaped as the logits
     curvature: Floats  # never negative, so that a booster can divide by it
@@ -61,14 +61,14 @@ def stake_weights(earned: Floats) -> Floats:
     return np.asarray(stakes / stakes.mean()) if stakes.any() else np.ones(len(stakes))
 
 
-def log_loss(logits: Floats, y: Ints) -> Loss:
+def log_loss(logits: Floats, y: Ints) -> LossTerms:
     chance, width = probabilities(logits).T, logits.shape[1]
     happened = y == np.arange(len(chance))[:, None]
     value, chance = -np.log((chance * happened).sum(axis=0)), chance[-width:]
-    return Loss(value, (chance - happened[-width:]).T, (chance * (1 - chance)).T)
+    return LossTerms(value, (chance - happened[-width:]).T, (chance * (1 - chance)).T)
 
 
-def smoothed_regret(logits: Floats, y: Ints, regret: Floats, sharpness: float = 1.0) -> Loss:
+def smoothed_regret(logits: Floats, y: Ints, regret: Floats, sharpness: float = 1.0) -> LossTerms:
     """The gain that each row forgoes if it picks an action at random, favouring those expected to earn more.
 
     An action's chance is proportional to its expected regret to the power of `-sharpness`, so the likeliest
@@ -84,4 +84,4 @@ def smoothed_regret(logits: Floats, y: Ints, regret: Floats, sharpness: float = 
     pull, width = sharpness * pick * (value - forgone) / expected, logits.shape[1]
     gradient = (chance[-width:] * np.einsum("an,akn->kn", pull, table[:, -width:])).T
     # The true curvature changes sign. This bounds its size in the two-by-two case, and keeps steps short.
-    return Loss(value, gradient, sharpness * np.abs(gradient))
+    return LossTerms(value, gradient, sharpness * np.abs(gradient))

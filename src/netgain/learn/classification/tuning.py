@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.learn.base import Learner, Task
+from netgain.learn.base import Learner, TrainingData
 from netgain.learn.classification.bagging import thinned
 from netgain.learn.classification.models import LEARNERS
 from netgain.learn.classification.objectives import as_logits, log_loss, regrets, smoothed_regret
 
-Measure = Callable[[Task, Floats], float]  # of probabilities for the task's rows; less is better
+Measure = Callable[[TrainingData, Floats], float]  # of probabilities for the task's rows; less is better
 Settings = dict[str, Any]
 
 TRIALS, FOLDS = 12, 3
@@ -37,28 +37,28 @@ SPACES: dict[str, dict[str, Any]] = {
 }
 
 
-def smoothed_money(task: Task, chances: Floats, sharpness: float = SHARPNESS) -> float:
+def smoothed_money(data: TrainingData, chances: Floats, sharpness: float = SHARPNESS) -> float:
     """Gain forgone, where a row near its break-even counts partly for each action."""
-    assert task.gains is not None
+    assert data.gains is not None
     logits = as_logits(np.log(chances))
-    return float(task.weight @ smoothed_regret(logits, task.y, regrets(task.gains), sharpness).value)
+    return float(data.weight @ smoothed_regret(logits, data.y, regrets(data.gains), sharpness).value)
 
 
-def surprise(task: Task, chances: Floats) -> float:
-    return float(task.weight @ log_loss(as_logits(np.log(chances)), task.y).value)
+def surprise(data: TrainingData, chances: Floats) -> float:
+    return float(data.weight @ log_loss(as_logits(np.log(chances)), data.y).value)
 
 
-def tune(name: str, task: Task) -> Learner:
+def tune(name: str, data: TrainingData) -> Learner:
     """The named learner with its best settings as keywords. `auto` searches for itself, and is unchanged."""
     if name not in SPACES:
         return LEARNERS[name]
-    deadline = time.monotonic() + (math.inf if task.time_budget is None else task.time_budget)
-    _, task = thinned(task)
-    measure: Measure = surprise if task.gains is None else smoothed_money
+    deadline = time.monotonic() + (math.inf if data.time_budget is None else data.time_budget)
+    _, data = thinned(data)
+    measure: Measure = surprise if data.gains is None else smoothed_money
     tried = []
-    for settings in trials(name, task.seed):
+    for settings in trials(name, data.seed):
         learner = partial(LEARNERS[name], **settings)
-        tried.append((sum(measure(*judged) for judged in out_of_fold(learner, task)), learner))
+        tried.append((sum(measure(*judged) for judged in out_of_fold(learner, data)), learner))
         if time.monotonic() > deadline:
             break
     return min(tried, key=lambda held_out: held_out[0])[1]
@@ -73,7 +73,7 @@ def trials(name: str, seed: int) -> list[Settings]:
     return [defaults, *(settings for settings in sample if settings != defaults)]
 
 
-def out_of_fold(learner: Learner, task: Task) -> list[tuple[Task, Floats]]:
+def out_of_fold(learner: Learner, data: TrainingData) -> list[tuple[TrainingData, Floats]]:
     """Each inner fold's test rows, and their probabilities."""
-    folds = [fold for fold in task.splitter.folds(FOLDS, task.seed) if len(fold.train)]
-    return [(task.take(test), learner(task.take(train)).model.predict(task.x[test])) for train, test in folds]
+    folds = [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)]
+    return [(data.take(test), learner(data.take(train)).model.predict(data.x[test])) for train, test in folds]

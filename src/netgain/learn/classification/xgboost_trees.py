@@ -8,9 +8,9 @@ import numpy as np
 
 from netgain.arrays import THREADS, Floats
 from netgain.errors import InputError
-from netgain.learn.base import Fit, Task
+from netgain.learn.base import Fit, TrainingData
 from netgain.learn.classification.bagging import FOLDS, PATIENCE, thinned
-from netgain.learn.classification.losses import Goal, likelihood, money
+from netgain.learn.classification.losses import Loss, likelihood, money_loss
 from netgain.learn.classification.objectives import base_logits, probabilities
 
 MOST_ROUNDS = 300
@@ -40,7 +40,7 @@ class XGBoosted:
 
 
 def boosted_xgboost(
-    task: Task,
+    data: TrainingData,
     *,
     rounds: int = 100,
     rate: float = 0.1,
@@ -48,28 +48,28 @@ def boosted_xgboost(
     ridge: float = 10,
     features: float = 1,
 ) -> Fit:
-    start = base_logits(task.y, task.outcomes, task.weight)
+    start = base_logits(data.y, data.outcomes, data.weight)
     return _fit(
-        task, _boost(task, likelihood(task), start, rounds, _shape(rate, depth, ridge, features)), start
+        data, _boost(data, likelihood(data), start, rounds, _shape(rate, depth, ridge, features)), start
     )
 
 
 def money_xgboost(
-    task: Task, *, rate: float = 0.2, depth: int = 3, ridge: float = 10, features: float = 0.5
+    data: TrainingData, *, rate: float = 0.2, depth: int = 3, ridge: float = 10, features: float = 0.5
 ) -> Fit:
     """Trees boosted on smoothed money, for as many rounds as raise money on an inner fold."""
-    _, task = thinned(task)
-    goal, settings, rounds = money(task), _shape(rate, depth, ridge, features), 1
-    start = base_logits(task.y, task.outcomes, task.weight)
-    for train, test in [fold for fold in task.splitter.folds(FOLDS, task.seed) if len(fold.train)][-1:]:
+    _, data = thinned(data)
+    goal, settings, rounds = money_loss(data), _shape(rate, depth, ridge, features), 1
+    start = base_logits(data.y, data.outcomes, data.weight)
+    for train, test in [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)][-1:]:
         judge = goal.take(test).as_judge()
         held_out = _boost(
-            task.take(train),
+            data.take(train),
             goal.take(train),
             start,
             MOST_ROUNDS,
             settings,
-            evals=[(_matrix(task.take(test)), "held")],
+            evals=[(_matrix(data.take(test)), "held")],
             custom_metric=lambda moves, _, j=judge: (
                 "regret",
                 j.total(moves.reshape(-1, len(start)) + start),
@@ -77,19 +77,21 @@ def money_xgboost(
             early_stopping_rounds=PATIENCE,
         )
         rounds = held_out.best_iteration + 1
-    return _fit(task, _boost(task, goal, start, rounds, settings), start)
+    return _fit(data, _boost(data, goal, start, rounds, settings), start)
 
 
 def _shape(rate: float, depth: int, ridge: float, features: float) -> dict[str, Any]:
     return {"eta": rate, "max_depth": depth, "lambda": ridge, "colsample_bytree": features}
 
 
-def _matrix(task: Task) -> Any:
-    kinds = ["c" if levels else "q" for levels in task.levels]
-    return xgboost().DMatrix(task.x, feature_types=kinds, enable_categorical=True, nthread=task.threads)
+def _matrix(data: TrainingData) -> Any:
+    kinds = ["c" if levels else "q" for levels in data.levels]
+    return xgboost().DMatrix(data.x, feature_types=kinds, enable_categorical=True, nthread=data.threads)
 
 
-def _boost(task: Task, goal: Goal, start: Floats, rounds: int, settings: dict[str, Any], **watch: Any) -> Any:
+def _boost(
+    data: TrainingData, goal: Loss, start: Floats, rounds: int, settings: dict[str, Any], **watch: Any
+) -> Any:
     def slopes(moves: Floats, _: Any) -> tuple[Floats, Floats]:
         loss = goal(moves.reshape(-1, len(start)) + start)
         return np.ascontiguousarray(loss.gradient), np.ascontiguousarray(loss.curvature)
@@ -101,11 +103,11 @@ def _boost(task: Task, goal: Goal, start: Floats, rounds: int, settings: dict[st
         "max_delta_step": 2,
         "min_child_weight": 0.1,
         "disable_default_eval_metric": True,
-        "seed": task.seed,
-        "nthread": task.threads,
+        "seed": data.seed,
+        "nthread": data.threads,
     }
-    return xgboost().train(settings, _matrix(task), rounds, obj=slopes, verbose_eval=False, **watch)
+    return xgboost().train(settings, _matrix(data), rounds, obj=slopes, verbose_eval=False, **watch)
 
 
-def _fit(task: Task, booster: Any, start: Floats) -> Fit:
+def _fit(data: TrainingData, booster: Any, start: Floats) -> Fit:
     return Fit(XGBoosted(booster.save_raw("json").decode(), start))

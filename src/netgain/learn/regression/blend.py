@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netgain.arrays import Floats, Ints
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 from netgain.learn.regression.linear import Regression, regress, without_clocks
 from netgain.learn.regression.series import Series
 from netgain.learn.regression.trees import Grower, TreeMean
@@ -38,18 +38,18 @@ class Blend:
         return self.total(self.parts(x))
 
 
-def blend(task: Task, growers: Sequence[Grower]) -> tuple[Blend, Ints, Floats]:
+def blend(data: TrainingData, growers: Sequence[Grower]) -> tuple[Blend, Ints, Floats]:
     """The model of all rows; and the rows that inner folds held out, if any, with their forecasts."""
-    model = _untried(task, growers)
-    folds = [fold for fold in task.splitter.folds(FOLDS, task.seed) if len(fold.train)]
+    model = _untried(data, growers)
+    folds = [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)]
     if not folds:
         return model, np.empty(0, np.intp), np.empty((0, 1))
     rows = np.concatenate([fold.test for fold in folds])
-    parts = np.vstack([_untried(task.take(train), growers).parts(task.x[test]) for train, test in folds])
+    parts = np.vstack([_untried(data.take(train), growers).parts(data.x[test]) for train, test in folds])
 
     # Ridge regression of the held-out errors on what the trees add, drawn towards the untried weights.
-    root = np.sqrt(task.weight[rows]) / model.regression.scatter(parts[:, 0].clip(0))
-    added, error = parts[:, 1:] * root[:, None], (task.y[rows] - parts[:, 0]) * root
+    root = np.sqrt(data.weight[rows]) / model.regression.scatter(parts[:, 0].clip(0))
+    added, error = parts[:, 1:] * root[:, None], (data.y[rows] - parts[:, 0]) * root
     firmness = (np.mean(error**2) + 1e-12) / DOUBT**2
     gram = added.T @ added + firmness * np.eye(len(growers))
     weights = np.linalg.solve(gram, added.T @ error + firmness * model.weights).clip(0, 1)
@@ -57,17 +57,17 @@ def blend(task: Task, growers: Sequence[Grower]) -> tuple[Blend, Ints, Floats]:
     return model, rows, model.total(parts)
 
 
-def _untried(task: Task, growers: Sequence[Grower]) -> Blend:
-    found = Series.learn(task)
-    series, task = found.rename(task)
-    task = without_clocks(task)
-    regression, fitted = regress(task, series, found.multiplies)
+def _untried(data: TrainingData, growers: Sequence[Grower]) -> Blend:
+    found = Series.learn(data)
+    series, data = found.rename(data)
+    data = without_clocks(data)
+    regression, fitted = regress(data, series, found.multiplies)
     # In units of their own scatter, the errors of large and small series teach the same trees.
     errors = replace(
-        task,
-        x=_with_column(task.x, regression.mean(task.x, series)),
-        levels=(*task.levels, 0),
-        y=(task.y - fitted) / regression.scatter(fitted),
+        data,
+        x=_with_column(data.x, regression.mean(data.x, series)),
+        levels=(*data.levels, 0),
+        y=(data.y - fitted) / regression.scatter(fitted),
     )
     trees = tuple(grow(errors) for grow in growers)
     return Blend(found, regression, trees, np.full(len(trees), TRUST) / len(trees))

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from netgain.arrays import Floats, Ints, blocks
-from netgain.learn.base import Task
-from netgain.learn.design_matrix import Dense
+from netgain.learn.base import TrainingData
+from netgain.learn.design_matrix import DenseEncoder
 from netgain.learn.regression.hierarchical_ridge import LOWEST, fit_slopes
 
 PERIODS = 16  # the level may change between each and the next
@@ -19,9 +19,9 @@ LONG_TAIL = 1.5  # the skewness above which a number enters by its log
 
 @dataclass(frozen=True)
 class Columns:
-    """`Dense`, with numbers held to the range seen and long tails drawn in; then ramps along each number."""
+    """`DenseEncoder`, with numbers held to the range seen and long tails drawn in; then ramps along each number."""
 
-    dense: Dense
+    dense: DenseEncoder
     low: Floats
     high: Floats
     long_tailed: Ints
@@ -31,10 +31,10 @@ class Columns:
     ends: Floats
 
     @classmethod
-    def learn(cls, task: Task) -> "Columns":
-        x = task.x.copy()
+    def learn(cls, data: TrainingData) -> "Columns":
+        x = data.x.copy()
         low, high = np.full(x.shape[1], -np.inf, np.float32), np.full(x.shape[1], np.inf, np.float32)
-        numbers = Dense.fit(task).numbers
+        numbers = DenseEncoder.fit(data).numbers
         tails, ramps = [], []
         for feature in numbers:
             known = x[np.isfinite(x[:, feature]), feature].astype(float)
@@ -48,7 +48,7 @@ class Columns:
                 ramps += [(feature, *ends) for ends in pairwise(knots)]
         long_tailed, small = np.array(tails).reshape(-1, 2).T.copy()
         ramped, starts, ends = np.array(ramps).reshape(-1, 3).T.copy()
-        dense = Dense.fit(replace(task, x=x))
+        dense = DenseEncoder.fit(replace(data, x=x))
         return cls(dense, low, high, long_tailed.astype(np.intp), small, ramped.astype(np.intp), starts, ends)
 
     def transform(self, x: Floats) -> Floats:
@@ -87,11 +87,11 @@ class Regression:
         return self.unit * (np.ones(len(mean)) if self.ceiling is None else (mean / self.unit + 0.02) ** 0.75)
 
 
-def regress(task: Task, series: Ints, multiplies: bool) -> tuple[Regression, Floats]:
+def regress(data: TrainingData, series: Ints, multiplies: bool) -> tuple[Regression, Floats]:
     """The model, and each training row's mean at the level of its own time."""
-    unit = float(np.average(np.abs(task.y), weights=task.weight)) or 1.0
-    y = (task.y.clip(0) if multiplies else task.y) / unit
-    columns, levels = Columns.learn(task), _levels(task)
+    unit = float(np.average(np.abs(data.y), weights=data.weight)) or 1.0
+    y = (data.y.clip(0) if multiplies else data.y) / unit
+    columns, levels = Columns.learn(data), _levels(data)
     level = np.hstack(levels)
     family = np.repeat(np.arange(len(levels)), [each.shape[1] for each in levels])
     family = np.r_[family, len(levels) + columns.families()]
@@ -99,29 +99,29 @@ def regress(task: Task, series: Ints, multiplies: bool) -> tuple[Regression, Flo
     order = np.argsort(series, kind="stable")
     matrix = np.empty((len(order), len(family)), np.float32)
     for rows in blocks(len(order), 64):
-        matrix[rows] = np.hstack([level[order[rows]], columns.transform(task.x[order[rows]])])
-    slopes, fitted = fit_slopes(matrix, family, y[order], task.weight[order], series[order], multiplies)
+        matrix[rows] = np.hstack([level[order[rows]], columns.transform(data.x[order[rows]])])
+    slopes, fitted = fit_slopes(matrix, family, y[order], data.weight[order], series[order], multiplies)
     ceiling = float(np.log(2 * y.max())) if multiplies else None
     model = Regression(columns, slopes[:, level.shape[1] :].copy(), slopes[:, 0].copy(), unit, ceiling)
     return model, unit * fitted[np.argsort(order)]
 
 
-def without_clocks(task: Task) -> Task:
+def without_clocks(data: TrainingData) -> TrainingData:
     """Blank the features that only rise with time, such as the year: they would make every change last."""
-    if (time := task.splitter.time) is None:
-        return task
-    in_order = (column[np.lexsort((-column, time))] for column in task.x.T)
+    if (time := data.splitter.time) is None:
+        return data
+    in_order = (column[np.lexsort((-column, time))] for column in data.x.T)
     is_clock = np.array([(column[1:] >= column[:-1]).all() for column in in_order], bool)
-    return replace(task, x=np.where(is_clock, np.float32(np.nan), task.x))
+    return replace(data, x=np.where(is_clock, np.float32(np.nan), data.x))
 
 
-def _levels(task: Task) -> list[Floats]:
+def _levels(data: TrainingData) -> list[Floats]:
     """Families of columns: a constant, steps that last, and short and long swings that pass.
 
     All but the constant are 0 in the future, so a forecast keeps the steps and drops the swings.
     """
-    constant = np.ones((len(task.y), 1), np.float32)
-    if (time := task.splitter.time) is None:
+    constant = np.ones((len(data.y), 1), np.float32)
+    if (time := data.splitter.time) is None:
         return [constant]
     period = ((time - time.min()) / (np.ptp(time) or 1) * PERIODS).astype(int).clip(max=PERIODS - 1)[:, None]
     steps = (period < np.arange(PERIODS - 1, 0, -1)).astype(np.float32)

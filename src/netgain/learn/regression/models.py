@@ -9,7 +9,7 @@ import numpy as np
 
 from netgain.arrays import Floats
 from netgain.decide.predictive_distribution import PredictiveDistribution, equal_mass_means
-from netgain.learn.base import Fit, Learner, Task
+from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.regression.blend import Blend, blend
 from netgain.learn.regression.series import without_freaks
 from netgain.learn.regression.trees import Grower, grow_boosted, grow_forest
@@ -45,40 +45,40 @@ class Distribution:
         return self.around(self.mean.predict(x))
 
 
-def constant(task: Task) -> Fit:
-    return Fit(Unchanging(equal_mass_means(task.y, task.weight)))
+def constant(data: TrainingData) -> Fit:
+    return Fit(Unchanging(equal_mass_means(data.y, data.weight)))
 
 
-def mean_forecast(task: Task) -> Fit:
-    mean, rows, forecasts = blend(without_freaks(task), BOTH_KINDS)
+def mean_forecast(data: TrainingData) -> Fit:
+    mean, rows, forecasts = blend(without_freaks(data), BOTH_KINDS)
     return Fit(mean, (rows, forecasts))
 
 
-def distribution(task: Task, growers: Sequence[Grower]) -> Fit:
-    task = without_freaks(task)
-    mean, rows, forecasts = blend(task, growers)
+def distribution(data: TrainingData, growers: Sequence[Grower]) -> Fit:
+    data = without_freaks(data)
+    mean, rows, forecasts = blend(data, growers)
     if len(rows):
-        spread = PredictiveDistribution.fit(forecasts, task.y[rows], task.weight[rows])
+        spread = PredictiveDistribution.fit(forecasts, data.y[rows], data.weight[rows])
     else:  # one moment or one group: its own errors are a little small, but better than none
-        spread = PredictiveDistribution.fit(mean.predict(task.x), task.y, task.weight)
+        spread = PredictiveDistribution.fit(mean.predict(data.x), data.y, data.weight)
     model = Distribution(mean, spread)
     return Fit(model, (rows, model.around(forecasts)))
 
 
-def trees_alone(task: Task, grow: Grower) -> Fit:
-    return Fit(grow(task)) if task.levels else constant(task)
+def trees_alone(data: TrainingData, grow: Grower) -> Fit:
+    return Fit(grow(data)) if data.levels else constant(data)
 
 
-def on_affordable_rows(learn: Learner, task: Task) -> Fit:
+def on_affordable_rows(learn: Learner, data: TrainingData) -> Fit:
     """Learn from the rows that have weight; under a time budget, from as many of the latest as it allows."""
-    queue = np.random.default_rng(task.seed).permutation(np.flatnonzero(task.weight))
-    if task.splitter.time is not None:
-        queue = queue[np.argsort(-task.splitter.time[queue], kind="stable")]
-    size = len(queue) if task.time_budget is None else FIRST_ROWS
-    deadline = perf_counter() + (task.time_budget or 0)
+    queue = np.random.default_rng(data.seed).permutation(np.flatnonzero(data.weight))
+    if data.splitter.time is not None:
+        queue = queue[np.argsort(-data.splitter.time[queue], kind="stable")]
+    size = len(queue) if data.time_budget is None else FIRST_ROWS
+    deadline = perf_counter() + (data.time_budget or 0)
     while True:
         rows, start = np.sort(queue[:size]), perf_counter()
-        fit = learn(task.take(rows))
+        fit = learn(data.take(rows))
         end = perf_counter()
         affordable = int(0.8 * size * (deadline - end) / (end - start))
         if size >= len(queue) or affordable < min(1.5 * size, len(queue)):

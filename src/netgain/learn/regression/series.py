@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netgain.arrays import Floats, Ints
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 
 SHORTEST = 8  # rows in the average series
 FREAK = 3  # times the outcome that one row in 200 exceeds
@@ -22,14 +22,14 @@ class Series:
     multiplies: bool  # effects scale the outcome, which is never negative but for the odd return
 
     @classmethod
-    def learn(cls, task: Task) -> "Series":
-        total = float(np.abs(task.y).sum())
-        multiplies = bool(task.y.sum() > 0.95 * total)
-        features = _naming_features(task)
-        labels, sizes, combination = [], [], np.zeros(len(task.y), np.intp)
-        for column in task.x.T[features]:
+    def learn(cls, data: TrainingData) -> "Series":
+        total = float(np.abs(data.y).sum())
+        multiplies = bool(data.y.sum() > 0.95 * total)
+        features = _naming_features(data)
+        labels, sizes, combination = [], [], np.zeros(len(data.y), np.intp)
+        for column in data.x.T[features]:
             distinct, label = np.unique(_gaps_as_label(column), return_inverse=True)
-            size = np.bincount(label, task.weight * task.y) / np.bincount(label, task.weight)
+            size = np.bincount(label, data.weight * data.y) / np.bincount(label, data.weight)
             size = np.log(size.clip(0) + 1e-3 * total / len(label)) if multiplies else size
             labels.append(distinct)
             sizes.append(np.r_[size, np.nan])
@@ -47,11 +47,11 @@ class Series:
             sized[:, feature] = sizes[label]
         return _position(self.known, combination), sized
 
-    def rename(self, task: Task) -> tuple[Ints, Task]:
+    def rename(self, data: TrainingData) -> tuple[Ints, TrainingData]:
         """`read` for a task, whose labels become numbers."""
-        series, sized = self.read(task.x)
-        levels = tuple(0 if feature in self.features else count for feature, count in enumerate(task.levels))
-        return series, replace(task, x=sized, levels=levels)
+        series, sized = self.read(data.x)
+        levels = tuple(0 if feature in self.features else count for feature, count in enumerate(data.levels))
+        return series, replace(data, x=sized, levels=levels)
 
 
 def _gaps_as_label(column: Floats) -> Floats:
@@ -63,28 +63,28 @@ def _position(known: Floats | Ints, values: Floats | Ints) -> Ints:
     return np.where(known[at] == values, at, len(known))
 
 
-def without_freaks(task: Task) -> Task:
+def without_freaks(data: TrainingData) -> TrainingData:
     """Cap outcomes far beyond the rest of their series: one slip of the keyboard would sway every mean."""
-    series, _ = Series.learn(task).read(task.x)
-    size = np.abs(task.y)
+    series, _ = Series.learn(data).read(data.x)
+    size = np.abs(data.y)
     if not size.any():
-        return task
+        return data
     for _ in range(3):  # a freak inflates the mean that it is measured against
         usual = (np.bincount(series, size) / np.maximum(np.bincount(series, size > 0), 1))[series]
         high = np.quantile(size[size > 0] / usual[size > 0], 0.995, method="higher")
         size = np.minimum(size, np.ceil(FREAK * high * usual))  # a count stays whole
-    return replace(task, y=np.sign(task.y) * size)
+    return replace(data, y=np.sign(data.y) * size)
 
 
-def _naming_features(task: Task) -> list[int]:
+def _naming_features(data: TrainingData) -> list[int]:
     """Add the feature that best completes a grid of series by moments, while any tells more rows apart."""
-    if task.splitter.time is None:
+    if data.splitter.time is None:
         return []
-    timestamps, timestamp = np.unique(task.splitter.time, return_inverse=True)
-    _, place, ties = np.unique(task.y, return_inverse=True, return_counts=True)
+    timestamps, timestamp = np.unique(data.splitter.time, return_inverse=True)
+    _, place, ties = np.unique(data.y, return_inverse=True, return_counts=True)
     rank = (np.cumsum(ties) - ties / 2)[place]
     codes = {}
-    for feature, column in enumerate(task.x.T):
+    for feature, column in enumerate(data.x.T):
         if len(timestamps) < len(column) and (column == np.rint(column)).mean() > 0.5:
             code = np.unique(column, return_inverse=True)[1]
             if _matters(code, rank):

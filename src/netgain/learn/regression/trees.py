@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.learn.base import Task
+from netgain.learn.base import TrainingData
 from netgain.learn.lightgbm_trees import Trees
 
 MOST_ROWS_A_TREE = 30_000
@@ -23,22 +23,22 @@ class TreeMean:
         return self.start + self.factor * self.trees.predict(x)
 
 
-Grower = Callable[[Task], TreeMean]
+Grower = Callable[[TrainingData], TreeMean]
 
 
-def grow_boosted(task: Task) -> TreeMean:
-    leaves = int(np.clip(len(task.y) ** 0.5 / 4, 4, 48))
+def grow_boosted(data: TrainingData) -> TreeMean:
+    leaves = int(np.clip(len(data.y) ** 0.5 / 4, 4, 48))
     trees, start = _grow(
-        task, 100, num_leaves=leaves, min_data_in_leaf=10, lambda_l2=10, feature_fraction=0.6
+        data, 100, num_leaves=leaves, min_data_in_leaf=10, lambda_l2=10, feature_fraction=0.6
     )
     return TreeMean(trees, start, 1.0)
 
 
-def grow_forest(task: Task, *, leaves: int = 128, features: float = 0.4) -> TreeMean:
+def grow_forest(data: TrainingData, *, leaves: int = 128, features: float = 0.4) -> TreeMean:
     """`features` is the share that each split may choose from."""
-    rows = len(task.y)
+    rows = len(data.y)
     trees, start = _grow(
-        task,
+        data,
         60,
         boosting="rf",
         num_leaves=leaves,
@@ -51,9 +51,9 @@ def grow_forest(task: Task, *, leaves: int = 128, features: float = 0.4) -> Tree
     return TreeMean(trees, start, 1 / trees.size)
 
 
-def _grow(task: Task, rounds: int, **settings: Any) -> tuple[Trees, float]:
+def _grow(data: TrainingData, rounds: int, **settings: Any) -> tuple[Trees, float]:
     """Trees of the departures from the mean, and that mean: a forest that finds no split says 0."""
-    start = float(np.average(task.y, weights=task.weight))
+    start = float(np.average(data.y, weights=data.weight))
     # LightGBM's own floor of 100 rows to a category would hide a weekday in a year of days.
     settings |= {"min_data_per_group": 10, "max_cat_to_onehot": 12, "max_bin": 63}
-    return Trees.grow(task, task.y - start, rounds, **settings), start
+    return Trees.grow(data, data.y - start, rounds, **settings), start
