@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from netgain.errors import InputError
-from netgain.files.readers import Needs, Reading, column_names, read_table
+from netgain.files.readers import Needs, Reading, read_table
+from netgain.files.sources import open_source
 
 NEEDS = Needs(numbers=frozenset({"amount"}), labels=frozenset({"fraud"}))
 ROWS = [("Zoë, Müller", 1234.5, 0), ("NA", -12.0, 1), ("Françoise Lefèvre", 0.25, 0)]
@@ -51,14 +52,14 @@ def test_title_empty_rows_and_totals_are_skipped_aloud(saved):
     path = saved(f"Payments, 2025\n\n{body}Total;1.222,75 €;\nExported by Ann;;\n")
     table = read_table(path, NEEDS)
     assert table.frame.rows() == ROWS
-    assert column_names(path) == ["name", "AMOUNT", "Fraud"]
+    assert open_source(path, Reading()).names == ["name", "AMOUNT", "Fraud"]
     assert {note.code for note in table.notes} == {"skipped-lines"}
     for text in ("Payments, 2025", "2 empty rows", "Total 1.222,75 €", "Exported by Ann"):
         assert any(text in note.message for note in table.notes)
 
 
 def test_a_title_above_sparse_rows_is_still_a_title(saved):
-    assert column_names(saved("Payments\na,b,c\n1,,\n2,,\n3,,\n")) == ["a", "b", "c"]
+    assert open_source(saved("Payments\na,b,c\n1,,\n2,,\n3,,\n"), Reading()).names == ["a", "b", "c"]
 
 
 def test_a_lone_phrase_at_the_foot_is_a_remark_unless_it_fits_its_column(saved):

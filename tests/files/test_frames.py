@@ -10,7 +10,8 @@ import pyarrow as pa
 import pytest
 
 from netgain.errors import InputError
-from netgain.files.readers import Needs, column_names, read_table
+from netgain.files.readers import Needs, Reading, read_table
+from netgain.files.sources import open_source
 
 NEEDS = Needs(numbers=frozenset({"amount"}), labels=frozenset({"label"}))
 COLUMNS = {
@@ -114,7 +115,7 @@ def test_no_wanted_columns_still_give_the_rows():
 def test_a_folder_of_parquet_files_is_one_table(tmp_path):
     pl.DataFrame({"amount": [1.5, 2.5], "label": ["a", "b"]}).write_parquet(tmp_path, partition_by="label")
     (tmp_path / "_SUCCESS").touch()
-    assert column_names(tmp_path) == ["amount", "label"]
+    assert open_source(tmp_path, Reading()).names == ["amount", "label"]
     assert read_table(tmp_path, NEEDS).frame.rows() == [(1.5, "a"), (2.5, "b")]
 
 

@@ -60,7 +60,7 @@ def test_a_header_alone_is_an_empty_table(tmp_path):
 
 
 def test_a_workbook_past_the_size_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(excel, "MOST_UNPACKED", 1 << 20)
+    monkeypatch.setattr(excel, "MAX_UNPACKED_BYTES", 1 << 20)
     with pytest.raises(InputError, match="the limit for a workbook is 1 MB"):
         read_table(book(tmp_path, data=[[f"{row}" + "x" * 30_000] for row in range(40)]))
 

@@ -26,7 +26,7 @@ from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError
 from netgain.evaluation.promise import Promise
 from netgain.evaluation.summary import to_json_types
-from netgain.files.readers import Reading, dialect_of, read_table
+from netgain.files.readers import Reading, detect_dialect, read_table
 from netgain.files.sources import open_source
 from netgain.files.writers import write_batches
 from netgain.policy_file import save_load
@@ -95,7 +95,7 @@ class Policy(Displayable):
         totals = Totals(self.case)
         source = open_source(data, reading := reading or _UNSAID)
         batches = decide_batches(self.case, self.fitted, source, reading, one_at_a_time)
-        dialect = dialect_of(source, reading)
+        dialect = detect_dialect(source, reading)
         write_batches((totals.counted(*each) for each in batches), out, [data], dialect)
         return totals.to_dict()
 

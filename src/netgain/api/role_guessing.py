@@ -11,12 +11,12 @@ from netgain.case.case import Case
 from netgain.case.labels import label, mapped
 from netgain.case.rows import Rows
 from netgain.evaluation.leakage import screen_features
-from netgain.files.amounts import spelling
+from netgain.files.amounts import detect_format
 from netgain.files.options import Source
 
 # Hints are patterns for whole words of a name. Where there are several, the first that fits wins.
 ANY_OUTCOME = r"target|label|class|outcomes?|^y$|result"
-GOOD_NEWS = r"no[nt]?|legit\w*|genuine|good|repaid|paid|retained|stay\w*|active|renewed"
+GOOD_OUTCOME = r"no[nt]?|legit\w*|genuine|good|repaid|paid|retained|stay\w*|active|renewed"
 SEVERITY = (
     r"no|none|normal|non",
     r"low|mild|minor",
@@ -24,49 +24,57 @@ SEVERITY = (
     r"high|serious|urgent",
     r"severe|critical|emergen\w+",
 )
-MOMENT = r"dates?|time|timestamp|datetime|day|datum|created|issued"
+TIMESTAMP = r"dates?|time|timestamp|datetime|day|datum|created|issued"
 NOT_OF_THE_ROW = r"birth\w*|dob|born|expir\w+|end\w*|cancel\w*|closed|last"
 KNOWN_BEFORE = (
     r"lag\w*|prev\w*|last|yesterday|mean|avg|forecast|planned|booked|"
     r"temp\w*|price|cost|id|store|product|day|week"
 )
-FEWEST_MOMENTS, MOST_LEVELS, TELLING = 10, 12, 0.3
+MIN_TIMESTAMPS, MAX_LEVELS, MIN_CORRELATION = 10, 12, 0.3
 
 
-def says(name: str, hint: str) -> bool:
+def name_matches(name: str, pattern: str) -> bool:
     words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
-    return bool(re.search(rf"\b(?:{hint})\b", words))
+    return bool(re.search(rf"\b(?:{pattern})\b", words))
 
 
-def hinted(names: Iterable[str], *hints: str) -> list[str]:
+def match_names(names: Iterable[str], *patterns: str) -> list[str]:
     """The names that fit the first hint that any of them fits."""
     names = list(names)
-    return next((found for hint in hints if (found := [name for name in names if says(name, hint)])), [])
+    return next(
+        (found for pattern in patterns if (found := [name for name in names if name_matches(name, pattern)])),
+        [],
+    )
 
 
 def is_complete(column: pl.Series) -> bool:
     return not column.null_count() and (not column.dtype.is_float() or column.is_finite().all())
 
 
-def value_counts(column: pl.Series) -> dict[str, int]:
+def count_values(column: pl.Series) -> dict[str, int]:
     """Each value as a case file writes it, from the commonest to the rarest."""
     values = list_outcomes(column)
     counts = np.bincount(mapped(column, [label(value) for value in values].index, np.intp))
     return {values[place]: int(counts[place]) for place in np.argsort(-counts, kind="stable")}
 
 
-def event_last(name: str, values: list[str], hint: str, is_good_news: bool) -> list[str]:
+def sort_positive_last(name: str, values: list[str], pattern: str, event_is_good: bool) -> list[str]:
     """The value that names the event; or else yes, unless the column names its opposite; or else the rarest."""
-    named = [value for value in values if says(value, hint) and not says(value, r"no[nt]?")]
+    named = [
+        value for value in values if name_matches(value, pattern) and not name_matches(value, r"no[nt]?")
+    ]
     flags = {label(value): value for value in values}
     if not named and set(flags) == {"0", "1"}:
-        named = [flags["0" if says(name, r"no[nt]?" if is_good_news else GOOD_NEWS) else "1"]]
+        named = [flags["0" if name_matches(name, r"no[nt]?" if event_is_good else GOOD_OUTCOME) else "1"]]
     return sorted(values, key=lambda value: value == (named or values)[-1])
 
 
-def by_severity(values: list[str]) -> list[str]:
+def sort_by_severity(values: list[str]) -> list[str]:
     """By their words or numbers. Scales run either way, so the rarer end is taken to be the severe one."""
-    ranks = [next((n for n, hint in enumerate(SEVERITY) if says(value, hint)), -1) for value in values]
+    ranks = [
+        next((n for n, pattern in enumerate(SEVERITY) if name_matches(value, pattern)), -1)
+        for value in values
+    ]
     if min(ranks) >= 0:
         return sorted(values, key=dict(zip(values, ranks, strict=True)).__getitem__)
     if not all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value) for value in values):
@@ -75,30 +83,32 @@ def by_severity(values: list[str]) -> list[str]:
     return rising if values.index(rising[0]) < values.index(rising[-1]) else rising[::-1]
 
 
-def bare_rows(table: pl.DataFrame, outcome: str, groups: list[list[str]]) -> Rows:
+def bind_outcome(table: pl.DataFrame, outcome: str, groups: list[list[str]]) -> Rows:
     """The rows under a case that has only an outcome: these groups of values, or else a number."""
     names = {f"group {number}": group for number, group in enumerate(groups)}
     return bind(table, Case(outcome=outcome, outcomes=names, effect="accuracy" if groups else "r2"))
 
 
-def unsafe(table: pl.DataFrame, rows: Rows) -> dict[str, str]:
+def find_unsafe_features(table: pl.DataFrame, rows: Rows) -> dict[str, str]:
     """Each column that would inflate a result, with the code of its check."""
     names = [name for name in table.columns if name != rows.case.outcome]
     safe, checks = screen_features(table, names, rows)
     return {name: c.code for name, c in zip((n for n in names if n not in safe), checks, strict=True)}
 
 
-def timestamp(table: pl.DataFrame, names: Iterable[str]) -> str | None:
-    usable = [name for name in names if is_complete(table[name]) and not says(name, NOT_OF_THE_ROW)]
+def guess_timestamp(table: pl.DataFrame, names: Iterable[str]) -> str | None:
+    usable = [name for name in names if is_complete(table[name]) and not name_matches(name, NOT_OF_THE_ROW)]
     dates = [name for name in usable if table.schema[name] in (pl.Date, pl.Datetime)]
     counters = [
-        name for name in usable if table.schema[name].is_numeric() and says(name, r"^(time|timestamp)$")
+        name
+        for name in usable
+        if table.schema[name].is_numeric() and name_matches(name, r"^(time|timestamp)$")
     ]
-    found = (*hinted(dates, MOMENT), *dates, *counters)
-    return next((name for name in found if table[name].n_unique() >= FEWEST_MOMENTS), None)
+    found = (*match_names(dates, TIMESTAMP), *dates, *counters)
+    return next((name for name in found if table[name].n_unique() >= MIN_TIMESTAMPS), None)
 
 
-def comes_with_event(column: pl.Series, rows: Rows) -> bool:
+def is_nonzero_only_for_event(column: pl.Series, rows: Rows) -> bool:
     """Whether it is an amount that only the rows with the event have."""
     if not column.dtype.is_numeric():
         return False
@@ -106,24 +116,28 @@ def comes_with_event(column: pl.Series, rows: Rows) -> bool:
     return bool(((values > 0) == happened).all() and np.ptp(values[happened]))
 
 
-def most_telling(table: pl.DataFrame, names: Iterable[str], rows: Rows) -> list[str]:
+def find_correlated(table: pl.DataFrame, names: Iterable[str], rows: Rows) -> list[str]:
     """The numbers that go closely with the outcome, which a person should check for hindsight."""
     numbers = table[[name for name in names if table.schema[name].is_numeric()]].cast(pl.Float64)
     outcome = pl.Series(rows.outcome, dtype=pl.Float64)
     strength = {c.name: abs(pl.select(pl.corr(c, outcome)).item() or 0) for c in numbers}
-    strong = [name for name in strength if strength[name] >= TELLING]
+    strong = [name for name in strength if strength[name] >= MIN_CORRELATION]
     return sorted(strong, key=strength.__getitem__, reverse=True)
 
 
-def recorded_later(table: pl.DataFrame, names: Iterable[str], hint: str, alongside: list[str]) -> list[str]:
+def find_recorded_later(
+    table: pl.DataFrame, names: Iterable[str], pattern: str, alongside: list[str]
+) -> list[str]:
     """Columns named like a consequence, and those of `alongside` that are counts: another product's demand."""
-    counts = [n for n in alongside if table.schema[n].is_integer() and table[n].n_unique() > MOST_LEVELS]
-    return [n for n in names if (n in counts or says(n, hint)) and not says(n, KNOWN_BEFORE)]
+    counts = [n for n in alongside if table.schema[n].is_integer() and table[n].n_unique() > MAX_LEVELS]
+    return [
+        n for n in names if (n in counts or name_matches(n, pattern)) and not name_matches(n, KNOWN_BEFORE)
+    ]
 
 
-def currency(source: Source) -> str | None:
+def guess_currency(source: Source) -> str | None:
     """The one that the first rows' amounts are written in."""
     head = next(source.parts(source.names, True)).frame.head(20).select(pl.col(pl.String))
-    ways = (spelling(cell.strip()) for column in head for cell in column.drop_nulls())
+    ways = (detect_format(cell.strip()) for column in head for cell in column.drop_nulls())
     units = {way.unit for way in ways if way} - {"", "%"}
     return min(units) if len(units) == 1 else None

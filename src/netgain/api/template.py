@@ -10,19 +10,19 @@ from jinja2 import Environment, FileSystemLoader
 
 from netgain.api import role_guessing as guess
 from netgain.api.inputs import Data
-from netgain.api.role_guessing import MOST_LEVELS
+from netgain.api.role_guessing import MAX_LEVELS
 from netgain.case import messages
 from netgain.errors import InputError, find, listing, plain, suggest
 from netgain.files.readers import Needs, Reading, read_table
 from netgain.files.sources import open_source
 from netgain.formatting import count
 
-MOST_TELLING = 4
+MAX_CORRELATED = 4
 REASONS = {"id-feature": "looks like an id", "leaky-feature": "gives the outcome away"}
 
 
 @dataclass(frozen=True)
-class Hints:
+class NamePatterns:
     """Words that give away a column's role. An outcome is an "event" or not, one of some "levels", or a "number"."""
 
     kind: str
@@ -32,13 +32,15 @@ class Hints:
 
 AMOUNT = r"amount|amt|amnt"
 TEMPLATES = {
-    "fraud": Hints("event", (r"\w*fraud\w*|chargeback|scam",), {"amount": (AMOUNT, r"value|total|price")}),
-    "credit": Hints(
+    "fraud": NamePatterns(
+        "event", (r"\w*fraud\w*|chargeback|scam",), {"amount": (AMOUNT, r"value|total|price")}
+    ),
+    "credit": NamePatterns(
         "event",
         (r"default\w*|bad|delinquen\w+|charged? ?off|repaid|loan status",),
         {"amount": (rf"(loan|credit) ({AMOUNT})", r"principal|exposure|credit line", AMOUNT, r"limit")},
     ),
-    "churn": Hints(
+    "churn": NamePatterns(
         "event",
         (r"churn\w*|attrit\w+|exited|left|leaves|cancel\w*|retained|renewed",),
         {
@@ -46,19 +48,19 @@ TEMPLATES = {
             "monthly": (r"monthly (charge|fee|bill|revenue)s?|mrr|arpu",),
         },
     ),
-    "marketing": Hints(
+    "marketing": NamePatterns(
         "event",
         (r"respon\w+|conver\w+|subscri\w+|purchased|bought|donated|clicked|success\w*",),
         {"amount": (r"(order|basket|customer|lifetime) value|c?ltv|clv",)},
     ),
-    "triage": Hints("levels", (r"severity|triage|acuity|urgency|priority", r"risk|level|health")),
-    "perishables": Hints(
+    "triage": NamePatterns("levels", (r"severity|triage|acuity|urgency|priority", r"risk|level|health")),
+    "perishables": NamePatterns(
         "number",
         (r"demand", r"sold|sales", r"units|quantity|qty"),
         {"price": (r"^(unit |selling |sale |retail )?price$",), "cost": (r"^(unit |purchase )?cost$",)},
     ),
 }
-AFTERWARDS = {
+RECORDED_LATER = {
     "fraud": r"chargeback (date|amount|reason)|fraud (type|reason)|investigat\w+",
     "credit": r"recover\w+|written off|write off|default date",
     "churn": r"(churn|cancel\w*|exit) (date|reason|category)",
@@ -77,15 +79,17 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
     """
     if (known := find(name, TEMPLATES)) is None:
         raise InputError(f"There is no template {name!r}. {suggest(name, TEMPLATES)}")
-    hints, reading = TEMPLATES[known], reading or Reading()
+    patterns, reading = TEMPLATES[known], reading or Reading()
     given = frozenset([outcome] if outcome is not None else [])
-    needs = Needs(numbers=given) if hints.kind == "number" else Needs(labels=given)
+    needs = Needs(numbers=given) if patterns.kind == "number" else Needs(labels=given)
     table = read_table(source := open_source(data, reading), needs, reading).frame
     if table.is_empty():
         raise messages.no_rows()
     # A case can't name one of several columns with the same heading.
     nameable = [name for name in table.columns if list(source.header).count(name) == 1]
-    facts = _facts(table, nameable, _outcome(table, nameable, hints) if outcome is None else outcome, known)
+    context = _build_context(
+        table, nameable, _guess_outcome(table, nameable, patterns) if outcome is None else outcome, known
+    )
     taken = {plain(name) for name in source.names}
 
     def free(word: str) -> str:
@@ -94,75 +98,84 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
 
     folder = Path(__file__).parents[1] / "examples" / "templates"
     jinja = Environment(loader=FileSystemLoader(folder), trim_blocks=True, keep_trailing_newline=True)
-    jinja.filters |= {"quoted": _quoted, "term": _term, "spelled": _spelled}
+    jinja.filters |= {"quoted": _quoted, "term": _quote_column, "spelled": _spelled}
     return jinja.get_template(f"{known}.toml.jinja").render(
-        facts, free=free, unit=guess.currency(source), is_guessed=outcome is None
+        context, free=free, unit=guess.guess_currency(source), is_guessed=outcome is None
     )
 
 
-def _outcome(table: pl.DataFrame, names: list[str], hints: Hints) -> str:
+def _guess_outcome(table: pl.DataFrame, names: list[str], patterns: NamePatterns) -> str:
     """The one suitable column that is named like an outcome, or else the last one if it is a yes or no."""
 
     def suits(column: pl.Series) -> bool:
         values = column.drop_nulls().n_unique()
         return (
-            column.dtype.is_numeric() and values > 2 if hints.kind == "number" else 2 <= values <= MOST_LEVELS
+            column.dtype.is_numeric() and values > 2
+            if patterns.kind == "number"
+            else 2 <= values <= MAX_LEVELS
         )
 
     suitable = [name for name in names if suits(table[name])]
     flags = [name for name in suitable if table[name].drop_nulls().n_unique() == 2]
-    likely = flags if hints.kind == "event" and flags else suitable
-    found = guess.hinted(likely, *hints.outcome, guess.ANY_OUTCOME) or guess.hinted(
+    likely = flags if patterns.kind == "event" and flags else suitable
+    found = guess.match_names(likely, *patterns.outcome, guess.ANY_OUTCOME) or guess.match_names(
         suitable, guess.ANY_OUTCOME
     )
-    if not found and hints.kind == "event":
+    if not found and patterns.kind == "event":
         found = [name for name in flags if name == table.columns[-1]]
     if len(found) == 1:
         return found[0]
-    shape = "a number" if hints.kind == "number" else f"2 to {MOST_LEVELS} values"
+    shape = "a number" if patterns.kind == "number" else f"2 to {MAX_LEVELS} values"
     offer = f"It could be {listing(found or likely, 20)}." if likely else f"No column has {shape}."
     raise InputError(
         f"Can't tell which column says what really happened. Name it with --outcome (outcome in Python). {offer}"
     )
 
 
-def _levels(column: pl.Series, template: str) -> dict[str, int]:
+def _count_levels(column: pl.Series, template: str) -> dict[str, int]:
     """The outcome's values with their counts, the event or the most severe last. A number has none."""
-    hints, values = TEMPLATES[template], column.drop_nulls().n_unique()
-    if values < 2 or (hints.kind != "number" and values > MOST_LEVELS):
+    patterns, values = TEMPLATES[template], column.drop_nulls().n_unique()
+    if values < 2 or (patterns.kind != "number" and values > MAX_LEVELS):
         raise InputError(
             f"The outcome {column.name!r} has {count(values, 'different value')}, which doesn't suit the "
             f"template {template}. Name another column with --outcome."
         )
-    if hints.kind == "number":
+    if patterns.kind == "number":
         return {}
-    counts = guess.value_counts(column)
-    if hints.kind == "levels":
-        return {level: counts[level] for level in guess.by_severity(list(counts))}
-    levels = guess.event_last(column.name, list(counts), hints.outcome[0], template == "marketing")
+    counts = guess.count_values(column)
+    if patterns.kind == "levels":
+        return {level: counts[level] for level in guess.sort_by_severity(list(counts))}
+    levels = guess.sort_positive_last(column.name, list(counts), patterns.outcome[0], template == "marketing")
     return {level: counts[level] for level in levels}
 
 
-def _facts(table: pl.DataFrame, names: list[str], outcome: str, template: str) -> dict[str, Any]:
+def _build_context(table: pl.DataFrame, names: list[str], outcome: str, template: str) -> dict[str, Any]:
     """What a template fills in."""
-    hints, counts = TEMPLATES[template], _levels(table[outcome], template)
+    patterns, counts = TEMPLATES[template], _count_levels(table[outcome], template)
     levels = list(counts)
-    groups = [levels[:-1], levels[-1:]] if hints.kind == "event" else [[level] for level in levels]
-    rows = guess.bare_rows(table, outcome, groups)
-    unsafe = guess.unsafe(table, rows)
+    groups = [levels[:-1], levels[-1:]] if patterns.kind == "event" else [[level] for level in levels]
+    rows = guess.bind_outcome(table, outcome, groups)
+    unsafe = guess.find_unsafe_features(table, rows)
     leaks = [name for name in names if unsafe.get(name) == "leaky-feature"]
     others = [name for name in names if name != outcome and name not in leaks]
     usable = [name for name in names if "`" not in name and table.schema[name].is_numeric()]
     numbers = [name for name in usable if name in others and guess.is_complete(table[name])]
     amounts = {
-        role: found[0] for role, words in hints.amounts.items() if (found := guess.hinted(numbers, *words))
+        role: found[0]
+        for role, words in patterns.amounts.items()
+        if (found := guess.match_names(numbers, *words))
     }
-    gifts = (name for name in usable if name in leaks and guess.comes_with_event(table[name], rows))
-    later, time = next(gifts, None) if template == "marketing" else None, guess.timestamp(table, others)
-    telling = guess.most_telling(table, (name for name in others if name not in unsafe), rows)
+    event_amounts = (
+        name for name in usable if name in leaks and guess.is_nonzero_only_for_event(table[name], rows)
+    )
+    later, time = (
+        next(event_amounts, None) if template == "marketing" else None,
+        guess.guess_timestamp(table, others),
+    )
+    correlated = guess.find_correlated(table, (name for name in others if name not in unsafe), rows)
     ignore = {name: REASONS[code] for name, code in unsafe.items()}
-    after = guess.recorded_later(
-        table, others, AFTERWARDS[template], telling if hints.kind == "number" else []
+    after = guess.find_recorded_later(
+        table, others, RECORDED_LATER[template], correlated if patterns.kind == "number" else []
     )
     ignore |= dict.fromkeys(after, "recorded after the decision")
     repeated = (name for name in unsafe if name not in leaks and table[name].n_unique() < 0.9 * table.height)
@@ -172,13 +185,14 @@ def _facts(table: pl.DataFrame, names: list[str], outcome: str, template: str) -
         "counts": list(counts.values()),
         "is_whole": not (rows.outcome % 1).any(),
         "terms": {
-            role: f"max({_term(n)}, 0)" if (table[n] < 0).any() else _term(n) for role, n in amounts.items()
+            role: f"max({_quote_column(n)}, 0)" if (table[n] < 0).any() else _quote_column(n)
+            for role, n in amounts.items()
         },
         "later": later,
         "time": time,
         "ignore": {name: why for name, why in ignore.items() if name not in (time, later, *amounts.values())},
         "group": next(repeated, None),
-        "telling": [name for name in telling if name not in ignore][:MOST_TELLING],
+        "telling": [name for name in correlated if name not in ignore][:MAX_CORRELATED],
     }
 
 
@@ -192,7 +206,7 @@ def _spelled(values: list[str]) -> str:
     return _quoted(values[0]) if len(values) == 1 else f"[{', '.join(map(_quoted, values))}]"
 
 
-def _term(name: str) -> str:
+def _quote_column(name: str) -> str:
     """A column as a formula names it."""
     if "`" in name:
         raise InputError(f"A formula can't name the column {name!r}, since it has a backtick. Rename it.")

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from netgain.files.sources import explained
+from netgain.files.sources import translate_read_errors
 
 MICROSECONDS_A_DAY = 86_400e6
 BATCH_ROWS = 250_000
@@ -72,7 +72,7 @@ class Polars:
             yield from table.collect_batches(chunk_size=BATCH_ROWS)
 
     def _blamed(self) -> Any:
-        return explained(self.path) if self.path else nullcontext()
+        return translate_read_errors(self.path) if self.path else nullcontext()
 
 
 class DuckDB:

@@ -11,10 +11,10 @@ import polars as pl
 
 from netgain.engines.backends import Engine, Polars, engine_of
 from netgain.errors import InputError
-from netgain.files.column_names import matched
-from netgain.files.layout import distinct
+from netgain.files.column_selection import resolve_column
+from netgain.files.header_footer import deduplicate_names
 from netgain.files.options import Source, Table
-from netgain.files.sources import explained, scanned
+from netgain.files.sources import scan_parquet_path, translate_read_errors
 
 LARGEST_IN_MEMORY = 20_000_000  # rows of Parquet or of a LazyFrame
 LARGEST_COLLECTED = 2_000_000  # rows of DuckDB or Spark, for a job that needs each of them
@@ -43,7 +43,7 @@ class LazyTable(Source):
             yield Table(engine.collect(chosen) if first is None else first)
             yield from map(Table, batches)
 
-        remote = cls(header, distinct(header), parts, engine=engine, table=table)
+        remote = cls(header, deduplicate_names(header), parts, engine=engine, table=table)
         return remote
 
     @cached_property
@@ -51,7 +51,9 @@ class LazyTable(Source):
         return self.engine.size(self.table)
 
     def select(self, names: Sequence[str], aliases: Sequence[str]) -> Any:
-        return self.engine.select(self.table, [self.names.index(matched(n, self)) for n in names], aliases)
+        return self.engine.select(
+            self.table, [self.names.index(resolve_column(n, self)) for n in names], aliases
+        )
 
     def distinct(self, name: str) -> pl.Series:
         from netgain.engines.columns import EngineColumns
@@ -71,8 +73,8 @@ def locate(data: Any, in_memory: bool | None) -> Any:
     """A `LazyTable`, or else the data as it came, to be read into memory."""
     engine, table = engine_of(data), data
     if isinstance(data, str | os.PathLike):
-        with explained(path := Path(data).expanduser()):
-            table = scanned(path)
+        with translate_read_errors(path := Path(data).expanduser()):
+            table = scan_parquet_path(path)
         engine = None if table is None else Polars(path)
     elif isinstance(data, pl.DataFrame) and in_memory is False:
         engine, table = Polars(), data.lazy()

@@ -9,28 +9,28 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from netgain.files.cell_traits import (
-    EITHER,
+from netgain.files.column_profile import (
+    AMBIGUOUS,
     LIKELY,
-    SAMPLE,
-    Found,
-    Parsed,
-    Traits,
-    coverage,
-    found,
-    shapes,
-    stripped,
+    SAMPLE_SIZE,
+    Matches,
+    ParsedColumn,
+    Profile,
+    count_parsed,
+    find_matches,
+    mask_digits,
+    strip_whitespace,
 )
 
 MARKS = (".", ",")
 UNIT = "unit "  # before a currency or %
-BARE = "bare"  # not zero, and without a unit
-ADORNED = "adorned"  # with a unit, brackets or a trailing sign
+UNITLESS = "bare"  # not zero, and without a unit
+DECORATED = "adorned"  # with a unit, brackets or a trailing sign
 INEXACT = "inexact "  # before a mark, under which a cell is not a 64-bit integer
-ZERO_LED = "zero-led"  # such as 007
+LEADING_ZERO = "zero-led"  # such as 007
 LONG = "long"  # more whole digits than a float holds
-UNMARKED = "unmarked"  # digits alone
-PADDED = "padded"  # ambiguous, and ends in 0
+DIGITS_ONLY = "unmarked"  # digits alone
+TRAILING_ZERO = "padded"  # ambiguous, and ends in 0
 
 _CODES = (
     "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|KRW|KWD|"
@@ -62,30 +62,30 @@ _BODIES = {
     )
     for mark, group in ((".", ","), (",", "."))
 }
-_UNADORNED = re.compile(r"-?(?:0|0[.,][0-9]+|[1-9](?:[0-9.,]*[0-9])?)")
+_UNDECORATED = re.compile(r"-?(?:0|0[.,][0-9]+|[1-9](?:[0-9.,]*[0-9])?)")
 _SCIENTIFIC = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)[eE][+-]?[0-9]+")
 # A plain number that can only be read with this decimal mark.
-SHOWS = {
+PROVES_MARK = {
     mark: rf"^[+-]?(?:(?:0[0-9]*|[0-9]{{4,}})?[{mark}][0-9]+|[0-9]+[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}}))$"
     for mark in MARKS
 }
 _EXACT = 2**53  # floats hold every integer below this
-_LONGEST = 400  # characters; the largest float has 309 digits
+_MAX_LENGTH = 400  # characters; the largest float has 309 digits
 
 
 @dataclass(frozen=True)
-class Spelling:
+class AmountFormat:
     """How to read a cell's digits: times `sign`, and shifted by so many places under each mark that fits."""
 
     sign: int
     places: dict[str, int]
     unit: str = ""
-    adorned: bool = False
+    is_decorated: bool = False
 
 
-def spelling(cell: str) -> Spelling | None:
+def detect_format(cell: str) -> AmountFormat | None:
     """How an amount without an exponent is written, or None if the cell is no such amount."""
-    if len(cell) > _LONGEST:
+    if len(cell) > _MAX_LENGTH:
         return None
     cell = cell.translate(_TYPOGRAPHY)
     unit = ""
@@ -105,12 +105,12 @@ def spelling(cell: str) -> Spelling | None:
     }
     if not places or (before, after) not in _SIGNS:
         return None
-    return Spelling(_SIGNS[before, after], places, _SAME_UNIT.get(unit, unit), bool(unit or after))
+    return AmountFormat(_SIGNS[before, after], places, _SAME_UNIT.get(unit, unit), bool(unit or after))
 
 
-def sure_amount(cell: str) -> tuple[float, str] | None:
+def parse_unambiguous(cell: str) -> tuple[float, str] | None:
     """A cell's value and unit, if it is one amount however it is read, and a spreadsheet can hold it exactly."""
-    way = spelling(cell) if _UNADORNED.fullmatch(_UNIT.sub("", cell, 1).strip()) else None
+    way = detect_format(cell) if _UNDECORATED.fullmatch(_UNIT.sub("", cell, 1).strip()) else None
     if way is None or len({*way.places.values()}) > 1 or len(digits := re.sub("[^0-9]", "", cell)) > 15:
         return None
     is_code = way.unit and re.fullmatch(r"[A-Za-z]+[0-9]+", cell)  # such as PHP5
@@ -118,83 +118,85 @@ def sure_amount(cell: str) -> tuple[float, str] | None:
 
 
 def is_amount(cell: str) -> bool:
-    return bool(spelling(cell) or _SCIENTIFIC.fullmatch(cell))
+    return bool(detect_format(cell) or _SCIENTIFIC.fullmatch(cell))
 
 
-def parse_amounts(text: pl.Series, decimal: str | None = None) -> Parsed:
+def parse_amounts(text: pl.Series, decimal: str | None = None) -> ParsedColumn:
     """Read a column as numbers, with a point as the decimal mark and, where that differs, with a comma."""
-    sample = [cell for cell in text.head(SAMPLE).to_list() if cell]
+    sample = [cell for cell in text.head(SAMPLE_SIZE).to_list() if cell]
     if all(cell.lstrip("-").isdigit() for cell in sample):
         integers = text.cast(pl.Int64, strict=False)
         if integers.null_count() == text.null_count():
-            traits = _first(text, {UNMARKED: integers.is_not_null(), BARE: integers != 0})
-            return Parsed(integers, traits | _long(text, integers) | coverage(text, integers))
+            profile = _find_first(text, {DIGITS_ONLY: integers.is_not_null(), UNITLESS: integers != 0})
+            return ParsedColumn(integers, profile | _find_long(text, integers) | count_parsed(text, integers))
 
     # The float parser is right about a cell like 1.250 only if another, like 13.75, vouches for the mark.
-    mark = "," if decimal != "." and any(re.match(SHOWS[","], cell.strip()) for cell in sample) else "."
-    values = _floats(text, mark)
+    mark = "," if decimal != "." and any(re.match(PROVES_MARK[","], cell.strip()) for cell in sample) else "."
+    values = _to_floats(text, mark)
     if values.null_count() > text.null_count():
-        text = stripped(text)
-        values = _floats(text, mark)
+        text = strip_whitespace(text)
+        values = _to_floats(text, mark)
     doubtful = values.is_null() & text.is_not_null()
-    traits = _vouching(text, mark) if decimal in (None, mark) else {}
-    if not traits:
+    profile = _find_mark(text, mark) if decimal in (None, mark) else {}
+    if not profile:
         doubtful |= text.str.contains(r"[.,][0-9]*$").fill_null(False)
-        traits = _first(text, {UNMARKED: text.str.contains(r"^[+-]?[0-9]+$")})
+        profile = _find_first(text, {DIGITS_ONLY: text.str.contains(r"^[+-]?[0-9]+$")})
     by_comma, bare = values, values != 0
     if doubtful.any():
-        values, by_comma, masks = _spelled(text.set(~doubtful, None), values)
+        values, by_comma, masks = _parse_formatted(text.set(~doubtful, None), values)
         bare = (values != 0) & ~masks.pop(UNIT)
-        traits = found(text, masks) | traits
+        profile = find_matches(text, masks) | profile
 
     inexact = {INEXACT + ".": values != values.floor(), INEXACT + ",": by_comma != by_comma.floor()}
     if _is_huge(values):
         rounded = (values.abs() >= _EXACT) & text.cast(pl.Int64, strict=False).is_null()
-        inexact = {trait: mask | rounded for trait, mask in inexact.items()}
-    traits |= _first(text, {BARE: bare, **inexact}) | _long(text, values) | coverage(text, values)
-    return Parsed(values, traits, {",": by_comma})
+        inexact = {flag: mask | rounded for flag, mask in inexact.items()}
+    profile |= (
+        _find_first(text, {UNITLESS: bare, **inexact}) | _find_long(text, values) | count_parsed(text, values)
+    )
+    return ParsedColumn(values, profile, {",": by_comma})
 
 
-def zero_led(text: pl.Series) -> Traits:
+def find_leading_zeros(text: pl.Series) -> Profile:
     """Cells like 007, which are codes. In sorted order they lie between '00' and '0:'."""
     if not (text.str.starts_with("0") & (text.str.len_bytes() > 1)).any():
         return {}
-    return _first(text, {ZERO_LED: (text >= "00") & (text < "0:")})
+    return _find_first(text, {LEADING_ZERO: (text >= "00") & (text < "0:")})
 
 
-def _floats(text: pl.Series, mark: str) -> pl.Series:
+def _to_floats(text: pl.Series, mark: str) -> pl.Series:
     if mark == ",":
         text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
     values = text.cast(pl.Float64, strict=False)
     return values.fill_nan(None) if values.is_nan().any() else values
 
 
-def _first(text: pl.Series, masks: dict[str, pl.Series]) -> Traits:
+def _find_first(text: pl.Series, masks: dict[str, pl.Series]) -> Profile:
     """Traits that most cells may have, and for which the first is enough."""
-    rows = {trait: int(mask.arg_max() or 0) for trait, mask in masks.items() if mask.any()}
-    return {trait: Found(1, (row,), text[row]) for trait, row in rows.items()}
+    rows = {flag: int(mask.arg_max() or 0) for flag, mask in masks.items() if mask.any()}
+    return {flag: Matches(1, (row,), text[row]) for flag, row in rows.items()}
 
 
-def _vouching(text: pl.Series, mark: str) -> Traits:
+def _find_mark(text: pl.Series, mark: str) -> Profile:
     """The first cell that shows the mark. It is nearly always near the top."""
-    top = _first(text, {mark: text.head(SAMPLE).str.contains(SHOWS[mark])})
-    return top or _first(text, {mark: text.str.contains(SHOWS[mark])})
+    top = _find_first(text, {mark: text.head(SAMPLE_SIZE).str.contains(PROVES_MARK[mark])})
+    return top or _find_first(text, {mark: text.str.contains(PROVES_MARK[mark])})
 
 
 def _is_huge(values: pl.Series) -> bool:
     return bool((values >= _EXACT).any() or (values <= -_EXACT).any())
 
 
-def _long(text: pl.Series, values: pl.Series) -> Traits:
-    return _first(text, {LONG: text.str.contains(r"^[+-]?[0-9]{16}")}) if _is_huge(values) else {}
+def _find_long(text: pl.Series, values: pl.Series) -> Profile:
+    return _find_first(text, {LONG: text.str.contains(r"^[+-]?[0-9]{16}")}) if _is_huge(values) else {}
 
 
-def _spelled(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, dict[str, pl.Series]]:
+def _parse_formatted(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, dict[str, pl.Series]]:
     """The values under a point and under a comma, and the traits, of cells that need a closer look."""
     digits = text.str.replace_all(r"[^0-9]+", "")
-    shape = shapes(text)
+    shape = mask_digits(text)
     shape = shape.str.replace("9", "0", literal=True).zip_with(digits.str.starts_with("0"), shape)
-    known = {key: way for key in shape.drop_nulls().unique() if (way := spelling(key))}
+    known = {key: way for key in shape.drop_nulls().unique() if (way := detect_format(key))}
     schema = {"shape": pl.String, ".": pl.String, ",": pl.String, "sign": pl.Int8, "unit": pl.String}
     ways = pl.DataFrame(
         [
@@ -203,11 +205,11 @@ def _spelled(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, d
                 *(f"e-{way.places[m]}" if m in way.places else None for m in MARKS),
                 way.sign,
                 way.unit,
-                way.adorned,
+                way.is_decorated,
             )
             for key, way in known.items()
         ],
-        {**schema, ADORNED: pl.Boolean},
+        {**schema, DECORATED: pl.Boolean},
         orient="row",
     )
     cells = pl.DataFrame({"text": text, "digits": digits, "shape": shape, "plain": plain})
@@ -223,15 +225,15 @@ def _spelled(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, d
     masks = {
         ".": point.is_not_null() & comma.is_null(),
         ",": comma.is_not_null() & point.is_null(),
-        EITHER: point != comma,
-        PADDED: (point != comma) & pl.col("digits").str.ends_with("0"),
+        AMBIGUOUS: point != comma,
+        TRAILING_ZERO: (point != comma) & pl.col("digits").str.ends_with("0"),
         LIKELY + ".": (point != comma) & unit.is_in(_POINT_UNITS) & written.str.contains(","),
-        UNMARKED: point == comma,
-        ADORNED: pl.col(ADORNED),
+        DIGITS_ONLY: point == comma,
+        DECORATED: pl.col(DECORATED),
         UNIT: (unit != "").fill_null(False),
         **{UNIT + name: unit == name for name in sorted(set(ways["unit"]) - {""})},
     }
     read = cells.select(
         by_point=value(point.fill_null(comma)), by_comma=value(comma.fill_null(point)), **masks
     )
-    return read["by_point"], read["by_comma"], {trait: read[trait] for trait in masks}
+    return read["by_point"], read["by_comma"], {flag: read[flag] for flag in masks}

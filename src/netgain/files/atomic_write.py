@@ -19,7 +19,7 @@ def check_target(
         raise InputError(
             f"Can't tell which format to write to {given}. End its name in {', '.join(suffixes)}."
         )
-    with _explained(given):
+    with _translate_write_errors(given):
         target = Path(os.path.realpath(given))  # a link keeps pointing at the new file
         if not target.parent.is_dir():
             raise InputError(f"Can't write {given}: there is no folder {target.parent}. Create it first.")
@@ -41,22 +41,22 @@ def check_target(
 def atomic_write(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Iterator[Path]:
     """A temporary path beside the target, which takes the target's place if the block succeeds."""
     target = check_target(path, inputs)
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
-    with _explained(Path(path)):
+    temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
+    with _translate_write_errors(Path(path)):
         try:
-            draft.touch(exist_ok=False)
+            temporary.touch(exist_ok=False)
             if target.exists():
-                shutil.copymode(target, draft)
-            yield draft
-            with draft.open("rb+") as file:
+                shutil.copymode(target, temporary)
+            yield temporary
+            with temporary.open("rb+") as file:
                 os.fsync(file.fileno())  # some file systems report a full disk only now
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _translate_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -5,11 +5,20 @@ from functools import lru_cache
 
 import polars as pl
 
-from netgain.files.cell_traits import EITHER, LIKELY, Found, Parsed, coverage, found, shapes, stripped
+from netgain.files.column_profile import (
+    AMBIGUOUS,
+    LIKELY,
+    Matches,
+    ParsedColumn,
+    count_parsed,
+    find_matches,
+    mask_digits,
+    strip_whitespace,
+)
 from netgain.files.options import DAY_FIRST, MONTH_FIRST
 
 ORDERS = (DAY_FIRST, MONTH_FIRST)
-TIMED = "timed"
+HAS_TIME = "timed"
 ISO = re.compile(r"\s*[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?\s*")
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
@@ -41,7 +50,7 @@ _DATETIME = pl.Datetime("us")
 
 
 @lru_cache(maxsize=1024)
-def formats(shape: str) -> tuple[str, ...]:
+def infer_strptime_formats(shape: str) -> tuple[str, ...]:
     """The format for cells of this shape; two, day first and month first, if it has both; or none."""
     match = next((match for layout in _LAYOUTS if (match := layout.fullmatch(shape))), None)
     if not match:
@@ -54,47 +63,51 @@ def formats(shape: str) -> tuple[str, ...]:
 
 
 def is_date(cell: str) -> bool:
-    return len(cell) < 80 and bool(formats(_shape(cell)))
+    return len(cell) < 80 and bool(infer_strptime_formats(_mask_digits(cell)))
 
 
-def parse_dates(text: pl.Series) -> Parsed:
+def parse_dates(text: pl.Series) -> ParsedColumn:
     """Read a column as dates, day first and, where that differs, month first. Offsets become UTC."""
     first = text.drop_nulls()[0]
     if ISO.fullmatch(first) and is_date(first) and (text.str.len_bytes() == len(first)).all():
-        way, timed = formats(_shape(first))[0], ":" in first
-        values = _strptime(text, way) if timed else text.str.to_date(way, strict=False)
+        pattern, timed = infer_strptime_formats(_mask_digits(first))[0], ":" in first
+        values = _strptime(text, pattern) if timed else text.str.to_date(pattern, strict=False)
         if values.null_count() == text.null_count():
-            return Parsed(values, coverage(text, values) | ({TIMED: Found(1)} if timed else {}))
+            return ParsedColumn(
+                values, count_parsed(text, values) | ({HAS_TIME: Matches(1)} if timed else {})
+            )
 
-    text = stripped(text)
+    text = strip_whitespace(text)
     distinct = text.drop_nulls().unique()
     read = [pl.DataFrame(schema={"text": pl.String, DAY_FIRST: _DATETIME, MONTH_FIRST: _DATETIME})]
-    for (shape,), group in pl.DataFrame({"text": distinct, "shape": shapes(distinct)}).group_by("shape"):
+    for (shape,), group in pl.DataFrame({"text": distinct, "shape": mask_digits(distinct)}).group_by("shape"):
         if is_date(shape):
             cells = group["text"]
-            ways = [_strptime(cells, way) for way in formats(shape)]
-            read.append(pl.DataFrame({"text": cells, DAY_FIRST: ways[0], MONTH_FIRST: ways[-1]}))
+            readings = [_strptime(cells, pattern) for pattern in infer_strptime_formats(shape)]
+            read.append(pl.DataFrame({"text": cells, DAY_FIRST: readings[0], MONTH_FIRST: readings[-1]}))
     table = text.to_frame("text").join(pl.concat(read), on="text", how="left", maintain_order="left")
     by_day, by_month = table[DAY_FIRST], table[MONTH_FIRST]
     values = by_day.fill_null(by_month)
     masks = {
         DAY_FIRST: by_day.is_not_null() & by_month.is_null(),
         MONTH_FIRST: by_month.is_not_null() & by_day.is_null(),
-        EITHER: by_day != by_month,
+        AMBIGUOUS: by_day != by_month,
         LIKELY + DAY_FIRST: (by_day != by_month) & text.str.contains(r"^[0-9]+\."),
-        TIMED: values.is_not_null() & text.str.contains(":", literal=True),
+        HAS_TIME: values.is_not_null() & text.str.contains(":", literal=True),
     }
-    return Parsed(
-        values, found(text, masks) | coverage(text, values), {MONTH_FIRST: by_month.fill_null(by_day)}
+    return ParsedColumn(
+        values,
+        find_matches(text, masks) | count_parsed(text, values),
+        {MONTH_FIRST: by_month.fill_null(by_day)},
     )
 
 
-def _shape(cell: str) -> str:
+def _mask_digits(cell: str) -> str:
     return re.sub("[0-9]", "9", cell)
 
 
-def _strptime(text: pl.Series, way: str) -> pl.Series:
-    if "%d" not in way:  # a month stands for its first day
-        text, way = text + " 1", way + " %d"
-    values = text.str.to_datetime(way, time_unit="us", strict=False)
-    return values.dt.replace_time_zone(None) if "%#z" in way else values
+def _strptime(text: pl.Series, pattern: str) -> pl.Series:
+    if "%d" not in pattern:  # a month stands for its first day
+        text, pattern = text + " 1", pattern + " %d"
+    values = text.str.to_datetime(pattern, time_unit="us", strict=False)
+    return values.dt.replace_time_zone(None) if "%#z" in pattern else values

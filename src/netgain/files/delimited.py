@@ -12,10 +12,15 @@ from pathlib import Path
 import polars as pl
 
 from netgain.errors import Check, InputError
-from netgain.files.amounts import SHOWS
+from netgain.files.amounts import PROVES_MARK
 from netgain.files.blocks import LONGEST_ROW, blocks, count, encoding_of, is_packed, is_utf8, open_bytes
-from netgain.files.cell_traits import Found, Traits, combined
-from netgain.files.layout import TOP, distinct, find_header, trimmed
+from netgain.files.column_profile import Matches, Profile, merge_profiles
+from netgain.files.header_footer import (
+    HEADER_SEARCH_ROWS,
+    deduplicate_names,
+    drop_empty_rows_and_footer,
+    find_header,
+)
 from netgain.files.options import Reading, Source, Table
 
 _SEPARATORS = "\t;,|"  # where a header has several, the earlier is the likelier
@@ -39,22 +44,28 @@ class _File:
 def open_delimited(path: Path, reading: Reading) -> Source:
     encoding, guessed = encoding_of(path, reading)
     with io.TextIOWrapper(open_bytes(path), encoding, newline="") as text:
-        lines = list(islice(iter(lambda: text.readline(LONGEST_ROW), ""), 10 * TOP))
+        lines = list(islice(iter(lambda: text.readline(LONGEST_ROW), ""), 10 * HEADER_SEARCH_ROWS))
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
-    separator = reading.separator or _separator(lines[:TOP], "\t" if ".tsv" in path.name.lower() else ",")
+    separator = reading.separator or _separator(
+        lines[:HEADER_SEARCH_ROWS], "\t" if ".tsv" in path.name.lower() else ","
+    )
     reader = _rows(lines, separator)
-    top = [(row, reader.line_num) for row in islice(reader, TOP)]
+    top = [(row, reader.line_num) for row in islice(reader, HEADER_SEARCH_ROWS)]
     rows = [row for row, _ in top]
     at, notes = find_header(rows)
     header, skip = [name.strip() for name in rows[at]], top[at][1]
     newline = "\r" if lines[skip - 1].endswith("\r") else "\n"
-    table = _File(path, encoding, separator, newline, skip, distinct(header), max(map(len, rows[at:])))
+    table = _File(
+        path, encoding, separator, newline, skip, deduplicate_names(header), max(map(len, rows[at:]))
+    )
 
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
         frame = None
         if not bounded and reading.decimal != "," and 2 * len(columns) > len(header):
             frame = _read_clean(table, _plain_decimals(table.names, rows[at + 1 :]))
-        return trimmed(_read_blocks(table) if frame is None else [Table(frame)], columns, guessed + notes)
+        return drop_empty_rows_and_footer(
+            _read_blocks(table) if frame is None else [Table(frame)], columns, guessed + notes
+        )
 
     decimal = "," if separator == ";" else None
     return Source(
@@ -80,7 +91,8 @@ def _plain_decimals(names: list[str], rows: list[list[str]]) -> set[str]:
     return {
         name
         for name, cells in columns
-        if all(map(_PLAIN.fullmatch, cells)) and any(re.match(SHOWS["."], c) and float(c) % 1 for c in cells)
+        if all(map(_PLAIN.fullmatch, cells))
+        and any(re.match(PROVES_MARK["."], c) and float(c) % 1 for c in cells)
     }
 
 
@@ -98,13 +110,13 @@ def _read_clean(file: _File, floats: set[str]) -> pl.DataFrame | None:
 
 
 def _read_blocks(file: _File) -> Iterator[Table]:
-    short: Traits = {}
+    short: Profile = {}
     done = 0
     for block in file.blocks():
         if (frame := _split(block, file)) is None:
             raise _malformed(block, file, done)
         if _may_be_short(frame, [block], file.separator):
-            short = combined(short, _short_rows(block, file), done)
+            short = merge_profiles(short, _short_rows(block, file), done)
         done += frame.height
         yield Table(frame)
     notes = tuple(
@@ -122,7 +134,7 @@ def _split(
     All columns are parsed, wanted or not, since only then does Polars object to a surplus cell.
     """
     named = len(file.names)
-    names = distinct(file.names + [""] * (file.width - named))
+    names = deduplicate_names(file.names + [""] * (file.width - named))
     try:
         frame = pl.read_csv(
             rows,
@@ -170,12 +182,12 @@ def _may_be_short(frame: pl.DataFrame, source: Iterable[bytes], separator: str) 
     return surplus != sum(cells.str.count_matches(separator, literal=True).sum() for cells in texts)
 
 
-def _short_rows(block: bytes, file: _File) -> Traits:
+def _short_rows(block: bytes, file: _File) -> Profile:
     rows = enumerate(_rows(list(io.StringIO(block.decode(), newline="")), file.separator))
     short = {row: cells for row, cells in rows if len(cells) < len(file.names) and "".join(cells).strip()}
     if not short:
         return {}
-    return {"short": Found(len(short), tuple(short)[:6], file.separator.join(short[min(short)]))}
+    return {"short": Matches(len(short), tuple(short)[:6], file.separator.join(short[min(short)]))}
 
 
 def _rows(lines: list[str], separator: str, spaced: bool = True) -> _csv.Reader:

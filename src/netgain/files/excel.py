@@ -10,30 +10,40 @@ from typing import Any
 import polars as pl
 
 from netgain.errors import Check, InputError, find, listing, suggest
-from netgain.files.layout import TOP, distinct, find_header, trimmed
+from netgain.files.header_footer import (
+    HEADER_SEARCH_ROWS,
+    deduplicate_names,
+    drop_empty_rows_and_footer,
+    find_header,
+)
 from netgain.files.options import Reading, Source, Table
-from netgain.files.values import as_text, series_of
+from netgain.files.to_polars import series_from_values, to_text
 
-MOST_UNPACKED = 1 << 30  # bytes; about a million rows of 25 columns
-MOST_CELLS = 100_000_000  # in the rectangle around a sheet's values, all of which is held in memory
+MAX_UNPACKED_BYTES = 1 << 30  # bytes; about a million rows of 25 columns
+MAX_CELLS = 100_000_000  # in the rectangle around a sheet's values, all of which is held in memory
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)([0-9]+)"')
 _FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
 def open_workbook(path: Path, reading: Reading) -> Source:
-    rows, notes = _sheet(path, reading.sheet)
-    top = [[as_text(cell) or "" for cell in row] for row in rows[:TOP]]
+    rows, notes = _read_sheet(path, reading.sheet)
+    top = [[to_text(cell) or "" for cell in row] for row in rows[:HEADER_SEARCH_ROWS]]
     at, skipped = find_header(top)
     header = [name.strip() for name in top[at]]
-    names = distinct(header)
+    names = deduplicate_names(header)
     columns = zip_longest(names, zip(*rows[at + 1 :], strict=True), fillvalue=())
-    frame = pl.DataFrame([_whole_if_exact(series_of(str(name), cells)) for name, cells in columns])
+    frame = pl.DataFrame(
+        [_cast_whole_numbers(series_from_values(str(name), cells)) for name, cells in columns]
+    )
     return Source(
-        header, names, lambda wanted, _: trimmed([Table(frame)], wanted, notes + skipped), typed=False
+        header,
+        names,
+        lambda wanted, _: drop_empty_rows_and_footer([Table(frame)], wanted, notes + skipped),
+        typed=False,
     )
 
 
-def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Check, ...]]:
+def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Check, ...]]:
     """The cells of the sheet that was asked for, or else of the visible sheet that has the most."""
     from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -66,18 +76,18 @@ def _sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Check
 
 def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > MOST_UNPACKED:
+        if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
             raise InputError(
                 f"{path} unpacks to {size >> 20:,} MB, and the limit for a workbook is "
-                f"{MOST_UNPACKED >> 20:,} MB. Save the sheet as CSV."
+                f"{MAX_UNPACKED_BYTES >> 20:,} MB. Save the sheet as CSV."
             )
         for member in archive.infolist():
             content = archive.read(member)  # fails unless the member is as small as it claims
             extent = _EXTENT.search(content, 0, 4096)
             # The stated extent also takes in cells that only have a format, so a large one proves nothing.
-            if (not extent or _area([extent]) > MOST_CELLS) and _area(_FILLED.finditer(content)) > MOST_CELLS:
+            if (not extent or _area([extent]) > MAX_CELLS) and _area(_FILLED.finditer(content)) > MAX_CELLS:
                 raise InputError(
-                    f"A sheet of {path} spans over {MOST_CELLS:,} cells, which is the limit. "
+                    f"A sheet of {path} spans over {MAX_CELLS:,} cells, which is the limit. "
                     "Delete any stray cells far from the table, or save the sheet as CSV."
                 )
 
@@ -91,7 +101,7 @@ def _area(cells: Iterable[re.Match[bytes]]) -> int:
     return height * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
 
 
-def _whole_if_exact(cells: pl.Series) -> pl.Series:
+def _cast_whole_numbers(cells: pl.Series) -> pl.Series:
     """A sheet stores every number as a float."""
     if cells.dtype == pl.Float64 and ((cells == cells.floor()) & (cells.abs() < 2**53)).all():
         return cells.cast(pl.Int64)

@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from netgain.errors import InputError
-from netgain.files.layout import distinct
+from netgain.files.header_footer import deduplicate_names
 from netgain.files.options import Source, Table
-from netgain.files.values import column_of, frame_of, is_column
+from netgain.files.to_polars import frame_from_rows, is_array_like, series_from_array
 
 BATCH_CELLS = 4_000_000
 
@@ -18,9 +18,9 @@ BATCH_CELLS = 4_000_000
 def open_frame(data: Any) -> Source:
     if isinstance(data, pl.DataFrame):
         header = data.columns
-        frame = data.rename({"": distinct(header)[header.index("")]}) if "" in header else data
-        return _in_memory(
-            header, lambda columns: frame if columns == header else _chosen(frame, columns), "polars"
+        frame = data.rename({"": deduplicate_names(header)[header.index("")]}) if "" in header else data
+        return _open_in_memory(
+            header, lambda columns: frame if columns == header else _select(frame, columns), "polars"
         )
     if isinstance(data, pl.LazyFrame):
         return open_lazy(data)
@@ -30,7 +30,7 @@ def open_frame(data: Any) -> Source:
         if isinstance(data, pandas.Series):
             data = data.to_dict()
     if isinstance(data, Mapping):
-        if data and all(is_column(value) for value in data.values()):
+        if data and all(is_array_like(value) for value in data.values()):
             return _open_columns(data)
         data = [data]
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
@@ -58,7 +58,7 @@ def open_lazy(query: pl.LazyFrame) -> Source:
     return Source(names, names, parts)
 
 
-def _chosen(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+def _select(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     """Without starting a query, which takes longer than a small job does."""
     return pl.DataFrame([frame.get_column(name) for name in columns])
 
@@ -67,7 +67,7 @@ def _batch_rows(names: Sequence[str]) -> int:
     return max(1000, BATCH_CELLS // max(len(names), 16))
 
 
-def _in_memory(
+def _open_in_memory(
     header: list[str],
     take: Callable[[list[str]], pl.DataFrame],
     library: str = "",
@@ -77,34 +77,36 @@ def _in_memory(
         frame = take(columns)
         return map(Table, frame.iter_slices(_batch_rows(header)) if bounded and frame.height > 1 else [frame])
 
-    return Source(header, distinct(header), parts, index=index, library=library)
+    return Source(header, deduplicate_names(header), parts, index=index, library=library)
 
 
 def _open_rows(rows: Sequence[Mapping[Any, Any]]) -> Source:
     written = list(dict.fromkeys(key for row in rows for key in row))
     header = list(map(str, written))
-    keys = dict(zip(distinct(header), written, strict=True))
+    keys = dict(zip(deduplicate_names(header), written, strict=True))
 
     def take(columns: list[str]) -> pl.DataFrame:
-        return frame_of(columns, [[row.get(keys[name]) for name in columns] for row in rows])
+        return frame_from_rows(columns, [[row.get(keys[name]) for name in columns] for row in rows])
 
-    return _in_memory(header, take)
+    return _open_in_memory(header, take)
 
 
 def _open_columns(data: Mapping[Any, Any]) -> Source:
     header = list(map(str, data))
-    columns = dict(zip(distinct(header), data.values(), strict=True))
+    columns = dict(zip(deduplicate_names(header), data.values(), strict=True))
     if len(lengths := {len(values): name for name, values in columns.items()}) > 1:
         sizes = ", ".join(f"{name!r} has {length:,}" for length, name in lengths.items())
         raise InputError(f"The columns must have the same number of values, but {sizes}.")
-    return _in_memory(header, lambda names: pl.DataFrame([column_of(n, columns[n]) for n in names]))
+    return _open_in_memory(
+        header, lambda names: pl.DataFrame([series_from_array(n, columns[n]) for n in names])
+    )
 
 
 def _open_pandas(data: Any) -> Source:
     labels = list(data.columns)
     times = Counter(header := list(map(str, labels)))
     levels = {str(name): name for name in data.index.names if name is not None and str(name) not in header}
-    places = {name: place for place, name in enumerate(distinct(header))}
+    places = {name: place for place, name in enumerate(deduplicate_names(header))}
 
     def column(name: str) -> Any:
         if name in levels:
@@ -116,7 +118,7 @@ def _open_pandas(data: Any) -> Source:
     def take(columns: list[str]) -> pl.DataFrame:
         if len(data) == 1 and levels.keys().isdisjoint(columns):
             row = data.to_numpy(dtype=object)[0]
-            return frame_of(columns, [[row[places[name]] for name in columns]])
-        return pl.DataFrame([column_of(name, column(name)) for name in columns])
+            return frame_from_rows(columns, [[row[places[name]] for name in columns]])
+        return pl.DataFrame([series_from_array(name, column(name)) for name in columns])
 
-    return _in_memory([*header, *levels], take, "pandas", frozenset(levels))
+    return _open_in_memory([*header, *levels], take, "pandas", frozenset(levels))

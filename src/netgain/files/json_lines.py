@@ -9,7 +9,7 @@ import polars as pl
 
 from netgain.errors import InputError
 from netgain.files.blocks import blocks, count, encoding_of
-from netgain.files.layout import distinct
+from netgain.files.header_footer import deduplicate_names
 from netgain.files.options import Reading, Source, Table
 
 _TEXT_OR_NAN = re.compile(rb'("(?:[^"\\\n]++|\\.)*+")|NaN')
@@ -36,7 +36,7 @@ def open_json_lines(path: Path, reading: Reading) -> Source:
     if not any(frame.width for frame in empties):
         raise InputError(f"{path} is empty. It needs one JSON object on each line.")
     schema = pl.concat(empties, how="diagonal_relaxed").schema
-    names = distinct(schema.names())
+    names = deduplicate_names(schema.names())
 
     def parts(columns: list[str], _: bool) -> Iterator[Table]:
         return (

@@ -12,76 +12,74 @@ from typing import Any, TypeVar
 import polars as pl
 
 from netgain.errors import Check, InputError
-from netgain.files.cell_traits import SAMPLE, Traits, combined, stripped
-from netgain.files.column_names import Wanted, wanted_in
-from netgain.files.dtypes import simplified
+from netgain.files.column_profile import SAMPLE_SIZE, Profile, merge_profiles, strip_whitespace
+from netgain.files.column_selection import Column, select_columns
+from netgain.files.dtypes import normalize_dtype
 from netgain.files.options import Dialect, Needs, Reading, Source, Table
 from netgain.files.sources import open_source
 from netgain.files.type_inference import (
-    Form,
-    Kind,
+    ColumnFormat,
     Role,
-    choose,
-    conventions_shown,
+    ValueType,
     convert,
+    detect_conventions,
+    guess_types,
     holds_amounts,
-    likely_kinds,
+    infer_format,
     parse,
 )
 
-__all__ = ["Needs", "Reading", "Table", "column_names", "read_batches", "read_table"]
+__all__ = ["Needs", "Reading", "Table", "read_batches", "read_table"]
 
-_ANYTHING, _UNSAID = Needs(), Reading()
+_ALL_COLUMNS, _DEFAULTS = Needs(), Reading()
 _Result = TypeVar("_Result")
 
 
-def column_names(source: Any, reading: Reading = _UNSAID) -> list[str]:
-    return open_source(source, reading).names
-
-
-def read_table(source: Any, needs: Needs = _ANYTHING, reading: Reading = _UNSAID) -> Table:
+def read_table(source: Any, needs: Needs = _ALL_COLUMNS, reading: Reading = _DEFAULTS) -> Table:
     opened = open_source(source, reading)
-    wanted, unnamed = wanted_in(opened, needs)
+    wanted, unnamed = select_columns(opened, needs)
     parts = list(opened.parts(_columns(opened, wanted), False))
     raw = parts[0].frame if len(parts) == 1 else pl.concat([part.frame for part in parts])
-    elsewhere = _elsewhere(opened)
+    table_conventions = _detect_table_conventions(opened)
 
-    def read(want: Wanted, text: pl.Series, role: Role) -> tuple[pl.Series, Form]:
-        parsed = {kind: parse(text, kind, role, reading) for kind in likely_kinds(text, role)}
-        form = choose(want.name, role, {kind: p.traits for kind, p in parsed.items()}, reading, elsewhere)
+    def read(want: Column, text: pl.Series, role: Role) -> tuple[pl.Series, ColumnFormat]:
+        parsed = {kind: parse(text, kind, role, reading) for kind in guess_types(text, role)}
+        form = infer_format(
+            want.name, role, {kind: p.profile for kind, p in parsed.items()}, reading, table_conventions
+        )
         return convert(text, form, parsed[form.kind] if form.kind else None), form
 
-    table = _typed(raw, opened, wanted, read)
+    table = _convert_columns(raw, opened, wanted, read)
     return Table(table.frame, parts[-1].notes + unnamed + table.notes)
 
 
 def read_batches(
-    source: Any, needs: Needs = _ANYTHING, reading: Reading = _UNSAID
+    source: Any, needs: Needs = _ALL_COLUMNS, reading: Reading = _DEFAULTS
 ) -> Iterator[tuple[pl.DataFrame, Table]]:
     """Each batch as it was, and typed. There is at least one, and the first has the whole file's notes."""
     opened = open_source(source, reading)
-    wanted, unnamed = wanted_in(opened, needs)
-    forms, notes = _survey(opened, wanted, reading)
+    wanted, unnamed = select_columns(opened, needs)
+    forms, notes = _infer_formats(opened, wanted, reading)
 
-    def read(want: Wanted, text: pl.Series, role: Role) -> tuple[pl.Series, Form]:
+    def read(want: Column, text: pl.Series, role: Role) -> tuple[pl.Series, ColumnFormat]:
         form = forms[want]
         return convert(text, form, parse(text, form.kind, role, reading) if form.kind else None), form
 
     for number, part in enumerate(opened.parts(opened.names, True)):
-        table = _typed(part.frame, opened, wanted, read)
+        table = _convert_columns(part.frame, opened, wanted, read)
         yield part.frame, Table(table.frame, () if number else notes + unnamed + table.notes)
 
 
-def dialect_of(source: Source, reading: Reading) -> Dialect:
+def detect_dialect(source: Source, reading: Reading) -> Dialect:
     """Cells are passed on as they were written, so numbers that are added beside them must be written alike."""
-    marks = _elsewhere(source)() & {".", ","}
+    marks = _detect_table_conventions(source)() & {".", ","}
     decimal = reading.decimal or (min(marks) if len(marks) == 1 else source.decimal) or "."
     return Dialect(
         (source.separator or ",").replace("\t", ","), decimal, source.encoding, bool(source.separator)
     )
 
 
-def _columns(source: Source, wanted: list[Wanted]) -> list[str]:
+def _columns(source: Source, wanted: list[Column]) -> list[str]:
     """The columns to load. If none is wanted, one still gives the number of rows."""
     return list(dict.fromkeys([want.column for want in wanted])) or source.names[:1]
 
@@ -95,17 +93,17 @@ def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
     return None if role is Role.LABEL else role
 
 
-def _typed(
+def _convert_columns(
     raw: pl.DataFrame,
     source: Source,
-    wanted: list[Wanted],
-    read: Callable[[Wanted, pl.Series, Role], tuple[pl.Series, Form]],
+    wanted: list[Column],
+    read: Callable[[Column, pl.Series, Role], tuple[pl.Series, ColumnFormat]],
 ) -> Table:
     before = raw.get_columns()
     columns = dict(zip(raw.columns, before, strict=True))
 
-    def one(want: Wanted) -> tuple[pl.Series | None, tuple[Check, ...]]:
-        cells = simplified(columns[want.column], want.role)
+    def one(want: Column) -> tuple[pl.Series | None, tuple[Check, ...]]:
+        cells = normalize_dtype(columns[want.column], want.role)
         if cells is None:
             message = f"Column {want.name!r} holds lists, records or binary data"
             if want.role is not Role.FEATURE:
@@ -116,9 +114,9 @@ def _typed(
         if role := _role_of_text(columns[want.column], source, want.role):
             cells, form = read(want, cells, role)
             return cells, form.notes
-        return stripped(cells), ()
+        return strip_whitespace(cells), ()
 
-    results = _each(one, wanted, raw.height if pl.String in raw.dtypes else 0)
+    results = _map_columns(one, wanted, raw.height if pl.String in raw.dtypes else 0)
     notes = tuple(note for _, notes in results for note in notes)
     kept = {want.name: cells for want, (cells, _) in zip(wanted, results, strict=True) if cells is not None}
     if list(kept) == list(columns) and list(map(id, kept.values())) == list(map(id, before)):
@@ -127,17 +125,17 @@ def _typed(
     return Table(pl.DataFrame(renamed or None, height=raw.height), notes)
 
 
-def _survey(
-    source: Source, wanted: list[Wanted], reading: Reading
-) -> tuple[dict[Wanted, Form], tuple[Check, ...]]:
+def _infer_formats(
+    source: Source, wanted: list[Column], reading: Reading
+) -> tuple[dict[Column, ColumnFormat], tuple[Check, ...]]:
     """The reading of each column of text, from a pass over all of it, and the source's own notes."""
-    roles: dict[Wanted, Role] = {}
-    tried: dict[Wanted, dict[Kind, Traits]] = {}
+    roles: dict[Column, Role] = {}
+    tried: dict[Column, dict[ValueType, Profile]] = {}
     offset, notes = 0, tuple[Check, ...]()
     for number, part in enumerate(source.parts(_columns(source, wanted), True)):
         for want in list(roles) if number else wanted:
             cells = part.frame[want.column]
-            text = simplified(cells, want.role)
+            text = normalize_dtype(cells, want.role)
             if (
                 text is None
                 or text.dtype != pl.String
@@ -145,32 +143,33 @@ def _survey(
             ):
                 continue
             if not number:
-                roles[want], tried[want] = role, {kind: {} for kind in likely_kinds(text, role)}
-            for kind, traits in tried[want].items():
-                tried[want][kind] = combined(traits, parse(text, kind, role, reading).traits, offset)
+                roles[want], tried[want] = role, {kind: {} for kind in guess_types(text, role)}
+            for kind, profile in tried[want].items():
+                tried[want][kind] = merge_profiles(profile, parse(text, kind, role, reading).profile, offset)
         offset, notes = offset + part.frame.height, part.notes
         if source.typed and not any(tried.values()):
             break
-    elsewhere = _elsewhere(source)
+    table_conventions = _detect_table_conventions(source)
     return {
-        want: choose(want.name, role, tried[want], reading, elsewhere) for want, role in roles.items()
+        want: infer_format(want.name, role, tried[want], reading, table_conventions)
+        for want, role in roles.items()
     }, notes
 
 
-def _elsewhere(source: Source) -> Callable[[], set[str]]:
+def _detect_table_conventions(source: Source) -> Callable[[], set[str]]:
     """The conventions that a file's first rows show. They are looked up only if a column is ambiguous."""
 
     @cache
     def shown() -> set[str]:
         if source.typed:
             return set()
-        ways = conventions_shown(next(source.parts(source.names, True)).frame.head(SAMPLE))
+        ways = detect_conventions(next(source.parts(source.names, True)).frame.head(SAMPLE_SIZE))
         return ways | {source.decimal} if source.decimal and "." in ways else ways
 
     return shown
 
 
-def _each(work: Callable[[Wanted], _Result], wanted: Iterable[Wanted], texts: int) -> list[_Result]:
+def _map_columns(work: Callable[[Column], _Result], wanted: Iterable[Column], texts: int) -> list[_Result]:
     """Polars works on one column with one thread, so long columns of text are taken side by side."""
     if texts < 100_000:
         return list(map(work, wanted))

@@ -40,11 +40,11 @@ def open_source(data: Any, reading: Reading) -> Source:
     if not isinstance(data, str | os.PathLike):
         return open_frame(data)
     path = Path(data).expanduser()
-    with explained(path):
+    with translate_read_errors(path):
         source = _open_path(path, reading)
 
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
-        with explained(path):
+        with translate_read_errors(path):
             yield from source.parts(columns, bounded)
 
     return replace(source, parts=parts)
@@ -62,7 +62,7 @@ def _open_path(path: Path, reading: Reading) -> Source:
         return open_workbook(path, reading)
     if reading.sheet is not None:
         raise InputError(f"--sheet is for xlsx workbooks, and {path} is not one. Drop the option.")
-    if (query := scanned(path)) is not None:
+    if (query := scan_parquet_path(path)) is not None:
         return open_lazy(query)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return open_json_lines(path, reading)
@@ -71,7 +71,7 @@ def _open_path(path: Path, reading: Reading) -> Source:
     return open_delimited(path, reading)
 
 
-def scanned(path: Path) -> pl.LazyFrame | None:
+def scan_parquet_path(path: Path) -> pl.LazyFrame | None:
     """A Parquet file or a folder of them, as a query."""
     if path.is_dir():
         files = [file for file in sorted(path.rglob("*.parquet")) if _is_data(file, path)]
@@ -88,7 +88,7 @@ def _is_data(file: Path, folder: Path) -> bool:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def translate_read_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:

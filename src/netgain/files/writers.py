@@ -14,7 +14,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from netgain.errors import InputError
-from netgain.files.amounts import sure_amount
+from netgain.files.amounts import parse_unambiguous
 from netgain.files.atomic_write import atomic_write, check_target
 from netgain.files.options import Dialect
 
@@ -58,10 +58,10 @@ def _write_text(batches: Iterable[pl.DataFrame], file: IO[bytes], suffix: str, d
     encoder = codecs.getincrementalencoder(dialect.encoding)()
     for number, batch in enumerate(batches):
         if separator is None:
-            file.write(_flat(batch, keep_nested=True).write_ndjson().encode())
+            file.write(_stringify_unsupported(batch, keep_nested=True).write_ndjson().encode())
             continue
         header = [] if number else [pl.DataFrame([batch.columns], orient="row")]
-        for frame in (*header, _flat(batch)):
+        for frame in (*header, _stringify_unsupported(batch)):
             cells = pl.col(pl.String)
             # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
             risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
@@ -84,7 +84,9 @@ def _write_parquet(batches: Iterator[pl.DataFrame], draft: Path) -> None:
         try:
             for number, batch in enumerate(batches):
                 parts.append(Path(folder, f"{number}.parquet"))
-                _flat(batch, keep_nested=True, keep_binary=True).write_parquet(parts[-1], compression="lz4")
+                _stringify_unsupported(batch, keep_nested=True, keep_binary=True).write_parquet(
+                    parts[-1], compression="lz4"
+                )
             pl.scan_parquet(parts, glob=False).sink_parquet(draft)
         except pl.exceptions.ComputeError as error:
             if "os error" not in str(error):
@@ -129,7 +131,7 @@ def fill_sheet(book: Any, sheet: Any, batches: Iterable[pl.DataFrame], *, is_all
         )
 
     def write_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> Any:
-        if is_all_text and row and (amount := sure_amount(text)):
+        if is_all_text and row and (amount := parse_unambiguous(text)):
             return sheet.write_number(row, column, amount[0], style_of(amount[1]))
         return sheet.write_string(row, column, text)
 
@@ -137,7 +139,7 @@ def fill_sheet(book: Any, sheet: Any, batches: Iterable[pl.DataFrame], *, is_all
     sheet.add_write_handler(int, _write_integer)
     row = 0
     for batch in batches:
-        _check_fits(batch := _flat(batch), max(row, 1))
+        _check_fits(batch := _stringify_unsupported(batch), max(row, 1))
         for cells in chain([] if row else [batch.columns], batch.iter_rows()):
             sheet.write_row(row, 0, cells)
             row += 1
@@ -161,7 +163,9 @@ def _check_fits(batch: pl.DataFrame, written: int) -> None:
             )
 
 
-def _flat(batch: pl.DataFrame, keep_nested: bool = False, keep_binary: bool = False) -> pl.DataFrame:
+def _stringify_unsupported(
+    batch: pl.DataFrame, keep_nested: bool = False, keep_binary: bool = False
+) -> pl.DataFrame:
     """The batch with text in place of the types that a format has no cell for."""
 
     def flat(cells: pl.Series) -> pl.Series:

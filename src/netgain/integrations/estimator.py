@@ -23,7 +23,7 @@ from netgain.decide.scores import Scores
 from netgain.deploy.deciding import columns_to_decide, scored
 from netgain.errors import InputError, find
 from netgain.files.readers import read_table
-from netgain.files.values import series_of
+from netgain.files.to_polars import series_from_values
 from netgain.integrations.row_lookup import as_frame, is_frame, with_outcome
 from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.classification.objectives import stake_weights
@@ -109,7 +109,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities behind the expected gain, with a column for each of `classes_`."""
         scores = self._read(X)[1]
-        classes = series_of("y", self._outcomes(self.classes_).tolist())
+        classes = series_from_values("y", self._outcomes(self.classes_).tolist())
         return self.policy_.calibrator.forecast(scores)[:, encode(classes, self.case_.outcome_choices)]
 
     def score(self, X: Any, y: Any) -> float:

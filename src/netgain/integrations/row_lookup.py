@@ -11,7 +11,7 @@ from netgain.case.case import Case
 from netgain.case.labels import mapped
 from netgain.errors import InputError, find, in_rows, listing, suggest
 from netgain.files.frames import open_frame
-from netgain.files.values import series_of
+from netgain.files.to_polars import series_from_values
 
 PROBED_ROWS = 50  # of an array, to tell which of the table's columns each of its own is
 
@@ -37,7 +37,9 @@ def with_outcome(table: pl.DataFrame, y: Any, name: str) -> pl.DataFrame:
     values = np.asarray(y).ravel()
     if table.width and len(values) != table.height:
         raise InputError(f"X has {table.height:,} rows and y has {len(values):,}. Give one outcome a row.")
-    outcome = pl.Series(name, values) if values.dtype.kind in "biuf" else series_of(name, values.tolist())
+    outcome = (
+        pl.Series(name, values) if values.dtype.kind in "biuf" else series_from_values(name, values.tolist())
+    )
     return pl.DataFrame([*(column for column in table if column.name != name), outcome])
 
 

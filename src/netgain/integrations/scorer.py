@@ -21,7 +21,7 @@ from netgain.decide.rules import AsForecast, Cutoff
 from netgain.decide.scores import Scores
 from netgain.errors import InputError, find, listing, plain
 from netgain.files.readers import read_table
-from netgain.files.values import series_of
+from netgain.files.to_polars import series_from_values
 from netgain.integrations.estimator import MoneyClassifier
 from netgain.integrations.row_lookup import as_frame, looked_up, named, with_outcome
 from netgain.learn.classification.objectives import as_logits, regrets, smoothed_regret
@@ -167,7 +167,7 @@ class Scorer:
             raise InputError(
                 f"The case needs a fitted classifier, and {type(estimator).__name__} is not one."
             )
-        codes = self._outcomes(series_of("classes_", list(estimator.classes_)))
+        codes = self._outcomes(series_from_values("classes_", list(estimator.classes_)))
         return predict_class_scores(estimator, x, codes.tolist(), len(self.case.outcome_names))
 
 

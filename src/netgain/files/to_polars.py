@@ -14,10 +14,10 @@ _SCALARS = {bool, int, float, str, date, type(None)}
 _NEEDS_A_MARK = re.compile(r"[0-9],[0-9]|[0-9]\.[0-9]{3}(?![0-9])")
 
 
-def series_of(name: str, values: Sequence[Any]) -> pl.Series:
+def series_from_values(name: str, values: Sequence[Any]) -> pl.Series:
     """A column of Python values. One that mixes types becomes text, to be read like a file's."""
     if not set(map(type, values)) <= _SCALARS:
-        values = [_scalar(value) for value in values]
+        values = [_to_python(value) for value in values]
     types = set(map(type, values)) - {type(None)}
     if float in types and len(types) > 1:  # NaN stands for a blank among values of any type
         values = [None if isinstance(value, float) and value != value else value for value in values]
@@ -31,7 +31,7 @@ def series_of(name: str, values: Sequence[Any]) -> pl.Series:
         return pl.Series(name, values, dtype=pl.Float64)
     if len(types) <= 1 and largest < 2**63:
         return pl.Series(name, values)
-    texts = [as_text(value) for value in values]
+    texts = [to_text(value) for value in values]
     if float in types and any(text and _NEEDS_A_MARK.search(text) for text in texts):
         # An exponent keeps a true number out of the question of what the text cells' marks mean.
         texts = [
@@ -41,13 +41,13 @@ def series_of(name: str, values: Sequence[Any]) -> pl.Series:
     return pl.Series(name, texts, dtype=pl.String)
 
 
-def as_text(value: Any) -> str | None:
+def to_text(value: Any) -> str | None:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return None if value is None else str(value)
 
 
-def _scalar(value: Any) -> Any:
+def _to_python(value: Any) -> Any:
     """A NumPy, pandas or decimal value as the plain Python value that it stands for."""
     if type(value) in _SCALARS:
         return value
@@ -64,22 +64,24 @@ def _scalar(value: Any) -> Any:
         return value.total_seconds()
     if isinstance(value, Decimal):
         return int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
-    return value if isinstance(value, time | bytes | Mapping) or is_column(value) else str(value)
+    return value if isinstance(value, time | bytes | Mapping) or is_array_like(value) else str(value)
 
 
-def is_column(value: Any) -> bool:
+def is_array_like(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
 
 
-def frame_of(names: list[str], rows: list[list[Any]]) -> pl.DataFrame:
+def frame_from_rows(names: list[str], rows: list[list[Any]]) -> pl.DataFrame:
     if len(rows) == 1:
-        row = [_scalar(value) for value in rows[0]]
+        row = [_to_python(value) for value in rows[0]]
         if set(map(type, row)) <= _SCALARS | {datetime}:
             return pl.from_dicts([dict(zip(names, row, strict=True))])  # one call, not one for each column
-    return pl.DataFrame([series_of(*column) for column in zip(names, zip(*rows, strict=True), strict=True)])
+    return pl.DataFrame(
+        [series_from_values(*column) for column in zip(names, zip(*rows, strict=True), strict=True)]
+    )
 
 
-def column_of(name: str, values: Any) -> pl.Series:
+def series_from_array(name: str, values: Any) -> pl.Series:
     """A list, an array or a pandas column, converted without pyarrow unless that already holds it."""
     if isinstance(values, pl.Series):
         return values.alias(name)
@@ -91,10 +93,10 @@ def column_of(name: str, values: Any) -> pl.Series:
         return pl.Series(name, values.array.__arrow_array__())
     if hasattr(dtype, "categories"):
         codes = pl.Series(values.array.codes).cast(pl.UInt32, strict=False)  # a blank has the code -1
-        return column_of(name, values.array.categories).gather(codes)
+        return series_from_array(name, values.array.categories).gather(codes)
     if getattr(dtype, "tz", None):
-        return column_of(name, np.asarray(values.array.tz_convert(None)))
+        return series_from_array(name, np.asarray(values.array.tz_convert(None)))
     if inner := getattr(dtype, "numpy_dtype", None):
         filled = pl.Series(name, values.to_numpy(inner, na_value=inner.type(0)))
         return filled.set(pl.Series(np.asarray(values.isna())), None)
-    return series_of(name, values.tolist() if hasattr(values, "tolist") else list(values))
+    return series_from_values(name, values.tolist() if hasattr(values, "tolist") else list(values))

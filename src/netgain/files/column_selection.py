@@ -7,28 +7,28 @@ from netgain.files.options import Needs, Source
 from netgain.files.type_inference import Role
 
 
-class Wanted(NamedTuple):
+class Column(NamedTuple):
     name: str  # as the caller spells it
     column: str  # as the source spells it
     role: Role
 
 
-def wanted_in(source: Source, needs: Needs) -> tuple[list[Wanted], tuple[Check, ...]]:
+def select_columns(source: Source, needs: Needs) -> tuple[list[Column], tuple[Check, ...]]:
     """The columns to return, in the source's order, and a note on any left out for want of a name."""
     written = dict(zip(source.names, source.header, strict=True))
     roles: dict[str, Role | None] = dict.fromkeys(needs.present)
     for names, role in (
         (needs.labels, Role.LABEL),
-        (needs.lenient_timestamps, Role.LENIENT_MOMENT),
+        (needs.lenient_timestamps, Role.LENIENT_TIMESTAMP),
         (needs.lenient_numbers, Role.LENIENT_NUMBER),
-        (needs.timestamps, Role.MOMENT),
+        (needs.timestamps, Role.TIMESTAMP),
         (needs.numbers, Role.NUMBER),
     ):
         roles.update(dict.fromkeys(names, role))
-    named: dict[str, list[Wanted]] = {}
+    named: dict[str, list[Column]] = {}
     for name, purpose in sorted(roles.items()):
-        column = matched(name, source, is_read=purpose is not None)
-        named.setdefault(column, []).extend([Wanted(name, column, purpose)] if purpose else [])
+        column = resolve_column(name, source, is_read=purpose is not None)
+        named.setdefault(column, []).extend([Column(name, column, purpose)] if purpose else [])
     wanted, unnamed = [], []
     for column, header in written.items():
         if column in named:
@@ -36,7 +36,7 @@ def wanted_in(source: Source, needs: Needs) -> tuple[list[Wanted], tuple[Check, 
         elif needs.others and not header:
             unnamed.append(column)
         elif needs.others and column not in source.index:
-            wanted.append(Wanted(column, column, Role.FEATURE))
+            wanted.append(Column(column, column, Role.FEATURE))
     levels = sorted(source.index - named.keys()) if needs.others else []
     reasons = (
         ("for having no name", unnamed),
@@ -45,7 +45,7 @@ def wanted_in(source: Source, needs: Needs) -> tuple[list[Wanted], tuple[Check, 
     return wanted, tuple(Check("unused-columns", f"Left out {why}: {listing(n)}.") for why, n in reasons if n)
 
 
-def matched(name: str, source: Source, *, is_read: bool = True) -> str:
+def resolve_column(name: str, source: Source, *, is_read: bool = True) -> str:
     """The column that `name` stands for. One that is read must not share its name with another."""
     column = find(name, source.names)
     if column is None or (is_read and source.header.count(column) > 1):

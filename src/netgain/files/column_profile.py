@@ -9,21 +9,21 @@ from netgain.case.labels import distinct
 from netgain.errors import in_rows
 
 # Traits of cells. A cell that fits only one convention has that convention, such as "day-first", as a trait.
-READ = "read"
-UNREAD = "unread"
-STRANGE = "strange"  # unread, and no placeholder
-EITHER = "either"  # has a different value under each convention
+PARSED = "read"
+UNPARSED = "unread"
+INVALID = "strange"  # unread, and no placeholder
+AMBIGUOUS = "either"  # has a different value under each convention
 LIKELY = "likely "  # before a convention: fits both, but is hardly ever written in the other
 
 # What people and programs write for a missing number or date. Spreadsheet errors start with '#'.
 PLACEHOLDER = re.compile(
     r"(?i)^(?:n[./]?a\.?|na[nt]|<na>|null|none|nil|missing|unknown|\\n|#[^0-9]+(?:/0!)?|\W*)$"
 )
-SAMPLE = 100  # cells that are looked at one by one, to spare whole columns needless work
+SAMPLE_SIZE = 100  # cells that are looked at one by one, to spare whole columns needless work
 
 
 @dataclass(frozen=True)
-class Found:
+class Matches:
     """The cells that share a trait: how many, the first positions, and the first cell."""
 
     count: int
@@ -39,58 +39,66 @@ class Found:
         )
 
 
-Traits = dict[str, Found]
+Profile = dict[str, Matches]
 
 
 @dataclass(frozen=True)
-class Parsed:
+class ParsedColumn:
     """A column read as one kind of value. `values` is null where a cell is blank or unreadable."""
 
     values: pl.Series
-    traits: Traits
-    otherwise: dict[str, pl.Series] = field(default_factory=dict)  # by convention, where that changes them
+    profile: Profile
+    alternatives: dict[str, pl.Series] = field(default_factory=dict)  # by convention, where that changes them
 
 
-def found(text: pl.Series, masks: dict[str, pl.Series]) -> Traits:
+def find_matches(text: pl.Series, masks: dict[str, pl.Series]) -> Profile:
     """The traits that at least one cell has."""
-    traits = {}
-    for trait, mask in masks.items():
+    profile = {}
+    for flag, mask in masks.items():
         if mask.any():
             rows = mask.arg_true()
-            traits[trait] = Found(len(rows), tuple(rows.head(6)), text[rows[0]].strip())
-    return traits
+            profile[flag] = Matches(len(rows), tuple(rows.head(6)), text[rows[0]].strip())
+    return profile
 
 
-def coverage(text: pl.Series, values: pl.Series) -> Traits:
+def count_parsed(text: pl.Series, values: pl.Series) -> Profile:
     """Which cells were read, and which were not."""
-    traits = {READ: Found(values.count())}
+    profile = {PARSED: Matches(values.count())}
     if values.null_count() > text.null_count():
-        unread = values.is_null() & text.is_not_null()
-        traits |= found(text, {UNREAD: unread, STRANGE: unread & ~text.str.contains(PLACEHOLDER.pattern)})
-    return traits
+        unparsed = values.is_null() & text.is_not_null()
+        profile |= find_matches(
+            text, {UNPARSED: unparsed, INVALID: unparsed & ~text.str.contains(PLACEHOLDER.pattern)}
+        )
+    return profile
 
 
-def combined(earlier: Traits, later: Traits, offset: int) -> Traits:
+def merge_profiles(earlier: Profile, later: Profile, offset: int) -> Profile:
     """The traits of two runs of cells, of which the later starts at row `offset`."""
-    traits = dict(earlier)
-    for trait, new in later.items():
-        old = earlier.get(trait, Found(0, (), new.example))
+    profile = dict(earlier)
+    for flag, new in later.items():
+        old = earlier.get(flag, Matches(0, (), new.example))
         rows = (*old.rows, *(row + offset for row in new.rows))
-        traits[trait] = Found(old.count + new.count, rows[:6], old.example)
-    return traits
+        profile[flag] = Matches(old.count + new.count, rows[:6], old.example)
+    return profile
 
 
-def stripped(text: pl.Series) -> pl.Series:
+def strip_whitespace(text: pl.Series) -> pl.Series:
     """Text without the spaces around it, and null where nothing is left."""
     # A lone row or a column of few labels is quicker to look over than to copy.
-    few = distinct(text) if len(text) > SAMPLE and text.head(SAMPLE).n_unique() < SAMPLE // 4 else text
-    if len(few) <= SAMPLE and all(cell is None or (cell and cell == cell.strip()) for cell in few.to_list()):
+    few = (
+        distinct(text)
+        if len(text) > SAMPLE_SIZE and text.head(SAMPLE_SIZE).n_unique() < SAMPLE_SIZE // 4
+        else text
+    )
+    if len(few) <= SAMPLE_SIZE and all(
+        cell is None or (cell and cell == cell.strip()) for cell in few.to_list()
+    ):
         return text
     text = text.str.strip_chars()
     blank = text == ""
     return text.set(blank, None) if blank.any() else text
 
 
-def shapes(text: pl.Series) -> pl.Series:
+def mask_digits(text: pl.Series) -> pl.Series:
     """Each cell with every digit as 9. A column has few shapes, so Python can afford to study each."""
     return text.str.replace_many(list("012345678"), ["9"] * 9)

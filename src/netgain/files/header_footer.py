@@ -9,12 +9,12 @@ import polars as pl
 
 from netgain.errors import Check, InputError, listing
 from netgain.files.amounts import is_amount
-from netgain.files.cell_traits import SAMPLE
+from netgain.files.column_profile import SAMPLE_SIZE
 from netgain.files.dates import is_date
 from netgain.files.options import Table
 
-TOP = 100  # rows in which the header is sought
-_FOOT = 10  # rows in which totals and footnotes are sought
+HEADER_SEARCH_ROWS = 100  # rows in which the header is sought
+_FOOTER_SEARCH_ROWS = 10  # rows in which totals and footnotes are sought
 _TOTAL = re.compile(
     r"(?i)(?:(?:grand|sub|overall)[- ]?)?(?:totals?|totale|totaal|totalt|sum|summe|summa|suma|somme|gesamt|"
     r"gesamtergebnis|gesamtsumme|toplam|razem|итого|合计|合計)(?: général| general| geral| ?\(.*\))? ?:?"
@@ -38,10 +38,10 @@ def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, tuple[Check, ...]]:
         at = above.pop()
     if not above:
         return at, ()
-    return at, (_skipped("above the header", [_text(rows[row]) for row in above]),)
+    return at, (_note_skipped("above the header", [_join_cells(rows[row]) for row in above]),)
 
 
-def distinct(header: Sequence[str]) -> list[str]:
+def deduplicate_names(header: Sequence[str]) -> list[str]:
     """Names for a header in which some may be blank or repeated."""
     taken = set(header)
     if len(taken) == len(header) and "" not in taken:
@@ -59,28 +59,30 @@ def distinct(header: Sequence[str]) -> list[str]:
     return names
 
 
-def trimmed(parts: Iterable[Table], columns: list[str], earlier: tuple[Check, ...] = ()) -> Iterator[Table]:
+def drop_empty_rows_and_footer(
+    parts: Iterable[Table], columns: list[str], earlier: tuple[Check, ...] = ()
+) -> Iterator[Table]:
     """These columns of the parts, without empty rows and the foot. The last part carries every note."""
     held, top, empty, notes = None, None, 0, list(earlier)
     for part in parts:
-        frame = _without_empty_rows(part.frame)
+        frame = _drop_empty_rows(part.frame)
         empty += part.frame.height - frame.height
         notes += part.notes
-        if held is not None and frame.height > _FOOT and held.height >= SAMPLE:
-            top = held.head(SAMPLE) if top is None else top
+        if held is not None and frame.height > _FOOTER_SEARCH_ROWS and held.height >= SAMPLE_SIZE:
+            top = held.head(SAMPLE_SIZE) if top is None else top
             yield Table(held.select(columns))
             held = None
         held = frame if held is None else pl.concat([held, frame])
     assert held is not None
-    foot = _foot(held, held.head(SAMPLE) if top is None else top)
+    footer = _find_footer(held, held.head(SAMPLE_SIZE) if top is None else top)
     if empty:
         notes.append(Check("skipped-lines", f"Skipped {empty:,} empty {'row' if empty == 1 else 'rows'}."))
-    if foot:
-        notes.append(_skipped("of totals or remarks below the table", foot))
-    yield Table(held.head(held.height - len(foot)).select(columns), tuple(notes))
+    if footer:
+        notes.append(_note_skipped("of totals or remarks below the table", footer))
+    yield Table(held.head(held.height - len(footer)).select(columns), tuple(notes))
 
 
-def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+def _drop_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
     first = frame.to_series()
     if not first.has_nulls() and not (first.dtype == pl.String and (first < "!").any()):
         return frame
@@ -88,11 +90,11 @@ def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.filter(~blank)
 
 
-def _foot(frame: pl.DataFrame, top: pl.DataFrame) -> list[str]:
+def _find_footer(frame: pl.DataFrame, top: pl.DataFrame) -> list[str]:
     """The last rows, as text, where they are a labelled total or a lone remark."""
     if frame.width == 1:
         return []
-    rows = frame.tail(min(_FOOT, max(frame.height - 1, 0))).cast(pl.String).rows()
+    rows = frame.tail(min(_FOOTER_SEARCH_ROWS, max(frame.height - 1, 0))).cast(pl.String).rows()
     size = 0
     for depth, row in enumerate(reversed(rows), 1):
         (at, label), *rest = [(at, cell.strip()) for at, cell in enumerate(row) if cell and cell.strip()]
@@ -105,13 +107,13 @@ def _foot(frame: pl.DataFrame, top: pl.DataFrame) -> list[str]:
             break
         elif not above.head(max(1, len(above) // 2)).str.contains(r"\pL \pL").any():
             size = depth  # below names, a lone phrase may be one more name
-    return [_text(row) for row in rows[len(rows) - size :]]
+    return [_join_cells(row) for row in rows[len(rows) - size :]]
 
 
-def _text(row: Iterable[str | None]) -> str:
+def _join_cells(row: Iterable[str | None]) -> str:
     return " ".join(cell.strip() for cell in row if cell and cell.strip())
 
 
-def _skipped(where: str, lines: list[str]) -> Check:
+def _note_skipped(where: str, lines: list[str]) -> Check:
     count = "1 row" if len(lines) == 1 else f"{len(lines)} rows"
     return Check("skipped-lines", f"Skipped {count} {where}: {listing(lines, 3)}.")
