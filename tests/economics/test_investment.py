@@ -13,7 +13,7 @@ from tables import only, payments, simple
 import netgain
 from netgain import Case, InputError
 from netgain.economics.resource_usage import FoldTiming, Usage
-from netgain.learn.cross_validation import _comparable
+from netgain.learn.cross_validation import _keep_comparable
 
 TABLE = payments(4_000)
 MONTHLY = {
@@ -134,9 +134,9 @@ def test_times_from_different_machines_are_compared_only_at_their_own_prices():
         return [FoldTiming(name, 1, Usage(), Usage(), Usage(), Usage(1), 1, None) for name in machines]
 
     mixed = {"a": on("big", "small"), "b": on("small")}
-    assert _comparable(mixed, set()) == {"a": on("small"), "b": on("small")}
-    assert _comparable(mixed, {"big", "small"}) == mixed
-    assert _comparable({"a": on("big"), "b": on("small")}, {"big"}) == {}
+    assert _keep_comparable(mixed, set()) == {"a": on("small"), "b": on("small")}
+    assert _keep_comparable(mixed, {"big", "small"}) == mixed
+    assert _keep_comparable({"a": on("big"), "b": on("small")}, {"big"}) == {}
 
 
 @pytest.mark.parametrize(

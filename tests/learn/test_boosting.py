@@ -1,3 +1,4 @@
+import lightgbm
 import numpy as np
 import pytest
 from learn.tasks import drawn
@@ -11,3 +12,14 @@ def test_summed_trees_predict_the_weighted_sum(settings):
     first, second = (Trees.grow(data, data.y, rounds, num_leaves=rounds, **settings) for rounds in (3, 7))
     expected = 0.25 * first.predict(data.x) + 2 * second.predict(data.x)
     np.testing.assert_allclose(Trees.summed([(first, 0.25), (second, 2)]).predict(data.x), expected)
+
+
+@pytest.mark.parametrize(("rows", "unused"), [(1, "lookup"), (100, "booster")])
+def test_the_size_of_a_call_alone_chooses_how_it_is_scored(rows, unused, monkeypatch):
+    data = drawn(3_000)[0]
+    trees = Trees.grow(data, data.y, 5)
+    expected = lightgbm.Booster(model_str=trees.text).predict(data.x[:rows])
+    with monkeypatch.context() as patch:
+        patch.setattr(Trees, unused, property(lambda _: pytest.fail(f"The {unused} was used.")))
+        for _ in range(40):
+            np.testing.assert_array_equal(trees.predict(data.x[:rows])[:, 0], expected)

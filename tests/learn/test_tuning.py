@@ -7,8 +7,7 @@ from netgain.learn.classification.models import LEARNERS
 from netgain.learn.classification.tuning import SPACES, trials, tune
 
 
-def test_auto_is_left_alone_and_every_other_learner_has_settings_that_it_takes():
-    assert tune("auto", drawn(20)[0]) is LEARNERS["auto"]
+def test_every_learner_but_auto_has_settings_that_it_takes():
     assert set(SPACES) == set(LEARNERS) - {"auto"}
     for name in SPACES:
         for settings in trials(name, seed=0):
@@ -19,9 +18,9 @@ def test_auto_is_left_alone_and_every_other_learner_has_settings_that_it_takes()
 def test_a_penalty_is_heavy_for_noise_and_light_for_a_clean_signal(more):
     noise = drawn(300, lambda x: 0 * x[:, 0] - 3, width=60, **more)[0]
     signal = drawn(300, lambda x: 30 * x[:, 0], width=1, **more)[0]
-    assert tune("logistic", noise).keywords["ridge"] >= 100
-    assert tune("logistic", signal).keywords["ridge"] <= 1
+    assert tune("logistic", noise)[1]["ridge"] >= 100
+    assert tune("logistic", signal)[1]["ridge"] <= 1
 
 
 def test_rows_that_cannot_be_split_keep_the_defaults():
-    assert tune("logistic", task_of([[0]], [1])).keywords == {"ridge": 1}
+    assert tune("logistic", task_of([[0]], [1]))[1] == {"ridge": 1}

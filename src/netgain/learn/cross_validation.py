@@ -16,8 +16,7 @@ from netgain.decide.rule_fitting import OutOfFoldScores
 from netgain.decide.scores import Scores
 from netgain.economics.resource_usage import FoldTiming, Timing, Usage
 from netgain.learn.delayed_amounts import forecast_delayed_amounts
-from netgain.learn.lightgbm_trees import MANY_ROWS
-from netgain.learn.registry import ModelSpec
+from netgain.learn.registry import ModelSpec, on_import_path
 from netgain.learn.score_sources import Predictor
 from netgain.learn.timing import count_cores, describe_machine, measure, size_of
 from netgain.learn.training import FitOptions, Trainer, guard_model
@@ -82,28 +81,29 @@ def cross_validate(
     )
     report = progress or (lambda *_: None)
     report(0, len(jobs))
-    attempts: dict[str, list[FoldResult]] = {spec.name: [] for spec in specs}
+    results: dict[str, list[FoldResult]] = {spec.name: [] for spec in specs}
     tests: dict[int, Rows] = {}
-    for done, (test, found) in enumerate(Parallel(return_as="generator")(work)):
-        number, team = jobs[done]
-        tests[number] = test
-        for spec, attempt in zip(team, found, strict=True):
-            attempts[spec.name].append(attempt)
-        report(done + 1, len(jobs))
+    with on_import_path(folder for spec in specs for folder in spec.import_path):
+        for done, (test, fold_results) in enumerate(Parallel(return_as="generator")(work)):
+            number, team = jobs[done]
+            tests[number] = test
+            for spec, result in zip(team, fold_results, strict=True):
+                results[spec.name].append(result)
+            report(done + 1, len(jobs))
 
     priced = set(rows.case.workload.machines if rows.case.workload else ())
-    runs = _comparable({name: [attempt.run for attempt in own] for name, own in attempts.items()}, priced)
-    results = []
+    runs = _keep_comparable({name: [result.run for result in own] for name, own in results.items()}, priced)
+    validated = []
     for spec in specs:
-        own = attempts[spec.name]
-        scores = replace(own[0].scores, values=np.concatenate([attempt.scores.values for attempt in own]))
-        out_of_fold_scores = tuple(attempt.out_of_fold for attempt in own if attempt.out_of_fold)
+        own = results[spec.name]
+        scores = replace(own[0].scores, values=np.concatenate([result.scores.values for result in own]))
+        out_of_fold_scores = tuple(result.out_of_fold for result in own if result.out_of_fold)
         timing = Timing(tuple(runs[spec.name]), rows.size) if runs else None
-        results.append(CrossValidated(spec, scores, out_of_fold_scores, timing))
-    return results, list(tests.values())
+        validated.append(CrossValidated(spec, scores, out_of_fold_scores, timing))
+    return validated, list(tests.values())
 
 
-def _comparable(runs: dict[str, list[FoldTiming]], priced: set[str]) -> dict[str, list[FoldTiming]]:
+def _keep_comparable(runs: dict[str, list[FoldTiming]], priced: set[str]) -> dict[str, list[FoldTiming]]:
     """All runs if each machine has its price; otherwise those of one machine that timed every entry."""
     if {run.machine for own in runs.values() for run in own} <= priced:
         return runs
@@ -147,8 +147,7 @@ def _run_fold(
             values = predictor.predict(test) if spec.passthrough or x is None else fit.model.predict(x)
             predicting = None
             if batch is not None:
-                if x is not None and len(x) < MANY_ROWS and not spec.is_estimator:
-                    fit.model.predict(x[np.arange(MANY_ROWS) % len(x)])  # so that it is as warm as in service
+                predictor.predict(batch.head(WARM_UP_ROWS))  # in service, a model has long been loaded
                 once = measure(partial(predictor.predict, batch), repeat=True)[1]
                 predicting = once * max(1, wanted / size)
         preparing = Usage() if spec.passthrough else shared

@@ -1,7 +1,6 @@
 """Boosted trees, kept as LightGBM's own text."""
 
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,7 @@ from netgain.errors import InputError
 from netgain.learn.base import TrainingData
 from netgain.learn.quickscorer import Lookup
 
-FEW_ROWS, MANY_ROWS = 32, 2_500
+FEW_ROWS = 32  # on fewer, LightGBM is about as quick as QuickScorer, whose tables take 7 ms to build
 
 
 def lightgbm() -> Any:
@@ -68,17 +67,10 @@ class Trees:
     def size(self) -> int:
         return self.text.count("\nTree=")
 
-    @cached_property
-    def _rows_seen(self) -> list[int]:
-        return [0]
-
     def predict(self, x: Floats) -> Floats:
-        """The trees' output before any link function: rows by outputs. Either way gives the same bits."""
-        if len(x) >= FEW_ROWS:
-            self._rows_seen[0] += len(x)
-            # Building tables takes as long as walking many rows, but not as long as loading LightGBM.
-            if (self._rows_seen[0] >= MANY_ROWS or "lightgbm" not in sys.modules) and self.lookup:
-                return self.lookup.predict(x)
+        """The raw output, rows by outputs. QuickScorer and LightGBM give the same bits, so size alone chooses."""
+        if len(x) >= FEW_ROWS and self.lookup:
+            return self.lookup.predict(x)
         threads = THREADS if len(x) > 256 else 1  # waking threads takes longer than a few rows do
         raw = self.booster.predict(x, raw_score=True, num_threads=threads)
         return np.asarray(raw).reshape(len(x), self.booster.num_model_per_iteration())

@@ -1,8 +1,10 @@
 """The line-up that a user asks for: built-in names, `module:attribute`, or estimators."""
 
+import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
@@ -21,18 +23,31 @@ Search = Callable[[TrainingData], tuple[Learner, dict[str, Any]]]
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """A model to train: its learner, and how training and rule fitting must treat it."""
+
     name: str
     learner: Learner
-    search: Search | None = None  # finds settings, and a learner that has them fixed
+    search: Search | None = None  # finds hyperparameters, and a learner that has them fixed
     passthrough: bool = False  # takes the feature columns, not the shared matrix
     rule: str | None = None  # the one rule that goes with this model
-    is_estimator: bool = False
+    is_estimator: bool = False  # the user's own, and not built in
     trains_on_money: bool = False  # the payoff is part of what the model learns
-    suits_payoff: bool = False  # it is that, or a blend that was weighed by money
+    suits_payoff: bool = False  # it trains on money, or is an ensemble that was selected by money
+    import_path: tuple[str, ...] = ()  # the folders that its code needs on `sys.path`
+
+
+# The built-in models that depart from the defaults above.
+TRAITS: dict[str, dict[str, Any]] = {
+    "auto": {"suits_payoff": True, "search": None},  # it searches for itself
+    "money-linear": {"trains_on_money": True, "suits_payoff": True},
+    "money-lightgbm": {"trains_on_money": True, "suits_payoff": True},
+    "money-xgboost": {"trains_on_money": True, "suits_payoff": True},
+    "mean-forecast": {"rule": "as-forecast"},
+}
 
 
 def default_lineup(case: Case) -> list[str]:
-    """Quick, and from cheap to strong."""
+    """The models that are compared when none is named: quick ones, from cheap to strong."""
     if case.quantity:
         return ["constant", "mean-forecast", "linear", "auto"]
     if has_numeric_outcome(case):
@@ -43,7 +58,7 @@ def default_lineup(case: Case) -> list[str]:
 def resolve_models(
     models: Models, case: Case, table: pl.DataFrame, *, pos_label: int, frame: str, tune: bool
 ) -> list[ModelSpec]:
-    """`table` has the feature columns."""
+    """A spec for each of `models`, or for the default line-up. `table` has the feature columns."""
     if isinstance(models, Mapping):
         named = {str(name): model for name, model in models.items()}
     else:
@@ -52,68 +67,66 @@ def resolve_models(
         for model in models if many else [] if models is None else [models]:
             name = model if isinstance(model, str) else type(model).__name__
             named[f"{name} {len(named) + 1}" if name in named and model is not named[name] else name] = model
-    found = []
-    for name, model in (named or {name: name for name in default_lineup(case)}).items():
-        if isinstance(model, str) and ":" not in model:
-            found.append(_built_in(name, model, case, tune))
-            continue
-        estimator = _imported(model) if isinstance(model, str) else model
-        if not hasattr(estimator, "fit") or isinstance(estimator, type):
-            raise InputError(f"The model {name!r} is not an estimator. Give one with fit, such as Ridge().")
-        _check_kind(name, estimator, case)
-        learner = sklearn_adapter.learner(estimator, pos_label=pos_label, frame=frame)
-        search = partial(sklearn_adapter.searched, learner) if sklearn_adapter.is_search(estimator) else None
-        found.append(
-            ModelSpec(
-                name,
-                learner,
-                search,
-                sklearn_adapter.takes_columns_as_given(estimator, table),
-                is_estimator=True,
-            )
-        )
-    return found
+    return [
+        _resolve_built_in(name, model, case, tune)
+        if isinstance(model, str) and ":" not in model
+        else _resolve_estimator(name, model, case, table, pos_label, frame)
+        for name, model in (named or {name: name for name in default_lineup(case)}).items()
+    ]
 
 
-def _built_in(name: str, written: str, case: Case, tune: bool) -> ModelSpec:
-    from netgain.learn.classification import models
-    from netgain.learn.regression import models as demand
+@contextmanager
+def on_import_path(folders: Iterable[str]) -> Iterator[None]:
+    """Let imports find `folders` inside the block, also in joblib workers that start there. Then restore `sys.path`."""
+    added = {*folders} - {*sys.path}
+    sys.path.extend(added)
+    try:
+        yield
+    finally:
+        for folder in added:
+            sys.path.remove(folder)
 
-    learners = demand.LEARNERS if has_numeric_outcome(case) else models.LEARNERS
+
+def _resolve_estimator(
+    name: str, model: Any, case: Case, table: pl.DataFrame, pos_label: int, frame: str
+) -> ModelSpec:
+    # A console script doesn't look in the current folder, where users keep their models.
+    folders = (os.getcwd(),) if isinstance(model, str) else ()
+    with on_import_path(folders):
+        estimator = _import_estimator(model) if isinstance(model, str) else model
+    if not hasattr(estimator, "fit") or isinstance(estimator, type):
+        raise InputError(f"The model {name!r} is not an estimator. Give one with fit, such as Ridge().")
+    _check_kind(name, estimator, case)
+    learner = sklearn_adapter.make_learner(estimator, pos_label=pos_label, frame=frame)
+    search = partial(sklearn_adapter.run_search, learner) if sklearn_adapter.is_search(estimator) else None
+    passthrough = sklearn_adapter.takes_raw_columns(estimator, table)
+    return ModelSpec(name, learner, search, passthrough, is_estimator=True, import_path=folders)
+
+
+def _resolve_built_in(name: str, written: str, case: Case, tune: bool) -> ModelSpec:
+    from netgain.learn.classification import models, tuning
+    from netgain.learn.regression import models as regression_models
+
+    learners = regression_models.LEARNERS if has_numeric_outcome(case) else models.LEARNERS
     model = plain(written).replace("_", "-")
     if model not in learners:
         raise InputError(
             f"There is no model {written!r} for this kind of outcome. {suggest(model, learners)} "
             "For one of your own, write module:attribute."
         )
-    if model.startswith("money-") and not case.gain:
+    spec = ModelSpec(name, learners[model], partial(tuning.tune, model) if tune else None)
+    spec = replace(spec, **TRAITS.get(model, {}))
+    if spec.trains_on_money and not case.gain:
         raise InputError(f"The model {model} trains on money, so it needs a case with [gain].")
     if tune and has_numeric_outcome(case):
         raise InputError(
             "--tune searches settings for named outcomes. For a quantity, the model auto chooses its own."
         )
-    search = partial(_tuned, model) if tune and model != "auto" else None
-    rule = "as-forecast" if model == "mean-forecast" else None
-    return ModelSpec(
-        name,
-        learners[model],
-        search,
-        rule=rule,
-        trains_on_money=model.startswith("money-"),
-        suits_payoff=model.startswith(("auto", "money-")),
-    )
+    return spec
 
 
-def _tuned(model: str, data: TrainingData) -> tuple[Learner, dict[str, Any]]:
-    from netgain.learn.classification.tuning import tune
-
-    learner = tune(model, data)
-    return learner, dict(getattr(learner, "keywords", {}))
-
-
-def _imported(path: str) -> Any:
-    """What `module:attribute` names. A class or a function is called, to make the estimator."""
-    sys.path.append("")  # a console script doesn't look in the current folder, where users keep their models
+def _import_estimator(path: str) -> Any:
+    """Import what `module:attribute` names. A class or a function is called, to make the estimator."""
     try:
         found = resolve_name(path)
         return (

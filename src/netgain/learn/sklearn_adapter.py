@@ -80,20 +80,20 @@ def predict_class_scores(estimator: Any, x: Any, codes: list[int], outcomes: int
     return scores
 
 
-def takes_columns_as_given(estimator: Any, table: pl.DataFrame) -> bool:
+def takes_raw_columns(estimator: Any, table: pl.DataFrame) -> bool:
     """It does if it prepares them itself, or if they are complete numbers already."""
     complete = all(c.dtype.is_numeric() and not c.null_count() and c.is_finite().all() for c in table)
     return complete or _prepares_columns(estimator)
 
 
-def learner(estimator: Any, *, pos_label: int, frame: str) -> Learner:
+def make_learner(estimator: Any, *, pos_label: int, frame: str) -> Learner:
     """`frame` is the kind of table that the user works with, if that is known."""
     is_frame = _prepares_columns(estimator) or hasattr(estimator, "steps") or _scores_money(estimator)
     frame = frame or ("pandas" if find_spec("pandas") else "polars")
     return partial(_learn, estimator=estimator, pos_label=pos_label, form=frame if is_frame else "array")
 
 
-def searched(search: Learner, data: TrainingData) -> tuple[Learner, dict[str, Any]]:
+def run_search(search: Learner, data: TrainingData) -> tuple[Learner, dict[str, Any]]:
     """Run a scikit-learn search once, so that its winner can be timed without it."""
     model = search(data).model
     assert isinstance(model, SklearnModel)

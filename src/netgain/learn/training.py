@@ -19,7 +19,7 @@ from netgain.errors import InputError
 from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 from netgain.learn.features import Features
-from netgain.learn.registry import ModelSpec
+from netgain.learn.registry import ModelSpec, on_import_path
 from netgain.learn.sklearn_adapter import Passthrough
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
@@ -110,7 +110,8 @@ def guard_model(spec: ModelSpec) -> Iterator[None]:
     """Around any work by a model. A user's own that fails is bad input, but a built-in's failure isn't hidden."""
     try:
         # NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM.
-        with nullcontext() if spec.is_estimator else _thread_pools().limit(limits=1, user_api="blas"):
+        limit = nullcontext() if spec.is_estimator else _thread_pools().limit(limits=1, user_api="blas")
+        with limit, on_import_path(spec.import_path):
             yield
     except Exception as error:
         if isinstance(error, InputError) or not spec.is_estimator:

@@ -48,20 +48,19 @@ def surprise(data: TrainingData, chances: Floats) -> float:
     return float(data.weight @ log_loss(as_logits(np.log(chances)), data.y).value)
 
 
-def tune(name: str, data: TrainingData) -> Learner:
-    """The named learner with its best settings as keywords. `auto` searches for itself, and is unchanged."""
-    if name not in SPACES:
-        return LEARNERS[name]
+def tune(name: str, data: TrainingData) -> tuple[Learner, Settings]:
+    """The named learner with the settings of least held-out loss fixed, and those settings."""
     deadline = time.monotonic() + (math.inf if data.time_budget is None else data.time_budget)
     _, data = thinned(data)
     measure: Measure = surprise if data.gains is None else smoothed_money
     tried = []
     for settings in trials(name, data.seed):
         learner = partial(LEARNERS[name], **settings)
-        tried.append((sum(measure(*judged) for judged in out_of_fold(learner, data)), learner))
+        tried.append((sum(measure(*judged) for judged in out_of_fold(learner, data)), settings))
         if time.monotonic() > deadline:
             break
-    return min(tried, key=lambda held_out: held_out[0])[1]
+    _, best = min(tried, key=lambda trial: trial[0])
+    return partial(LEARNERS[name], **best), best
 
 
 def trials(name: str, seed: int) -> list[Settings]:
