@@ -15,9 +15,15 @@ from sklearn.model_selection import StratifiedKFold
 
 from netgain.case.splits import Splitter
 from netgain.learn.base import TrainingData
-from netgain.learn.classification.bagging import thinned
+from netgain.learn.classification.bagging import downsample_majority
 from netgain.learn.classification.models import LEARNERS
-from netgain.learn.classification.tuning import SPACES, out_of_fold, smoothed_money, surprise, trials
+from netgain.learn.classification.tuning import (
+    SPACES,
+    predict_out_of_fold,
+    sample_settings,
+    sum_log_loss,
+    sum_smoothed_regret,
+)
 
 
 def earned(data, chances):
@@ -27,13 +33,13 @@ def earned(data, chances):
 
 MEASURES = {
     "Raw money": lambda data, chances: -earned(data, chances),
-    **{f"Smoothed money, sharpness {s}": partial(smoothed_money, sharpness=s) for s in (1, 2, 4, 8)},
-    "Log-loss": surprise,
+    **{f"Smoothed money, sharpness {s}": partial(sum_smoothed_regret, sharpness=s) for s in (1, 2, 4, 8)},
+    "Log-loss": sum_log_loss,
     "No tuning": lambda data, chances: 0,  # the defaults come first, and win the tie
 }
 
 
-def task_of(problem):
+def make_data(problem):
     columns = [c.rank("dense") - 1 if c.dtype == pl.String else c for c in problem.features]
     levels = tuple(c.n_unique() if c.dtype == pl.String else 0 for c in problem.features)
     x, rows = pl.DataFrame(columns).to_numpy().astype(np.float32), len(problem.y)
@@ -42,8 +48,8 @@ def task_of(problem):
 
 def gains_of_choices(name, past, future):
     """What the choice of each measure earns on the future rows."""
-    learners = [partial(LEARNERS[name], **settings) for settings in trials(name, past.seed)]
-    judged = [out_of_fold(learner, thinned(past)[1]) for learner in learners]
+    learners = [partial(LEARNERS[name], **settings) for settings in sample_settings(name, past.seed)]
+    judged = [predict_out_of_fold(learner, downsample_majority(past)[1]) for learner in learners]
     choices = [np.argmin([sum(m(*fold) for fold in trial) for trial in judged]) for m in MEASURES.values()]
     gains = {
         choice: earned(future, learners[choice](past).model.predict(future.x)) for choice in set(choices)
@@ -53,7 +59,7 @@ def gains_of_choices(name, past, future):
 
 def shares(problem, models, seed):
     """Outer folds by models by measures. Each is scaled so that their mean is the share of headroom."""
-    data, single = task_of(problem), problem.earned.sum(axis=0).argmax()
+    data, single = make_data(problem), problem.earned.sum(axis=0).argmax()
     headroom = (problem.earned.max(axis=1) - problem.earned[:, single]).sum() / 5
     found = []
     for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(data.y, data.y):

@@ -25,7 +25,9 @@ T = TypeVar("T")
 BLOCK = 250_000
 _ASKED = os.environ.get("OMP_NUM_THREADS", "")  # as joblib and Dask do in their workers
 THREAD_LIMIT = int(_ASKED) if _ASKED.isdigit() else 0
-THREADS = THREAD_LIMIT or min(os.cpu_count() or 1, 8)  # more would only queue for the interpreter
+# Over 8 would only queue for the interpreter. Training asks joblib for the physical cores instead, but that
+# takes 25 ms, which is five times `best_cutoff` on a million rows.
+THREADS = THREAD_LIMIT or min(os.cpu_count() or 1, 8)
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:
@@ -59,22 +61,26 @@ def pick(index: PerRow, options: Sequence[PerRow]) -> PerRow:
 
 
 def renumber(codes: Ints) -> Ints:
-    """From 0 up, in the same order and with no gaps."""
+    """The codes relabelled from 0 up, in the same order and with no gaps."""
     return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
 
 
 def decimals(step: float) -> int:
-    """How many it is written with."""
+    """The number of decimal places in `step`."""
     return -int(Decimal(repr(float(step))).as_tuple().exponent)
 
 
 def total(values: Floats) -> float:
-    """Twice as quick as `sum`, and silent where it overflows."""
+    """The sum of all values: twice as quick as `sum`, and silent where it overflows."""
     return float(np.einsum("abc"[: values.ndim] + "->", values))
 
 
 def blockwise(work: Callable[[slice], T], rows: int, size: int = BLOCK) -> list[T]:
-    """`work` on each block of rows, in order. Large jobs use every core, since NumPy frees the interpreter."""
+    """`work` on each block of rows, in order. Large jobs use every core, since NumPy frees the interpreter.
+
+    The caller works too, beside a lasting pool. `ThreadPoolExecutor.map` would deadlock on that pool where jobs nest,
+    and on a new pool for each call it makes `best_cutoff` on a million rows 16% slower.
+    """
     waiting, done = iter(starts := range(0, rows, size)), {}
 
     def run() -> None:

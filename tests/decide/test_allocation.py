@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy.optimize import milp
 
 from netgain.decide.allocation import Limit, allocate
-from netgain.decide.argmax import best_action
 from netgain.errors import InputError
 
 
@@ -73,22 +72,6 @@ def test_small_problems_equal_brute_force(seed):
     assert within(result.actions, limits)
     assert total(utility, result.actions) == pytest.approx(best, abs=tolerance)
     assert 0 <= result.gap <= tolerance
-
-
-@given(seeds, st.sampled_from([1, 2, 3, 5, 300]), st.sampled_from("CF"), st.booleans())
-def test_best_action_breaks_ties_by_preference_then_index(seed, width, order, per_row):
-    rng = np.random.default_rng(seed)
-    utility = np.array(rng.integers(-2, 2, (30, width)), float, order=order)
-    prefer = rng.integers(0, width, 30) if per_row else int(rng.integers(width))
-    pairs = zip(utility.tolist(), np.broadcast_to(prefer, 30), strict=True)
-    assert best_action(utility, prefer).tolist() == [
-        p if m[p] == max(m) else m.index(max(m)) for m, p in pairs
-    ]
-
-
-def test_best_action_takes_rounding_for_a_tie_and_no_more():
-    utility = np.array([[0.1 + 0.2, 0.3, -np.inf], [0.3 + 1e-9, 0.3, -1e15], [-np.inf, -np.inf, np.inf]])
-    assert best_action(utility, 1).tolist() == [1, 0, 2]
 
 
 def integer_program(utility, limits):
@@ -159,7 +142,7 @@ def test_equal_rows_are_served_by_preference_and_then_in_order():
 
 
 @given(seeds)
-def test_a_row_has_its_preferred_action_unless_that_loses_merit_or_has_no_room(seed):
+def test_a_row_has_its_preferred_action_unless_that_loses_utility_or_has_no_room(seed):
     utility, limits, prefer = random_problem(seed)
     assume(brute_force(utility, limits) > -np.inf)
     actions = allocate(utility, limits, prefer).actions

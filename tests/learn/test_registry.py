@@ -60,3 +60,9 @@ def test_traits_follow_the_built_in_model_and_not_the_name_that_it_is_given():
     assert [spec.trains_on_money for spec in specs] == [False, True, False]
     assert [spec.suits_payoff for spec in specs] == [False, True, True]
     assert [spec.search is not None for spec in specs] == [True, True, False]
+
+
+@pytest.mark.parametrize("name", ["money-linear", "money-lightgbm", "money-xgboost"])
+def test_training_on_money_needs_a_payoff(name):
+    with pytest.raises(InputError, match=r"needs a case with \[gain\]"):
+        netgain.compare(payments(600), netgain.Case(outcome=simple().outcome, effect="roc_auc"), name)

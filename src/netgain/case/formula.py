@@ -1,6 +1,6 @@
 """Payoff formulas: a small arithmetic language that can't run code or read a file.
 
-Every name, number and quoted text is lifted out before `ast` sees the formula, and only the nodes
+Every name, number and quoted text is replaced by a placeholder before `ast` sees the formula, and only the nodes
 listed here are understood. Nothing is ever passed to `eval`.
 """
 
@@ -88,7 +88,7 @@ def parse(text: str) -> Formula:
         raise InputError(f"A formula may have {MAX_LENGTH:,} characters, and this has {len(text):,}.")
     parser = _Parser()
     try:
-        source = " ".join(parser.lift(token) for token in _TOKEN.finditer(text))
+        source = " ".join(parser.replace_token(token) for token in _TOKEN.finditer(text))
         term = parser.number(ast.parse(source, mode="eval").body, depth=0)
     except (SyntaxError, RecursionError, MemoryError):
         raise InputError(f"Can't read the formula {text[:200]!r}. {_LANGUAGE}") from None
@@ -102,17 +102,17 @@ class _Parser:
     numbers: set[str] = field(default_factory=set)
     quoted: set[tuple[str, str]] = field(default_factory=set)
 
-    def lift(self, token: re.Match[str]) -> str:
-        """A stand-in for an atom, so that a column may be called `class` or `Customer Value`."""
+    def replace_token(self, token: re.Match[str]) -> str:
+        """A placeholder for an atom, so that a column may be called `class` or `Customer Value`."""
         kind, text = str(token.lastgroup), token.group()
         if kind == "other":
             raise SyntaxError
         if kind in ("sign", "keyword"):
             return text
-        stand_in = f"_{len(self.atoms)}"
+        placeholder = f"_{len(self.atoms)}"
         bare = text[1:-1] if kind in ("text", "quoted") else text
-        self.atoms[stand_in] = ("name" if kind == "quoted" else kind, bare)
-        return stand_in
+        self.atoms[placeholder] = ("name" if kind == "quoted" else kind, bare)
+        return placeholder
 
     def atom(self, node: ast.expr) -> tuple[str, str]:
         return self.atoms[node.id] if isinstance(node, ast.Name) else ("", "")

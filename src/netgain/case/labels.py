@@ -14,7 +14,7 @@ from netgain.case import messages
 from netgain.errors import InputError, in_rows, plain
 
 TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-HANDFUL = 4
+FEW_VALUES = 4
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0*")
 
 
@@ -64,7 +64,7 @@ def encode(column: pl.Series, choices: Choices, start: int = 0) -> Ints:
         strange = found.filter(pl.Series([label(value) not in index for value in found]))
         rows = (column.is_in(strange.implode()).arg_true() + start).to_list()
         raise messages.unlisted(column.name, strange, in_rows(rows), choices.kind, choices.written)
-    return np.array(codes, np.int8).take(_places(column, found))
+    return np.array(codes, np.int8).take(_find_positions(column, found))
 
 
 def mapped(column: pl.Series, convert: Callable[[str], object], dtype: type) -> Array:
@@ -72,22 +72,22 @@ def mapped(column: pl.Series, convert: Callable[[str], object], dtype: type) -> 
     is_short = len(column) <= 32  # then finding the distinct values costs more than it saves
     found = column if is_short else distinct(column)
     converted: Array = np.array([convert("" if v is None else label(v)) for v in found.to_list()], dtype)
-    return converted if is_short else converted.take(_places(column, found))
+    return converted if is_short else converted.take(_find_positions(column, found))
 
 
 def distinct(column: pl.Series) -> pl.Series:
     """In a long column with a handful of values, comparing with each is far quicker than hashing."""
     if len(column) > 20_000:
         seen = pl.concat([column.head(2_000), column.tail(2_000)]).unique(maintain_order=True)
-        if len(seen) <= HANDFUL and not seen.null_count():
+        if len(seen) <= FEW_VALUES and not seen.null_count():
             matches = reduce(operator.or_, (column.eq_missing(value) for value in seen))
             return seen if matches.all() else seen.append(column.filter(~matches).unique(maintain_order=True))
     return column.unique(maintain_order=True)
 
 
-def _places(column: pl.Series, found: pl.Series) -> Ints:
+def _find_positions(column: pl.Series, found: pl.Series) -> Ints:
     """Each row's position among the distinct values."""
-    if len(found) > HANDFUL or found.null_count():
+    if len(found) > FEW_VALUES or found.null_count():
         return np.asarray(
             column.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int32).to_numpy()
         )

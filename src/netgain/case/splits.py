@@ -1,4 +1,4 @@
-"""The one place that splits rows into those to learn from and those to judge on."""
+"""The one place that splits rows into training and test folds."""
 
 import warnings
 from collections.abc import Sequence
@@ -33,31 +33,31 @@ class Splitter:
         return Splitter(len(rows), *parts)
 
     def folds(self, count: int, seed: int, repeats: int = 1) -> list[Fold]:
-        """Up to `count` folds a repeat: fewer where there are too few rows, groups or moments."""
+        """Up to `count` folds a repeat: fewer where there are too few rows, groups or timestamps."""
         if self.time is not None:
-            return self._forward(self.time, count)
+            return self._make_expanding_folds(self.time, count)
         rng = np.random.default_rng(seed)
-        deals = (self.assign_folds(count, rng) for _ in range(repeats))
-        folds = (Fold(np.flatnonzero(d != k), np.flatnonzero(d == k)) for d in deals for k in range(count))
-        return [fold for fold in folds if len(fold.test)]
+        assignments = (self.assign_folds(count, rng) for _ in range(repeats))
+        tests = (assigned == k for assigned in assignments for k in range(count))
+        return [Fold(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests if test.any()]
 
     def assign_folds(self, count: int, rng: np.random.Generator) -> Ints:
-        """A fold for each row, dealt like cards from a deck sorted by stratum."""
+        """A fold for each row: stratified k-fold, by round robin over shuffled rows or groups sorted by stratum."""
         strata = np.zeros(self.size, np.int8) if self.strata is None else self.strata
         if self.groups is None:
-            deck = rng.permutation(self.size)
-            return _dealt(deck[np.argsort(strata[deck], kind="stable")], count)
+            order = rng.permutation(self.size)
+            return _assign_round_robin(order[np.argsort(strata[order], kind="stable")], count)
         sizes = np.bincount(group := renumber(self.groups))
         rarest = np.full(len(sizes), self.size)
         np.minimum.at(rarest, group, np.bincount(strata)[strata])
-        # Sizes are compared by their order of magnitude, so that repeats still deal differently.
+        # Sizes are compared by their order of magnitude, so that repeats still differ.
         kind = renumber(64 * renumber(rarest) + 63 - np.log2(sizes).astype(int))
-        deck = np.argsort(rng.random(len(sizes)))
+        order = np.argsort(rng.random(len(sizes)))
         kind = kind.astype(np.min_scalar_type(kind.max()))  # which NumPy sorts without comparing
-        return _dealt(deck[np.argsort(kind[deck], kind="stable")], count)[group]
+        return _assign_round_robin(order[np.argsort(kind[order], kind="stable")], count)[group]
 
-    def _forward(self, time: Array, count: int) -> list[Fold]:
-        block = _cut(time, np.linspace(WARM_UP, 1, count, endpoint=False))
+    def _make_expanding_folds(self, time: Array, count: int) -> list[Fold]:
+        block = _cut_into_blocks(time, np.linspace(WARM_UP, 1, count, endpoint=False))
         folds = []
         for current in np.unique(block)[1:]:
             past, now = block < current, block == current
@@ -92,18 +92,18 @@ class Splitter:
     def units(self) -> Ints | None:
         """What varies independently, and so is resampled whole. None means each row."""
         if self.groups is None and self.time is not None:
-            return _cut(self.time, np.arange(1, TIME_BLOCKS) / TIME_BLOCKS)
+            return _cut_into_blocks(self.time, np.arange(1, TIME_BLOCKS) / TIME_BLOCKS)
         return self.groups
 
 
-def _dealt(deck: Ints, count: int) -> Ints:
-    fold = np.empty(len(deck), np.int32)
-    fold[deck] = np.arange(len(deck)) % count
+def _assign_round_robin(order: Ints, count: int) -> Ints:
+    fold = np.empty(len(order), np.int32)
+    fold[order] = np.arange(len(order)) % count
     return fold
 
 
-def _cut(time: Array, shares: Array) -> Ints:
-    """Consecutive blocks that start at these shares of the rows. A moment is never divided."""
+def _cut_into_blocks(time: Array, shares: Array) -> Ints:
+    """Consecutive blocks that start at these shares of the rows. A timestamp is never divided."""
     starts = np.sort(time)[(shares * len(time)).astype(int)]
     return np.searchsorted(np.unique(starts), time, side="right")
 

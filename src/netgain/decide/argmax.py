@@ -11,7 +11,7 @@ ROUNDING = 1e-12  # a difference of this relative size comes from arithmetic, no
 
 
 def best_action(utility: Floats, prefer: Ints | int) -> Ints:
-    """From rows by actions."""
+    """Row-wise argmax of `utility` (rows by actions). Ties go to `prefer`, and then to the lowest index."""
     actions = np.empty(len(utility), np.intp)
     for block in blocks(len(utility), min(utility.shape[1], 4)):
         favourite = prefer[block] if isinstance(prefer, np.ndarray) else prefer
@@ -20,7 +20,7 @@ def best_action(utility: Floats, prefer: Ints | int) -> Ints:
 
 
 def argmax_of(utilities: Sequence[PerRow], prefer: PerRow) -> PerRow:
-    """Each row's action of highest merit. Ties go to `prefer`, and then to the lowest index."""
+    """`best_action` for one `PerRow` utility for each action, so that it runs in engines too."""
     top = materialize(reduce(np.maximum, utilities))
     least = materialize(np.minimum(top * (1 - ROUNDING), top * (1 + ROUNDING)))
     # NumPy is slow at branching. So each action gets a small rank, and a row takes the highest among its best.

@@ -1,7 +1,7 @@
-"""From scores to probabilities that can be multiplied by money.
+"""Platt scaling with optional hinges: from scores to probabilities that can be multiplied by money.
 
 Each outcome's logit becomes `shift[outcome] + curve(logit)`. The curve is the identity, a line, or a line
-with bends. Each extra number must pay for itself in likelihood, so good probabilities are left alone.
+with bends, chosen by penalised likelihood, so that good probabilities are left alone.
 """
 
 import math
@@ -15,9 +15,9 @@ import numpy as np
 from netgain.arrays import Floats, Ints, PerRow, materialize
 from netgain.decide.scores import Scores, in_order, to_probabilities
 
-FARTHEST = 36.0  # the logit beyond which a float64 probability is 0 or 1
+MAX_LOGIT = 36.0  # the logit beyond which a float64 probability is 0 or 1
 BINS_PER_LOGIT = 64
-FEWEST_ROWS = 20  # with fewer, one surprise would overrule the model
+FEWEST_ROWS = 20  # with fewer, one unlikely outcome would overrule the model
 RARE_PER_BEND = 30
 MOST_BENDS = 3
 
@@ -34,6 +34,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, scores: Scores, outcome: Ints, weight: Floats) -> "Calibration":
+        """Fit each curve to held-out scores, and keep the monotonic one of highest penalised likelihood."""
         outcomes = 2 if scores.values.ndim == 1 else scores.values.shape[1]
         start = cls(np.zeros(outcomes), from_probabilities=scores.are_probabilities)
         if scores.are_probabilities and np.count_nonzero(weight) < FEWEST_ROWS:
@@ -50,22 +51,22 @@ class Calibration:
         weight = weight / (weight[rare].mean() if weight[rare].any() else weight.mean())
         bends = min(MOST_BENDS, int(rare.sum()) // RARE_PER_BEND) if logits.ndim == 1 else 0
         places = np.quantile(logits[rare], np.arange(1, bends + 1) / (bends + 1)) if bends else np.zeros(0)
-        table, counts = _tabulated(logits, outcome, weight, scores)
+        table, counts = _tabulate(logits, outcome, weight, scores)
 
-        shapes = [_fitted(start, table, counts, free=0), _fitted(start, table, counts, free=1)]
+        curves = [_fit_newton(start, table, counts, free=0), _fit_newton(start, table, counts, free=1)]
         if len(places):
             bent = replace(start, bends=places, slopes=np.r_[start.slopes, np.zeros(len(places))])
-            shapes.append(_fitted(bent, table, counts, free=len(bent.slopes)))
-        sizes = [outcomes - 1, outcomes, outcomes + len(places)][: len(shapes)]
+            curves.append(_fit_newton(bent, table, counts, free=len(bent.slopes)))
+        sizes = [outcomes - 1, outcomes, outcomes + len(places)][: len(curves)]
         if scores.are_probabilities:
-            shapes, sizes = [start, *shapes], [0, *sizes]
-        # The price of one more number, in log-likelihood, lies between those of AIC and BIC.
-        price = 1.5 + 0.25 * np.log1p(rare.sum())
-        utilities = [
-            shape.likelihood(table, counts) - price * size if shape.keeps_order else -np.inf
-            for shape, size in zip(shapes, sizes, strict=True)
+            curves, sizes = [start, *curves], [0, *sizes]
+        # The penalty for one more parameter, in log-likelihood, lies between those of AIC and BIC.
+        penalty = 1.5 + 0.25 * np.log1p(rare.sum())
+        penalised = [
+            shape.log_likelihood(table, counts) - penalty * size if shape.keeps_order else -np.inf
+            for shape, size in zip(curves, sizes, strict=True)
         ]
-        return shapes[int(np.argmax(utilities))]
+        return curves[int(np.argmax(penalised))]
 
     @property
     def changes_nothing(self) -> bool:
@@ -88,7 +89,7 @@ class Calibration:
         bent = [self.curve(materialize(self.logits(score, is_lone=len(scores) == 1))) for score in scores]
         if len(bent) == 1:
             against = self.shifts[1 - pos_label] - self.shifts[pos_label] + self.curve(0.0) - bent[0]
-            odds = materialize(np.exp(_within(against, 700.0)))
+            odds = materialize(np.exp(_clip(against, 700.0)))
             own = materialize(1.0 / (1 + odds))
             return in_order(odds * own, own, pos_label)
         shifted = [materialize(each + shift) for each, shift in zip(bent, self.shifts, strict=True)]
@@ -99,7 +100,7 @@ class Calibration:
         if self.from_probabilities:
             return log_odds(scores, is_lone=is_lone)
         with np.errstate(over="ignore"):
-            return _within((scores - self.centre) / self.scale, FARTHEST)
+            return _clip((scores - self.centre) / self.scale, MAX_LOGIT)
 
     def basis(self, logits: PerRow) -> list[PerRow]:
         return [logits, *(np.maximum(logits - bend, 0.0) for bend in self.bends)]
@@ -109,70 +110,70 @@ class Calibration:
             add, (slope * part for slope, part in zip(self.slopes, self.basis(logits), strict=True))
         )
 
-    def likelihood(self, logits: Floats, counts: Floats) -> float:
+    def log_likelihood(self, logits: Floats, counts: Floats) -> float:
         return float((counts * _log_softmax(self.curve(logits) + self.shifts)).sum())
 
 
 def log_odds(probability: PerRow, *, is_lone: bool) -> PerRow:
     """Against the other outcome, for a lone score. Otherwise, up to a term that all outcomes share."""
-    least = math.exp(-FARTHEST)
+    least = math.exp(-MAX_LOGIT)
     own = np.maximum(probability, least)
     return np.log(own / np.maximum(1 - probability, least) if is_lone else own)
 
 
-def _within(values: PerRow, limit: float) -> PerRow:
+def _clip(values: PerRow, limit: float) -> PerRow:
     return np.minimum(np.maximum(values, -limit), limit)
 
 
-def _tabulated(logits: Floats, outcome: Ints, weight: Floats, scores: Scores) -> tuple[Floats, Floats]:
+def _tabulate(logits: Floats, outcome: Ints, weight: Floats, scores: Scores) -> tuple[Floats, Floats]:
     """Logits and outcome counts, both rows by outcomes. Lone scores are pooled, so that size costs little."""
     if logits.ndim == 2:
         every = max(1, logits.size // 100_000)
         counts = np.zeros(logits[::every].shape)
         counts[np.arange(len(counts)), outcome[::every]] = weight[::every]
         return logits[::every], counts
-    bins = np.rint((logits + FARTHEST) * BINS_PER_LOGIT).astype(np.intp)
+    bins = np.rint((logits + MAX_LOGIT) * BINS_PER_LOGIT).astype(np.intp)
     pooled = np.bincount(2 * bins + outcome, weight, minlength=2 * bins.max() + 2).reshape(-1, 2)
     used = np.flatnonzero(pooled.any(axis=1))
-    centres = in_order(np.zeros(len(used)), used / BINS_PER_LOGIT - FARTHEST, scores.pos_label)
+    centres = in_order(np.zeros(len(used)), used / BINS_PER_LOGIT - MAX_LOGIT, scores.pos_label)
     return np.array(centres).T, pooled[used].astype(float)
 
 
-def _fitted(start: Calibration, logits: Floats, counts: Floats, free: int) -> Calibration:
-    """Newton's method on the shifts and the first `free` slopes, with a weak pull towards `start`."""
+def _fit_newton(start: Calibration, logits: Floats, counts: Floats, free: int) -> Calibration:
+    """Newton's method on the shifts and the first `free` slopes, with a weak L2 penalty towards `start`."""
     outcomes, size = len(start.shifts), counts.sum(axis=1, keepdims=True)
     basis = np.stack(start.basis(logits))[:free]
-    pull = np.r_[np.full(outcomes, 0.02), np.full(free, 0.5)]
+    l2 = np.r_[np.full(outcomes, 0.02), np.full(free, 0.5)]
 
-    def moved(by: Floats) -> Calibration:
-        slopes = start.slopes + np.r_[by[outcomes:], np.zeros(len(start.slopes) - free)]
-        return replace(start, shifts=by[:outcomes], slopes=slopes)
+    def with_params(params: Floats) -> Calibration:
+        slopes = start.slopes + np.r_[params[outcomes:], np.zeros(len(start.slopes) - free)]
+        return replace(start, shifts=params[:outcomes], slopes=slopes)
 
-    def utility(by: Floats) -> float:
-        return moved(by).likelihood(logits, counts) - float(pull @ by**2) / 2
+    def objective(params: Floats) -> float:
+        return with_params(params).log_likelihood(logits, counts) - float(l2 @ params**2) / 2
 
-    by = np.zeros(outcomes + free)
-    best = utility(by)
+    params = np.zeros(outcomes + free)
+    best = objective(params)
     for _ in range(50):
-        now = moved(by)
-        chance = np.exp(_log_softmax(now.curve(logits) + now.shifts))
-        due = size * chance
-        centred = basis - (basis * chance).sum(axis=2, keepdims=True)
-        gradient = np.r_[(counts - due).sum(axis=0), (centred * counts).sum(axis=(1, 2))] - pull * by
-        cross = (centred * due).sum(axis=1)
-        curvature = np.block(
+        now = with_params(params)
+        proba = np.exp(_log_softmax(now.curve(logits) + now.shifts))
+        expected = size * proba
+        centred = basis - (basis * proba).sum(axis=2, keepdims=True)
+        gradient = np.r_[(counts - expected).sum(axis=0), (centred * counts).sum(axis=(1, 2))] - l2 * params
+        cross = (centred * expected).sum(axis=1)
+        hessian = np.block(
             [
-                [np.diag(due.sum(axis=0)) - due.T @ chance, cross.T],
-                [cross, np.einsum("ank,bnk->ab", centred * due, centred)],
+                [np.diag(expected.sum(axis=0)) - expected.T @ proba, cross.T],
+                [cross, np.einsum("ank,bnk->ab", centred * expected, centred)],
             ]
         )
-        step = np.linalg.solve(curvature + np.diag(pull), gradient)
+        step = np.linalg.solve(hessian + np.diag(l2), gradient)
         if step @ gradient < 1e-3:
             break
-        while (reached := utility(by + step)) < best and np.abs(step).max() > 1e-9:
+        while (reached := objective(params + step)) < best and np.abs(step).max() > 1e-9:
             step /= 2
-        by, best = by + step, reached
-    return moved(by)
+        params, best = params + step, reached
+    return with_params(params)
 
 
 def _log_softmax(logits: Floats) -> Floats:

@@ -12,7 +12,7 @@ from netgain.arrays import Floats
 VALUES = 49  # in a forecast; with 50, a round critical ratio would fall on the edge between two of them
 LEVELS = (np.arange(VALUES) + 0.5) / VALUES
 FEW_ERRORS = 5  # fewer say nothing of a distribution
-WILD = 20  # no error counts for more than this many average ones, such as a sale on a closed day
+MAX_ERROR = 20  # no error counts for more than this many average ones, such as a sale on a closed day
 ROWS_PER_KNOT = 250
 MOST_KNOTS = 16
 FEW_TO_CORRECT = 40
@@ -37,13 +37,13 @@ class PredictiveDistribution:
 
     @classmethod
     def fit(cls, scores: Floats, outcome: Floats, weight: Floats) -> "PredictiveDistribution":
-        """From held-out scores: one column of point forecasts, or several of equally likely values."""
+        """Fit to held-out scores: one column of point forecasts, or several of equally likely values."""
         counted = weight > 0
         scores, outcome, weight = scores[counted], outcome[counted].astype(float), weight[counted]
         if len(outcome) < FEW_ERRORS:
             return cls()
-        learn = _around_points if scores.shape[1] == 1 else _corrected
-        return learn(scores.astype(float), outcome, weight)
+        fit = _fit_residuals if scores.shape[1] == 1 else _fit_shift_and_stretch
+        return fit(scores.astype(float), outcome, weight)
 
     def values(self, scores: Floats) -> Floats:
         """Rows by equally likely values, in rising order."""
@@ -87,22 +87,23 @@ def from_quantiles(levels: Sequence[float], columns: Floats) -> Floats:
     return np.where(quantiles[:, :1] >= 0, np.maximum(values, 0), values)
 
 
-def _around_points(scores: Floats, outcome: Floats, weight: Floats) -> PredictiveDistribution:
+def _fit_residuals(scores: Floats, outcome: Floats, weight: Floats) -> PredictiveDistribution:
+    """The empirical distribution of scaled residuals, in bands of the point forecast."""
     forecast = scores[:, 0]
     error = outcome - forecast
     offset = 0.02 * float(np.average(np.abs(forecast), weights=weight)) or 1.0
     size = np.abs(forecast) + offset
 
-    def misfit(power: float) -> float:
+    def negative_log_posterior(power: float) -> float:
         """Of Laplace errors that grow with this power, plus a prior for the square root that counts have."""
         scale = np.average(np.abs(error) / size**power, weights=weight) + 1e-300
-        surprise = np.log(scale) + power * np.average(np.log(size), weights=weight)
-        return float(len(error) * surprise + 4 * (power - 0.5) ** 2)
+        per_row = np.log(scale) + power * np.average(np.log(size), weights=weight)
+        return float(len(error) * per_row + 4 * (power - 0.5) ** 2)
 
-    power = min(np.linspace(0, 1, 11).tolist(), key=misfit)
+    power = min(np.linspace(0, 1, 11).tolist(), key=negative_log_posterior)
     error /= size**power
-    wild = WILD * np.average(np.abs(error), weights=weight)
-    error = error.clip(-wild, wild)
+    most = MAX_ERROR * np.average(np.abs(error), weights=weight)
+    error = error.clip(-most, most)
     # The shape changes with the forecast too: small counts are skewed, and large ones are not.
     bands = min(MOST_KNOTS, max(1, len(error) // ROWS_PER_KNOT))
     band = np.searchsorted(np.sort(forecast)[np.arange(bands) * len(error) // bands], forecast, side="right")
@@ -117,7 +118,8 @@ def _around_points(scores: Floats, outcome: Floats, weight: Floats) -> Predictiv
     )
 
 
-def _corrected(scores: Floats, outcome: Floats, weight: Floats) -> PredictiveDistribution:
+def _fit_shift_and_stretch(scores: Floats, outcome: Floats, weight: Floats) -> PredictiveDistribution:
+    """The location and scale of least pinball loss, by pattern search, if they clearly beat no change."""
     if len(outcome) < FEW_TO_CORRECT:
         return PredictiveDistribution()
     signed = bool(outcome.min() < 0)
@@ -125,9 +127,9 @@ def _corrected(scores: Floats, outcome: Floats, weight: Floats) -> PredictiveDis
     scores, outcome, weight = scores[some], outcome[some], weight[some]
     levels = (np.arange(scores.shape[1]) + 0.5) / scores.shape[1]
 
-    def loss(spread: PredictiveDistribution) -> Floats:
+    def loss(candidate: PredictiveDistribution) -> Floats:
         """Pinball loss over all levels: the regret of ordering, averaged over critical ratios."""
-        short = outcome[:, None] - spread.values(scores)
+        short = outcome[:, None] - candidate.values(scores)
         return np.asarray(weight * (short * (levels - (short < 0))).mean(axis=1))
 
     best = as_is = PredictiveDistribution(signed=signed)
@@ -136,7 +138,7 @@ def _corrected(scores: Floats, outcome: Floats, weight: Floats) -> PredictiveDis
             PredictiveDistribution(shift=best.shift + move, stretch=best.stretch * 2**widen, signed=signed)
             for move, widen in product((0, -stride, stride), repeat=2)
         )
-        best = min(nearby, key=lambda spread: float(loss(spread).sum()))
+        best = min(nearby, key=lambda candidate: float(loss(candidate).sum()))
     # Neighbouring rows share a season or a shop, so the evidence is counted in runs of rows.
     before = loss(as_is)
     saving = np.array([run.sum() for run in np.array_split(before - loss(best), RUNS)])

@@ -1,8 +1,8 @@
 """The quantity of highest expected gain, for any formula.
 
 A small grid is tried in full. Otherwise the search starts from the forecast's own values, where formulas
-have their kinks, and a ladder of quantities around them. It then splits each gap that may hide something
-better. What a gap may hide is read from the slopes on both sides of it, which is a true bound wherever gain
+have their kinks, and fixed multiples of them. Branch and bound then splits each gap that may hold
+better. A gap's upper bound comes from the slopes on both sides of it, which is a true bound wherever gain
 is concave between jumps, as it is under fixed charges and discount tiers.
 """
 
@@ -22,9 +22,9 @@ SMALL_GRID = 200
 KINKS = 100  # the most forecast values to start from
 BEAM = 8  # the most gaps that a row splits at once
 FAR = 1e6  # in multiples of the forecast; gain that is highest out there rises without end
-LADDER = np.r_[np.linspace(0, 2, 21), 2.5, 3, 4, 6, 8, 12, 20, 40, 100, 1e3, FAR / 2, FAR]
-NOISE = 1e-13  # gains this close, relatively, are tied
-TILT = 1e-10  # a preference for less that outgrows the rounding noise of large quantities
+MULTIPLES = np.r_[np.linspace(0, 2, 21), 2.5, 3, 4, 6, 8, 12, 20, 40, 100, 1e3, FAR / 2, FAR]
+TOLERANCE = 1e-13  # gains this close, relatively, are tied
+TIE_BREAK = 1e-10  # a preference for less that outgrows the rounding noise of large quantities
 
 
 def round_to_grid(quantity: Floats, low: float | None, high: float | None, step: float | None) -> Floats:
@@ -58,7 +58,7 @@ def best_quantity(
         (1, high, "max", "rising as the quantity grows"),
         (-1, low, "min", "up as the quantity falls"),
     ):
-        endless = np.flatnonzero(sign * quantity > _reach(values, low, high, step)[:, 0] * FAR / 2)
+        endless = np.flatnonzero(sign * quantity > _find_scale(values, low, high, step)[:, 0] * FAR / 2)
         if bound is None and len(endless):
             raise InputError(
                 f"Gain keeps {trend} without end in {in_rows(endless.tolist())}, so no quantity is best. "
@@ -67,11 +67,11 @@ def best_quantity(
     return quantity, expected
 
 
-def _reach(values: Floats, low: float | None, high: float | None, step: float | None) -> Floats:
+def _find_scale(values: Floats, low: float | None, high: float | None, step: float | None) -> Floats:
     """Each row's natural size of quantity, as a column."""
     least = max(low or 0, -(high or 0), step or 0)
-    reach = np.maximum(np.abs(values[:, [0, -1]]).max(axis=1, keepdims=True), least)
-    return np.where(reach > 0, reach, 1.0)
+    scale = np.maximum(np.abs(values[:, [0, -1]]).max(axis=1, keepdims=True), least)
+    return np.where(scale > 0, scale, 1.0)
 
 
 @dataclass(frozen=True)
@@ -86,24 +86,24 @@ class _Search:
     step: float | None
 
     def run(self) -> tuple[Floats, Floats]:
-        reach = _reach(self.values, self.low, self.high, self.step)
+        scale = _find_scale(self.values, self.low, self.high, self.step)
         # With no step, a power of two stands in for it, so that a jump at a round quantity is hit exactly.
-        finest = self.step or 2 ** (np.ceil(np.log2(reach)) - 26)[:, None]
+        finest = self.step or 2 ** (np.ceil(np.log2(scale)) - 26)[:, None]
 
         def utility(quantity: Floats, expected: Floats) -> Floats:
-            tilted = expected - TILT * np.abs(expected) * quantity / reach
+            tilted = expected - TIE_BREAK * np.abs(expected) * quantity / scale
             return np.where(np.isfinite(tilted), tilted, -np.inf)
 
-        tried = self._starts(reach)
+        tried = self._starts(scale)
         expected = self._expected(tried)
-        best, gain = _best(tried, expected, utility(tried, expected))
+        best, gain = _select_best(tried, expected, utility(tried, expected))
         # Lines of rising quantities: rows by lines by points. The outermost points only lend their slopes.
         points, utilities = (
             np.pad(part[:, None], ((0, 0), (0, 0), (1, 2)), constant_values=np.nan)
             for part in (tried, utility(tried, expected))
         )
         while True:
-            points, utilities = _promising(points, utilities, best, utility(best, gain), finest)
+            points, utilities = _select_intervals(points, utilities, best, utility(best, gain), finest)
             if not points.size:
                 return best[:, 0], gain[:, 0]
             left, right = points[..., 1:2], points[..., 2:3]
@@ -114,19 +114,19 @@ class _Search:
             points = np.insert(points, [2, 2, 2], inner, axis=2)
             utilities = np.insert(utilities, [2, 2, 2], utility(tried, expected).reshape(inner.shape), axis=2)
             tried, expected = np.hstack([best, tried]), np.hstack([gain, expected])
-            best, gain = _best(tried, expected, utility(tried, expected))
+            best, gain = _select_best(tried, expected, utility(tried, expected))
 
     def _allowed(self, quantity: Floats) -> Floats:
         return round_to_grid(quantity, self.low, self.high, self.step)
 
-    def _starts(self, reach: Floats) -> Floats:
+    def _starts(self, scale: Floats) -> Floats:
         """Each row's first quantities to try, distinct and in rising order."""
         low, high, step = self.low, self.high, self.step
         rows, count = self.values.shape
         if low is not None and high is not None and step and high - low <= SMALL_GRID * step:
             return np.tile(np.unique(self._allowed(low + step * np.arange(SMALL_GRID + 1))), (rows, 1))
         kinks = self.values[:, np.linspace(0, count - 1, min(count, KINKS)).round().astype(int)]
-        starts = [reach * LADDER, -reach * LADDER, kinks]
+        starts = [scale * MULTIPLES, -scale * MULTIPLES, kinks]
         starts += [np.full((rows, 1), bound) for bound in (low, high) if bound is not None]
         if step:
             starts += [kinks - 0.499 * step, kinks + 0.499 * step]  # the steps on both sides of each
@@ -147,26 +147,28 @@ class _Search:
         return np.where(np.isfinite(expected + quantity), expected, -np.inf)
 
 
-def _best(quantity: Floats, expected: Floats, utility: Floats) -> tuple[Floats, Floats]:
-    """The smallest quantity of highest merit and its expected gain, as columns."""
+def _select_best(quantity: Floats, expected: Floats, utility: Floats) -> tuple[Floats, Floats]:
+    """The smallest quantity of highest utility and its expected gain, as columns."""
     most = utility.max(axis=1, keepdims=True)
-    top = (utility >= most - NOISE * np.abs(most)) & ~np.isnan(quantity)
+    top = (utility >= most - TOLERANCE * np.abs(most)) & ~np.isnan(quantity)
     choice = np.where(top, quantity, np.inf).argmin(axis=1, keepdims=True)
     return np.take_along_axis(quantity, choice, 1), np.take_along_axis(expected, choice, 1)
 
 
-def _promising(
+def _select_intervals(
     points: Floats, utilities: Floats, best: Floats, top: Floats, finest: Floats | float
 ) -> tuple[Floats, Floats]:
-    """The gaps that may beat `top`, each as four points and their merits: its ends and their neighbours."""
+    """The gaps that may beat `top`, each as four points and their utilities: its ends and their neighbours."""
     width = np.diff(points)
     slope = np.diff(utilities) / width
     gap, left, right = width[..., 1:-1], utilities[..., 1:-2], utilities[..., 2:-1]
     ends = np.fmax(left, right)
-    hope = np.fmax(ends, np.fmax(left + slope[..., :-2] * gap, right - slope[..., 2:] * gap))
+    upper_bound = np.fmax(ends, np.fmax(left + slope[..., :-2] * gap, right - slope[..., 2:] * gap))
     top, best = top[:, None], best[:, None]
-    is_open = (gap > 1.5 * finest) & ((hope > top) | ((hope == top) & (points[..., 1:-2] < best)))
-    # Gaps queue by what their ends earn: wide ones far away have high hopes, and would crowd out the peak.
+    is_open = (gap > 1.5 * finest) & (
+        (upper_bound > top) | ((upper_bound == top) & (points[..., 1:-2] < best))
+    )
+    # Gaps queue by what their ends earn: wide ones far away have loose bounds, and would crowd out the peak.
     rank = np.where(is_open, -ends, np.inf).reshape(len(points), -1)
 
     beam = min(BEAM, int((rank < np.inf).sum(axis=1).max()))

@@ -18,8 +18,7 @@ from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.files.readers import Reading, read_table
 from netgain.files.sources import open_source
 from netgain.learn.base import TrainingData
-from netgain.learn.classification.losses import Loss, money_loss
-from netgain.learn.classification.objectives import base_logits, probabilities, stake_weights
+from netgain.learn.classification.losses import Loss, base_logits, make_money_loss, softmax, stake_weights
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 
 METRIC = "gain_forgone"
@@ -29,13 +28,27 @@ def sample_weights(data: Data, case: CaseLike, *, reading: Reading | None = None
     """For `sample_weight=`: the gap between each row's best and worst action, scaled to a mean of 1.
 
     A classifier trained with them leans towards costly outcomes, so its scores are not probabilities.
+
+    >>> import netgain
+    >>> case = netgain.Case(outcome="fraud", gain={"approve": {"0": 1, "1": "-amount"}, "block": 0})
+    >>> netgain.sample_weights({"amount": [5, 8, 4], "fraud": [0, 0, 1]}, case).tolist()
+    [0.5, 0.5, 2.0]
     """
     rows = _rows(data, case, reading)
     return stake_weights(rows.weighted(payoff.by_action(rows)))
 
 
 def objective(data: Data, case: CaseLike, *, reading: Reading | None = None) -> "Objective":
-    """What LightGBM or XGBoost needs to maximise the gain of these training rows."""
+    """What LightGBM or XGBoost needs to maximise the gain of these training rows.
+
+    >>> import lightgbm, netgain, polars as pl
+    >>> case = netgain.Case(outcome="fraud", gain={"approve": {"0": 1, "1": -5}, "block": 0})
+    >>> table = pl.DataFrame({"amount": [5, 50] * 50, "fraud": [0, 1] * 50})
+    >>> objective, X = netgain.objective(table, case), table[["amount"]].to_numpy()
+    >>> booster = lightgbm.train(objective.lightgbm | {"verbosity": -1}, lightgbm.Dataset(X, objective.labels))
+    >>> objective.decide(table[:2], booster.predict(X[:2], raw_score=True)).tolist()
+    ['approve', 'block']
+    """
     rows = _rows(data, case, reading)
     amounts, y = fit_delayed_amounts(rows), rows.outcome.astype(np.intp)
     outcomes, weight = len(rows.case.outcome_names), rows.weight * rows.size / rows.total_weight
@@ -44,13 +57,13 @@ def objective(data: Data, case: CaseLike, *, reading: Reading | None = None) -> 
         np.empty((rows.size, 0), np.float32), (), y, outcomes, weight, rows.splitter, gains
     )
     return Objective(
-        rows, base_logits(y, outcomes, weight), money_loss(training), amounts, reading or Reading()
+        rows, base_logits(y, outcomes, weight), make_money_loss(training), amounts, reading or Reading()
     )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Objective:
-    """The booster's raw output is the move from `start`, the base rate. Every method here adds that itself."""
+    """The booster's raw output is the change from `start`, the base rate. Every method here adds that itself."""
 
     _rows: Rows
     start: Floats
@@ -59,8 +72,8 @@ class Objective:
     _reading: Reading
 
     def __call__(self, first: Any, second: Any) -> tuple[Floats, Floats]:
-        """Gradient and curvature. It takes the arguments of either library, native or wrapped."""
-        raw = _raw(first, second, self._rows)
+        """Gradient and hessian. It takes the arguments of either library, native or wrapped."""
+        raw = _get_raw_scores(first, second, self._rows)
         loss = self._loss(self._logits(raw, self._rows))
         return tuple(np.ascontiguousarray(part).reshape(raw.shape) for part in loss[1:])  # type: ignore[return-value]
 
@@ -95,12 +108,12 @@ class Objective:
 
     def lightgbm_metric(self, data: Data) -> Callable[[Any, Any], tuple[str, float, bool]]:
         """For `feval` or `eval_metric`: how much less than perfect foresight the rows of `data` earn."""
-        forgone = self._forgone(data)
+        forgone = self._make_metric(data)
         return lambda first, second: (METRIC, forgone(first, second), False)
 
     def xgboost_metric(self, data: Data) -> Callable[[Any, Any], Any]:
         """The same, for `custom_metric` or `eval_metric`. Less is better, as XGBoost assumes."""
-        forgone = self._forgone(data)
+        forgone = self._make_metric(data)
 
         def gain_forgone(first: Any, second: Any) -> Any:
             return (METRIC, forgone(first, second)) if _is_native(second) else forgone(first, second)
@@ -124,17 +137,17 @@ class Objective:
 
     def _actions(self, rows: Rows, raw: Array) -> Array:
         utilities = payoff.expected(
-            forecast_delayed_amounts(rows, self._amounts), probabilities(self._logits(raw, rows))
+            forecast_delayed_amounts(rows, self._amounts), softmax(self._logits(raw, rows))
         )
         return choose_actions(rows, utilities, stated_action(rows.case) or 0)
 
-    def _forgone(self, data: Data) -> Callable[[Any, Any], float]:
+    def _make_metric(self, data: Data) -> Callable[[Any, Any], float]:
         rows = _rows(data, self._rows.case, self._reading)
         earned = rows.weighted(payoff.by_action(rows))
         best = earned[np.arange(rows.size), perfect(rows)].sum()
 
         def forgone(first: Any, second: Any) -> float:
-            actions = self._actions(rows, _raw(first, second, rows))
+            actions = self._actions(rows, _get_raw_scores(first, second, rows))
             return float(best - earned[np.arange(rows.size), actions].sum())
 
         return forgone
@@ -153,7 +166,7 @@ def _is_native(second: Any) -> bool:
     return hasattr(second, "get_label")
 
 
-def _raw(first: Any, second: Any, rows: Rows) -> Array:
+def _get_raw_scores(first: Any, second: Any, rows: Rows) -> Array:
     """The booster's output, once its labels show that its rows are `rows`, in their order."""
     raw, labels = (first, second.get_label()) if _is_native(second) else (second, first)
     labels, written = np.asarray(labels), np.zeros(len(rows.case.outcome_names))

@@ -26,7 +26,7 @@ from netgain.files.readers import read_table
 from netgain.files.to_polars import series_from_values
 from netgain.integrations.row_lookup import as_frame, is_frame, with_outcome
 from netgain.learn.base import Fit, Learner, TrainingData
-from netgain.learn.classification.objectives import stake_weights
+from netgain.learn.classification.losses import stake_weights
 from netgain.learn.training import INNER_FOLDS, predict_fold
 
 CLASS, ACTION = "(class)", "(action)"  # names that no column of X has
@@ -45,6 +45,12 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rule: As for `netgain.fit`. It is learned from one or two more fits, each on half of the rows.
         weigh: Train with weights that follow each row's stake. The rule then recalibrates the scores.
         score_for: The outcome that a fixed cut-off is about, unless it is 1, true or yes.
+
+    >>> import netgain, polars as pl
+    >>> case = netgain.Case(outcome="fraud", gain={"approve": {"0": 1, "1": -5}, "block": 0})
+    >>> X, y = pl.DataFrame({"amount": [5, 50] * 50}), [0, 1] * 50
+    >>> netgain.MoneyClassifier("logistic", case).fit(X, y).predict(X[:2]).tolist()
+    ['approve', 'block']
     """
 
     def __init__(
@@ -77,7 +83,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # With no amounts a cut-off adds nothing, and predict would no longer be the likeliest class.
         rule = "expected-gain" if self.case is None and self.rule == "auto" else self.rule
         seed = self.random_state
-        study = Experiment.prepare(
+        experiment = Experiment.prepare(
             source,
             table,
             rows,
@@ -88,14 +94,14 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             time_budget=None,
             seed=seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31)),
         )
-        spec, rule_spec = study.specs[0], study.rules_for(study.specs[0])[0]
+        spec, rule_spec = experiment.specs[0], experiment.rules_for(experiment.specs[0])[0]
         if self.weigh:
             self._check_takes_weights()
-            spec = replace(spec, learner=partial(_weighed, spec.learner))
+            spec = replace(spec, learner=partial(_fit_with_stake_weights, spec.learner))
             # Weighted scores are no probabilities, so they are never taken at face value.
             rule_spec = replace(rule_spec, kind="auto") if rule_spec.kind == "expected-gain" else rule_spec
-        spec = replace(spec, learner=partial(_with_one_half_held_out, spec.learner))
-        self.case_, self.policy_ = rows.case, study.train(spec, rule_spec)
+        spec = replace(spec, learner=partial(_fit_with_one_holdout, spec.learner))
+        self.case_, self.policy_ = rows.case, experiment.train(spec, rule_spec)
         model = self.policy_.source.model  # type: ignore[union-attr]
         self.estimator_ = getattr(model, "estimator", model)
         return self
@@ -166,19 +172,17 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scored(self.case_, self.policy_, table)
 
 
-def _with_one_half_held_out(learner: Learner, data: TrainingData) -> Fit:
+def _fit_with_one_holdout(learner: Learner, data: TrainingData) -> Fit:
     """Where half of the rows are enough to learn a rule from, the second inner fit is spared."""
     fit = learner(data)
     for fold in [] if fit.held_out else data.splitter.folds(INNER_FOLDS, data.seed)[-1:]:
-        if (
-            len(fold.train)
-            and np.bincount(data.y[fold.test], minlength=data.outcomes).min() >= ENOUGH_OF_EACH
-        ):
+        fewest = np.bincount(data.y[fold.test], minlength=data.outcomes).min()
+        if len(fold.train) and fewest >= ENOUGH_OF_EACH:
             return Fit(fit.model, predict_fold(fold, learner, data, fit))
     return fit
 
 
-def _weighed(learner: Learner, data: TrainingData) -> Fit:
+def _fit_with_stake_weights(learner: Learner, data: TrainingData) -> Fit:
     assert data.gains is not None
     earned = data.gains[np.arange(len(data.y)), :, data.y]
     return learner(replace(data, weight=data.weight * stake_weights(earned)))

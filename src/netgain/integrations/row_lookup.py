@@ -43,7 +43,7 @@ def with_outcome(table: pl.DataFrame, y: Any, name: str) -> pl.DataFrame:
     return pl.DataFrame([*(column for column in table if column.name != name), outcome])
 
 
-def named(table: pl.DataFrame, wanted: Sequence[str], what: str, remedy: str) -> list[str]:
+def resolve_columns(table: pl.DataFrame, wanted: Sequence[str], what: str, remedy: str) -> list[str]:
     """`wanted`, as the table spells them."""
     for name in wanted:
         if find(name, table.columns) is None:
@@ -53,43 +53,47 @@ def named(table: pl.DataFrame, wanted: Sequence[str], what: str, remedy: str) ->
     return [str(find(name, table.columns)) for name in wanted]
 
 
-def looked_up(x: Any, y: Any, data: Any, wanted: Sequence[str], case: Case) -> pl.DataFrame:
+def look_up_rows(x: Any, y: Any, data: Any, wanted: Sequence[str], case: Case) -> pl.DataFrame:
     """The `wanted` columns of `data`, for the rows of `x`."""
     table = as_frame(data)
-    amounts = table[named(table, wanted, "`data`", "Pass the whole table.")]
-    seen = with_outcome(as_frame(x) if is_frame(x) else _recognised(as_frame(x), table), y, case.outcome)
-    shared = [name for name in seen.columns if name in table.columns]
-    ours, theirs = (_comparable(frame, seen, shared, case) for frame in (seen, table))
-
-    indexed = _by_index(x, data)
-    # An index that was reset is a position in disguise. It shows as values that belong to other rows.
-    astray = (
-        [] if indexed is None else [name for name in shared if _astray(ours[name], theirs[name], indexed)]
+    amounts = table[resolve_columns(table, wanted, "`data`", "Pass the whole table.")]
+    seen = with_outcome(
+        as_frame(x) if is_frame(x) else _name_array_columns(as_frame(x), table), y, case.outcome
     )
-    if indexed is not None and not astray:
+    shared = [name for name in seen.columns if name in table.columns]
+    ours, theirs = (_make_comparable(frame, seen, shared, case) for frame in (seen, table))
+
+    indexed = _match_by_index(x, data)
+    # An index that was reset is a position in disguise. It shows as values that belong to other rows.
+    misaligned = (
+        []
+        if indexed is None
+        else [name for name in shared if _is_misaligned(ours[name], theirs[name], indexed)]
+    )
+    if indexed is not None and not misaligned:
         return amounts[indexed]
     try:
-        return amounts[_by_content(ours, theirs, amounts)]
+        return amounts[_match_by_content(ours, theirs, amounts)]
     except InputError:
-        if indexed is None or len(astray) > 1 or astray == [case.outcome] or len(shared) == 1:
+        if indexed is None or len(misaligned) > 1 or misaligned == [case.outcome] or len(shared) == 1:
             raise
         return amounts[indexed]  # all else bears the index out, so that one feature was permuted
 
 
-def _by_index(x: Any, data: Any) -> Ints | None:
+def _match_by_index(x: Any, data: Any) -> Ints | None:
     if not (hasattr(x, "iloc") and hasattr(data, "iloc") and data.index.is_unique):
         return None
     found = data.index.get_indexer(x.index)
     return None if (found < 0).any() else found
 
 
-def _astray(ours: pl.Series, theirs: pl.Series, rows: Ints) -> bool:
+def _is_misaligned(ours: pl.Series, theirs: pl.Series, rows: Ints) -> bool:
     """Whether the values are the table's, but not those of `rows`. A rescaled column says nothing."""
     ours, theirs = ours.hash(), theirs.hash()
     return not (ours == theirs[rows]).all() and ours.is_in(theirs.implode()).all()
 
 
-def _by_content(ours: pl.DataFrame, theirs: pl.DataFrame, amounts: pl.DataFrame) -> Ints:
+def _match_by_content(ours: pl.DataFrame, theirs: pl.DataFrame, amounts: pl.DataFrame) -> Ints:
     remedy = (
         "Add the payoff's columns to X, or give X and `data` as pandas frames with the same unique index."
     )
@@ -107,7 +111,7 @@ def _by_content(ours: pl.DataFrame, theirs: pl.DataFrame, amounts: pl.DataFrame)
     return found["index"].to_numpy()
 
 
-def _comparable(table: pl.DataFrame, seen: pl.DataFrame, names: list[str], case: Case) -> pl.DataFrame:
+def _make_comparable(table: pl.DataFrame, seen: pl.DataFrame, names: list[str], case: Case) -> pl.DataFrame:
     """In types under which equal values are equal on both sides, at the precision that X has."""
 
     def comparable(column: pl.Series) -> pl.Series:
@@ -121,7 +125,7 @@ def _comparable(table: pl.DataFrame, seen: pl.DataFrame, names: list[str], case:
     return pl.DataFrame([comparable(table[name]) for name in names])
 
 
-def _recognised(array: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+def _name_array_columns(array: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
     """The columns of an array whose values occur in just one column of the table, under that one's name."""
 
     def rough(column: pl.Series) -> pl.Series:

@@ -23,8 +23,8 @@ from netgain.errors import InputError, find, listing, plain
 from netgain.files.readers import read_table
 from netgain.files.to_polars import series_from_values
 from netgain.integrations.estimator import MoneyClassifier
-from netgain.integrations.row_lookup import as_frame, looked_up, named, with_outcome
-from netgain.learn.classification.objectives import as_logits, regrets, smoothed_regret
+from netgain.integrations.row_lookup import as_frame, look_up_rows, resolve_columns, with_outcome
+from netgain.learn.classification.losses import regrets, smoothed_regret, to_logits
 from netgain.learn.classification.tuning import SHARPNESS
 from netgain.learn.delayed_amounts import fit_delayed_amounts, forecast_delayed_amounts
 from netgain.learn.sklearn_adapter import predict_class_scores
@@ -42,6 +42,13 @@ def scorer(
         rule: How a plain classifier acts: "expected-gain" on its probabilities; a fixed cut-off; "predict",
             which takes its labels as true; or "smoothed", a less noisy form of the first, for tuning.
         score_for: The outcome that a cut-off is about, unless it is 1, true or yes.
+
+    >>> import netgain, polars as pl
+    >>> case = netgain.Case(outcome="fraud", gain={"approve": {"0": 1, "1": "-amount"}, "block": 0})
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, y = pl.DataFrame({"amount": [5, 8, 50]}), [0, 0, 1]
+    >>> netgain.scorer(case)(DecisionTreeClassifier().fit(X, y), X, y)
+    2.0
     """
     case = load_case(case)
     if case.effect:
@@ -66,7 +73,7 @@ def scorer(
 
 
 @dataclass(frozen=True)
-class _Valued:
+class _LastCall:
     """Rows that were valued, and a digest of each column of their X: in order, and in any order."""
 
     y: Any
@@ -86,15 +93,15 @@ class Scorer:
     data: Any
     rule: str | float
     pos_label: int  # the outcome that a cut-off is about
-    _last: _Valued | None = None
+    _last: _LastCall | None = None
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
         rows, case = self._rows(estimator, X, y), self.case
         if case.quantity:
             forecast = np.asarray(estimator.predict(X), float).reshape(rows.size, -1)
-            return _earned(rows, AsForecast().decision_function(rows, Scores(forecast)))
+            return _sum_gain(rows, AsForecast().decision_function(rows, Scores(forecast)))
         if _gives_actions(estimator):
-            return _earned(rows, encode_actions(_predicted(estimator, X), case))
+            return _sum_gain(rows, encode_actions(_predict_labels(estimator, X), case))
         if isinstance(self.rule, float):
             # Later amounts only say which action suits which outcome here, so their average will do.
             cutoff = Cutoff.at_score(
@@ -103,24 +110,24 @@ class Scorer:
             utilities = cutoff.decision_function(
                 rows, Scores.from_array(self._scores(estimator, X), self.pos_label, case)
             )
-            return _earned(rows, choose_actions(rows, utilities, cutoff.below))
+            return _sum_gain(rows, choose_actions(rows, utilities, cutoff.below))
         if case.columns.known_later:
             raise InputError(
                 f"An expected gain needs a forecast of {listing(case.columns.known_later)}, which is known only "
                 "later. Wrap the estimator in netgain.MoneyClassifier, or give a cut-off as the rule."
             )
         if self.rule != "predict" and hasattr(estimator, "predict_proba"):
-            chances = self._scores(estimator, X)
+            proba = self._scores(estimator, X)
         else:
-            chances = np.eye(len(case.outcome_names))[self._outcomes(_predicted(estimator, X))]
+            proba = np.eye(len(case.outcome_names))[self._outcomes(_predict_labels(estimator, X))]
         if self.rule == "smoothed":
-            logits, regret = as_logits(np.log(chances.clip(1e-15))), regrets(payoff.table(rows))
+            logits, regret = to_logits(np.log(proba.clip(1e-15))), regrets(payoff.table(rows))
             forgone = smoothed_regret(logits, rows.outcome, regret, SHARPNESS).value
             return float(rows.weight @ (payoff.by_action(rows).max(axis=1) - forgone))
-        return _earned(rows, choose_actions(rows, payoff.expected(rows, chances), stated_action(case) or 0))
+        return _sum_gain(rows, choose_actions(rows, payoff.expected(rows, proba), stated_action(case) or 0))
 
     def for_classes(self, outcomes: list[int]) -> "Scorer":
-        """For an estimator that `compare` teaches the classes 0, 1, ... in place of these outcomes."""
+        """For an estimator that `compare` fits on the classes 0, 1, ... in place of these outcomes."""
         case, names = self.case, self.case.outcome_names
         order = [*outcomes, *(k for k in range(len(names)) if k not in outcomes)]
         cells = ({name: cell.text for name, cell in zip(names, own, strict=True)} for own in case.cells)
@@ -148,12 +155,14 @@ class Scorer:
         if (last := self._last) and last.is_permuted_in(y, digests):
             return last.rows
         if self.data is None:
-            amounts = frame[named(frame, wanted, "X", "Give the whole table to the scorer as `data`.")]
+            amounts = frame[
+                resolve_columns(frame, wanted, "X", "Give the whole table to the scorer as `data`.")
+            ]
         else:
-            amounts = looked_up(x, y, self.data, wanted, case)
+            amounts = look_up_rows(x, y, self.data, wanted, case)
         rows = self._bound(amounts, y)
         # Copies, since the columns may share their memory with an X that is about to be shuffled in place.
-        self._last = last = _Valued(y, digests, rows.take(np.arange(rows.size)))
+        self._last = last = _LastCall(y, digests, rows.take(np.arange(rows.size)))
         return last.rows
 
     def _bound(self, amounts: pl.DataFrame, y: Any) -> Rows:
@@ -179,11 +188,11 @@ def _gives_actions(estimator: Any) -> bool:
     return isinstance(estimator, MoneyClassifier) and estimator.case is not None
 
 
-def _predicted(estimator: Any, x: Any) -> pl.Series:
+def _predict_labels(estimator: Any, x: Any) -> pl.Series:
     return with_outcome(pl.DataFrame(), estimator.predict(x), "predict(X)").to_series()
 
 
-def _earned(rows: Rows, actions: Array) -> float:
+def _sum_gain(rows: Rows, actions: Array) -> float:
     return float(rows.weight @ payoff.realised(rows, actions))
 
 

@@ -10,9 +10,9 @@ from netgain.case.splits import Splitter
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Training rows as arrays. Nothing in it comes from the rows that will judge the model."""
+    """Training rows as arrays. Nothing in it comes from the test rows."""
 
-    x: Floats  # rows by features, float32; a gap is NaN, a category is its code
+    x: Floats  # rows by features, float32; a missing value is NaN, a category is its code
     levels: tuple[int, ...]  # for each feature, its number of categories; 0 for a number
     y: Array  # the outcome's index, or the quantity
     outcomes: int  # 0 when the outcome is a quantity; an outcome may be absent from `y`

@@ -1,4 +1,4 @@
-"""Training and timing a line-up on shared folds."""
+"""Cross-validation: every model trained, scored and timed on the same folds."""
 
 import math
 import warnings
@@ -18,7 +18,7 @@ from netgain.economics.resource_usage import FoldTiming, Timing, Usage
 from netgain.learn.delayed_amounts import forecast_delayed_amounts
 from netgain.learn.registry import ModelSpec, on_import_path
 from netgain.learn.score_sources import Predictor
-from netgain.learn.timing import count_cores, describe_machine, measure, size_of
+from netgain.learn.timing import count_cores, describe_machine, measure, measure_size
 from netgain.learn.training import FitOptions, Trainer, guard_model
 
 TIMED_FOLDS = 5  # prediction is timed on this many; further repeats would only lengthen the run
@@ -30,7 +30,7 @@ Progress = Callable[[int, int], None]  # steps done, and steps in all
 
 @dataclass(frozen=True)
 class FoldResult:
-    """One entry on one fold."""
+    """One model on one fold."""
 
     scores: Scores
     out_of_fold: OutOfFoldScores | None
@@ -39,7 +39,7 @@ class FoldResult:
 
 @dataclass(frozen=True)
 class CrossValidated:
-    """One entry on every fold."""
+    """One model on every fold."""
 
     spec: ModelSpec
     scores: Scores
@@ -48,7 +48,7 @@ class CrossValidated:
 
 
 @dataclass(frozen=True, eq=False)
-class Shared:
+class SharedData:
     """What every fold reads. joblib sends an argument to a Dask cluster just once if it says that it is large."""
 
     table: pl.DataFrame
@@ -66,18 +66,18 @@ def cross_validate(
     options: FitOptions,
     progress: Progress | None = None,
 ) -> tuple[list[CrossValidated], list[Rows]]:
-    """Each entry's showing, and each fold's test rows with their estimates. joblib's settings spread the work."""
+    """Each model's scores and timings, and each fold's test rows. joblib's settings spread the work."""
     from joblib import Parallel, delayed, effective_n_jobs
 
     workers = effective_n_jobs(None)
     options = replace(options, threads=count_cores() if workers == 1 else 1)
-    # A fold's entries stay together, to share its preparation and its machine, unless workers would stand idle.
-    teams = [specs] if workers <= len(folds) else [[spec] for spec in specs]
-    jobs = [(number, team) for number in range(len(folds)) for team in teams]
-    shared_data = Shared(table, rows)
+    # A fold's models stay together, to share its preparation and its machine, unless workers would stand idle.
+    groups = [specs] if workers <= len(folds) else [[spec] for spec in specs]
+    jobs = [(number, group) for number in range(len(folds)) for group in groups]
+    shared_data = SharedData(table, rows)
     work = (
-        delayed(_run_fold)(shared_data, folds[n], team, options, n < TIMED_FOLDS, n == 0 or workers > 1)
-        for n, team in jobs
+        delayed(_run_fold)(shared_data, folds[n], group, options, n < TIMED_FOLDS, n == 0 or workers > 1)
+        for n, group in jobs
     )
     report = progress or (lambda *_: None)
     report(0, len(jobs))
@@ -85,9 +85,9 @@ def cross_validate(
     tests: dict[int, Rows] = {}
     with on_import_path(folder for spec in specs for folder in spec.import_path):
         for done, (test, fold_results) in enumerate(Parallel(return_as="generator")(work)):
-            number, team = jobs[done]
+            number, group = jobs[done]
             tests[number] = test
-            for spec, result in zip(team, fold_results, strict=True):
+            for spec, result in zip(group, fold_results, strict=True):
                 results[spec.name].append(result)
             report(done + 1, len(jobs))
 
@@ -104,7 +104,7 @@ def cross_validate(
 
 
 def _keep_comparable(runs: dict[str, list[FoldTiming]], priced: set[str]) -> dict[str, list[FoldTiming]]:
-    """All runs if each machine has its price; otherwise those of one machine that timed every entry."""
+    """All runs if each machine has its price; otherwise those of one machine that timed every model."""
     if {run.machine for own in runs.values() for run in own} <= priced:
         return runs
     common = set.intersection(*({run.machine for run in own if run.predict} for own in runs.values()))
@@ -112,7 +112,7 @@ def _keep_comparable(runs: dict[str, list[FoldTiming]], priced: set[str]) -> dic
 
 
 def _run_fold(
-    shared_data: Shared,
+    shared_data: SharedData,
     fold: Fold,
     specs: Sequence[ModelSpec],
     options: FitOptions,
@@ -131,7 +131,7 @@ def _run_fold(
     size = min(math.ceil(wanted), LARGEST_BATCH)
     batch = test[np.resize(np.arange(test.height), size)] if is_timed else None
 
-    attempts = []
+    results = []
     for spec in specs:
         with guard_model(spec):
             features, data = trainer.prepare(spec)
@@ -139,10 +139,10 @@ def _run_fold(
             if spec.search:
                 (learner, found), search = measure(partial(spec.search, data))
             fit, fitting = measure(partial(learner, data))
-            model_bytes = size_of(fit.model) if is_timed else None
-            out_of_fold, teaching = None, Usage()
+            model_bytes = measure_size(fit.model) if is_timed else None
+            out_of_fold, rule_fitting = None, Usage()
             if not rows.case.effect:
-                out_of_fold, teaching = measure(partial(trainer.out_of_fold, learner, data, fit))
+                out_of_fold, rule_fitting = measure(partial(trainer.out_of_fold, learner, data, fit))
             predictor = Predictor(features, fit.model)
             values = predictor.predict(test) if spec.passthrough or x is None else fit.model.predict(x)
             predicting = None
@@ -151,16 +151,18 @@ def _run_fold(
                 once = measure(partial(predictor.predict, batch), repeat=True)[1]
                 predicting = once * max(1, wanted / size)
         preparing = Usage() if spec.passthrough else shared
-        stages = (preparing + fitting, teaching, search, predicting)
+        stages = (preparing + fitting, rule_fitting, search, predicting)
         run = FoldTiming(describe_machine(), len(fold.train), *stages, wanted, model_bytes, found, preparing)
-        attempts.append(FoldResult(trainer.scores(values), out_of_fold, run))
-    return forecast_delayed_amounts(rows.take(fold.test), trainer.amounts, x), attempts
+        results.append(FoldResult(trainer.scores(values), out_of_fold, run))
+    return forecast_delayed_amounts(rows.take(fold.test), trainer.amounts, x), results
 
 
 def _warm_up(trainer: Trainer, specs: Sequence[ModelSpec]) -> None:
     """A first call loads libraries and starts threads, which is no part of what a model costs."""
-    kept, _ = subsample_indices(trainer.bare.splitter, WARM_UP_ROWS, trainer.options.seed)
-    small = Trainer(trainer.table[kept], trainer.bare.take(kept), replace(trainer.options, time_budget=None))
+    kept, _ = subsample_indices(trainer.observed.splitter, WARM_UP_ROWS, trainer.options.seed)
+    small = Trainer(
+        trainer.table[kept], trainer.observed.take(kept), replace(trainer.options, time_budget=None)
+    )
     for spec in specs:
         if not spec.search:  # a search is its own warm-up
             with guard_model(spec), warnings.catch_warnings(action="ignore"):

@@ -1,7 +1,7 @@
 """From a table to the numbers that every built-in learner shares."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,10 @@ import polars as pl
 from netgain.arrays import Array, Floats
 from netgain.case.labels import label, mapped
 
-FEWEST = 3  # rarer categories are pooled: they teach nothing, and may name a person
+MIN_FREQUENCY = 3  # rarer categories are pooled: they teach nothing, and may name a person
 MOST_LEVELS = 1_000
-RANGED_ROWS = 2_000
-USUAL = 0.8  # a feature is watched for change if this share of training rows had a familiar value
+SAMPLE_ROWS = 2_000
+MIN_COVERAGE = 0.8  # a feature is watched for change if this share of training rows had a familiar value
 DATE_LEVELS = (0, 0, 0, 0, 7, 12)  # day since 1970, day of year, day of month, hour; weekday, month
 
 
@@ -21,14 +21,18 @@ DATE_LEVELS = (0, 0, 0, 0, 7, 12)  # day since 1970, day of year, day of month, 
 class Category:
     name: str
     levels: tuple[str, ...]  # any other value takes the next code
-    covered: float = 0.0  # the share of training rows that had one of these
+    coverage: float = field(
+        default=0.0, metadata={"key": "covered"}
+    )  # the share of training rows in `levels`
 
     @classmethod
     def fit(cls, column: pl.Series) -> "Category":
         counts: dict[str, int] = {}
         for value, count in column.rename("value").drop_nulls().value_counts().iter_rows():
             counts[label(value)] = counts.get(label(value), 0) + count
-        common = sorted((level for level in counts if counts[level] >= FEWEST), key=lambda v: (-counts[v], v))
+        common = sorted(
+            (level for level in counts if counts[level] >= MIN_FREQUENCY), key=lambda v: (-counts[v], v)
+        )
         levels = tuple(sorted(level for level in common[:MOST_LEVELS] if level))
         return cls(column.name, levels, sum(counts[level] for level in levels) / max(len(column), 1))
 
@@ -45,7 +49,8 @@ class Features:
     numbers: tuple[str, ...] = ()
     dates: tuple[str, ...] = ()
     categories: tuple[Category, ...] = ()
-    usual: tuple[tuple[str, float, float], ...] = ()  # the range of each number that is seldom blank
+    # The 2nd and 98th percentiles of each number that is seldom blank.
+    ranges: tuple[tuple[str, float, float], ...] = field(default=(), metadata={"key": "usual"})
 
     @classmethod
     def fit(cls, table: pl.DataFrame) -> "Features":
@@ -53,16 +58,16 @@ class Features:
         dates = tuple(n for n, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
         others = (name for name in table.columns if name not in {*numbers, *dates})
         categories = tuple(Category.fit(table[name]) for name in others)
-        return cls(numbers, dates, categories, tuple(_ranges(table, numbers)))
+        return cls(numbers, dates, categories, tuple(_find_ranges(table, numbers)))
 
     def find_unusual(self, table: pl.DataFrame) -> list[str]:
         """The features that are nearly all blank or new, as when an export has changed its unit or its codes."""
-        some, familiar = table.gather_every(1 + table.height // RANGED_ROWS), {}
-        for name, low, high in self.usual:
+        some, familiar = table.gather_every(1 + table.height // SAMPLE_ROWS), {}
+        for name, low, high in self.ranges:
             values = some[name].to_numpy().astype(float)
             familiar[name] = (values >= low) & (values <= high)
         for category in self.categories:
-            if category.covered > USUAL:
+            if category.coverage > MIN_COVERAGE:
                 familiar[category.name] = category.encode(some[category.name]) < len(category.levels)
         return [name for name, flags in familiar.items() if flags.mean() < 0.1]
 
@@ -83,21 +88,21 @@ class Features:
         for name in self.numbers:
             yield table.get_column(name).to_numpy()
         for name in self.dates:
-            yield from _date_parts(table.get_column(name))
+            yield from _split_date(table.get_column(name))
         for category in self.categories:
             yield category.encode(table.get_column(category.name))
 
 
-def _ranges(table: pl.DataFrame, names: tuple[str, ...]) -> Iterator[tuple[str, float, float]]:
-    some = table.gather_every(1 + table.height // RANGED_ROWS)
+def _find_ranges(table: pl.DataFrame, names: tuple[str, ...]) -> Iterator[tuple[str, float, float]]:
+    some = table.gather_every(1 + table.height // SAMPLE_ROWS)
     for name in names:
         values = some[name].to_numpy().astype(float)
-        if np.isfinite(values).mean() > USUAL:
+        if np.isfinite(values).mean() > MIN_COVERAGE:
             low, high = np.quantile(values[np.isfinite(values)], [0.02, 0.98])
             yield name, float(low), float(high)
 
 
-def _date_parts(column: pl.Series) -> Iterator[Floats]:
+def _split_date(column: pl.Series) -> Iterator[Floats]:
     local = column.dt.replace_time_zone(None) if getattr(column.dtype, "time_zone", None) else column
     timestamp = local.to_numpy().astype("datetime64[s]")
     day, month, year = (timestamp.astype(f"datetime64[{unit}]") for unit in "DMY")

@@ -12,12 +12,12 @@ import numpy as np
 from netgain.arrays import THREADS, Floats
 from netgain.errors import InputError
 from netgain.learn.base import TrainingData
-from netgain.learn.quickscorer import Lookup
+from netgain.learn.quickscorer import QuickScorer
 
 FEW_ROWS = 32  # on fewer, LightGBM is about as quick as QuickScorer, whose tables take 7 ms to build
 
 
-def lightgbm() -> Any:
+def import_lightgbm() -> Any:
     """The library, loaded on first use."""
     try:
         import lightgbm
@@ -37,31 +37,31 @@ class Trees:
     text: str
 
     @classmethod
-    def grow(
+    def fit(
         cls, data: TrainingData, label: Floats, rounds: int, start: Floats | None = None, **settings: Any
     ) -> "Trees":
-        """Train on the task's rows with LightGBM's own `settings`. `start` is left out of the trees."""
-        settings = {**repeatable(data), **settings}
-        rows = dataset(data, label, start, settings)
-        return cls(lightgbm().train(settings, rows, rounds).model_to_string())
+        """Train on `data` with LightGBM's own `settings`. `start` is left out of the trees."""
+        settings = {**configure_determinism(data), **settings}
+        rows = make_dataset(data, label, start, settings)
+        return cls(import_lightgbm().train(settings, rows, rounds).model_to_string())
 
     @classmethod
-    def summed(cls, parts: Sequence[tuple["Trees", float]]) -> "Trees":
+    def from_weighted_sum(cls, parts: Sequence[tuple["Trees", float]]) -> "Trees":
         """One model whose output is the weighted sum of several, so that a prediction is a single call."""
         first = parts[0][0]
         head = re.sub(r"tree_sizes=.*\n", "", first.text[: first.text.index("Tree=0")])
-        bodies = "".join(_scaled(trees.text, factor) for trees, factor in parts)
+        bodies = "".join(_scale_leaves(trees.text, factor) for trees, factor in parts)
         numbers = count()
         bodies = re.sub(r"Tree=\d+", lambda _: f"Tree={next(numbers)}", bodies)
         return cls(f"{head}{bodies}end of trees\n\npandas_categorical:null\n")
 
     @cached_property
     def booster(self) -> Any:
-        return lightgbm().Booster(model_str=self.text)
+        return import_lightgbm().Booster(model_str=self.text)
 
     @cached_property
-    def lookup(self) -> Lookup | None:
-        return Lookup.of(self.text)
+    def quickscorer(self) -> QuickScorer | None:
+        return QuickScorer.from_text(self.text)
 
     @cached_property
     def size(self) -> int:
@@ -69,22 +69,22 @@ class Trees:
 
     def predict(self, x: Floats) -> Floats:
         """The raw output, rows by outputs. QuickScorer and LightGBM give the same bits, so size alone chooses."""
-        if len(x) >= FEW_ROWS and self.lookup:
-            return self.lookup.predict(x)
+        if len(x) >= FEW_ROWS and self.quickscorer:
+            return self.quickscorer.predict(x)
         threads = THREADS if len(x) > 256 else 1  # waking threads takes longer than a few rows do
         raw = self.booster.predict(x, raw_score=True, num_threads=threads)
         return np.asarray(raw).reshape(len(x), self.booster.num_model_per_iteration())
 
 
-def _scaled(text: str, factor: float) -> str:
+def _scale_leaves(text: str, factor: float) -> str:
     def scale(line: re.Match[str]) -> str:
         return "leaf_value=" + " ".join(repr(float(leaf) * float(factor)) for leaf in line[1].split())
 
     return re.sub(r"leaf_value=(.*)", scale, text[text.index("Tree=0") : text.index("end of trees")])
 
 
-def dataset(data: TrainingData, label: Floats, start: Floats | None, settings: dict[str, Any]) -> Any:
-    return lightgbm().Dataset(
+def make_dataset(data: TrainingData, label: Floats, start: Floats | None, settings: dict[str, Any]) -> Any:
+    return import_lightgbm().Dataset(
         data.x,
         label,
         weight=data.weight,
@@ -94,7 +94,7 @@ def dataset(data: TrainingData, label: Floats, start: Floats | None, settings: d
     )
 
 
-def repeatable(data: TrainingData) -> dict[str, Any]:
+def configure_determinism(data: TrainingData) -> dict[str, Any]:
     """LightGBM settings for silent training that gives the same trees for the same seed."""
     return {
         "seed": data.seed % 2**31,

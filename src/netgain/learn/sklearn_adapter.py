@@ -52,11 +52,11 @@ class SklearnModel:
     estimator: Any
     dense: DenseEncoder | None
     form: str  # what the estimator is handed: "array", "pandas" or "polars"
-    codes: tuple[int, ...]  # the outcome behind each class that it was taught; empty for a quantity
+    codes: tuple[int, ...]  # the outcome behind each class that it was fitted on; empty for a quantity
     outcomes: int
 
     def predict(self, x: Any) -> Floats:
-        x = _handed(x, self.dense, self.form)
+        x = _convert_input(x, self.dense, self.form)
         if not self.outcomes:
             return np.asarray(self.estimator.predict(x), float).reshape(len(x), -1)
         if self.estimator is None:
@@ -81,7 +81,7 @@ def predict_class_scores(estimator: Any, x: Any, codes: list[int], outcomes: int
 
 
 def takes_raw_columns(estimator: Any, table: pl.DataFrame) -> bool:
-    """It does if it prepares them itself, or if they are complete numbers already."""
+    """Whether the estimator encodes the columns itself, or they are complete numbers already."""
     complete = all(c.dtype.is_numeric() and not c.null_count() and c.is_finite().all() for c in table)
     return complete or _prepares_columns(estimator)
 
@@ -90,7 +90,9 @@ def make_learner(estimator: Any, *, pos_label: int, frame: str) -> Learner:
     """`frame` is the kind of table that the user works with, if that is known."""
     is_frame = _prepares_columns(estimator) or hasattr(estimator, "steps") or _scores_money(estimator)
     frame = frame or ("pandas" if find_spec("pandas") else "polars")
-    return partial(_learn, estimator=estimator, pos_label=pos_label, form=frame if is_frame else "array")
+    return partial(
+        _fit_estimator, estimator=estimator, pos_label=pos_label, form=frame if is_frame else "array"
+    )
 
 
 def run_search(search: Learner, data: TrainingData) -> tuple[Learner, dict[str, Any]]:
@@ -111,39 +113,36 @@ def is_search(estimator: Any) -> bool:
     )
 
 
-def _learn(data: TrainingData, *, estimator: Any, pos_label: int, form: str) -> Fit:
+def _fit_estimator(data: TrainingData, *, estimator: Any, pos_label: int, form: str) -> Fit:
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter
 
     dense = None if isinstance(data.x, pl.DataFrame) else DenseEncoder.fit(data)
     # The outcome of interest is the last class, as settings such as class_weight and scale_pos_weight expect.
-    codes = (
-        sorted(np.flatnonzero(np.bincount(data.y)).tolist(), key=lambda k: k == pos_label)
-        if data.outcomes
-        else []
-    )
+    present = np.flatnonzero(np.bincount(data.y)).tolist() if data.outcomes else []
+    codes = sorted(present, key=lambda k: k == pos_label)
     if len(codes) == 1:
         return Fit(SklearnModel(None, dense, form, tuple(codes), data.outcomes))
-    y = np.argsort(codes)[np.searchsorted(sorted(codes), data.y)] if codes else data.y
-    fresh = clone(estimator, safe=False)
-    for part in _parts(fresh):
+    y = np.argsort(codes)[np.searchsorted(present, data.y)] if codes else data.y
+    cloned = clone(estimator, safe=False)
+    for part in _walk_estimators(cloned):
         if getattr(part, "random_state", 0) is None:
             part.random_state = data.seed
         if codes and _scores_money(part):
             part.scoring = part.scoring.for_classes(codes)
-    last, key = fresh, "sample_weight"
-    if hasattr(fresh, "steps"):
-        last, key = fresh.steps[-1][1], f"{fresh.steps[-1][0]}__{key}"
+    last, key = cloned, "sample_weight"
+    if hasattr(cloned, "steps"):
+        last, key = cloned.steps[-1][1], f"{cloned.steps[-1][0]}__{key}"
     is_weighted = np.ptp(data.weight) > 0 and has_fit_parameter(last, "sample_weight")
-    fresh.fit(_handed(data.x, dense, form), y, **({key: data.weight} if is_weighted else {}))
-    if is_search(fresh) and np.isnan(getattr(fresh, "best_score_", 0)):
+    cloned.fit(_convert_input(data.x, dense, form), y, **({key: data.weight} if is_weighted else {}))
+    if is_search(cloned) and np.isnan(getattr(cloned, "best_score_", 0)):
         raise ValueError(
             "its scoring failed for every setting. Pass error_score='raise' to the search to see why."
         )
-    return Fit(SklearnModel(fresh, dense, form, tuple(codes), data.outcomes))
+    return Fit(SklearnModel(cloned, dense, form, tuple(codes), data.outcomes))
 
 
-def _handed(x: Any, dense: DenseEncoder | None, form: str) -> Any:
+def _convert_input(x: Any, dense: DenseEncoder | None, form: str) -> Any:
     if dense is not None:
         return dense.transform(x)
     if form == "pandas":
@@ -153,7 +152,7 @@ def _handed(x: Any, dense: DenseEncoder | None, form: str) -> Any:
     return x if form == "polars" else x.to_numpy(writable=True)
 
 
-def _parts(estimator: Any) -> Iterator[Any]:
+def _walk_estimators(estimator: Any) -> Iterator[Any]:
     yield estimator
     if hasattr(estimator, "get_params"):
         yield from (part for part in estimator.get_params(deep=True).values() if hasattr(part, "fit"))
@@ -169,5 +168,5 @@ def _prepares_columns(estimator: Any) -> bool:
         type(part).__name__ in READS_COLUMNS
         or isinstance(getattr(part, "categorical_features", None), list)
         or (hasattr(part, "transform") and not type(part).__module__.startswith("sklearn."))
-        for part in _parts(estimator)
+        for part in _walk_estimators(estimator)
     )

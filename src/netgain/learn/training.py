@@ -1,4 +1,4 @@
-"""Training on some rows: features, later amounts, a model, and the held-out scores that teach its rule."""
+"""One fit on some rows: features, delayed amounts, a model, and the out-of-fold scores that its rule is fitted on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -24,7 +24,7 @@ from netgain.learn.sklearn_adapter import Passthrough
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
 COMPARED_ROWS = 1_000
-FAR_APART = 5.0  # in the log of a probability
+MAX_LOG_RATIO = 5.0  # in the log of a probability
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Trainer:
     """Training rows, and the preparation of them that all candidates share."""
 
     table: pl.DataFrame  # the feature columns
-    bare: Rows  # without estimates
+    observed: Rows  # without forecasts of delayed amounts
     options: FitOptions
 
     def __post_init__(self) -> None:
-        if not self.bare.total_weight:
+        if not self.observed.total_weight:
             raise InputError("A split leaves no rows to learn from. Give more rows, groups or moments.")
 
     @cached_property
@@ -53,21 +53,17 @@ class Trainer:
 
     @cached_property
     def unpriced_data(self) -> TrainingData:
-        return self._task(self.features)
+        return self._make_data(self.features)
 
     @cached_property
     def amounts(self) -> tuple[DelayedAmount, ...]:
-        return (
-            fit_delayed_amounts(self.bare, self.unpriced_data) if self.bare.case.columns.known_later else ()
-        )
+        is_needed = self.observed.case.columns.known_later
+        return fit_delayed_amounts(self.observed, self.unpriced_data) if is_needed else ()
 
     @cached_property
     def rows(self) -> Rows:
-        return (
-            forecast_delayed_amounts(self.bare, self.amounts, self.unpriced_data.x)
-            if self.amounts
-            else self.bare
-        )
+        x = self.unpriced_data.x if self.amounts else None
+        return forecast_delayed_amounts(self.observed, self.amounts, x)
 
     @cached_property
     def data(self) -> TrainingData:
@@ -75,26 +71,27 @@ class Trainer:
 
     @cached_property
     def gains(self) -> Floats | None:
-        return payoff.table(self.rows) if self.bare.case.gain else None
+        return payoff.table(self.rows) if self.observed.case.gain else None
 
     def prepare(self, spec: ModelSpec) -> tuple[Features | Passthrough, TrainingData]:
+        """The fitted feature encoder that `spec` needs, and the training data that it gives."""
         if not spec.passthrough:
             return self.features, self.data
         features = Passthrough.fit(self.table)
-        return features, replace(self._task(features), gains=self.gains)
+        return features, replace(self._make_data(features), gains=self.gains)
 
     def out_of_fold(self, learner: Learner, data: TrainingData, fit: Fit) -> OutOfFoldScores:
-        positions, values = fit.held_out or _held_out(learner, data, fit)
+        positions, values = fit.held_out or _predict_out_of_fold(learner, data, fit)
         return OutOfFoldScores.from_sample(self.rows.take(positions), self.scores(values), self.options.seed)
 
     def scores(self, values: Floats) -> Scores:
         values = np.asarray(values, np.float64)
         if not np.isfinite(values).all():
             raise InputError("A model gave scores that are blank or infinite. Look at its settings.")
-        return Scores.from_array(values, self.options.pos_label, self.bare.case)
+        return Scores.from_array(values, self.options.pos_label, self.observed.case)
 
-    def _task(self, features: Features | Passthrough) -> TrainingData:
-        rows, options = self.bare, self.options
+    def _make_data(self, features: Features | Passthrough) -> TrainingData:
+        rows, options = self.observed, self.options
         weight = rows.weight * rows.size / rows.total_weight
         x: Any = features.transform(self.table)
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
@@ -107,7 +104,7 @@ class Trainer:
 
 @contextmanager
 def guard_model(spec: ModelSpec) -> Iterator[None]:
-    """Around any work by a model. A user's own that fails is bad input, but a built-in's failure isn't hidden."""
+    """Wrap any work by a model. A user's own that fails is bad input, but a built-in's failure isn't hidden."""
     try:
         # NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM.
         limit = nullcontext() if spec.is_estimator else _thread_pools().limit(limits=1, user_api="blas")
@@ -127,7 +124,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _held_out(learner: Learner, data: TrainingData, fit: Fit) -> tuple[Ints, Floats]:
+def _predict_out_of_fold(learner: Learner, data: TrainingData, fit: Fit) -> tuple[Ints, Floats]:
     folds = [fold for fold in data.splitter.folds(INNER_FOLDS, data.seed) if data.weight[fold.train].any()]
     found = [each for fold in folds if (each := predict_fold(fold, learner, data, fit))]
     if not found:
@@ -147,6 +144,6 @@ def predict_fold(fold: Fold, learner: Learner, data: TrainingData, fit: Fit) -> 
         inner, final = (
             np.log(s.clip(1e-16)) for s in (scores[::every], fit.model.predict(data.x[fold.test[::every]]))
         )
-        if (np.median(final, axis=0) > np.quantile(inner, 0.99, axis=0) + FAR_APART).any():
+        if (np.median(final, axis=0) > np.quantile(inner, 0.99, axis=0) + MAX_LOG_RATIO).any():
             return None
     return fold.test, scores

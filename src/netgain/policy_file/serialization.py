@@ -11,12 +11,11 @@ from netgain.decide import calibration, predictive_distribution, rules
 from netgain.deploy import fitted_policy
 from netgain.evaluation import promise
 from netgain.learn import delayed_amounts, design_matrix, features, lightgbm_trees, score_sources
-from netgain.learn.classification import boosting, ensemble_selection, forest, linear, xgboost_trees
-from netgain.learn.regression import blend as demand_blend
-from netgain.learn.regression import linear as demand_linear
-from netgain.learn.regression import models as demand
-from netgain.learn.regression import series as demand_series
-from netgain.learn.regression import trees as demand_trees
+from netgain.learn.classification import ensemble_selection, linear, trees, xgboost_trees
+from netgain.learn.regression import ensemble, series
+from netgain.learn.regression import linear as regression_linear
+from netgain.learn.regression import models as regression_models
+from netgain.learn.regression import trees as regression_trees
 from netgain.monitoring import reference, statistics
 
 # The names on the left, and the keys of each class's fields, are the file format. A field's key is its name,
@@ -29,20 +28,20 @@ KINDS: dict[str, type] = {
     "category": features.Category,
     "later-amount": delayed_amounts.DelayedAmount,
     "dense": design_matrix.DenseEncoder,
-    "linear": linear.Linear,
+    "linear": linear.LinearClassifier,
     "naive-bayes": linear.NaiveBayes,
     "lightgbm-trees": lightgbm_trees.Trees,
-    "boosted": boosting.Boosted,
-    "forest": forest.Shares,
-    "xgboost": xgboost_trees.XGBoosted,
-    "blend": ensemble_selection.Blend,
-    "constant": demand.Unchanging,
-    "distribution": demand.Distribution,
-    "quantity-blend": demand_blend.Blend,
-    "quantity-columns": demand_linear.Columns,
-    "quantity-regression": demand_linear.Regression,
-    "quantity-series": demand_series.Series,
-    "quantity-trees": demand_trees.TreeMean,
+    "boosted": trees.BoostedClassifier,
+    "forest": trees.ForestClassifier,
+    "xgboost": xgboost_trees.XGBoostClassifier,
+    "blend": ensemble_selection.LogitEnsemble,
+    "constant": regression_models.ConstantForecast,
+    "distribution": regression_models.DistributionForecast,
+    "quantity-blend": ensemble.ResidualEnsemble,
+    "quantity-columns": regression_linear.SplineEncoder,
+    "quantity-regression": regression_linear.HierarchicalRegression,
+    "quantity-series": series.SeriesEncoder,
+    "quantity-trees": regression_trees.TreeRegressor,
     "calibration": calibration.Calibration,
     "spread": predictive_distribution.PredictiveDistribution,
     "expected-gain": rules.ExpectedGain,
@@ -53,7 +52,7 @@ KINDS: dict[str, type] = {
     "standard": reference.ReferenceRatio,
     "usual": statistics.ReferenceForecasts,
 }
-_NAMES = {kind: name for name, kind in KINDS.items()}
+_TAGS = {kind: name for name, kind in KINDS.items()}
 LONG_TEXT = 1_000  # such as a booster, which gets a file that its own library can open
 
 
@@ -61,20 +60,21 @@ def pack(value: Any, members: dict[str, bytes]) -> Any:
     """`value` as JSON. Arrays and long texts are added to `members`, and the JSON names them."""
     if isinstance(value, np.ndarray | np.generic):  # a NumPy scalar keeps its type, which affects rounding
         np.save(content := io.BytesIO(), value, allow_pickle=False)
-        return {"array": _added(members, content.getvalue(), "npy")}
+        return {"array": _add_member(members, content.getvalue(), "npy")}
     if isinstance(value, str) and len(value) > LONG_TEXT:
-        return {"text": _added(members, value.encode(), "txt")}
+        return {"text": _add_member(members, value.encode(), "txt")}
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": repr(value)}
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, tuple):
         return [pack(item, members) for item in value]
-    packed = {key: pack(getattr(value, name), members) for key, name in _fields(type(value)).items()}
-    return {"kind": _NAMES[type(value)], "fields": packed}
+    packed = {key: pack(getattr(value, name), members) for key, name in _map_keys(type(value)).items()}
+    return {"kind": _TAGS[type(value)], "fields": packed}
 
 
 def unpack(value: Any, members: dict[str, bytes]) -> Any:
+    """The inverse of `pack`."""
     match value:
         case {"array": name}:
             array = np.lib.format.read_array(io.BytesIO(members[name]), allow_pickle=False)
@@ -84,18 +84,18 @@ def unpack(value: Any, members: dict[str, bytes]) -> Any:
         case {"float": text}:
             return float(text)
         case {"kind": kind, "fields": packed}:
-            names = _fields(KINDS[kind])
+            names = _map_keys(KINDS[kind])
             return KINDS[kind](**{names[key]: unpack(item, members) for key, item in packed.items()})
         case list():
             return tuple(unpack(item, members) for item in value)
     return value
 
 
-def _fields(kind: type) -> dict[str, str]:
+def _map_keys(kind: type) -> dict[str, str]:
     """From each key in the file to the name of its field."""
     return {field.metadata.get("key", field.name): field.name for field in fields(kind)}
 
 
-def _added(members: dict[str, bytes], content: bytes, suffix: str) -> str:
+def _add_member(members: dict[str, bytes], content: bytes, suffix: str) -> str:
     members[name := f"parts/{len(members)}.{suffix}"] = content
     return name

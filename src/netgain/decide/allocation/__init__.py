@@ -1,7 +1,7 @@
-"""Give each row one action, for the highest total merit that the limits allow.
+"""Give each row one action, for the highest total utility that the limits allow.
 
-A price on each limit settles nearly every row and proves a bound on the total (`pricing`, `bundles`). The
-few rows that prices leave open are then fitted into the room that remains (`packing`, `exchange`).
+By Lagrangian relaxation: a shadow price on each limit settles nearly every row and bounds the total (`shadow_prices`,
+`linear_program`). The few rows left open are then fitted into the slack that remains (`rounding`, `beam_search`).
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from netgain.arrays import Floats, Ints
 from netgain.decide.allocation import rounding, shadow_prices
-from netgain.decide.allocation.problem import Limit, Problem
+from netgain.decide.allocation.problem import AllocationProblem, Limit
 from netgain.decide.argmax import best_action
 
 __all__ = ["Allocation", "Limit", "allocate"]
@@ -18,40 +18,41 @@ __all__ = ["Allocation", "Limit", "allocate"]
 @dataclass(frozen=True)
 class Allocation:
     actions: Ints
-    # For each limit and period, the gain that one more unit would bring; 0 where there is room to spare.
+    # For each limit and period, the gain that one more unit would bring; 0 where there is slack.
     # Where rows differ in use, it is the gain per unit of the best row that doesn't fit. With over four
     # limits, two on one action, or unlike periods, it can be as high as the loss from one unit fewer.
     prices: tuple[Floats, ...]
-    gap: float  # no allocation within the limits has a total merit more than this above that of `actions`
+    gap: float  # no allocation within the limits has a total utility more than this above that of `actions`
 
 
 def allocate(utility: Floats, limits: Sequence[Limit], prefer: Ints | int) -> Allocation:
     """The best action for each row of `utility` (rows by actions), within every limit.
 
-    Between actions of equal merit, `prefer` wins and then the lowest index. Between equal rows, the earlier
+    Between actions of equal utility, `prefer` wins and then the lowest index. Between equal rows, the earlier
     gets the scarce action. A limit is met when it is met but for rounding: three uses of 0.1 fit in 0.3.
     """
     actions = best_action(utility, prefer)
     if not limits:
         return Allocation(actions, (), 0.0)
-    problem = Problem.of(utility, limits, prefer)
+    problem = AllocationProblem.from_utility(utility, limits, prefer)
     actions, prices, gap = _solve(problem, actions)
-    return Allocation(actions, tuple(p / cap.unit for p, cap in zip(prices, problem.caps, strict=True)), gap)
+    prices = [price / limit.unit for price, limit in zip(prices, problem.limits, strict=True)]
+    return Allocation(actions, tuple(prices), gap)
 
 
-def _solve(problem: Problem, wanted: Ints) -> tuple[Ints, list[Floats], float]:
-    prices = problem.no_prices()
-    if problem.fits(wanted):
-        return wanted, prices, 0.0
+def _solve(problem: AllocationProblem, unconstrained: Ints) -> tuple[Ints, list[Floats], float]:
+    prices = problem.zero_prices()
+    if problem.fits(unconstrained):
+        return unconstrained, prices, 0.0
     if len(problem.utility) == 1:
-        raise problem.impossible()
-    if len(problem.caps) == 1:
-        actions, prices[0] = rounding.trim(
-            problem, problem.caps[0], wanted, problem.utility, problem.unlimited
+        raise problem.infeasible_error()
+    if len(problem.limits) == 1:
+        actions, prices[0] = rounding.enforce_limit(
+            problem, problem.limits[0], unconstrained, problem.utility, problem.unlimited
         )
-        if problem.caps[0].counts:
+        if problem.limits[0].is_count:
             return actions, prices, 0.0
     else:
-        actions, prices = shadow_prices.search(problem)
-    actions, gap = rounding.finish(problem, actions, prices)
+        actions, prices = shadow_prices.find_prices(problem)
+    actions, gap = rounding.round_to_feasible(problem, actions, prices)
     return actions, prices, gap

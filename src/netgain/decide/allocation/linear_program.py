@@ -5,45 +5,47 @@ from collections.abc import Sequence
 import numpy as np
 
 from netgain.arrays import Floats, Ints, renumber
-from netgain.decide.allocation.problem import Problem, running_total
+from netgain.decide.allocation.problem import AllocationProblem, running_total
 
-SPAN = 1e6  # merits are scaled to this, far above HiGHS's absolute tolerances
-MANY = 5_000  # with more bundles than this, each further solution is slow, so a close one will do
-CLOSE = 1e-7  # as a share of all the merit at stake
+UTILITY_SCALE = 1e6  # utilities are scaled to this, far above HiGHS's absolute tolerances
+MANY_BUNDLES = 5_000  # with more bundles than this, each further solution is slow, so a close one will do
+RELATIVE_GAP = 1e-7  # as a share of all the utility at stake
 
 
-def refine(problem: Problem, prices: list[Floats]) -> tuple[Ints, list[Floats]]:
+def solve_relaxation(problem: AllocationProblem, prices: list[Floats]) -> tuple[Ints, list[Floats]]:
     """Solve the linear program on bundles of rows, splitting any bundle whose rows disagree at its prices.
 
     Once all agree, the solution is the best for single rows too (the method of Bienstock and Zuckerberg).
     A million tied rows stay one bundle.
     """
     bundle: Ints = np.zeros(len(problem.prefer), np.intp)
-    for cap in problem.caps:
-        bundle = _split(bundle, cap.period)
-    bundle = _split_by_choice(bundle, problem.net(prices), problem.noise)
-    bound = _bound(problem, prices)
-    close = CLOSE * np.ptp(problem.utility, axis=0).sum()
+    for limit in problem.limits:
+        bundle = _split(bundle, limit.period)
+    bundle = _split_by_choice(bundle, problem.net_utility(prices), problem.tolerance)
+    bound = _compute_dual_bound(problem, prices)
+    close = RELATIVE_GAP * np.ptp(problem.utility, axis=0).sum()
     while True:
         shares, duals, total = _solve(problem, bundle)
-        net = problem.net(duals)
+        net = problem.net_utility(duals)
         if shares is None:  # these prices are of overflow alone: split rows by where they take least room
             net -= problem.utility
-        elif (new_bound := _bound(problem, duals)) < bound:
+        elif (new_bound := _compute_dual_bound(problem, duals)) < bound:
             bound, prices = new_bound, duals
-        if shares is not None and bound - total <= (close if bundle.max() > MANY else problem.noise.sum()):
-            return _deal(problem, bundle, shares), prices
-        finer = _split_by_choice(bundle, net, problem.noise)
+        if shares is not None and bound - total <= (
+            close if bundle.max() > MANY_BUNDLES else problem.tolerance.sum()
+        ):
+            return _assign_rows(problem, bundle, shares), prices
+        finer = _split_by_choice(bundle, net, problem.tolerance)
         if finer.max() == bundle.max():
             if shares is None:
-                raise problem.impossible()
-            return _deal(problem, bundle, shares), prices
+                raise problem.infeasible_error()
+            return _assign_rows(problem, bundle, shares), prices
         bundle = finer
 
 
-def _bound(problem: Problem, prices: Sequence[Floats]) -> float:
-    worth = sum(price @ cap.allowed for cap, price in zip(problem.caps, prices, strict=True))
-    return float(problem.net(prices).max(axis=0).sum() + worth)
+def _compute_dual_bound(problem: AllocationProblem, prices: Sequence[Floats]) -> float:
+    worth = sum(price @ limit.allowed for limit, price in zip(problem.limits, prices, strict=True))
+    return float(problem.net_utility(prices).max(axis=0).sum() + worth)
 
 
 def _split(bundle: Ints, label: Ints) -> Ints:
@@ -54,15 +56,15 @@ def _split(bundle: Ints, label: Ints) -> Ints:
     return renumber(key)
 
 
-def _split_by_choice(bundle: Ints, net: Floats, noise: Floats) -> Ints:
-    for best in net >= net.max(axis=0) - noise:
+def _split_by_choice(bundle: Ints, net: Floats, tolerance: Floats) -> Ints:
+    for best in net >= net.max(axis=0) - tolerance:
         bundle = _split(bundle, best.astype(np.intp))
     return bundle
 
 
-def _deal(problem: Problem, bundle: Ints, shares: Floats) -> Ints:
-    """Deal each bundle's rows, in order, to its actions by their shares: the best action overall first."""
-    size = np.sum([cap.use / (cap.use.mean() or 1.0) for cap in problem.caps], axis=0)
+def _assign_rows(problem: AllocationProblem, bundle: Ints, shares: Floats) -> Ints:
+    """Assign each bundle's rows, in order, to its actions by their shares: the best action overall first."""
+    size = np.sum([limit.use / (limit.use.mean() or 1.0) for limit in problem.limits], axis=0)
     size = np.where(size > 0, size, 1e-9)
     middle = (running_total(size, bundle) - size / 2) / np.bincount(bundle, size)[bundle]
     order = np.argsort(-problem.utility.sum(axis=1), kind="stable")
@@ -72,8 +74,8 @@ def _deal(problem: Problem, bundle: Ints, shares: Floats) -> Ints:
     return order[place]
 
 
-def _solve(problem: Problem, bundle: Ints) -> tuple[Floats | None, list[Floats], float]:
-    """Each action's best share of each bundle, the limits' prices, and the total merit.
+def _solve(problem: AllocationProblem, bundle: Ints) -> tuple[Floats | None, list[Floats], float]:
+    """Each action's best share of each bundle, the limits' prices, and the total utility.
 
     If no shares meet the limits there are none, and the prices are those of the least overflow.
     """
@@ -86,25 +88,19 @@ def _solve(problem: Problem, bundle: Ints) -> tuple[Floats | None, list[Floats],
     member[bundle] = np.arange(len(bundle))
     utility = np.array([np.bincount(bundle, values) for values in problem.utility]) / count
     loss = (utility.max(axis=0) - utility).ravel()
-    scale = float(loss.max()) / SPAN or 1.0
+    scale = float(loss.max()) / UTILITY_SCALE or 1.0
     one_each = sparse.coo_array(
         (np.ones(utility.size), (np.tile(index, len(utility)), np.arange(utility.size)))
     )
-    units = [float(cap.use.mean()) or 1.0 for cap in problem.caps]
-    usage = sparse.vstack(
-        [
-            sparse.coo_array(
-                (
-                    np.bincount(bundle, cap.use) / count / unit,
-                    (cap.period[member], cap.action * len(count) + index),
-                ),
-                shape=(len(cap.allowed), utility.size),
-            )
-            for cap, unit in zip(problem.caps, units, strict=True)
-        ]
-    )
-    periods = [len(cap.allowed) for cap in problem.caps]
-    allowed = np.concatenate([cap.allowed for cap in problem.caps]) / np.repeat(units, periods)
+    units = [float(limit.use.mean()) or 1.0 for limit in problem.limits]
+    constraints = []
+    for limit, unit in zip(problem.limits, units, strict=True):
+        use = np.bincount(bundle, limit.use) / count / unit
+        cells = limit.period[member], limit.action * len(count) + index
+        constraints.append(sparse.coo_array((use, cells), shape=(len(limit.allowed), utility.size)))
+    usage = sparse.vstack(constraints)
+    periods = [len(limit.allowed) for limit in problem.limits]
+    allowed = np.concatenate([limit.allowed for limit in problem.limits]) / np.repeat(units, periods)
     result = linprog(loss / scale, usage, allowed, one_each, count, method="highs-ds")
     shares = result.x.reshape(utility.shape) / count if result.success else None
     if shares is None:

@@ -1,6 +1,7 @@
 """Prices at which the rows, each choosing for itself, just fill the limits.
 
-These solve the dual of the linear program in which a row may be split between actions.
+These Lagrange multipliers solve the dual of the linear program in which a row may be split between actions. They are
+found by block coordinate descent, and by the linear program itself where that stalls.
 """
 
 from collections.abc import Sequence
@@ -9,57 +10,55 @@ from itertools import combinations
 import numpy as np
 
 from netgain.arrays import Floats, Ints
-from netgain.decide.allocation.linear_program import refine
-from netgain.decide.allocation.problem import Cap, Problem
+from netgain.decide.allocation.linear_program import solve_relaxation
+from netgain.decide.allocation.problem import AllocationProblem, ScaledLimit
 from netgain.decide.argmax import best_action
 
 SWEEPS = 12  # sweeps are a head start: whatever they leave undone, the linear program finishes
-TOGETHER = 4  # every subset of up to this many limits is repriced together
+MAX_GROUP = 4  # every subset of up to this many limits is repriced together
 
 
-def search(problem: Problem) -> tuple[Ints, list[Floats]]:
+def find_prices(problem: AllocationProblem) -> tuple[Ints, list[Floats]]:
     """The best prices, and actions that follow them. Rows of unequal use may overfill a limit slightly."""
-    moves = _moves(problem.caps)
-    prices, actions = problem.no_prices(), np.full(len(problem.prefer), -1)
-    for _ in range(SWEEPS):
-        prices = _sweep(problem, prices, moves, midway=True)
-        previous, actions = actions, best_action(problem.net(prices).T, problem.prefer)
-        if problem.fits(actions) and not problem.gaps(actions, prices).any():
+    groups = _group_limits(problem.limits)
+    prices, actions = problem.zero_prices(), np.full(len(problem.prefer), -1)
+    for sweep in range(1, SWEEPS + 1):
+        prices = _sweep(problem, prices, groups, midway=True)
+        previous, actions = actions, best_action(problem.net_utility(prices).T, problem.prefer)
+        if problem.fits(actions) and not problem.duality_gaps(actions, prices).any():
             break
-        if (actions == previous).all():
-            actions, prices = refine(problem, prices)
+        if sweep == SWEEPS or (actions == previous).all():
+            actions, prices = solve_relaxation(problem, prices)
             break
-    else:
-        actions, prices = refine(problem, prices)
     # Many prices can fit one allocation. The lowest are what one more unit would bring.
-    for _ in problem.caps:
-        prices = _sweep(problem, prices, moves[::-1], midway=False)
+    for _ in problem.limits:
+        prices = _sweep(problem, prices, groups[::-1], midway=False)
     return actions, prices
 
 
-def _moves(caps: Sequence[Cap]) -> list[tuple[int, ...]]:
+def _group_limits(limits: Sequence[ScaledLimit]) -> list[tuple[int, ...]]:
     """The sets of limits to reprice together.
 
     Raising one price alone can just push rows to another limited action and back. Raising both pushes them
-    out of the pair. That is one move only where the limits measure rows alike.
+    out of the pair. That is one step only where the limits measure rows alike.
     """
     families: list[list[int]] = []
-    for index, cap in enumerate(caps):
-        family = next((f for f in families if all(_alike(cap, caps[other]) for other in f)), None)
+    for index, limit in enumerate(limits):
+        family = next((f for f in families if all(_are_alike(limit, limits[other]) for other in f)), None)
         if family is None:
             families.append([index])
         else:
             family.append(index)
     return [
-        move
+        group
         for family in families
         for size in range(len(family), 0, -1)
-        if len(family) <= TOGETHER or size in (1, len(family))
-        for move in combinations(family, size)
+        if len(family) <= MAX_GROUP or size in (1, len(family))
+        for group in combinations(family, size)
     ]
 
 
-def _alike(one: Cap, other: Cap) -> bool:
+def _are_alike(one: ScaledLimit, other: ScaledLimit) -> bool:
     return (
         one.action != other.action
         and len(one.allowed) == len(other.allowed)
@@ -69,27 +68,29 @@ def _alike(one: Cap, other: Cap) -> bool:
 
 
 def _sweep(
-    problem: Problem, prices: list[Floats], moves: Sequence[tuple[int, ...]], *, midway: bool
+    problem: AllocationProblem, prices: list[Floats], groups: Sequence[tuple[int, ...]], *, midway: bool
 ) -> list[Floats]:
     """Shift each set of prices in turn, in all periods at once, until its rows just fit.
 
     The shift is the least that does so, or else `midway` to the greatest, which leaves no row undecided.
     """
-    prices, net = list(prices), problem.net(prices)
-    for move in moves:
-        caps = [problem.caps[index] for index in move]
-        cap, inside = caps[0], [c.action for c in caps]
+    prices, net = list(prices), problem.net_utility(prices)
+    for group in groups:
+        limits = [problem.limits[index] for index in group]
+        limit, inside = limits[0], [c.action for c in limits]
         outside = [action for action in range(len(net)) if action not in inside]
-        shift = -np.min([prices[index] for index in move], axis=0)  # no price falls below zero
+        shift = -np.min([prices[index] for index in group], axis=0)  # no price falls below zero
         if outside:
             lead = net[inside].max(axis=0) - net[outside].max(axis=0)
-            rows = np.flatnonzero((lead > cap.spread(shift) * cap.use) & (cap.use > 0))
-            out, let_in = cap.margin(rows, lead[rows] / cap.use[rows], np.sum([c.allowed for c in caps], 0))
-            if midway and cap.counts:
+            rows = np.flatnonzero((lead > limit.per_row(shift) * limit.use) & (limit.use > 0))
+            out, let_in = limit.find_margin(
+                rows, lead[rows] / limit.use[rows], np.sum([c.allowed for c in limits], 0)
+            )
+            if midway and limit.is_count:
                 # With no row let in, any shift above the best row's lead will do.
                 out = (out + np.where(let_in < np.inf, let_in, np.abs(out).clip(max=1e300) * 2)) / 2
             shift = np.maximum(shift, out)
-        net[inside] -= cap.spread(shift) * cap.use
-        for index in move:
+        net[inside] -= limit.per_row(shift) * limit.use
+        for index in group:
             prices[index] = prices[index] + shift
     return prices

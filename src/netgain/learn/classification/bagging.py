@@ -1,4 +1,4 @@
-"""Models trained once for each inner fold, so that the same work both judges them and averages them."""
+"""Bagging over inner folds: one model for each, so that the same fits are both validated and averaged."""
 
 import math
 import time
@@ -13,15 +13,15 @@ import numpy as np
 from netgain.arrays import Floats, Ints
 from netgain.case.splits import Fold
 from netgain.learn.base import TrainingData
-from netgain.learn.classification.boosting import Boosted
-from netgain.learn.classification.linear import Linear, descend
-from netgain.learn.classification.losses import Loss
-from netgain.learn.classification.objectives import base_logits
-from netgain.learn.design_matrix import DenseEncoder, Design
-from netgain.learn.lightgbm_trees import Trees, dataset, lightgbm, repeatable
+from netgain.learn.classification.linear import LinearClassifier, fit_lbfgs
+from netgain.learn.classification.losses import Loss, base_logits
+from netgain.learn.classification.trees import BoostedClassifier, TreeSettings
+from netgain.learn.design_matrix import DenseEncoder, DesignMatrix
+from netgain.learn.lightgbm_trees import Trees, configure_determinism, import_lightgbm, make_dataset
 
 FOLDS = 4
 BINS = 63
+MOST_TREES = 600  # in one fold's booster, over all outcomes: this keeps a one-row prediction quick
 ENOUGH_ROWS = 200_000  # summed over the folds: on more, averaging adds little and fewer folds are trained
 # Rows of the commonest outcome to keep: at least, and for each other row.
 COMMON_ROWS, COMMON_RATIO = 20_000, 20
@@ -29,18 +29,18 @@ STRIDE, PATIENCE = 5, 20  # rounds between looks at the held-out rows, and round
 
 
 @dataclass(frozen=True)
-class Plan:
+class BaggingPlan:
     """The rows to train on, and their folds."""
 
-    data: TrainingData  # thinned
+    data: TrainingData  # downsampled
     folds: list[Fold]
-    unseen: list[Ints]  # for each fold that judges, its test rows in the task before thinning
+    unseen: list[Ints]  # for each fold that judges, its test rows in the data before downsampling
     averaged: range  # the folds whose models are kept
 
     @classmethod
-    def of(cls, whole: TrainingData) -> "Plan | None":
+    def from_data(cls, whole: TrainingData) -> "BaggingPlan | None":
         """None if the rows can't be split at all."""
-        kept, data = thinned(whole)
+        kept, data = downsample_majority(whole)
         place = np.full(len(whole.y), -1)
         place[kept] = np.arange(len(kept))
         pairs = [
@@ -70,14 +70,14 @@ class Plan:
         return DenseEncoder.fit(self.data)
 
     @cached_property
-    def design(self) -> Design:
-        return Design.of(self.dense, self.data.x)
+    def design(self) -> DesignMatrix:
+        return DesignMatrix.from_features(self.dense, self.data.x)
 
     @cached_property
     def binned(self) -> list[tuple[Any, Any]]:
         """Each fold's two sides as LightGBM wants them. Empty if there is nothing to split on, which it refuses."""
-        rows = dataset(
-            self.data, self.data.y, self.start, repeatable(self.data) | {"max_bin": BINS}
+        rows = make_dataset(
+            self.data, self.data.y, self.start, configure_determinism(self.data) | {"max_bin": BINS}
         ).construct()
         if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
             return []
@@ -86,12 +86,12 @@ class Plan:
 
 @dataclass(frozen=True)
 class Bag:
-    models: Sequence[Linear | Boosted]  # one for each fold
+    models: Sequence[LinearClassifier | BoostedClassifier]  # one for each fold
     logits: Floats  # of the plan's held rows, each from the model that didn't see it
 
 
-def thinned(data: TrainingData) -> tuple[Ints, TrainingData]:
-    """Drop most rows of an overwhelming outcome, which teach little, and let the rest weigh more."""
+def downsample_majority(data: TrainingData) -> tuple[Ints, TrainingData]:
+    """Drop most rows of an overwhelming outcome, and weight up the rest. Also the positions of the rows kept."""
     common = data.y == np.bincount(data.y).argmax()
     share = min(1.0, max(COMMON_ROWS, COMMON_RATIO * (~common).sum()) / common.sum())
     kept = np.flatnonzero(~common | (np.random.default_rng(data.seed).random(len(common)) < share))
@@ -100,83 +100,86 @@ def thinned(data: TrainingData) -> tuple[Ints, TrainingData]:
     return kept, replace(data, weight=np.where(common, data.weight / share, data.weight)).take(kept)
 
 
-def bag_linear(plan: Plan, goals: list[Loss], ridge: float, deadline: float) -> Bag:
+def bag_linear(plan: BaggingPlan, losses: list[Loss], ridge: float, deadline: float) -> Bag:
     models, logits = [], []
     for done, (train, test) in enumerate(plan.folds):
         now = time.monotonic()
         until = now + (deadline - now) / (len(plan.folds) - done)
-        own = [goal.take(train) for goal in goals]
-        slopes, start = descend(plan.design.take(train), own, plan.start, ridge, steps=40, deadline=until)
-        models.append(Linear(plan.dense, slopes, start))
-        logits.append(plan.design.take(test).times(slopes) + start)
+        own = [loss.take(train) for loss in losses]
+        slopes, start = fit_lbfgs(plan.design.take(train), own, plan.start, ridge, steps=40, deadline=until)
+        models.append(LinearClassifier(plan.dense, slopes, start))
+        logits.append(plan.design.take(test).dot(slopes) + start)
     return Bag(models, np.concatenate(logits))
 
 
-def bag_trees(plan: Plan, goal: Loss, rounds: int, settings: dict[str, Any], deadline: float) -> Bag:
+def bag_trees(plan: BaggingPlan, loss: Loss, shape: TreeSettings, deadline: float) -> Bag:
     """Boost all folds in step, and stop them where their held-out rows together do best.
 
     One stopping point for all gives each fold's noise less say than one for each would.
     """
-    data, judge = plan.data, goal.take(plan.held).as_judge()
+    data, validation_loss = plan.data, loss.take(plan.held).for_early_stopping()
+    rounds = max(20, MOST_TREES // max(2, len(plan.start)))
+    # Rows outside the commonest outcome hold the evidence, and more evidence bears longer steps.
+    speed_up = np.clip((len(data.y) - np.bincount(data.y).max()) / 1000, 1, 27) ** (1 / 3)
     workers = min(data.threads, len(plan.folds))
     settings = {
-        **repeatable(data),
+        **configure_determinism(data),
         "num_threads": data.threads // workers,
         "objective": "none",
         "metric": "none",
         "num_class": len(plan.start),
-        **settings,
+        **shape._replace(rate=min(0.5, shape.rate * speed_up)).for_lightgbm(data),
     }
     if not plan.binned:
-        return bag_linear(plan, [goal], 1, deadline)
+        return bag_linear(plan, [loss], 1, deadline)
     runs = [  # each with its own seed: boosters that draw different features average better
-        _Run(*plan.binned[number], goal.take(fold.train), {**settings, "seed": settings["seed"] ^ number})
-        for number, fold in enumerate(plan.folds)
+        _FoldBooster(*plan.binned[n], loss.take(fold.train), settings | {"seed": settings["seed"] ^ n})
+        for n, fold in enumerate(plan.folds)
     ]
-    losses: list[float] = []
-    with ThreadPoolExecutor(workers, initializer=_silence) as pool:
+    history: list[float] = []
+    with ThreadPoolExecutor(workers, initializer=_silence_lightgbm) as pool:
         for done in range(STRIDE, rounds + STRIDE, STRIDE):
-            reached = np.concatenate(list(pool.map(_Run.advance, runs)))
-            losses.append(judge.total(reached))
-            if np.argmin(losses) == len(losses) - 1:
+            reached = np.concatenate(list(pool.map(_FoldBooster.advance, runs)))
+            history.append(validation_loss.total(reached))
+            if np.argmin(history) == len(history) - 1:
                 best, logits = done, reached
-            if _has_stalled(losses) or time.monotonic() > deadline:
+            if _has_stalled(history) or time.monotonic() > deadline:
                 break
     texts = (run.booster.model_to_string(num_iteration=best) for run in runs)
-    return Bag([Boosted(Trees(text), plan.start) for text in texts], logits)
+    return Bag([BoostedClassifier(Trees(text), plan.start) for text in texts], logits)
 
 
-def _has_stalled(losses: list[float]) -> bool:
+def _has_stalled(history: list[float]) -> bool:
     """Whether the latest rounds brought under a hundredth of the progress so far."""
-    earlier, least = losses[: -PATIENCE // STRIDE], min(losses)
-    return bool(earlier) and min(earlier) - least <= (losses[0] - least) / 100
+    earlier, least = history[: -PATIENCE // STRIDE], min(history)
+    return bool(earlier) and min(earlier) - least <= (history[0] - least) / 100
 
 
-def _silence() -> None:
+def _silence_lightgbm() -> None:
     """LightGBM's verbosity belongs to the thread, and is set only by a call that takes settings."""
-    lightgbm().Dataset(np.zeros((1, 1)), params={"verbosity": -1}).construct()
+    import_lightgbm().Dataset(np.zeros((1, 1)), params={"verbosity": -1}).construct()
 
 
-class _Run:
+class _FoldBooster:
     """One fold's booster while it grows."""
 
-    def __init__(self, train: Any, test: Any, goal: Loss, settings: dict[str, Any]) -> None:
-        self.goal, self.width = goal, settings["num_class"]
-        self.booster = lightgbm().Booster(settings, train)
+    def __init__(self, train: Any, test: Any, loss: Loss, settings: dict[str, Any]) -> None:
+        self.loss, self.width = loss, settings["num_class"]
+        self.booster = import_lightgbm().Booster(settings, train)
         self.held = np.empty((0, self.width))
         if test is not None:
             self.booster.add_valid(test, "held")
 
     def advance(self) -> Floats:
         for _ in range(STRIDE):
-            self.booster.update(fobj=self._slopes)
-        self.booster.eval_valid(self._note)  # LightGBM shows its running logits only to a metric
+            self.booster.update(fobj=self._objective)
+        self.booster.eval_valid(self._record)  # LightGBM shows its running logits only to a metric
         return self.held
 
-    def _slopes(self, logits: Floats, _: Any) -> tuple[Floats, Floats]:
-        loss = self.goal(logits.reshape(-1, self.width))
-        return loss.gradient.reshape(logits.shape), loss.curvature.reshape(logits.shape)
+    def _objective(self, logits: Floats, _: Any) -> tuple[Floats, Floats]:
+        terms = self.loss(logits.reshape(-1, self.width))
+        return terms.gradient.reshape(logits.shape), terms.hessian.reshape(logits.shape)
 
-    def _note(self, logits: Floats, _: Any) -> list[Any]:
+    def _record(self, logits: Floats, _: Any) -> list[Any]:
         self.held = logits.reshape(-1, self.width)
         return []

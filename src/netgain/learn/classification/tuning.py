@@ -1,8 +1,7 @@
-"""A search for a learner's settings, judged in inner folds by the money that they earn."""
+"""Random search for a learner's settings, cross-validated in inner folds by the money that they earn."""
 
 import math
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,11 +9,10 @@ import numpy as np
 
 from netgain.arrays import Floats
 from netgain.learn.base import Learner, TrainingData
-from netgain.learn.classification.bagging import thinned
+from netgain.learn.classification.bagging import downsample_majority
+from netgain.learn.classification.losses import log_loss, regrets, smoothed_regret, to_logits
 from netgain.learn.classification.models import LEARNERS
-from netgain.learn.classification.objectives import as_logits, log_loss, regrets, smoothed_regret
 
-Measure = Callable[[TrainingData, Floats], float]  # of probabilities for the task's rows; less is better
 Settings = dict[str, Any]
 
 TRIALS, FOLDS = 12, 3
@@ -37,33 +35,33 @@ SPACES: dict[str, dict[str, Any]] = {
 }
 
 
-def smoothed_money(data: TrainingData, chances: Floats, sharpness: float = SHARPNESS) -> float:
+def sum_smoothed_regret(data: TrainingData, proba: Floats, sharpness: float = SHARPNESS) -> float:
     """Gain forgone, where a row near its break-even counts partly for each action."""
     assert data.gains is not None
-    logits = as_logits(np.log(chances))
+    logits = to_logits(np.log(proba))
     return float(data.weight @ smoothed_regret(logits, data.y, regrets(data.gains), sharpness).value)
 
 
-def surprise(data: TrainingData, chances: Floats) -> float:
-    return float(data.weight @ log_loss(as_logits(np.log(chances)), data.y).value)
+def sum_log_loss(data: TrainingData, proba: Floats) -> float:
+    return float(data.weight @ log_loss(to_logits(np.log(proba)), data.y).value)
 
 
 def tune(name: str, data: TrainingData) -> tuple[Learner, Settings]:
     """The named learner with the settings of least held-out loss fixed, and those settings."""
     deadline = time.monotonic() + (math.inf if data.time_budget is None else data.time_budget)
-    _, data = thinned(data)
-    measure: Measure = surprise if data.gains is None else smoothed_money
+    _, data = downsample_majority(data)
+    measure = sum_log_loss if data.gains is None else sum_smoothed_regret
     tried = []
-    for settings in trials(name, data.seed):
+    for settings in sample_settings(name, data.seed):
         learner = partial(LEARNERS[name], **settings)
-        tried.append((sum(measure(*judged) for judged in out_of_fold(learner, data)), settings))
+        tried.append((sum(measure(*judged) for judged in predict_out_of_fold(learner, data)), settings))
         if time.monotonic() > deadline:
             break
     _, best = min(tried, key=lambda trial: trial[0])
     return partial(LEARNERS[name], **best), best
 
 
-def trials(name: str, seed: int) -> list[Settings]:
+def sample_settings(name: str, seed: int) -> list[Settings]:
     """The learner's defaults first, so that they win a tie, then a random sample of its space."""
     from sklearn.model_selection import ParameterGrid, ParameterSampler
 
@@ -72,7 +70,7 @@ def trials(name: str, seed: int) -> list[Settings]:
     return [defaults, *(settings for settings in sample if settings != defaults)]
 
 
-def out_of_fold(learner: Learner, data: TrainingData) -> list[tuple[TrainingData, Floats]]:
+def predict_out_of_fold(learner: Learner, data: TrainingData) -> list[tuple[TrainingData, Floats]]:
     """Each inner fold's test rows, and their probabilities."""
     folds = [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)]
     return [(data.take(test), learner(data.take(train)).model.predict(data.x[test])) for train, test in folds]

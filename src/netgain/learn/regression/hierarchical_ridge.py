@@ -1,6 +1,6 @@
-"""Slopes that many series share, and each series' departures from them.
+"""Hierarchical ridge regression: slopes that many series share, and each series' departures from them.
 
-Every slope has a normal prior whose width is learned from the evidence (MacKay, "Bayesian interpolation",
+Every slope has a normal prior whose variance is fitted by empirical Bayes (MacKay, "Bayesian interpolation",
 1992), so nothing is tuned on folds: a feature counts, or differs by series, only as far as the rows show.
 """
 
@@ -11,10 +11,10 @@ import numpy as np
 from netgain.arrays import Floats, Ints
 
 PASSES = 6
-TYPICAL = 0.02  # a slope's size before any evidence, as a share of the mean
-BELIEF = 2  # how many well-measured slopes that guess is worth
+PRIOR_SLOPE = 0.02  # a slope's size before any evidence, as a share of the mean
+PRIOR_STRENGTH = 2  # how many well-measured slopes that guess is worth
 OWN_CELLS = 3_000_000  # bounds memory: very many series depart in their first columns only
-LOWEST = -10.0  # the log of a mean that is as good as nothing
+MIN_LOG_MEAN = -10.0  # the log of a mean that is as good as nothing
 
 
 def fit_slopes(
@@ -31,7 +31,7 @@ def fit_slopes(
     own = int(np.clip(OWN_CELLS // (count * width), 1, width)) if count > 1 else 0
     mean = (np.bincount(series, weight * y) / np.bincount(series, weight))[series] + 1e-3
     variance: Floats = np.r_[1.0, np.full(width - 1, 0.01)]
-    own_variance, spent = variance[:own].copy(), 1.0
+    own_variance, effective_parameters = variance[:own].copy(), 1.0
     target: Floats
     precision: Floats
 
@@ -43,7 +43,9 @@ def fit_slopes(
             scatter = (y - mean) ** 2 / (mean + 0.01) ** 1.5
         else:
             target, precision, scatter = y, np.ones(rows), (y - mean) ** 2
-        noise = weight @ scatter / max(rows - spent, 1) + 1e-9 * rows  # exact data must stay solvable
+        noise = (
+            weight @ scatter / max(rows - effective_parameters, 1) + 1e-9 * rows
+        )  # exact data must stay solvable
         root = np.sqrt(weight * precision / noise)
 
         # Products of the columns with each other and, in the last place, with the target.
@@ -56,29 +58,31 @@ def fit_slopes(
 
         for _ in range(2):
             variance[0] = 1e4  # the overall level is free
-            own_doubt = np.linalg.inv(products[:, :, :own] + np.diag(1 / own_variance))
-            pull = own_doubt @ products
+            own_covariance = np.linalg.inv(products[:, :, :own] + np.diag(1 / own_variance))
+            own_solution = own_covariance @ products
             # What is left for the shared slopes once each series may depart from them.
-            left = total - products.reshape(-1, width + 1)[:, :-1].T @ pull.reshape(-1, width + 1)
-            doubt = np.linalg.inv(left[:, :-1] + np.diag(1 / variance))
-            shared = doubt @ left[:, -1]
-            departure = pull @ np.r_[-shared, 1]
+            left = total - products.reshape(-1, width + 1)[:, :-1].T @ own_solution.reshape(-1, width + 1)
+            covariance = np.linalg.inv(left[:, :-1] + np.diag(1 / variance))
+            shared = covariance @ left[:, -1]
+            departure = own_solution @ np.r_[-shared, 1]
 
-            measured = 1 - doubt.diagonal() / variance
-            own_measured = (1 - own_doubt.diagonal(axis1=1, axis2=2) / own_variance).sum(axis=0)
-            spent = measured.sum() + own_measured.sum()
-            variance = _prior(shared**2, measured, family)
-            own_variance = _prior((departure**2).sum(axis=0), own_measured, family[:own])
+            determined = 1 - covariance.diagonal() / variance
+            own_determined = (1 - own_covariance.diagonal(axis1=1, axis2=2) / own_variance).sum(axis=0)
+            effective_parameters = determined.sum() + own_determined.sum()
+            variance = _update_prior(shared**2, determined, family)
+            own_variance = _update_prior((departure**2).sum(axis=0), own_determined, family[:own])
 
         slopes = np.tile(shared, (count + 1, 1))
         slopes[:count, :own] += departure
         mean = np.concatenate([columns[run] @ slopes[k] for k, run in enumerate(runs)])
         if multiplies:
-            mean = np.exp(mean.clip(LOWEST, np.log(y.max() + 1)))
+            mean = np.exp(mean.clip(MIN_LOG_MEAN, np.log(y.max() + 1)))
     return slopes, mean
 
 
-def _prior(squares: Floats, measured: Floats, family: Ints) -> Floats:
-    """Each column's prior variance: its family's squared slopes over how many of them the rows measure."""
-    evidence = np.bincount(family, measured.clip(0))[family]
-    return (np.bincount(family, squares)[family] + BELIEF * TYPICAL**2) / (evidence + BELIEF)
+def _update_prior(squares: Floats, determined: Floats, family: Ints) -> Floats:
+    """MacKay's update of each prior variance: a family's squared slopes over its well-determined parameters."""
+    evidence = np.bincount(family, determined.clip(0))[family]
+    return (np.bincount(family, squares)[family] + PRIOR_STRENGTH * PRIOR_SLOPE**2) / (
+        evidence + PRIOR_STRENGTH
+    )

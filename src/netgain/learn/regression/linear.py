@@ -8,7 +8,7 @@ import numpy as np
 from netgain.arrays import Floats, Ints, blocks
 from netgain.learn.base import TrainingData
 from netgain.learn.design_matrix import DenseEncoder
-from netgain.learn.regression.hierarchical_ridge import LOWEST, fit_slopes
+from netgain.learn.regression.hierarchical_ridge import MIN_LOG_MEAN, fit_slopes
 
 PERIODS = 16  # the level may change between each and the next
 SWING = 2  # before any evidence, a passing swing is this many times the size of a lasting step
@@ -18,8 +18,8 @@ LONG_TAIL = 1.5  # the skewness above which a number enters by its log
 
 
 @dataclass(frozen=True)
-class Columns:
-    """`DenseEncoder`, with numbers held to the range seen and long tails drawn in; then ramps along each number."""
+class SplineEncoder:
+    """`DenseEncoder` after clipping and a log of long tails; then a linear spline basis of ramps for each number."""
 
     dense: DenseEncoder
     low: Floats
@@ -31,7 +31,7 @@ class Columns:
     ends: Floats
 
     @classmethod
-    def learn(cls, data: TrainingData) -> "Columns":
+    def fit(cls, data: TrainingData) -> "SplineEncoder":
         x = data.x.copy()
         low, high = np.full(x.shape[1], -np.inf, np.float32), np.full(x.shape[1], np.inf, np.float32)
         numbers = DenseEncoder.fit(data).numbers
@@ -62,15 +62,15 @@ class Columns:
         """A label for each column, the same for the flags of one category or the ramps of one number."""
         dense, width = self.dense, len(self.low)
         return np.concatenate(
-            [dense.numbers, dense.gappy + width, dense.categorical, self.ramped + 2 * width]
+            [dense.numbers, dense.with_missing + width, dense.categorical, self.ramped + 2 * width]
         )
 
 
 @dataclass(frozen=True)
-class Regression:
+class HierarchicalRegression:
     """Forecasts at the lasting part of the latest level that it saw."""
 
-    columns: Columns
+    columns: SplineEncoder
     slopes: Floats  # series by columns; the last line serves a new series
     start: Floats
     unit: float
@@ -80,18 +80,22 @@ class Regression:
         linear = self.start[series]
         for rows in blocks(len(x), 64):
             linear[rows] += (self.columns.transform(x[rows]) * self.slopes[series[rows]]).sum(axis=1)
-        return self.unit * (linear if self.ceiling is None else np.exp(linear.clip(LOWEST, self.ceiling)))
+        return self.unit * (
+            linear if self.ceiling is None else np.exp(linear.clip(MIN_LOG_MEAN, self.ceiling))
+        )
 
-    def scatter(self, mean: Floats) -> Floats:
+    def error_scale(self, mean: Floats) -> Floats:
         """The size of errors around `mean`, up to a factor."""
         return self.unit * (np.ones(len(mean)) if self.ceiling is None else (mean / self.unit + 0.02) ** 0.75)
 
 
-def regress(data: TrainingData, series: Ints, multiplies: bool) -> tuple[Regression, Floats]:
+def fit_regression(
+    data: TrainingData, series: Ints, multiplies: bool
+) -> tuple[HierarchicalRegression, Floats]:
     """The model, and each training row's mean at the level of its own time."""
     unit = float(np.average(np.abs(data.y), weights=data.weight)) or 1.0
     y = (data.y.clip(0) if multiplies else data.y) / unit
-    columns, levels = Columns.learn(data), _levels(data)
+    columns, levels = SplineEncoder.fit(data), _make_level_columns(data)
     level = np.hstack(levels)
     family = np.repeat(np.arange(len(levels)), [each.shape[1] for each in levels])
     family = np.r_[family, len(levels) + columns.families()]
@@ -102,20 +106,22 @@ def regress(data: TrainingData, series: Ints, multiplies: bool) -> tuple[Regress
         matrix[rows] = np.hstack([level[order[rows]], columns.transform(data.x[order[rows]])])
     slopes, fitted = fit_slopes(matrix, family, y[order], data.weight[order], series[order], multiplies)
     ceiling = float(np.log(2 * y.max())) if multiplies else None
-    model = Regression(columns, slopes[:, level.shape[1] :].copy(), slopes[:, 0].copy(), unit, ceiling)
+    model = HierarchicalRegression(
+        columns, slopes[:, level.shape[1] :].copy(), slopes[:, 0].copy(), unit, ceiling
+    )
     return model, unit * fitted[np.argsort(order)]
 
 
-def without_clocks(data: TrainingData) -> TrainingData:
+def drop_trend_features(data: TrainingData) -> TrainingData:
     """Blank the features that only rise with time, such as the year: they would make every change last."""
     if (time := data.splitter.time) is None:
         return data
     in_order = (column[np.lexsort((-column, time))] for column in data.x.T)
-    is_clock = np.array([(column[1:] >= column[:-1]).all() for column in in_order], bool)
-    return replace(data, x=np.where(is_clock, np.float32(np.nan), data.x))
+    is_trend = np.array([(column[1:] >= column[:-1]).all() for column in in_order], bool)
+    return replace(data, x=np.where(is_trend, np.float32(np.nan), data.x))
 
 
-def _levels(data: TrainingData) -> list[Floats]:
+def _make_level_columns(data: TrainingData) -> list[Floats]:
     """Families of columns: a constant, steps that last, and short and long swings that pass.
 
     All but the constant are 0 in the future, so a forecast keeps the steps and drops the swings.

@@ -1,7 +1,7 @@
 """The built-in learners for an outcome that is a quantity, by the names that users give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
 
@@ -10,16 +10,17 @@ import numpy as np
 from netgain.arrays import Floats
 from netgain.decide.predictive_distribution import PredictiveDistribution, equal_mass_means
 from netgain.learn.base import Fit, Learner, TrainingData
-from netgain.learn.regression.blend import Blend, blend
-from netgain.learn.regression.series import without_freaks
-from netgain.learn.regression.trees import Grower, grow_boosted, grow_forest
+from netgain.learn.regression.ensemble import ResidualEnsemble, fit_ensemble
+from netgain.learn.regression.series import winsorize
+from netgain.learn.regression.trees import TreeLearner, fit_boosted, fit_forest
 
-BOTH_KINDS = (grow_boosted, grow_forest)
+TREE_LEARNERS = (fit_boosted, fit_forest)
+DEEP_FOREST = partial(fit_forest, leaves=512, features=0.7)
 FIRST_ROWS = 5_000  # under a time budget, a fit of this many shows how many more there is time for
 
 
 @dataclass(frozen=True)
-class Unchanging:
+class ConstantForecast:
     values: Floats
 
     def predict(self, x: Floats) -> Floats:
@@ -27,49 +28,49 @@ class Unchanging:
 
 
 @dataclass(frozen=True)
-class Distribution:
-    mean: Blend
-    spread: PredictiveDistribution
+class DistributionForecast:
+    mean: ResidualEnsemble
+    errors: PredictiveDistribution = field(metadata={"key": "spread"})
 
-    def around(self, mean: Floats) -> Floats:
-        """Held-out errors lend only their shape: their bias is drift that the final model has seen."""
-        values = replace(self.spread, whole=False).values(mean)
+    def distribute(self, mean: Floats) -> Floats:
+        """Equally likely values around `mean`. Held-out errors lend only their shape: their bias is past drift."""
+        values = replace(self.errors, whole=False).values(mean)
         centre = values.mean(axis=1, keepdims=True)
-        if self.spread.signed:
+        if self.errors.signed:
             values = values + (mean - centre)
         else:
             values = values * (np.maximum(mean, 0) / np.where(centre > 0, centre, 1))
-        return np.rint(values) if self.spread.whole else values
+        return np.rint(values) if self.errors.whole else values
 
     def predict(self, x: Floats) -> Floats:
-        return self.around(self.mean.predict(x))
+        return self.distribute(self.mean.predict(x))
 
 
-def constant(data: TrainingData) -> Fit:
-    return Fit(Unchanging(equal_mass_means(data.y, data.weight)))
+def fit_constant(data: TrainingData) -> Fit:
+    return Fit(ConstantForecast(equal_mass_means(data.y, data.weight)))
 
 
-def mean_forecast(data: TrainingData) -> Fit:
-    mean, rows, forecasts = blend(without_freaks(data), BOTH_KINDS)
+def fit_mean(data: TrainingData) -> Fit:
+    mean, rows, forecasts = fit_ensemble(winsorize(data), TREE_LEARNERS)
     return Fit(mean, (rows, forecasts))
 
 
-def distribution(data: TrainingData, growers: Sequence[Grower]) -> Fit:
-    data = without_freaks(data)
-    mean, rows, forecasts = blend(data, growers)
+def fit_distribution(data: TrainingData, tree_learners: Sequence[TreeLearner]) -> Fit:
+    data = winsorize(data)
+    mean, rows, forecasts = fit_ensemble(data, tree_learners)
     if len(rows):
-        spread = PredictiveDistribution.fit(forecasts, data.y[rows], data.weight[rows])
-    else:  # one moment or one group: its own errors are a little small, but better than none
-        spread = PredictiveDistribution.fit(mean.predict(data.x), data.y, data.weight)
-    model = Distribution(mean, spread)
-    return Fit(model, (rows, model.around(forecasts)))
+        errors = PredictiveDistribution.fit(forecasts, data.y[rows], data.weight[rows])
+    else:  # one timestamp or one group: its own errors are a little small, but better than none
+        errors = PredictiveDistribution.fit(mean.predict(data.x), data.y, data.weight)
+    model = DistributionForecast(mean, errors)
+    return Fit(model, (rows, model.distribute(forecasts)))
 
 
-def trees_alone(data: TrainingData, grow: Grower) -> Fit:
-    return Fit(grow(data)) if data.levels else constant(data)
+def fit_trees(data: TrainingData, learn: TreeLearner) -> Fit:
+    return Fit(learn(data)) if data.levels else fit_constant(data)
 
 
-def on_affordable_rows(learn: Learner, data: TrainingData) -> Fit:
+def fit_within_budget(learn: Learner, data: TrainingData) -> Fit:
     """Learn from the rows that have weight; under a time budget, from as many of the latest as it allows."""
     queue = np.random.default_rng(data.seed).permutation(np.flatnonzero(data.weight))
     if data.splitter.time is not None:
@@ -87,12 +88,10 @@ def on_affordable_rows(learn: Learner, data: TrainingData) -> Fit:
 
 
 LEARNERS: dict[str, Learner] = {
-    "constant": constant,
-    "mean-forecast": partial(on_affordable_rows, mean_forecast),
-    "linear": partial(on_affordable_rows, partial(distribution, growers=())),
-    "forest": partial(
-        on_affordable_rows, partial(trees_alone, grow=partial(grow_forest, leaves=512, features=0.7))
-    ),
-    "lightgbm": partial(on_affordable_rows, partial(trees_alone, grow=grow_boosted)),
-    "auto": partial(on_affordable_rows, partial(distribution, growers=BOTH_KINDS)),
+    "constant": fit_constant,
+    "mean-forecast": partial(fit_within_budget, fit_mean),
+    "linear": partial(fit_within_budget, partial(fit_distribution, tree_learners=())),
+    "forest": partial(fit_within_budget, partial(fit_trees, learn=DEEP_FOREST)),
+    "lightgbm": partial(fit_within_budget, partial(fit_trees, learn=fit_boosted)),
+    "auto": partial(fit_within_budget, partial(fit_distribution, tree_learners=TREE_LEARNERS)),
 }

@@ -1,7 +1,7 @@
 """Trees that learn the mean of a quantity."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ MOST_ROWS_A_TREE = 30_000
 
 
 @dataclass(frozen=True)
-class TreeMean:
+class TreeRegressor:
     trees: Trees
     start: float
     factor: float
@@ -23,21 +23,18 @@ class TreeMean:
         return self.start + self.factor * self.trees.predict(x)
 
 
-Grower = Callable[[TrainingData], TreeMean]
+TreeLearner = Callable[[TrainingData], TreeRegressor]
 
 
-def grow_boosted(data: TrainingData) -> TreeMean:
+def fit_boosted(data: TrainingData) -> TreeRegressor:
     leaves = int(np.clip(len(data.y) ** 0.5 / 4, 4, 48))
-    trees, start = _grow(
-        data, 100, num_leaves=leaves, min_data_in_leaf=10, lambda_l2=10, feature_fraction=0.6
-    )
-    return TreeMean(trees, start, 1.0)
+    return _fit(data, 100, num_leaves=leaves, min_data_in_leaf=10, lambda_l2=10, feature_fraction=0.6)
 
 
-def grow_forest(data: TrainingData, *, leaves: int = 128, features: float = 0.4) -> TreeMean:
-    """`features` is the share that each split may choose from."""
+def fit_forest(data: TrainingData, *, leaves: int = 128, features: float = 0.4) -> TreeRegressor:
+    """A random forest. `features` is the share that each split may choose from."""
     rows = len(data.y)
-    trees, start = _grow(
+    summed = _fit(
         data,
         60,
         boosting="rf",
@@ -48,12 +45,12 @@ def grow_forest(data: TrainingData, *, leaves: int = 128, features: float = 0.4)
         feature_fraction=0.999,  # LightGBM's forest insists on sampling something, even from a single row
         feature_fraction_bynode=features,
     )
-    return TreeMean(trees, start, 1 / trees.size)
+    return replace(summed, factor=1 / summed.trees.size)
 
 
-def _grow(data: TrainingData, rounds: int, **settings: Any) -> tuple[Trees, float]:
-    """Trees of the departures from the mean, and that mean: a forest that finds no split says 0."""
+def _fit(data: TrainingData, rounds: int, **settings: Any) -> TreeRegressor:
+    """The trees learn departures from the mean, since a forest that finds no split says 0."""
     start = float(np.average(data.y, weights=data.weight))
     # LightGBM's own floor of 100 rows to a category would hide a weekday in a year of days.
     settings |= {"min_data_per_group": 10, "max_cat_to_onehot": 12, "max_bin": 63}
-    return Trees.grow(data, data.y - start, rounds, **settings), start
+    return TreeRegressor(Trees.fit(data, data.y - start, rounds, **settings), start, 1.0)

@@ -1,4 +1,4 @@
-"""Small made-up tasks for the learners of named outcomes."""
+"""Small made-up training data for the learners of named outcomes."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from netgain.case.splits import Splitter
 from netgain.learn.base import TrainingData
 
 
-def task_of(x, y, outcomes=2, levels=None, weight=None, amount=None, time=None, groups=None, **more):
+def make_data(x, y, outcomes=2, levels=None, weight=None, amount=None, time=None, groups=None, **more):
     """Action 0 loses the amount times the outcome's index; each later action costs more and loses less."""
     x, y = np.asarray(x, np.float32), np.asarray(y, np.intp)
     amount = np.full(len(y), 5.0) if amount is None else amount
@@ -20,11 +20,11 @@ def task_of(x, y, outcomes=2, levels=None, weight=None, amount=None, time=None, 
 
 
 def drawn(rows, logit=lambda x: 2 * x[:, 0] - 2, width=4, seed=0, **more):
-    """A task with two outcomes, and each row's true probability."""
+    """Data with two outcomes, and each row's true probability."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(rows, width))
     truth = 1 / (1 + np.exp(-logit(x)))
-    return task_of(x, rng.random(rows) < truth, amount=rng.uniform(2, 12, rows), **more), truth
+    return make_data(x, rng.random(rows) < truth, amount=rng.uniform(2, 12, rows), **more), truth
 
 
 def earned(data, chances):

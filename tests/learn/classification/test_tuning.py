@@ -1,16 +1,16 @@
 import inspect
 
 import pytest
-from learn.tasks import drawn, task_of
+from learn.training_data import drawn, make_data
 
 from netgain.learn.classification.models import LEARNERS
-from netgain.learn.classification.tuning import SPACES, trials, tune
+from netgain.learn.classification.tuning import SPACES, sample_settings, tune
 
 
 def test_every_learner_but_auto_has_settings_that_it_takes():
     assert set(SPACES) == set(LEARNERS) - {"auto"}
     for name in SPACES:
-        for settings in trials(name, seed=0):
+        for settings in sample_settings(name, seed=0):
             inspect.signature(LEARNERS[name]).bind(None, **settings)
 
 
@@ -23,4 +23,4 @@ def test_a_penalty_is_heavy_for_noise_and_light_for_a_clean_signal(more):
 
 
 def test_rows_that_cannot_be_split_keep_the_defaults():
-    assert tune("logistic", task_of([[0]], [1]))[1] == {"ridge": 1}
+    assert tune("logistic", make_data([[0]], [1]))[1] == {"ridge": 1}

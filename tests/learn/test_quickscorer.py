@@ -8,7 +8,7 @@ from tables import payments, simple
 
 import netgain
 from netgain.learn.lightgbm_trees import Trees
-from netgain.learn.quickscorer import Lookup
+from netgain.learn.quickscorer import QuickScorer
 
 SETTINGS = {
     "stumps": {"num_leaves": 2},
@@ -38,21 +38,23 @@ def trained(settings):
 @pytest.mark.parametrize("name", SETTINGS)
 def test_tables_give_lightgbms_own_output_to_the_last_bit(name, rows):
     booster, rng = trained(SETTINGS[name]), np.random.default_rng(1)
-    lookup, x = Lookup.of(booster.model_to_string()), features(rng, rows)
+    quickscorer, x = QuickScorer.from_text(booster.model_to_string()), features(rng, rows)
     x[rng.random(x.shape) < 0.05] = np.nan  # also where training saw no blank
     x[rng.random(rows) < 0.05, 4] = 500  # a category that it never saw
-    for feature in lookup.features:
+    for feature in quickscorer.features:
         if feature.edges is not None:  # values on both sides of each threshold
             edges = np.r_[feature.edges, np.nextafter(feature.edges, np.float32(np.inf))]
             edges = edges[(np.abs(edges) > 1e-30) & (np.abs(edges) < 1e30)][: rows // 2]
             x[: len(edges), feature.index] = edges
-    np.testing.assert_array_equal(lookup.predict(x), booster.predict(x, raw_score=True).reshape(rows, -1))
+    np.testing.assert_array_equal(
+        quickscorer.predict(x), booster.predict(x, raw_score=True).reshape(rows, -1)
+    )
 
 
 def test_trees_too_large_for_tables_are_walked():
     booster = trained({"num_leaves": 65, "min_data_in_leaf": 2})
     trees, x = Trees(booster.model_to_string()), features(np.random.default_rng(1), 5_000)
-    assert trees.lookup is None
+    assert trees.quickscorer is None
     np.testing.assert_array_equal(trees.predict(x)[:, 0], booster.predict(x))
 
 

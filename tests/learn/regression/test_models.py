@@ -8,12 +8,12 @@ import pytest
 from netgain.case.splits import Splitter
 from netgain.learn.base import TrainingData
 from netgain.learn.regression.models import FIRST_ROWS, LEARNERS
-from netgain.learn.regression.series import Series
+from netgain.learn.regression.series import SeriesEncoder
 
 auto = LEARNERS["auto"]
 
 
-def task_of(x, y, levels=None, time=None, weight=None):
+def make_data(x, y, levels=None, time=None, weight=None):
     x = np.asarray(x, np.float32)
     weight = np.ones(len(y)) if weight is None else weight
     return TrainingData(
@@ -29,7 +29,7 @@ def shops(days=240):
     mean = np.array([30, 4, 900, 100])[store] * (1 + 2 * product) * np.where(offer, 1.5, 1)
     mean *= np.where(day % 7 == 6, np.array([0, 1, 2, 0.5])[store], 1)
     x = np.column_stack([day, day % 7, offer, 10 * store + 3, product])
-    return task_of(x, rng.poisson(mean), (0, 7, 0, 0, 2), day.astype(float)), mean
+    return make_data(x, rng.poisson(mean), (0, 7, 0, 0, 2), day.astype(float)), mean
 
 
 def test_importing_the_learners_loads_nothing_heavy():
@@ -38,14 +38,14 @@ def test_importing_the_learners_loads_nothing_heavy():
 
 
 def test_the_constant_forecast_is_the_weighted_sample():
-    data = task_of(np.zeros((2, 1)), [10, 20], weight=np.array([1, 6]) / 3.5)
+    data = make_data(np.zeros((2, 1)), [10, 20], weight=np.array([1, 6]) / 3.5)
     assert LEARNERS["constant"](data).model.predict(data.x).tolist() == [[10] * 7 + [20] * 42] * 2
 
 
 def test_stores_and_products_are_found_and_offers_are_not():
     data, _ = shops()
-    assert sorted(Series.learn(data).features) == [3, 4]
-    assert not len(Series.learn(data.take(np.arange(0, len(data.y), 8))).features)
+    assert sorted(SeriesEncoder.fit(data).features) == [3, 4]
+    assert not len(SeriesEncoder.fit(data.take(np.arange(0, len(data.y), 8))).features)
 
 
 @pytest.mark.parametrize("name", ["linear", "auto"])
@@ -87,21 +87,21 @@ def test_one_freak_outcome_leaves_the_other_series_alone():
 
 
 def test_rare_large_amounts_are_no_freaks():
-    data = task_of(np.zeros((3000, 1)), 1000.0 * (np.arange(3000) % 300 == 0))
+    data = make_data(np.zeros((3000, 1)), 1000.0 * (np.arange(3000) % 300 == 0))
     assert auto(data).model.predict(data.x[:1]).mean() == pytest.approx(10 / 3, rel=0.1)
 
 
 def test_the_forecast_follows_the_latest_level():
     day = np.arange(400.0)
     y = np.random.default_rng(0).poisson(np.where(day < 340, 100, 60))
-    data = task_of(day[:, None] % 7, y, (7,), day)
+    data = make_data(day[:, None] % 7, y, (7,), day)
     assert auto(data).model.predict(data.x[:7]).mean() == pytest.approx(60, abs=5)
 
 
 def test_a_level_that_has_always_swung_back_is_expected_to_again():
     day = np.arange(800.0)
     y = np.random.default_rng(0).poisson(np.where(day // 50 % 2, 120, 80))
-    data = task_of(day[:, None], y, time=day)
+    data = make_data(day[:, None], y, time=day)
     assert auto(data).model.predict(data.x[-1:] + 100).mean() == pytest.approx(100, abs=8)
 
 
@@ -116,21 +116,21 @@ def test_held_out_forecasts_know_nothing_of_later_rows():
 def test_effects_add_where_the_quantity_is_often_negative():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (500, 2))
-    values = auto(task_of(x, rng.normal(30 * x[:, 0], 2))).model.predict(np.array([[-0.5, 0]], np.float32))
+    values = auto(make_data(x, rng.normal(30 * x[:, 0], 2))).model.predict(np.array([[-0.5, 0]], np.float32))
     assert (values.mean(), values.std()) == pytest.approx((-15, 2), abs=1)
 
 
 def test_trees_find_an_interaction_that_the_regression_misses():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 2, (1500, 2))
-    data = task_of(x, rng.poisson(np.where(x[:, 0] == x[:, 1], 40, 10)))
+    data = make_data(x, rng.poisson(np.where(x[:, 0] == x[:, 1], 40, 10)))
     corners = np.array([[0, 0], [0, 1]], np.float32)
     assert auto(data).model.predict(corners).mean(axis=1) == pytest.approx([40, 10], abs=2)
 
 
 def test_a_few_heavy_tailed_amounts_are_forecast_near_their_mean():
     rng = np.random.default_rng(0)
-    data = task_of(rng.normal(size=(12, 30)), rng.lognormal(3, 1, 12))
+    data = make_data(rng.normal(size=(12, 30)), rng.lognormal(3, 1, 12))
     means = auto(data).model.predict(rng.normal(size=(50, 30)).astype(np.float32)).mean(axis=1)
     assert means == pytest.approx(data.y.mean(), rel=0.3)
 
@@ -141,7 +141,7 @@ def test_a_few_heavy_tailed_amounts_are_forecast_near_their_mean():
 def test_tiny_constant_data_gives_that_constant(name, rows, value):
     x = np.column_stack([np.arange(rows), np.full(rows, np.nan), np.zeros(rows)])
     for features, time in ((x, None), (x, np.arange(rows) // 2.0), (x, np.zeros(rows)), (x[:, :0], None)):
-        data = task_of(features, np.full(rows, value), (0, 0, 1)[: features.shape[1]], time)
+        data = make_data(features, np.full(rows, value), (0, 0, 1)[: features.shape[1]], time)
         assert LEARNERS[name](data).model.predict(data.x) == pytest.approx(value, abs=0.01)
 
 

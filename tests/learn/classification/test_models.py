@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from learn.tasks import drawn, share_of_possible, task_of
+from learn.training_data import drawn, make_data, share_of_possible
 
 from netgain.errors import InputError
 from netgain.learn.classification.models import LEARNERS
@@ -21,20 +21,20 @@ def _needs_xgboost(request):
 def awkward_tasks():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(40, 3)), np.arange(40) % 2
-    gappy = np.c_[np.where(x[:, 0] > 0, np.nan, x[:, 1]), np.full(40, np.nan), np.where(y, np.nan, 1)]
+    with_missing = np.c_[np.where(x[:, 0] > 0, np.nan, x[:, 1]), np.full(40, np.nan), np.where(y, np.nan, 1)]
     return {
-        "one row": task_of(x[:1], y[:1]),
-        "two rows": task_of(x[:2], y[:2]),
-        "one outcome present": task_of(x, 0 * y),
-        "absent and lone outcomes": task_of(x, np.r_[3, y[1:]], outcomes=4),
-        "constant columns": task_of(0 * x, y),
-        "gaps": task_of(gappy, y, levels=(0, 0, 3)),
-        "wide": task_of(rng.normal(size=(12, 300)), y[:12]),
-        "zero weights": task_of(x, y, weight=2.0 * y),
-        "nothing at stake": task_of(x, y, gains=np.zeros((40, 2, 2))),
-        "one group": task_of(x, y, groups=0 * y),
-        "one moment": task_of(x, y, time=0 * y),
-        "huge numbers": task_of(x * 1e30, y, amount=np.full(40, 1e15)),
+        "one row": make_data(x[:1], y[:1]),
+        "two rows": make_data(x[:2], y[:2]),
+        "one outcome present": make_data(x, 0 * y),
+        "absent and lone outcomes": make_data(x, np.r_[3, y[1:]], outcomes=4),
+        "constant columns": make_data(0 * x, y),
+        "gaps": make_data(with_missing, y, levels=(0, 0, 3)),
+        "wide": make_data(rng.normal(size=(12, 300)), y[:12]),
+        "zero weights": make_data(x, y, weight=2.0 * y),
+        "nothing at stake": make_data(x, y, gains=np.zeros((40, 2, 2))),
+        "one group": make_data(x, y, groups=0 * y),
+        "one moment": make_data(x, y, time=0 * y),
+        "huge numbers": make_data(x * 1e30, y, amount=np.full(40, 1e15)),
     }
 
 
@@ -60,7 +60,7 @@ def test_it_earns_most_of_what_is_possible_on_new_rows(name):
 @each_learner
 def test_it_learns_three_outcomes_from_unordered_categories(name):
     code, outcome = np.arange(600) % 4, np.array([2, 0, 1, 0])
-    data = task_of(code[:, None], outcome[code], outcomes=3, levels=(5,))
+    data = make_data(code[:, None], outcome[code], outcomes=3, levels=(5,))
     chances = LEARNERS[name](data).model.predict(data.x[:4])
     assert (chances @ data.gains[0].T).argmax(axis=1).tolist() == [2, 0, 1, 0]
 
@@ -69,7 +69,7 @@ def test_it_learns_three_outcomes_from_unordered_categories(name):
 def test_weights_count_as_copies(name):
     """One row in ten is positive, below the break-even of a fifth; weighted, they are half."""
     y = np.arange(400) % 10 == 0
-    data = task_of(np.zeros((400, 1)), y, weight=np.where(y, 5, 5 / 9))
+    data = make_data(np.zeros((400, 1)), y, weight=np.where(y, 5, 5 / 9))
     chance = LEARNERS[name](data).model.predict(data.x[:1])[0, 1]
     assert chance > 0.45 if "money" in name else chance == pytest.approx(0.5, abs=0.02)
 
@@ -95,19 +95,13 @@ def test_the_same_seed_gives_the_same_plain_model_on_any_threads(name):
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost", "money-lightgbm", "money-xgboost", "auto"])
 def test_a_booster_starts_from_the_base_rate_and_is_read_as_a_probability(name):
     """With nothing to split on, 1% stays near 1%. From zero it would be a half, and read raw, below 0."""
-    data = task_of(np.zeros((2000, 1)), np.arange(2000) % 100 == 0, amount=np.full(2000, 100.0))
+    data = make_data(np.zeros((2000, 1)), np.arange(2000) % 100 == 0, amount=np.full(2000, 100.0))
     assert LEARNERS[name](data).model.predict(data.x[:1])[0, 1] == pytest.approx(0.01, rel=0.1)
 
 
 def test_boosting_does_not_diverge_on_a_rare_outcome():
     data, truth = drawn(20_000, lambda x: 3 * x[:, 0] - 10)
     assert np.abs(LEARNERS["lightgbm"](data).model.predict(data.x)[:, 1] - truth).mean() < truth.mean()
-
-
-@pytest.mark.parametrize("name", ["money-linear", "money-lightgbm", "money-xgboost"])
-def test_training_on_money_needs_a_payoff(name):
-    with pytest.raises(InputError, match=r"needs a case with \[gain\]"):
-        LEARNERS[name](drawn(50, gains=None)[0])
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):

@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from learn.training_data import make_data
 
-from netgain.learn.classification.objectives import (
-    as_logits,
+from netgain.learn.classification.losses import (
     base_logits,
     log_loss,
-    probabilities,
+    make_log_loss,
     regrets,
     smoothed_regret,
+    softmax,
     stake_weights,
+    to_logits,
 )
 
 
@@ -19,7 +21,7 @@ def problems(draw):
     """Logits, outcomes and gains."""
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
     actions, outcomes = draw(st.integers(2, 4)), draw(st.integers(2, 4))
-    logits = as_logits(rng.normal(size=(6, outcomes)))
+    logits = to_logits(rng.normal(size=(6, outcomes)))
     return logits, rng.integers(outcomes, size=6), rng.normal(size=(6, actions, outcomes))
 
 
@@ -34,21 +36,21 @@ def test_gradients_match_finite_differences(problem, sharpness):
     for loss in (lambda z: log_loss(z, y), lambda z: smoothed_regret(z, y, regrets(gains), sharpness)):
         numeric = [slope(lambda z, f=loss: f(z).value, logits, k) for k in range(logits.shape[1])]
         np.testing.assert_allclose(loss(logits).gradient.T, numeric, atol=1e-6)
-        assert (loss(logits).curvature >= 0).all()
+        assert (loss(logits).hessian >= 0).all()
 
 
 @given(problems())
 def test_the_curvature_of_log_loss_matches_finite_differences(problem):
     logits, y, _ = problem
     numeric = slope(lambda z: log_loss(z, y).gradient[:, 0], logits, 0)
-    np.testing.assert_allclose(log_loss(logits, y).curvature[:, 0], numeric, atol=1e-6)
+    np.testing.assert_allclose(log_loss(logits, y).hessian[:, 0], numeric, atol=1e-6)
 
 
 @given(problems())
 def test_sharp_smoothed_regret_is_that_of_the_action_of_highest_expected_gain(problem):
     logits, y, gains = problem
     rows = np.arange(len(y))
-    action = np.einsum("iak,ik->ia", gains, probabilities(logits)).argmax(axis=1)
+    action = np.einsum("iak,ik->ia", gains, softmax(logits)).argmax(axis=1)
     forgone = gains[rows, :, y].max(axis=1) - gains[rows, action, y]
     np.testing.assert_allclose(smoothed_regret(logits, y, regrets(gains), 1e7).value, forgone, atol=1e-6)
 
@@ -84,3 +86,15 @@ def test_stake_weights_follow_what_the_decision_can_change():
 
 def test_base_logits_are_the_weighted_log_odds():
     assert base_logits(np.array([0, 1]), 2, np.array([99.5, 0.5])) == pytest.approx([np.log(0.01)])
+
+
+@pytest.mark.parametrize("stake_power", [0, 0.5, 1])
+def test_weighting_by_the_stakes_leaves_the_true_probability_as_the_optimum(stake_power):
+    """Weighted, a fifth of the rows are positive at both amounts."""
+    y, weight = np.array([0, 1, 0, 1]), np.array([1.6, 0.4, 1.6, 0.4])
+    loss = make_log_loss(
+        make_data(np.zeros((4, 1)), y, weight=weight, amount=np.array([3, 3, 900, 900])), stake_power
+    )
+    gradient = loss(np.full((4, 1), np.log(0.2 / 0.8))).gradient
+    np.testing.assert_allclose(gradient.reshape(2, 2).sum(axis=1), 0, atol=1e-12)
+    assert (loss.weight[3] > 10 * loss.weight[1]) == (stake_power > 0)

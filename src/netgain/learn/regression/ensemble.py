@@ -1,0 +1,80 @@
+"""A regression of a quantity's mean, plus trees fitted to its residuals, stacked on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netgain.arrays import Floats, Ints
+from netgain.learn.base import TrainingData
+from netgain.learn.regression.linear import HierarchicalRegression, drop_trend_features, fit_regression
+from netgain.learn.regression.series import SeriesEncoder
+from netgain.learn.regression.trees import TreeLearner, TreeRegressor
+
+FOLDS = 3
+PRIOR_WEIGHT = 0.5  # the weight of all the trees together, until held-out rows say otherwise
+PRIOR_STD = 0.15  # the standard deviation of each weight around that
+
+
+@dataclass(frozen=True)
+class ResidualEnsemble:
+    series: SeriesEncoder
+    regression: HierarchicalRegression
+    trees: tuple[TreeRegressor, ...]
+    weights: Floats
+
+    def predict_parts(self, x: Floats) -> Floats:
+        """The regression's mean, then a column for what each of `trees` would add to it."""
+        series, x = self.series.transform(x)
+        mean = self.regression.mean(x, series)
+        x, scatter = _append_column(x, mean), self.regression.error_scale(mean)
+        return np.column_stack([mean, *(scatter * each.predict(x)[:, 0] for each in self.trees)])
+
+    def combine(self, parts: Floats) -> Floats:
+        mean: Floats = parts[:, :1] + (parts[:, 1:] * self.weights).sum(axis=1, keepdims=True)
+        return np.maximum(mean, 0) if self.series.multiplies else mean
+
+    def predict(self, x: Floats) -> Floats:
+        return self.combine(self.predict_parts(x))
+
+
+def fit_ensemble(
+    data: TrainingData, tree_learners: Sequence[TreeLearner]
+) -> tuple[ResidualEnsemble, Ints, Floats]:
+    """The model of all rows; and the rows that inner folds held out, if any, with their forecasts."""
+    model = _fit_with_prior_weights(data, tree_learners)
+    folds = [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)]
+    if not folds:
+        return model, np.empty(0, np.intp), np.empty((0, 1))
+    rows = np.concatenate([fold.test for fold in folds])
+    inner = (_fit_with_prior_weights(data.take(fold.train), tree_learners) for fold in folds)
+    parts = np.vstack([each.predict_parts(data.x[f.test]) for each, f in zip(inner, folds, strict=True)])
+
+    # Ridge regression of the held-out errors on what the trees add, shrunk towards the prior weights.
+    root = np.sqrt(data.weight[rows]) / model.regression.error_scale(parts[:, 0].clip(0))
+    added, error = parts[:, 1:] * root[:, None], (data.y[rows] - parts[:, 0]) * root
+    prior_precision = (np.mean(error**2) + 1e-12) / PRIOR_STD**2
+    gram = added.T @ added + prior_precision * np.eye(len(tree_learners))
+    weights = np.linalg.solve(gram, added.T @ error + prior_precision * model.weights).clip(0, 1)
+    model = replace(model, weights=weights)
+    return model, rows, model.combine(parts)
+
+
+def _fit_with_prior_weights(data: TrainingData, tree_learners: Sequence[TreeLearner]) -> ResidualEnsemble:
+    found = SeriesEncoder.fit(data)
+    series, data = found.transform_data(data)
+    data = drop_trend_features(data)
+    regression, fitted = fit_regression(data, series, found.multiplies)
+    # In units of their own scatter, the errors of large and small series teach the same trees.
+    errors = replace(
+        data,
+        x=_append_column(data.x, regression.mean(data.x, series)),
+        levels=(*data.levels, 0),
+        y=(data.y - fitted) / regression.error_scale(fitted),
+    )
+    trees = tuple(fit_tree(errors) for fit_tree in tree_learners)
+    return ResidualEnsemble(found, regression, trees, np.full(len(trees), PRIOR_WEIGHT) / len(trees))
+
+
+def _append_column(x: Floats, column: Floats) -> Floats:
+    return np.hstack([x, column[:, None]], dtype=np.float32)
