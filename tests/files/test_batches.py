@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from netgain.errors import InputError
-from netgain.files import blocks, frames
+from netgain.files import decoding, frames
 from netgain.files.readers import Needs, read_batches, read_table
 
 NEEDS = Needs(numbers=frozenset({"amount"}), timestamps=frozenset({"day"}), labels=frozenset({"id"}))
@@ -32,7 +32,7 @@ TABLE = pl.DataFrame(
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK", 30_011)
+    monkeypatch.setattr(decoding, "BATCH_BYTES", 30_011)
     monkeypatch.setattr(frames, "BATCH_CELLS", 1)
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from netgain.files.column_profile import (
     AMBIGUOUS,
     LIKELY,
-    SAMPLE_SIZE,
+    SAMPLE,
     Matches,
     ParsedColumn,
     Profile,
@@ -123,7 +123,7 @@ def is_amount(cell: str) -> bool:
 
 def parse_amounts(text: pl.Series, decimal: str | None = None) -> ParsedColumn:
     """Read a column as numbers, with a point as the decimal mark and, where that differs, with a comma."""
-    sample = [cell for cell in text.head(SAMPLE_SIZE).to_list() if cell]
+    sample = [cell for cell in text.head(SAMPLE).to_list() if cell]
     if all(cell.lstrip("-").isdigit() for cell in sample):
         integers = text.cast(pl.Int64, strict=False)
         if integers.null_count() == text.null_count():
@@ -179,7 +179,7 @@ def _find_first(text: pl.Series, masks: dict[str, pl.Series]) -> Profile:
 
 def _find_mark(text: pl.Series, mark: str) -> Profile:
     """The first cell that shows the mark. It is nearly always near the top."""
-    top = _find_first(text, {mark: text.head(SAMPLE_SIZE).str.contains(PROVES_MARK[mark])})
+    top = _find_first(text, {mark: text.head(SAMPLE).str.contains(PROVES_MARK[mark])})
     return top or _find_first(text, {mark: text.str.contains(PROVES_MARK[mark])})
 
 

@@ -19,7 +19,7 @@ LIKELY = "likely "  # before a convention: fits both, but is hardly ever written
 PLACEHOLDER = re.compile(
     r"(?i)^(?:n[./]?a\.?|na[nt]|<na>|null|none|nil|missing|unknown|\\n|#[^0-9]+(?:/0!)?|\W*)$"
 )
-SAMPLE_SIZE = 100  # cells that are looked at one by one, to spare whole columns needless work
+SAMPLE = 100  # cells that are looked at one by one, to spare whole columns needless work
 
 
 @dataclass(frozen=True)
@@ -85,14 +85,8 @@ def merge_profiles(earlier: Profile, later: Profile, offset: int) -> Profile:
 def strip_whitespace(text: pl.Series) -> pl.Series:
     """Text without the spaces around it, and null where nothing is left."""
     # A lone row or a column of few labels is quicker to look over than to copy.
-    few = (
-        distinct(text)
-        if len(text) > SAMPLE_SIZE and text.head(SAMPLE_SIZE).n_unique() < SAMPLE_SIZE // 4
-        else text
-    )
-    if len(few) <= SAMPLE_SIZE and all(
-        cell is None or (cell and cell == cell.strip()) for cell in few.to_list()
-    ):
+    few = distinct(text) if len(text) > SAMPLE and text.head(SAMPLE).n_unique() < SAMPLE // 4 else text
+    if len(few) <= SAMPLE and all(cell is None or (cell and cell == cell.strip()) for cell in few.to_list()):
         return text
     text = text.str.strip_chars()
     blank = text == ""

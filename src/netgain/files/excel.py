@@ -11,7 +11,7 @@ import polars as pl
 
 from netgain.errors import Check, InputError, find, listing, suggest
 from netgain.files.header_footer import (
-    HEADER_SEARCH_ROWS,
+    HEADER_ROWS,
     deduplicate_names,
     drop_empty_rows_and_footer,
     find_header,
@@ -27,7 +27,7 @@ _FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 def open_workbook(path: Path, reading: Reading) -> Source:
     rows, notes = _read_sheet(path, reading.sheet)
-    top = [[to_text(cell) or "" for cell in row] for row in rows[:HEADER_SEARCH_ROWS]]
+    top = [[to_text(cell) or "" for cell in row] for row in rows[:HEADER_ROWS]]
     at, skipped = find_header(top)
     header = [name.strip() for name in top[at]]
     names = deduplicate_names(header)

@@ -9,12 +9,12 @@ import polars as pl
 
 from netgain.errors import Check, InputError, listing
 from netgain.files.amounts import is_amount
-from netgain.files.column_profile import SAMPLE_SIZE
+from netgain.files.column_profile import SAMPLE
 from netgain.files.dates import is_date
 from netgain.files.options import Table
 
-HEADER_SEARCH_ROWS = 100  # rows in which the header is sought
-_FOOTER_SEARCH_ROWS = 10  # rows in which totals and footnotes are sought
+HEADER_ROWS = 100  # rows in which the header is sought
+_FOOTER_ROWS = 10  # rows in which totals and footnotes are sought
 _TOTAL = re.compile(
     r"(?i)(?:(?:grand|sub|overall)[- ]?)?(?:totals?|totale|totaal|totalt|sum|summe|summa|suma|somme|gesamt|"
     r"gesamtergebnis|gesamtsumme|toplam|razem|итого|合计|合計)(?: général| general| geral| ?\(.*\))? ?:?"
@@ -68,13 +68,13 @@ def drop_empty_rows_and_footer(
         frame = _drop_empty_rows(part.frame)
         empty += part.frame.height - frame.height
         notes += part.notes
-        if held is not None and frame.height > _FOOTER_SEARCH_ROWS and held.height >= SAMPLE_SIZE:
-            top = held.head(SAMPLE_SIZE) if top is None else top
+        if held is not None and frame.height > _FOOTER_ROWS and held.height >= SAMPLE:
+            top = held.head(SAMPLE) if top is None else top
             yield Table(held.select(columns))
             held = None
         held = frame if held is None else pl.concat([held, frame])
     assert held is not None
-    footer = _find_footer(held, held.head(SAMPLE_SIZE) if top is None else top)
+    footer = _find_footer(held, held.head(SAMPLE) if top is None else top)
     if empty:
         notes.append(Check("skipped-lines", f"Skipped {empty:,} empty {'row' if empty == 1 else 'rows'}."))
     if footer:
@@ -94,7 +94,7 @@ def _find_footer(frame: pl.DataFrame, top: pl.DataFrame) -> list[str]:
     """The last rows, as text, where they are a labelled total or a lone remark."""
     if frame.width == 1:
         return []
-    rows = frame.tail(min(_FOOTER_SEARCH_ROWS, max(frame.height - 1, 0))).cast(pl.String).rows()
+    rows = frame.tail(min(_FOOTER_ROWS, max(frame.height - 1, 0))).cast(pl.String).rows()
     size = 0
     for depth, row in enumerate(reversed(rows), 1):
         (at, label), *rest = [(at, cell.strip()) for at, cell in enumerate(row) if cell and cell.strip()]

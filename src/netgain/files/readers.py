@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from netgain.errors import Check, InputError
-from netgain.files.column_profile import SAMPLE_SIZE, Profile, merge_profiles, strip_whitespace
+from netgain.files.column_profile import SAMPLE, Profile, merge_profiles, strip_whitespace
 from netgain.files.column_selection import Column, select_columns
 from netgain.files.dtypes import normalize_dtype
 from netgain.files.options import Dialect, Needs, Reading, Source, Table
@@ -163,7 +163,7 @@ def _detect_table_conventions(source: Source) -> Callable[[], set[str]]:
     def shown() -> set[str]:
         if source.typed:
             return set()
-        ways = detect_conventions(next(source.parts(source.names, True)).frame.head(SAMPLE_SIZE))
+        ways = detect_conventions(next(source.parts(source.names, True)).frame.head(SAMPLE))
         return ways | {source.decimal} if source.decimal and "." in ways else ways
 
     return shown

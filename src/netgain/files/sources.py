@@ -1,7 +1,7 @@
 """Open a table by its suffix or its type, and put what goes wrong with a file into one line."""
 
-import csv
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -91,13 +91,20 @@ def _is_data(file: Path, folder: Path) -> bool:
 def translate_read_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except UnicodeError as error:
-        encoding = getattr(error, "encoding", "the expected")
-        raise InputError(
-            f"{path} is not {encoding} text throughout. Name its encoding, as in --encoding cp1252."
-        ) from None
-    except (OSError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
+    except (
+        UnicodeError,
+        OSError,
+        EOFError,
+        zlib.error,
+        zipfile.BadZipFile,
+        pl.exceptions.PolarsError,
+    ) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200].rstrip(".")
+        if isinstance(error, UnicodeError) or re.search("invalid utf-?8", cause, re.IGNORECASE):
+            encoding = getattr(error, "encoding", "utf-8")
+            raise InputError(
+                f"{path} is not {encoding} text throughout. Name its encoding, as in --encoding cp1252."
+            ) from None
         raise InputError(
             f"Can't read {path}: {cause}. "
             "Check that it is readable, complete and in the format that its suffix names."

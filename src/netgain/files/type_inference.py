@@ -14,7 +14,7 @@ from netgain.files.column_profile import (
     LIKELY,
     PARSED,
     PLACEHOLDER,
-    SAMPLE_SIZE,
+    SAMPLE,
     UNPARSED,
     Matches,
     ParsedColumn,
@@ -81,7 +81,7 @@ class ColumnFormat:
 
 
 def _first_cells(text: pl.Series) -> list[str]:
-    cells = (cell.strip() for cell in text.head(SAMPLE_SIZE).to_list() if cell)
+    cells = (cell.strip() for cell in text.head(SAMPLE).to_list() if cell)
     return [cell for cell in cells if not PLACEHOLDER.match(cell)]
 
 
