@@ -1,7 +1,7 @@
 """Write a table as CSV, TSV, JSON Lines, Parquet or xlsx. Text stays text, and is never run as a formula."""
 
-import codecs
 import gzip
+import io
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -34,62 +34,60 @@ def write_batches(
 ) -> None:
     """Write frames with the same columns as one table, in the format that the suffix names."""
     check_target(path, suffixes=TABLE_SUFFIXES)
-    name = Path(path).name.lower()
+    name, dialect = Path(path).name.lower(), dialect or Dialect()
     suffix = Path(name.removesuffix(".gz")).suffix
     with atomic_write(path, inputs) as draft:
         if suffix == ".parquet":
-            _write_parquet(iter(batches), draft)
+            _write_parquet(batches, draft)
         elif suffix == ".xlsx":
             with workbook(draft) as book:
-                fill_sheet(
-                    book, book.add_worksheet(), batches, is_all_text=bool(dialect and dialect.is_all_text)
-                )
+                fill_sheet(book, book.add_worksheet(), batches, is_all_text=dialect.is_all_text)
         else:
+            separator = {".csv": dialect.separator, ".tsv": "\t"}.get(suffix)
             with draft.open("wb") as file:
-                if name.endswith(".gz"):
-                    with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                        _write_text(batches, cast(IO[bytes], packed), suffix, dialect or Dialect())
-                else:
-                    _write_text(batches, file, suffix, dialect or Dialect())
+                packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if name.endswith(".gz") else file
+                with io.TextIOWrapper(packed, dialect.encoding if separator else "utf-8", newline="") as text:
+                    _write_text(batches, text, separator, dialect)
 
 
-def _write_text(batches: Iterable[pl.DataFrame], file: IO[bytes], suffix: str, dialect: Dialect) -> None:
-    separator = {".csv": dialect.separator, ".tsv": "\t"}.get(suffix)
-    encoder = codecs.getincrementalencoder(dialect.encoding)()
+def _write_text(
+    batches: Iterable[pl.DataFrame], file: IO[str], separator: str | None, dialect: Dialect
+) -> None:
+    cells, comma = pl.col(pl.String), dialect.decimal == ","
+    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
     for number, batch in enumerate(batches):
         if separator is None:
-            file.write(_stringify_unsupported(batch, keep_nested=True).write_ndjson().encode())
+            file.write(_to_writable(batch, keep_nested=True).write_ndjson())
             continue
         header = [] if number else [pl.DataFrame([batch.columns], orient="row")]
-        for frame in (*header, _stringify_unsupported(batch)):
-            cells = pl.col(pl.String)
-            # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-            risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+        for frame in (*header, _to_writable(batch)):
             safe = frame.with_columns(pl.when(risky).then("'" + cells).otherwise(cells).name.keep())
-            comma = dialect.decimal == ","
-            text = safe.write_csv(include_header=False, separator=separator, decimal_comma=comma)
             try:
-                file.write(encoder.encode(text))
+                file.write(safe.write_csv(include_header=False, separator=separator, decimal_comma=comma))
             except UnicodeEncodeError as error:
                 raise InputError(
-                    f"The input is {dialect.encoding} text, which can't spell {text[error.start : error.end]!r}. "
+                    f"The input is {dialect.encoding} text, which can't spell {error.object[error.start]!r}. "
                     "Save the input as UTF-8, or write .xlsx."
                 ) from None
 
 
-def _write_parquet(batches: Iterator[pl.DataFrame], draft: Path) -> None:
-    """Polars can't append to a Parquet file, so the batches wait on disk and are then streamed into one."""
+def _write_parquet(batches: Iterable[pl.DataFrame], draft: Path) -> None:
+    """Polars can't append to a Parquet file, so the batches wait on disk and are then streamed into one.
+
+    An IO plugin would need no parts, but draws the batches, and so runs the user's model, on another thread.
+    """
     with tempfile.TemporaryDirectory(dir=draft.parent, prefix=draft.name) as folder:
         parts = []
         try:
             for number, batch in enumerate(batches):
                 parts.append(Path(folder, f"{number}.parquet"))
-                _stringify_unsupported(batch, keep_nested=True, keep_binary=True).write_parquet(
+                _to_writable(batch, keep_nested=True, keep_binary=True).write_parquet(
                     parts[-1], compression="lz4"
                 )
             pl.scan_parquet(parts, glob=False).sink_parquet(draft)
         except pl.exceptions.ComputeError as error:
-            if "os error" not in str(error):
+            if "os error" not in str(error):  # Polars reports a full disk as it does any other failure
                 raise
             raise OSError(str(error).rpartition(": ")[2]) from error
 
@@ -139,7 +137,7 @@ def fill_sheet(book: Any, sheet: Any, batches: Iterable[pl.DataFrame], *, is_all
     sheet.add_write_handler(int, _write_integer)
     row = 0
     for batch in batches:
-        _check_fits(batch := _stringify_unsupported(batch), max(row, 1))
+        _check_fits(batch := _to_writable(batch), max(row, 1))
         for cells in chain([] if row else [batch.columns], batch.iter_rows()):
             sheet.write_row(row, 0, cells)
             row += 1
@@ -163,9 +161,7 @@ def _check_fits(batch: pl.DataFrame, written: int) -> None:
             )
 
 
-def _stringify_unsupported(
-    batch: pl.DataFrame, keep_nested: bool = False, keep_binary: bool = False
-) -> pl.DataFrame:
+def _to_writable(batch: pl.DataFrame, keep_nested: bool = False, keep_binary: bool = False) -> pl.DataFrame:
     """The batch with text in place of the types that a format has no cell for."""
 
     def flat(cells: pl.Series) -> pl.Series:
