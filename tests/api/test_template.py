@@ -145,3 +145,9 @@ def test_a_draft_takes_the_tables_currency_and_its_result_says_that_it_is_a_draf
     case = case_for(path, "fraud")
     assert case.unit == "EUR"
     assert "still has placeholders" in repr(netgain.compare(path, case, "logistic", repeats=1))
+
+
+def test_a_column_name_with_any_character_is_valid_toml():
+    name = 'fraud "a\\b"\t\x7f\x01 é 😀'
+    table = pl.DataFrame({"amount": np.arange(40.0) % 7 + 1, name: [0, 0, 0, 1] * 10})
+    assert tomllib.loads(netgain.template(table, "fraud", outcome=name))["outcome"] == name

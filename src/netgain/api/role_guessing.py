@@ -1,4 +1,4 @@
-"""What a table's columns probably mean, from their names and contents."""
+"""Guess each column's role in a case from its name and contents."""
 
 import re
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from netgain.evaluation.leakage import screen_features
 from netgain.files.amounts import detect_format
 from netgain.files.options import Source
 
-# Hints are patterns for whole words of a name. Where there are several, the first that fits wins.
+# Keywords are regular expressions for whole words of a name. Where there are several, the first that fits wins.
 ANY_OUTCOME = r"target|label|class|outcomes?|^y$|result"
 GOOD_OUTCOME = r"no[nt]?|legit\w*|genuine|good|repaid|paid|retained|stay\w*|active|renewed"
 SEVERITY = (
@@ -33,16 +33,16 @@ KNOWN_BEFORE = (
 MIN_TIMESTAMPS, MAX_LEVELS, MIN_CORRELATION = 10, 12, 0.3
 
 
-def name_matches(name: str, pattern: str) -> bool:
+def has_word(name: str, keyword: str) -> bool:
     words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
-    return bool(re.search(rf"\b(?:{pattern})\b", words))
+    return bool(re.search(rf"\b(?:{keyword})\b", words))
 
 
-def match_names(names: Iterable[str], *patterns: str) -> list[str]:
-    """The names that fit the first hint that any of them fits."""
+def match_names(names: Iterable[str], *keywords: str) -> list[str]:
+    """The names that have the first keyword that any of them has."""
     names = list(names)
     return next(
-        (found for pattern in patterns if (found := [name for name in names if name_matches(name, pattern)])),
+        (found for keyword in keywords if (found := [name for name in names if has_word(name, keyword)])),
         [],
     )
 
@@ -58,22 +58,19 @@ def count_values(column: pl.Series) -> dict[str, int]:
     return {values[place]: int(counts[place]) for place in np.argsort(-counts, kind="stable")}
 
 
-def sort_positive_last(name: str, values: list[str], pattern: str, event_is_good: bool) -> list[str]:
-    """The value that names the event; or else yes, unless the column names its opposite; or else the rarest."""
-    named = [
-        value for value in values if name_matches(value, pattern) and not name_matches(value, r"no[nt]?")
-    ]
+def sort_positive_last(name: str, values: list[str], keyword: str, event_is_good: bool) -> list[str]:
+    """The positive label is the value with the keyword; or else yes, unless `name` negates it; or else the rarest."""
+    named = [value for value in values if has_word(value, keyword) and not has_word(value, r"no[nt]?")]
     flags = {label(value): value for value in values}
     if not named and set(flags) == {"0", "1"}:
-        named = [flags["0" if name_matches(name, r"no[nt]?" if event_is_good else GOOD_OUTCOME) else "1"]]
+        named = [flags["0" if has_word(name, r"no[nt]?" if event_is_good else GOOD_OUTCOME) else "1"]]
     return sorted(values, key=lambda value: value == (named or values)[-1])
 
 
 def sort_by_severity(values: list[str]) -> list[str]:
-    """By their words or numbers. Scales run either way, so the rarer end is taken to be the severe one."""
+    """Sort by words or numbers. Scales run either way, so the rarer end is taken to be the severe one."""
     ranks = [
-        next((n for n, pattern in enumerate(SEVERITY) if name_matches(value, pattern)), -1)
-        for value in values
+        next((n for n, keyword in enumerate(SEVERITY) if has_word(value, keyword)), -1) for value in values
     ]
     if min(ranks) >= 0:
         return sorted(values, key=dict(zip(values, ranks, strict=True)).__getitem__)
@@ -84,12 +81,12 @@ def sort_by_severity(values: list[str]) -> list[str]:
 
 
 def bind_outcome(table: pl.DataFrame, outcome: str, groups: list[list[str]]) -> Rows:
-    """The rows under a case that has only an outcome: these groups of values, or else a number."""
+    """Bind the table to a case that has only an outcome: these groups of values, or else a number."""
     names = {f"group {number}": group for number, group in enumerate(groups)}
     return bind(table, Case(outcome=outcome, outcomes=names, effect="accuracy" if groups else "r2"))
 
 
-def find_unsafe_features(table: pl.DataFrame, rows: Rows) -> dict[str, str]:
+def find_unsafe(table: pl.DataFrame, rows: Rows) -> dict[str, str]:
     """Each column that would inflate a result, with the code of its check."""
     names = [name for name in table.columns if name != rows.case.outcome]
     safe, checks = screen_features(table, names, rows)
@@ -97,18 +94,16 @@ def find_unsafe_features(table: pl.DataFrame, rows: Rows) -> dict[str, str]:
 
 
 def guess_timestamp(table: pl.DataFrame, names: Iterable[str]) -> str | None:
-    usable = [name for name in names if is_complete(table[name]) and not name_matches(name, NOT_OF_THE_ROW)]
+    usable = [name for name in names if is_complete(table[name]) and not has_word(name, NOT_OF_THE_ROW)]
     dates = [name for name in usable if table.schema[name] in (pl.Date, pl.Datetime)]
     counters = [
-        name
-        for name in usable
-        if table.schema[name].is_numeric() and name_matches(name, r"^(time|timestamp)$")
+        name for name in usable if table.schema[name].is_numeric() and has_word(name, r"^(time|timestamp)$")
     ]
     found = (*match_names(dates, TIMESTAMP), *dates, *counters)
     return next((name for name in found if table[name].n_unique() >= MIN_TIMESTAMPS), None)
 
 
-def is_nonzero_only_for_event(column: pl.Series, rows: Rows) -> bool:
+def is_event_amount(column: pl.Series, rows: Rows) -> bool:
     """Whether it is an amount that only the rows with the event have."""
     if not column.dtype.is_numeric():
         return False
@@ -117,7 +112,7 @@ def is_nonzero_only_for_event(column: pl.Series, rows: Rows) -> bool:
 
 
 def find_correlated(table: pl.DataFrame, names: Iterable[str], rows: Rows) -> list[str]:
-    """The numbers that go closely with the outcome, which a person should check for hindsight."""
+    """Numeric columns by falling Pearson correlation with the outcome, for a person to check for leakage."""
     numbers = table[[name for name in names if table.schema[name].is_numeric()]].cast(pl.Float64)
     outcome = pl.Series(rows.outcome, dtype=pl.Float64)
     strength = {c.name: abs(pl.select(pl.corr(c, outcome)).item() or 0) for c in numbers}
@@ -125,19 +120,15 @@ def find_correlated(table: pl.DataFrame, names: Iterable[str], rows: Rows) -> li
     return sorted(strong, key=strength.__getitem__, reverse=True)
 
 
-def find_recorded_later(
-    table: pl.DataFrame, names: Iterable[str], pattern: str, alongside: list[str]
-) -> list[str]:
+def find_later(table: pl.DataFrame, names: Iterable[str], keyword: str, alongside: list[str]) -> list[str]:
     """Columns named like a consequence, and those of `alongside` that are counts: another product's demand."""
     counts = [n for n in alongside if table.schema[n].is_integer() and table[n].n_unique() > MAX_LEVELS]
-    return [
-        n for n in names if (n in counts or name_matches(n, pattern)) and not name_matches(n, KNOWN_BEFORE)
-    ]
+    return [n for n in names if (n in counts or has_word(n, keyword)) and not has_word(n, KNOWN_BEFORE)]
 
 
 def guess_currency(source: Source) -> str | None:
-    """The one that the first rows' amounts are written in."""
+    """The currency of the amounts in the first rows, if there is just one."""
     head = next(source.parts(source.names, True)).frame.head(20).select(pl.col(pl.String))
-    ways = (detect_format(cell.strip()) for column in head for cell in column.drop_nulls())
-    units = {way.unit for way in ways if way} - {"", "%"}
+    formats = (detect_format(cell.strip()) for column in head for cell in column.drop_nulls())
+    units = {found.unit for found in formats if found} - {"", "%"}
     return min(units) if len(units) == 1 else None

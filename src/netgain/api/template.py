@@ -1,5 +1,6 @@
 """A commented case file to start from, filled in with a table's own column names."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +23,7 @@ REASONS = {"id-feature": "looks like an id", "leaky-feature": "gives the outcome
 
 
 @dataclass(frozen=True)
-class NamePatterns:
+class Keywords:
     """Words that give away a column's role. An outcome is an "event" or not, one of some "levels", or a "number"."""
 
     kind: str
@@ -32,15 +33,13 @@ class NamePatterns:
 
 AMOUNT = r"amount|amt|amnt"
 TEMPLATES = {
-    "fraud": NamePatterns(
-        "event", (r"\w*fraud\w*|chargeback|scam",), {"amount": (AMOUNT, r"value|total|price")}
-    ),
-    "credit": NamePatterns(
+    "fraud": Keywords("event", (r"\w*fraud\w*|chargeback|scam",), {"amount": (AMOUNT, r"value|total|price")}),
+    "credit": Keywords(
         "event",
         (r"default\w*|bad|delinquen\w+|charged? ?off|repaid|loan status",),
         {"amount": (rf"(loan|credit) ({AMOUNT})", r"principal|exposure|credit line", AMOUNT, r"limit")},
     ),
-    "churn": NamePatterns(
+    "churn": Keywords(
         "event",
         (r"churn\w*|attrit\w+|exited|left|leaves|cancel\w*|retained|renewed",),
         {
@@ -48,13 +47,13 @@ TEMPLATES = {
             "monthly": (r"monthly (charge|fee|bill|revenue)s?|mrr|arpu",),
         },
     ),
-    "marketing": NamePatterns(
+    "marketing": Keywords(
         "event",
         (r"respon\w+|conver\w+|subscri\w+|purchased|bought|donated|clicked|success\w*",),
         {"amount": (r"(order|basket|customer|lifetime) value|c?ltv|clv",)},
     ),
-    "triage": NamePatterns("levels", (r"severity|triage|acuity|urgency|priority", r"risk|level|health")),
-    "perishables": NamePatterns(
+    "triage": Keywords("levels", (r"severity|triage|acuity|urgency|priority", r"risk|level|health")),
+    "perishables": Keywords(
         "number",
         (r"demand", r"sold|sales", r"units|quantity|qty"),
         {"price": (r"^(unit |selling |sale |retail )?price$",), "cost": (r"^(unit |purchase )?cost$",)},
@@ -76,19 +75,24 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
     Args:
         name: fraud, credit, churn, marketing, triage or perishables.
         outcome: The column that says what really happened. By default it is guessed.
+
+    >>> import netgain, tomllib
+    >>> text = netgain.template(netgain.example().data, "marketing")
+    >>> tomllib.loads(text)["outcomes"]
+    {'ignores': 'no', 'responds': 'yes'}
     """
     if (known := find(name, TEMPLATES)) is None:
         raise InputError(f"There is no template {name!r}. {suggest(name, TEMPLATES)}")
-    patterns, reading = TEMPLATES[known], reading or Reading()
+    keywords, reading = TEMPLATES[known], reading or Reading()
     given = frozenset([outcome] if outcome is not None else [])
-    needs = Needs(numbers=given) if patterns.kind == "number" else Needs(labels=given)
+    needs = Needs(numbers=given) if keywords.kind == "number" else Needs(labels=given)
     table = read_table(source := open_source(data, reading), needs, reading).frame
     if table.is_empty():
         raise messages.no_rows()
     # A case can't name one of several columns with the same heading.
     nameable = [name for name in table.columns if list(source.header).count(name) == 1]
     context = _build_context(
-        table, nameable, _guess_outcome(table, nameable, patterns) if outcome is None else outcome, known
+        table, nameable, _guess_outcome(table, nameable, keywords) if outcome is None else outcome, known
     )
     taken = {plain(name) for name in source.names}
 
@@ -98,34 +102,34 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
 
     folder = Path(__file__).parents[1] / "examples" / "templates"
     jinja = Environment(loader=FileSystemLoader(folder), trim_blocks=True, keep_trailing_newline=True)
-    jinja.filters |= {"quoted": _quoted, "term": _quote_column, "spelled": _spelled}
+    jinja.filters |= {"quoted": _to_toml, "term": _quote_column, "spelled": _to_toml}
     return jinja.get_template(f"{known}.toml.jinja").render(
         context, free=free, unit=guess.guess_currency(source), is_guessed=outcome is None
     )
 
 
-def _guess_outcome(table: pl.DataFrame, names: list[str], patterns: NamePatterns) -> str:
+def _guess_outcome(table: pl.DataFrame, names: list[str], keywords: Keywords) -> str:
     """The one suitable column that is named like an outcome, or else the last one if it is a yes or no."""
 
     def suits(column: pl.Series) -> bool:
         values = column.drop_nulls().n_unique()
         return (
             column.dtype.is_numeric() and values > 2
-            if patterns.kind == "number"
+            if keywords.kind == "number"
             else 2 <= values <= MAX_LEVELS
         )
 
     suitable = [name for name in names if suits(table[name])]
     flags = [name for name in suitable if table[name].drop_nulls().n_unique() == 2]
-    likely = flags if patterns.kind == "event" and flags else suitable
-    found = guess.match_names(likely, *patterns.outcome, guess.ANY_OUTCOME) or guess.match_names(
+    likely = flags if keywords.kind == "event" and flags else suitable
+    found = guess.match_names(likely, *keywords.outcome, guess.ANY_OUTCOME) or guess.match_names(
         suitable, guess.ANY_OUTCOME
     )
-    if not found and patterns.kind == "event":
+    if not found and keywords.kind == "event":
         found = [name for name in flags if name == table.columns[-1]]
     if len(found) == 1:
         return found[0]
-    shape = "a number" if patterns.kind == "number" else f"2 to {MAX_LEVELS} values"
+    shape = "a number" if keywords.kind == "number" else f"2 to {MAX_LEVELS} values"
     offer = f"It could be {listing(found or likely, 20)}." if likely else f"No column has {shape}."
     raise InputError(
         f"Can't tell which column says what really happened. Name it with --outcome (outcome in Python). {offer}"
@@ -134,48 +138,46 @@ def _guess_outcome(table: pl.DataFrame, names: list[str], patterns: NamePatterns
 
 def _count_levels(column: pl.Series, template: str) -> dict[str, int]:
     """The outcome's values with their counts, the event or the most severe last. A number has none."""
-    patterns, values = TEMPLATES[template], column.drop_nulls().n_unique()
-    if values < 2 or (patterns.kind != "number" and values > MAX_LEVELS):
+    keywords, values = TEMPLATES[template], column.drop_nulls().n_unique()
+    if values < 2 or (keywords.kind != "number" and values > MAX_LEVELS):
         raise InputError(
             f"The outcome {column.name!r} has {count(values, 'different value')}, which doesn't suit the "
             f"template {template}. Name another column with --outcome."
         )
-    if patterns.kind == "number":
+    if keywords.kind == "number":
         return {}
     counts = guess.count_values(column)
-    if patterns.kind == "levels":
+    if keywords.kind == "levels":
         return {level: counts[level] for level in guess.sort_by_severity(list(counts))}
-    levels = guess.sort_positive_last(column.name, list(counts), patterns.outcome[0], template == "marketing")
+    levels = guess.sort_positive_last(column.name, list(counts), keywords.outcome[0], template == "marketing")
     return {level: counts[level] for level in levels}
 
 
 def _build_context(table: pl.DataFrame, names: list[str], outcome: str, template: str) -> dict[str, Any]:
-    """What a template fills in."""
-    patterns, counts = TEMPLATES[template], _count_levels(table[outcome], template)
+    """The variables of a Jinja template, guessed from the columns `names` of the table."""
+    keywords, counts = TEMPLATES[template], _count_levels(table[outcome], template)
     levels = list(counts)
-    groups = [levels[:-1], levels[-1:]] if patterns.kind == "event" else [[level] for level in levels]
+    groups = [levels[:-1], levels[-1:]] if keywords.kind == "event" else [[level] for level in levels]
     rows = guess.bind_outcome(table, outcome, groups)
-    unsafe = guess.find_unsafe_features(table, rows)
+    unsafe = guess.find_unsafe(table, rows)
     leaks = [name for name in names if unsafe.get(name) == "leaky-feature"]
     others = [name for name in names if name != outcome and name not in leaks]
     usable = [name for name in names if "`" not in name and table.schema[name].is_numeric()]
     numbers = [name for name in usable if name in others and guess.is_complete(table[name])]
     amounts = {
         role: found[0]
-        for role, words in patterns.amounts.items()
+        for role, words in keywords.amounts.items()
         if (found := guess.match_names(numbers, *words))
     }
-    event_amounts = (
-        name for name in usable if name in leaks and guess.is_nonzero_only_for_event(table[name], rows)
-    )
+    event_amounts = (name for name in usable if name in leaks and guess.is_event_amount(table[name], rows))
     later, time = (
         next(event_amounts, None) if template == "marketing" else None,
         guess.guess_timestamp(table, others),
     )
     correlated = guess.find_correlated(table, (name for name in others if name not in unsafe), rows)
     ignore = {name: REASONS[code] for name, code in unsafe.items()}
-    after = guess.find_recorded_later(
-        table, others, RECORDED_LATER[template], correlated if patterns.kind == "number" else []
+    after = guess.find_later(
+        table, others, RECORDED_LATER[template], correlated if keywords.kind == "number" else []
     )
     ignore |= dict.fromkeys(after, "recorded after the decision")
     repeated = (name for name in unsafe if name not in leaks and table[name].n_unique() < 0.9 * table.height)
@@ -196,14 +198,10 @@ def _build_context(table: pl.DataFrame, names: list[str], outcome: str, template
     }
 
 
-def _quoted(text: str) -> str:
-    """As a TOML string on one line, which is safe in a comment too."""
-    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in escaped) + '"'
-
-
-def _spelled(values: list[str]) -> str:
-    return _quoted(values[0]) if len(values) == 1 else f"[{', '.join(map(_quoted, values))}]"
+def _to_toml(value: str | list[str]) -> str:
+    """Text, or a list of several texts, on one line. JSON's escapes are TOML's, but for DEL."""
+    single = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return json.dumps(single, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _quote_column(name: str) -> str:

@@ -1,1 +1,1 @@
-"""Tables and saved policies, in and out."""
+"""Read and write tables: CSV, Excel, Parquet, JSON Lines and data frames."""

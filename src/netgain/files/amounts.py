@@ -1,4 +1,4 @@
-"""Amounts as people write them: 1.234,56 €, $1,200, (12.00), 12 %.
+"""Parse numbers and money as people write them: 1.234,56 €, $1,200, (12.00), 12 %.
 
 A cell's shape says where its decimal mark is. Its digits then go to the float parser with an exponent,
 so every value is the double nearest to what was written.
@@ -24,13 +24,13 @@ from netgain.files.column_profile import (
 
 MARKS = (".", ",")
 UNIT = "unit "  # before a currency or %
-UNITLESS = "bare"  # not zero, and without a unit
-DECORATED = "adorned"  # with a unit, brackets or a trailing sign
+UNITLESS = "unitless"  # not zero, and without a unit
+DECORATED = "decorated"  # with a unit, brackets or a trailing sign
 INEXACT = "inexact "  # before a mark, under which a cell is not a 64-bit integer
-LEADING_ZERO = "zero-led"  # such as 007
+LEADING_ZERO = "leading zero"  # such as 007
 LONG = "long"  # more whole digits than a float holds
-DIGITS_ONLY = "unmarked"  # digits alone
-TRAILING_ZERO = "padded"  # ambiguous, and ends in 0
+DIGITS_ONLY = "digits only"
+TRAILING_ZERO = "trailing zero"  # ambiguous, and ends in 0
 
 _CODES = (
     "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|KRW|KWD|"
@@ -110,11 +110,11 @@ def detect_format(cell: str) -> AmountFormat | None:
 
 def parse_unambiguous(cell: str) -> tuple[float, str] | None:
     """A cell's value and unit, if it is one amount however it is read, and a spreadsheet can hold it exactly."""
-    way = detect_format(cell) if _UNDECORATED.fullmatch(_UNIT.sub("", cell, 1).strip()) else None
-    if way is None or len({*way.places.values()}) > 1 or len(digits := re.sub("[^0-9]", "", cell)) > 15:
+    found = detect_format(cell) if _UNDECORATED.fullmatch(_UNIT.sub("", cell, 1).strip()) else None
+    if found is None or len({*found.places.values()}) > 1 or len(digits := re.sub("[^0-9]", "", cell)) > 15:
         return None
-    is_code = way.unit and re.fullmatch(r"[A-Za-z]+[0-9]+", cell)  # such as PHP5
-    return None if is_code else (way.sign * float(f"{digits}e-{min(way.places.values())}"), way.unit)
+    is_code = found.unit and re.fullmatch(r"[A-Za-z]+[0-9]+", cell)  # such as PHP5
+    return None if is_code else (found.sign * float(f"{digits}e-{min(found.places.values())}"), found.unit)
 
 
 def is_amount(cell: str) -> bool:
@@ -141,20 +141,18 @@ def parse_amounts(text: pl.Series, decimal: str | None = None) -> ParsedColumn:
     if not profile:
         doubtful |= text.str.contains(r"[.,][0-9]*$").fill_null(False)
         profile = _find_first(text, {DIGITS_ONLY: text.str.contains(r"^[+-]?[0-9]+$")})
-    by_comma, bare = values, values != 0
+    by_comma, unitless = values, values != 0
     if doubtful.any():
         values, by_comma, masks = _parse_formatted(text.set(~doubtful, None), values)
-        bare = (values != 0) & ~masks.pop(UNIT)
+        unitless = (values != 0) & ~masks.pop(UNIT)
         profile = find_matches(text, masks) | profile
 
     inexact = {INEXACT + ".": values != values.floor(), INEXACT + ",": by_comma != by_comma.floor()}
     if _is_huge(values):
         rounded = (values.abs() >= _EXACT) & text.cast(pl.Int64, strict=False).is_null()
         inexact = {flag: mask | rounded for flag, mask in inexact.items()}
-    profile |= (
-        _find_first(text, {UNITLESS: bare, **inexact}) | _find_long(text, values) | count_parsed(text, values)
-    )
-    return ParsedColumn(values, profile, {",": by_comma})
+    profile |= _find_first(text, {UNITLESS: unitless, **inexact}) | _find_long(text, values)
+    return ParsedColumn(values, profile | count_parsed(text, values), {",": by_comma})
 
 
 def find_leading_zeros(text: pl.Series) -> Profile:
@@ -172,7 +170,7 @@ def _to_floats(text: pl.Series, mark: str) -> pl.Series:
 
 
 def _find_first(text: pl.Series, masks: dict[str, pl.Series]) -> Profile:
-    """Traits that most cells may have, and for which the first is enough."""
+    """The first cell with each flag, for flags that most cells may have."""
     rows = {flag: int(mask.arg_max() or 0) for flag, mask in masks.items() if mask.any()}
     return {flag: Matches(1, (row,), text[row]) for flag, row in rows.items()}
 
@@ -192,35 +190,27 @@ def _find_long(text: pl.Series, values: pl.Series) -> Profile:
 
 
 def _parse_formatted(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, dict[str, pl.Series]]:
-    """The values under a point and under a comma, and the traits, of cells that need a closer look."""
+    """The values under a point and under a comma, and the flags' masks, of cells that are no plain floats."""
     digits = text.str.replace_all(r"[^0-9]+", "")
     shape = mask_digits(text)
     shape = shape.str.replace("9", "0", literal=True).zip_with(digits.str.starts_with("0"), shape)
-    known = {key: way for key in shape.drop_nulls().unique() if (way := detect_format(key))}
+    rows = [
+        {"shape": key, "sign": found.sign, "unit": found.unit, DECORATED: found.is_decorated}
+        | {mark: f"e-{places}" for mark, places in found.places.items()}
+        for key in shape.drop_nulls().unique()
+        if (found := detect_format(key))
+    ]
     schema = {"shape": pl.String, ".": pl.String, ",": pl.String, "sign": pl.Int8, "unit": pl.String}
-    ways = pl.DataFrame(
-        [
-            (
-                key,
-                *(f"e-{way.places[m]}" if m in way.places else None for m in MARKS),
-                way.sign,
-                way.unit,
-                way.is_decorated,
-            )
-            for key, way in known.items()
-        ],
-        {**schema, DECORATED: pl.Boolean},
-        orient="row",
-    )
+    formats = pl.DataFrame(rows, {**schema, DECORATED: pl.Boolean})
     cells = pl.DataFrame({"text": text, "digits": digits, "shape": shape, "plain": plain})
-    cells = cells.join(ways, on="shape", how="left", maintain_order="left")
+    cells = cells.join(formats, on="shape", how="left", maintain_order="left")
 
     point, comma, unit, written = pl.col("."), pl.col(","), pl.col("unit"), pl.col("text")
     scientific = pl.when(written.str.contains(f"^{_SCIENTIFIC.pattern}$")).then(written.str.replace(",", "."))
 
     def value(exponent: pl.Expr) -> pl.Expr:
-        spelled = ("0" + pl.col("digits") + exponent).cast(pl.Float64) * pl.col("sign")
-        return pl.coalesce(spelled, "plain", scientific.cast(pl.Float64))
+        number = ("0" + pl.col("digits") + exponent).cast(pl.Float64) * pl.col("sign")
+        return pl.coalesce(number, "plain", scientific.cast(pl.Float64))
 
     masks = {
         ".": point.is_not_null() & comma.is_null(),
@@ -231,7 +221,7 @@ def _parse_formatted(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.S
         DIGITS_ONLY: point == comma,
         DECORATED: pl.col(DECORATED),
         UNIT: (unit != "").fill_null(False),
-        **{UNIT + name: unit == name for name in sorted(set(ways["unit"]) - {""})},
+        **{UNIT + name: unit == name for name in sorted(set(formats["unit"]) - {""})},
     }
     read = cells.select(
         by_point=value(point.fill_null(comma)), by_comma=value(comma.fill_null(point)), **masks

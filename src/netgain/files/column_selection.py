@@ -7,13 +7,13 @@ from netgain.files.options import Needs, Source
 from netgain.files.type_inference import Role
 
 
-class Column(NamedTuple):
+class ColumnSpec(NamedTuple):
     name: str  # as the caller spells it
     column: str  # as the source spells it
     role: Role
 
 
-def select_columns(source: Source, needs: Needs) -> tuple[list[Column], tuple[Check, ...]]:
+def select_columns(source: Source, needs: Needs) -> tuple[list[ColumnSpec], tuple[Check, ...]]:
     """The columns to return, in the source's order, and a note on any left out for want of a name."""
     written = dict(zip(source.names, source.header, strict=True))
     roles: dict[str, Role | None] = dict.fromkeys(needs.present)
@@ -25,10 +25,10 @@ def select_columns(source: Source, needs: Needs) -> tuple[list[Column], tuple[Ch
         (needs.numbers, Role.NUMBER),
     ):
         roles.update(dict.fromkeys(names, role))
-    named: dict[str, list[Column]] = {}
+    named: dict[str, list[ColumnSpec]] = {}
     for name, purpose in sorted(roles.items()):
         column = resolve_column(name, source, is_read=purpose is not None)
-        named.setdefault(column, []).extend([Column(name, column, purpose)] if purpose else [])
+        named.setdefault(column, []).extend([ColumnSpec(name, column, purpose)] if purpose else [])
     wanted, unnamed = [], []
     for column, header in written.items():
         if column in named:
@@ -36,7 +36,7 @@ def select_columns(source: Source, needs: Needs) -> tuple[list[Column], tuple[Ch
         elif needs.others and not header:
             unnamed.append(column)
         elif needs.others and column not in source.index:
-            wanted.append(Column(column, column, Role.FEATURE))
+            wanted.append(ColumnSpec(column, column, Role.FEATURE))
     levels = sorted(source.index - named.keys()) if needs.others else []
     reasons = (
         ("for having no name", unnamed),

@@ -1,7 +1,7 @@
 """Name the rows of a CSV file that have a stray quote, or too many or too few cells.
 
 Polars names no row when it fails. It also pads short rows, and joins all that lies between two stray quotes into one
-cell, in silence: a pair of them took 250 rows from a file of 400. So its lines are checked against RFC 4180 here.
+cell, in silence: one such pair took 250 rows from a file of 400. So its lines are checked against RFC 4180 here.
 """
 
 from dataclasses import dataclass
@@ -62,27 +62,27 @@ def check_cell_counts(file: CsvFile) -> tuple[Check, ...]:
     """Refuse a row with too many cells, and note those with too few."""
     named, unquoted = len(file.names), _CLOSED.str.replace_all('"[^"]*"', "x")
     padding = _LINE.str.slice(_LINE.str.strip_chars_end(f"{file.separator} \t").str.len_chars())
-    rows = (
+    filled = _CELLS - padding.str.count_matches(file.separator, literal=True)
+    ragged = (
         _scan_lines(file)
         .with_columns(total=unquoted.str.count_matches(file.separator, literal=True).cast(pl.Int64).cum_sum())
         .filter(~_ENDS_QUOTED)
         .with_columns(cells=pl.col("total") - pl.col("total").shift(fill_value=0) + 1)
         .filter(named != _CELLS)
-        .filter(padding != _LINE)
     )
-    filled = _CELLS - padding.str.count_matches(file.separator, literal=True)
-    short = rows.filter(named > _CELLS)
-    long = rows.filter((file.width < _CELLS) | (filled > named))
-    surplus, first, count = pl.collect_all([long.head(1), short.head(6), short.select(pl.len())])
-    if surplus.height:
-        raise InputError(
-            f"Row {surplus['row'][0]:,} has {surplus['cells'][0]} cells, but the header has {named}. Put quotes "
-            f"around cells that hold {file.separator!r}, or pass --separator if that is not what separates them."
-        )
-    if first.is_empty():
-        return ()
-    where = Matches(count.item(), tuple(first["row"] - 1), first["line"][0])
-    return (Check("short-rows", f"Some rows have too few cells, so their last columns are blank: {where}."),)
+    short = Matches(0)
+    for batch in ragged.collect_batches():
+        rows = batch.filter(padding != _LINE, (named > _CELLS) | (file.width < _CELLS) | (filled > named))
+        if (long := rows.filter(named < _CELLS)).height:
+            raise InputError(
+                f"Row {long['row'][0]:,} has {long['cells'][0]} cells, but the header has {named}. Put quotes around "
+                f"cells that hold {file.separator!r}, or pass --separator if that is not what separates them."
+            )
+        if rows.height:
+            first = (*short.rows, *(rows["row"][:6] - 1))[:6]
+            short = Matches(short.count + rows.height, first, short.example or rows["line"][0])
+    message = f"Some rows have too few cells, so their last columns are blank: {short}."
+    return (Check("short-rows", message),) if short.count else ()
 
 
 def _scan_lines(file: CsvFile) -> pl.LazyFrame:

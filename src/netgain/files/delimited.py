@@ -56,7 +56,7 @@ def open_delimited(path: Path, reading: Reading) -> Source:
             height += frame.height
             may_be_ragged |= frame.to_series(named - 1).has_nulls() or frame.width > named
             yield Table(frame[file.names])
-        # Checking every file would add 15% to the time for its quotes, and 100% for its cell counts.
+        # Checking every file would add 25% to the time for its quotes, and 95% for its cell counts.
         may_span_lines = bounded or line_count.collect().item() != file.skip + height
         found = (quote_notes() if may_span_lines else ()) + (check_cell_counts(file) if may_be_ragged else ())
         yield Table(frame[file.names].clear(), found)

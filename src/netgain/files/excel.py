@@ -1,4 +1,4 @@
-"""One sheet of an xlsx workbook."""
+"""Read one sheet of an xlsx workbook."""
 
 import re
 import zipfile
@@ -75,6 +75,7 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[
 
 
 def _check_size(path: Path) -> None:
+    """Look at the XML first: Calamine allocates the rectangle around a sheet's values, and has no limit."""
     with zipfile.ZipFile(path) as archive:
         if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
             raise InputError(
@@ -85,6 +86,7 @@ def _check_size(path: Path) -> None:
             content = archive.read(member)  # fails unless the member is as small as it claims
             extent = _EXTENT.search(content, 0, 4096)
             # The stated extent also takes in cells that only have a format, so a large one proves nothing.
+            # Scanning every cell regardless would add 70% to the time of reading a workbook.
             if (not extent or _area([extent]) > MAX_CELLS) and _area(_FILLED.finditer(content)) > MAX_CELLS:
                 raise InputError(
                     f"A sheet of {path} spans over {MAX_CELLS:,} cells, which is the limit. "
@@ -102,7 +104,7 @@ def _area(cells: Iterable[re.Match[bytes]]) -> int:
 
 
 def _cast_whole_numbers(cells: pl.Series) -> pl.Series:
-    """A sheet stores every number as a float."""
+    """Integers where every number is whole, since a sheet stores them all as floats."""
     if cells.dtype == pl.Float64 and ((cells == cells.floor()) & (cells.abs() < 2**53)).all():
         return cells.cast(pl.Int64)
     return cells

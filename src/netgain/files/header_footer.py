@@ -62,7 +62,7 @@ def deduplicate_names(header: Sequence[str]) -> list[str]:
 def drop_empty_rows_and_footer(
     parts: Iterable[Table], columns: list[str], earlier: tuple[Check, ...] = ()
 ) -> Iterator[Table]:
-    """These columns of the parts, without empty rows and the foot. The last part carries every note."""
+    """These columns of the parts, without empty rows and the footer. The last part carries every note."""
     held, top, empty, notes = None, None, 0, list(earlier)
     for part in parts:
         frame = _drop_empty_rows(part.frame)

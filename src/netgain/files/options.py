@@ -1,4 +1,4 @@
-"""What a caller says about a table, and what it gets back."""
+"""The reader's options and results: how a file is written, which columns are needed, and the table read."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,12 @@ DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user may say about a file. Each is also the command-line option of the same name."""
+    """Options for reading a file; None means detect. Each is also the command-line option of the same name.
+
+    >>> import netgain
+    >>> netgain.Reading(decimal=",", dates="day-first", separator="tab").separator
+    '\\t'
+    """
 
     sheet: str | None = None
     decimal: str | None = None
@@ -59,7 +64,7 @@ class Needs:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How the cells that are passed on were written."""
+    """How an input was written, for `decide` to write its output alike."""
 
     separator: str = ","
     decimal: str = "."
@@ -79,7 +84,7 @@ class Source:
 
     header: Sequence[str]  # as written: a name may be blank or repeated
     names: list[str]  # the header with every name made distinct
-    parts: Callable[[list[str], bool], Iterator[Table]]  # (columns, in bounded memory?) -> one part or more
+    parts: Callable[[list[str], bool], Iterator[Table]]  # (columns, in batches?) -> one frame or more
     typed: bool = True  # whether a column of text is meant as text
     index: frozenset[str] = frozenset()  # columns that are read only when named
     decimal: str | None = None  # the mark that the format suggests, which alone settles nothing

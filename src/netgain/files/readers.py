@@ -1,7 +1,7 @@
 """Read a table from a file or a frame, with each column in the type that the case needs.
 
-Text is typed a whole column at a time: its cells are surveyed, one reading is chosen, and all are converted.
-A file that is read in batches is surveyed to its end first, so every batch gets the same reading.
+Text is typed a whole column at a time: its cells are profiled, one format is inferred, and all are converted.
+A file that is read in batches is profiled to its end first, so every batch gets the same format.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ import polars as pl
 
 from netgain.errors import Check, InputError
 from netgain.files.column_profile import SAMPLE, Profile, merge_profiles, strip_whitespace
-from netgain.files.column_selection import Column, select_columns
+from netgain.files.column_selection import ColumnSpec, select_columns
 from netgain.files.dtypes import normalize_dtype
 from netgain.files.options import Dialect, Needs, Reading, Source, Table
 from netgain.files.sources import open_source
@@ -36,20 +36,21 @@ _Result = TypeVar("_Result")
 
 
 def read_table(source: Any, needs: Needs = _ALL_COLUMNS, reading: Reading = _DEFAULTS) -> Table:
+    """The columns that `needs` asks for, typed, with a note on all that was skipped or assumed."""
     opened = open_source(source, reading)
-    wanted, unnamed = select_columns(opened, needs)
-    parts = list(opened.parts(_columns(opened, wanted), False))
+    specs, unnamed = select_columns(opened, needs)
+    parts = list(opened.parts(_columns(opened, specs), False))
     raw = parts[0].frame if len(parts) == 1 else pl.concat([part.frame for part in parts])
-    table_conventions = _detect_table_conventions(opened)
+    conventions = _defer_conventions(opened)
 
-    def read(want: Column, text: pl.Series, role: Role) -> tuple[pl.Series, ColumnFormat]:
+    def read(spec: ColumnSpec, text: pl.Series, role: Role) -> tuple[pl.Series, ColumnFormat]:
         parsed = {kind: parse(text, kind, role, reading) for kind in guess_types(text, role)}
         form = infer_format(
-            want.name, role, {kind: p.profile for kind, p in parsed.items()}, reading, table_conventions
+            spec.name, role, {kind: p.profile for kind, p in parsed.items()}, reading, conventions
         )
         return convert(text, form, parsed[form.kind] if form.kind else None), form
 
-    table = _convert_columns(raw, opened, wanted, read)
+    table = _convert_columns(raw, opened, specs, read)
     return Table(table.frame, parts[-1].notes + unnamed + table.notes)
 
 
@@ -58,30 +59,30 @@ def read_batches(
 ) -> Iterator[tuple[pl.DataFrame, Table]]:
     """Each batch as it was, and typed. There is at least one, and the first has the whole file's notes."""
     opened = open_source(source, reading)
-    wanted, unnamed = select_columns(opened, needs)
-    forms, notes = _infer_formats(opened, wanted, reading)
+    specs, unnamed = select_columns(opened, needs)
+    forms, notes = _infer_formats(opened, specs, reading)
 
-    def read(want: Column, text: pl.Series, role: Role) -> tuple[pl.Series, ColumnFormat]:
-        form = forms[want]
+    def read(spec: ColumnSpec, text: pl.Series, role: Role) -> tuple[pl.Series, ColumnFormat]:
+        form = forms[spec]
         return convert(text, form, parse(text, form.kind, role, reading) if form.kind else None), form
 
     for number, part in enumerate(opened.parts(opened.names, True)):
-        table = _convert_columns(part.frame, opened, wanted, read)
+        table = _convert_columns(part.frame, opened, specs, read)
         yield part.frame, Table(table.frame, () if number else notes + unnamed + table.notes)
 
 
 def detect_dialect(source: Source, reading: Reading) -> Dialect:
-    """Cells are passed on as they were written, so numbers that are added beside them must be written alike."""
-    marks = _detect_table_conventions(source)() & {".", ","}
+    """The input's separator, decimal mark and encoding. Numbers added beside its cells must be written alike."""
+    marks = _defer_conventions(source)() & {".", ","}
     decimal = reading.decimal or (min(marks) if len(marks) == 1 else source.decimal) or "."
     return Dialect(
         (source.separator or ",").replace("\t", ","), decimal, source.encoding, bool(source.separator)
     )
 
 
-def _columns(source: Source, wanted: list[Column]) -> list[str]:
+def _columns(source: Source, specs: list[ColumnSpec]) -> list[str]:
     """The columns to load. If none is wanted, one still gives the number of rows."""
-    return list(dict.fromkeys([want.column for want in wanted])) or source.names[:1]
+    return list(dict.fromkeys([spec.column for spec in specs])) or source.names[:1]
 
 
 def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
@@ -96,29 +97,29 @@ def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
 def _convert_columns(
     raw: pl.DataFrame,
     source: Source,
-    wanted: list[Column],
-    read: Callable[[Column, pl.Series, Role], tuple[pl.Series, ColumnFormat]],
+    specs: list[ColumnSpec],
+    read: Callable[[ColumnSpec, pl.Series, Role], tuple[pl.Series, ColumnFormat]],
 ) -> Table:
     before = raw.get_columns()
     columns = dict(zip(raw.columns, before, strict=True))
 
-    def one(want: Column) -> tuple[pl.Series | None, tuple[Check, ...]]:
-        cells = normalize_dtype(columns[want.column], want.role)
+    def one(spec: ColumnSpec) -> tuple[pl.Series | None, tuple[Check, ...]]:
+        cells = normalize_dtype(columns[spec.column], spec.role)
         if cells is None:
-            message = f"Column {want.name!r} holds lists, records or binary data"
-            if want.role is not Role.FEATURE:
+            message = f"Column {spec.name!r} holds lists, records or binary data"
+            if spec.role is not Role.FEATURE:
                 raise InputError(f"{message}. It needs one plain value in each row.")
             return None, (Check("unused-columns", f"{message}, and is left out."),)
         if type(cells.dtype) is not pl.String:
             return cells, ()
-        if role := _role_of_text(columns[want.column], source, want.role):
-            cells, form = read(want, cells, role)
+        if role := _role_of_text(columns[spec.column], source, spec.role):
+            cells, form = read(spec, cells, role)
             return cells, form.notes
         return strip_whitespace(cells), ()
 
-    results = _map_columns(one, wanted, raw.height if pl.String in raw.dtypes else 0)
+    results = _map_columns(one, specs, raw.height if pl.String in raw.dtypes else 0)
     notes = tuple(note for _, notes in results for note in notes)
-    kept = {want.name: cells for want, (cells, _) in zip(wanted, results, strict=True) if cells is not None}
+    kept = {spec.name: cells for spec, (cells, _) in zip(specs, results, strict=True) if cells is not None}
     if list(kept) == list(columns) and list(map(id, kept.values())) == list(map(id, before)):
         return Table(raw, notes)
     renamed = [cells.alias(name) for name, cells in kept.items()]
@@ -126,37 +127,36 @@ def _convert_columns(
 
 
 def _infer_formats(
-    source: Source, wanted: list[Column], reading: Reading
-) -> tuple[dict[Column, ColumnFormat], tuple[Check, ...]]:
-    """The reading of each column of text, from a pass over all of it, and the source's own notes."""
-    roles: dict[Column, Role] = {}
-    tried: dict[Column, dict[ValueType, Profile]] = {}
+    source: Source, specs: list[ColumnSpec], reading: Reading
+) -> tuple[dict[ColumnSpec, ColumnFormat], tuple[Check, ...]]:
+    """The format of each column of text, from a pass over all of it, and the source's own notes."""
+    roles: dict[ColumnSpec, Role] = {}
+    tried: dict[ColumnSpec, dict[ValueType, Profile]] = {}
     offset, notes = 0, tuple[Check, ...]()
-    for number, part in enumerate(source.parts(_columns(source, wanted), True)):
-        for want in list(roles) if number else wanted:
-            cells = part.frame[want.column]
-            text = normalize_dtype(cells, want.role)
+    for number, part in enumerate(source.parts(_columns(source, specs), True)):
+        for spec in list(roles) if number else specs:
+            cells = part.frame[spec.column]
+            text = normalize_dtype(cells, spec.role)
             if (
                 text is None
                 or text.dtype != pl.String
-                or not (role := _role_of_text(cells, source, want.role))
+                or not (role := _role_of_text(cells, source, spec.role))
             ):
                 continue
             if not number:
-                roles[want], tried[want] = role, {kind: {} for kind in guess_types(text, role)}
-            for kind, profile in tried[want].items():
-                tried[want][kind] = merge_profiles(profile, parse(text, kind, role, reading).profile, offset)
+                roles[spec], tried[spec] = role, {kind: {} for kind in guess_types(text, role)}
+            for kind, profile in tried[spec].items():
+                tried[spec][kind] = merge_profiles(profile, parse(text, kind, role, reading).profile, offset)
         offset, notes = offset + part.frame.height, part.notes
         if source.typed and not any(tried.values()):
             break
-    table_conventions = _detect_table_conventions(source)
+    conventions = _defer_conventions(source)
     return {
-        want: infer_format(want.name, role, tried[want], reading, table_conventions)
-        for want, role in roles.items()
+        spec: infer_format(spec.name, role, tried[spec], reading, conventions) for spec, role in roles.items()
     }, notes
 
 
-def _detect_table_conventions(source: Source) -> Callable[[], set[str]]:
+def _defer_conventions(source: Source) -> Callable[[], set[str]]:
     """The conventions that a file's first rows show. They are looked up only if a column is ambiguous."""
 
     @cache
@@ -169,9 +169,11 @@ def _detect_table_conventions(source: Source) -> Callable[[], set[str]]:
     return shown
 
 
-def _map_columns(work: Callable[[Column], _Result], wanted: Iterable[Column], texts: int) -> list[_Result]:
+def _map_columns(
+    work: Callable[[ColumnSpec], _Result], specs: Iterable[ColumnSpec], texts: int
+) -> list[_Result]:
     """Polars works on one column with one thread, so long columns of text are taken side by side."""
     if texts < 100_000:
-        return list(map(work, wanted))
+        return list(map(work, specs))
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list(pool.map(work, wanted))
+        return list(pool.map(work, specs))

@@ -19,22 +19,12 @@ from netgain.files.frames import open_frame, open_lazy
 from netgain.files.json_lines import open_json_lines
 from netgain.files.options import Reading, Source, Table
 
-_OTHER_FORMATS = (
-    ".xls",
-    ".xlsb",
-    ".ods",
-    ".numbers",
-    ".zip",
-    ".bz2",
-    ".xz",
-    ".zst",
-    ".pkl",
-    ".feather",
-    ".arrow",
-)
+_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".feather", ".arrow")
+_OTHER_ARCHIVES = (".zip", ".bz2", ".xz", ".zst")
 
 
 def open_source(data: Any, reading: Reading) -> Source:
+    """Read the header of a path or a frame, and leave its rows to `Source.parts`."""
     if isinstance(data, Source):  # a caller that reads a table twice opens it once
         return data
     if not isinstance(data, str | os.PathLike):
@@ -66,7 +56,7 @@ def _open_path(path: Path, reading: Reading) -> Source:
         return open_lazy(query)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return open_json_lines(path, reading)
-    if suffix in _OTHER_FORMATS:
+    if suffix in _OTHER_FORMATS + _OTHER_ARCHIVES:
         raise InputError(f"Can't read {suffix} files. Save {path} as CSV, TSV, xlsx, Parquet or JSON Lines.")
     return open_delimited(path, reading)
 

@@ -1,4 +1,4 @@
-"""Decide how a whole column of text is read, from what it is needed for and what it holds."""
+"""Infer the type and format of a column of text, from what it is needed for and what it holds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -72,9 +72,9 @@ _CONVENTIONS = {ValueType.NUMBER: amounts.MARKS, ValueType.DATE: dates.ORDERS, V
 
 @dataclass(frozen=True)
 class ColumnFormat:
-    """The reading of a column. Without a kind it is text."""
+    """How a column of text is converted. The convention is a decimal mark or a date order."""
 
-    kind: ValueType | None = None
+    kind: ValueType | None = None  # None leaves it as text
     dtype: pl.DataType | type[pl.DataType] = pl.String
     convention: str | None = None
     notes: tuple[Check, ...] = ()
@@ -135,9 +135,9 @@ def infer_format(
     role: Role,
     tried: dict[ValueType, Profile],
     reading: Reading,
-    table_conventions: Callable[[], set[str]],
+    conventions: Callable[[], set[str]],
 ) -> ColumnFormat:
-    """The one reading of a column. `table_conventions` gives the conventions that the rest of its table shows."""
+    """The format under which most cells parse. `conventions` gives those that the rest of the table shows."""
     kind = max(tried, key=lambda kind: tried[kind][PARSED].count, default=None)
     if kind is None or _is_text(role, profile := tried[kind]):
         return ColumnFormat()
@@ -150,7 +150,7 @@ def infer_format(
         )
     try:
         _check_units(name, profile)
-        convention, notes = _choose_convention(name, kind, profile, reading, table_conventions)
+        convention, notes = _choose_convention(name, kind, profile, reading, conventions)
     except InputError:
         if role is Role.LABEL:
             return ColumnFormat()
@@ -214,7 +214,7 @@ def _check_units(name: str, profile: Profile) -> None:
 
 
 def _choose_convention(
-    name: str, kind: ValueType, profile: Profile, reading: Reading, table_conventions: Callable[[], set[str]]
+    name: str, kind: ValueType, profile: Profile, reading: Reading, conventions: Callable[[], set[str]]
 ) -> tuple[str | None, tuple[Check, ...]]:
     """The decimal mark or date order for cells that fit both, and a note if the column doesn't prove it."""
     both = _CONVENTIONS[kind]
@@ -237,7 +237,7 @@ def _choose_convention(
     if given or shown:
         return given or shown[0], ()
 
-    hints = {way for way in both if LIKELY + way in profile} or table_conventions() & set(both)
+    hints = {way for way in both if LIKELY + way in profile} or conventions() & set(both)
     # Whatever writes 950 and 12.500 in one column is grouping thousands, whichever mark other columns use.
     grouped = amounts.DIGITS_ONLY in profile and amounts.TRAILING_ZERO in profile
     is_money = any(flag.startswith(amounts.UNIT) and not flag.endswith("%") for flag in profile)

@@ -114,7 +114,7 @@ def workbook(draft: Path) -> Iterator[Any]:
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
-        finally:
+        finally:  # after a failure, XlsxWriter leaves one temporary file open for each sheet
             for sheet in book.worksheets():
                 sheet.row_data_fh.close()
 
