@@ -2,8 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from difflib import get_close_matches
+
+from netgain.summary import schema
 
 
 class InputError(ValueError):
@@ -63,5 +65,5 @@ class Check:
     def message(self) -> str:
         return f"{self.cause} {self.remedy}".strip()
 
-    def to_dict(self) -> dict[str, str]:
-        return asdict(self) | {"message": self.message}
+    def to_dict(self) -> schema.Check:
+        return {"code": self.code, "cause": self.cause, "remedy": self.remedy, "message": self.message}

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netgain.economics.break_even import Cadence, break_even, cumulative_cost
+from netgain.economics.break_even import Cadence, cumulative_cost, find_break_even
 from netgain.economics.frontier import Option
 from netgain.errors import InputError
 
@@ -25,7 +25,7 @@ def running_cost(option, rate, runs=120):
 
 @given(options, options, st.sampled_from([Fraction(0), Fraction(37, 1000), Fraction(29, 100)]))
 def test_crossings_agree_with_running_totals(challenger, incumbent, rate):
-    found = break_even(challenger, incumbent, Cadence(1, discount_rate=float(rate)))
+    found = find_break_even(challenger, incumbent, Cadence(1, discount_rate=float(rate)))
     json.dumps(found, allow_nan=False)
     mine, theirs = running_cost(challenger, rate), running_cost(incumbent, rate)
     for suffix, extra in [
@@ -47,30 +47,30 @@ def test_cumulative_cost_is_the_present_value(rate):
 
 
 def test_discounting_delays_the_crossing_and_can_prevent_it():
-    runs = [break_even(BUY, RENT, Cadence(1, discount_rate=rate))["run"] for rate in (0, 0.05, 0.1, 0.2)]
+    runs = [find_break_even(BUY, RENT, Cadence(1, discount_rate=rate))["run"] for rate in (0, 0.05, 0.1, 0.2)]
     assert runs == [10, 15, None, None]  # at 10%, endless rent is worth just the price
 
 
 def test_rounding_does_not_add_a_run():
-    assert break_even(Option("a", 1, 0.9, 0.2), Option("b", 1, 0.6, 0.3), Cadence())["run"] == 3
+    assert find_break_even(Option("a", 1, 0.9, 0.2), Option("b", 1, 0.6, 0.3), Cadence())["run"] == 3
 
 
 def test_the_crossing_is_dated_and_set_against_the_lifetime():
-    found = break_even(BUY, RENT, Cadence(365, 10, start=date(2030, 1, 25)))
+    found = find_break_even(BUY, RENT, Cadence(365, 10, start=date(2030, 1, 25)))
     assert (found["days"], found["date"], found["before_retraining"]) == (10, "2030-02-04", True)
-    assert break_even(BUY, RENT, Cadence(365, 9))["before_retraining"] is False
-    assert break_even(RENT, BUY, Cadence(365, 9))["before_retraining"] is False
-    assert break_even(BUY, RENT, Cadence(365))["before_retraining"] is None
+    assert find_break_even(BUY, RENT, Cadence(365, 9))["before_retraining"] is False
+    assert find_break_even(RENT, BUY, Cadence(365, 9))["before_retraining"] is False
+    assert find_break_even(BUY, RENT, Cadence(365))["before_retraining"] is None
 
 
 def test_a_crossing_beyond_the_calendar_has_no_date():
-    found = break_even(Option("a", 1, 1e12), RENT, Cadence(1, start=date(2030, 1, 1)))
+    found = find_break_even(Option("a", 1, 1e12), RENT, Cadence(1, start=date(2030, 1, 1)))
     assert (found["run"], found["date"]) == (10**11, None)
 
 
 def test_no_crossing_per_effect_where_the_ratio_has_no_meaning():
-    lower = break_even(BUY, RENT, Cadence(), lower_is_better=True)
-    useless = break_even(BUY, Option("rent", 0, 0, 10), Cadence())
+    lower = find_break_even(BUY, RENT, Cadence(), lower_is_better=True)
+    useless = find_break_even(BUY, Option("rent", 0, 0, 10), Cadence())
     for found in (lower, useless):
         assert (found["run"], found["run_per_effect"], found["has_per_effect"]) == (10, None, False)
 

@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netgain.economics.frontier import Option, cost_effectiveness
+from netgain.economics.frontier import Option, analyse_options
 
 figures = st.lists(st.tuples(st.integers(-3, 9), st.integers(0, 12)), min_size=1, max_size=7)
 tables = figures.map(lambda rows: [Option(f"o{i}", *row) for i, row in enumerate(rows)])
 
 
 def by_name(options, **settings):
-    return {record["name"]: record for record in cost_effectiveness(options, **settings)}
+    return {record["name"]: record for record in analyse_options(options, **settings)}
 
 
 def test_the_dearer_of_two_equal_effects_is_dominated():
-    first, second = cost_effectiveness([Option("a", 2, 6.5), Option("b", 2, 13.0)])
+    first, second = analyse_options([Option("a", 2, 6.5), Option("b", 2, 13.0)])
     assert (first["ratio"], first["dominated"], first["dominance"]) == (3.25, False, None)
     assert (second["dominated"], second["dominance"], second["dominated_by"]) == (True, "strict", ["a"])
     assert (second["effect_to_match_ratio"], second["cost_to_match_ratio"]) == (4, 6.5)
@@ -36,7 +36,7 @@ def test_an_option_beaten_by_a_mix_is_left_out_of_the_incremental_ratios():
 def test_rounding_makes_no_option_dominated():
     same = [Option("a", 1, 0.1, 0.2), Option("b", 1, 0.3)]
     in_line = [Option("a", 0.1, 1), Option("b", 0.2, 2), Option("c", 0.3, 3)]
-    assert not any(record["dominated"] for record in cost_effectiveness(same) + cost_effectiveness(in_line))
+    assert not any(record["dominated"] for record in analyse_options(same) + analyse_options(in_line))
 
 
 def test_lower_is_better_has_a_price_for_each_unit_avoided_and_no_ratio():
@@ -47,14 +47,14 @@ def test_lower_is_better_has_a_price_for_each_unit_avoided_and_no_ratio():
 
 
 def test_an_effect_of_zero_or_less_has_no_ratio():
-    records = cost_effectiveness([Option("none", 0, 0), Option("harm", -1, 5), Option("good", 2, 8)])
+    records = analyse_options([Option("none", 0, 0), Option("harm", -1, 5), Option("good", 2, 8)])
     assert [record["ratio"] for record in records] == [None, None, 4]
     assert records[1]["effect_to_match_ratio"] == 1.25
 
 
 @given(tables, st.booleans())
 def test_price_ranges_name_the_options_of_highest_net_benefit(options, lower):
-    records = cost_effectiveness(options, lower_is_better=lower)
+    records = analyse_options(options, lower_is_better=lower)
     json.dumps(records, allow_nan=False)
     pairs = [(a, b) for a, b in permutations(options, 2) if a.effect != b.effect]
     turns = {abs(Fraction(a.upfront - b.upfront, a.effect - b.effect)) for a, b in pairs} | {Fraction(1)}
@@ -76,10 +76,10 @@ def test_price_ranges_name_the_options_of_highest_net_benefit(options, lower):
 
 @given(tables)
 def test_catching_up_takes_just_what_is_stated(options):
-    record = cost_effectiveness(options)[0]
+    record = analyse_options(options)[0]
 
     def changed(**change):
-        return cost_effectiveness([replace(options[0], **change), *options[1:]])[0]
+        return analyse_options([replace(options[0], **change), *options[1:]])[0]
 
     if record["dominated"]:
         effect, cost = record["effect_to_reach_frontier"], record["cost_to_reach_frontier"]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
 from itertools import permutations
 from typing import Any
@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from netgain.api.display import Displayable
-from netgain.economics.break_even import Cadence, break_even
-from netgain.economics.frontier import Option, cost_effectiveness
+from netgain.economics.break_even import Cadence, find_break_even
+from netgain.economics.frontier import Option, analyse_options
 from netgain.errors import Check, InputError, in_rows, listing, plain
 from netgain.files.readers import Needs, Reading, read_table
 from netgain.formatting import figure
-from netgain.report.cost_verdict import cost_verdict
-from netgain.report.sections import Record
+from netgain.summary import schema
+from netgain.summary.wording import word_costs
 
 MOST_OPTIONS = 200  # every ordered pair gets a break-even
 LARGEST = 1e50  # with its inverse, the range within which no ratio of figures overflows
@@ -25,6 +25,8 @@ LARGEST = 1e50  # with its inverse, the range within which no ratio of figures o
 
 @dataclass(frozen=True, repr=False)
 class CostStudy(Displayable):
+    """What `costs` returns."""
+
     options: tuple[Option, ...]
     runs: float
     lower_is_better: bool
@@ -33,29 +35,35 @@ class CostStudy(Displayable):
 
     def table(self) -> pl.DataFrame:
         """One row for each option."""
-        records = cost_effectiveness(self.options, self.runs, self.lower_is_better)
+        records = analyse_options(self.options, self.runs, self.lower_is_better)
         text = dict.fromkeys(["name", "dominance", "incremental_to"], pl.String)
-        types: Record = text | {"dominated": pl.Boolean, "dominated_by": pl.List(pl.String)}
+        types: dict[str, Any] = text | {"dominated": pl.Boolean, "dominated_by": pl.List(pl.String)}
         return pl.DataFrame(records, schema={key: types.get(key, pl.Float64) for key in records[0]})
 
-    def to_dict(self) -> Record:
-        options = cost_effectiveness(self.options, self.runs, self.lower_is_better)
+    def to_dict(self) -> schema.CostsSummary:
+        options = analyse_options(self.options, self.runs, self.lower_is_better)
         pairs = [
-            break_even(*pair, self.cadence, self.lower_is_better) for pair in permutations(self.options, 2)
+            find_break_even(*pair, self.cadence, self.lower_is_better)
+            for pair in permutations(self.options, 2)
         ]
-        start = self.cadence.start
+        cadence = self.cadence
         return {
             "kind": "costs",
             "runs": self.runs,
             "lower_is_better": self.lower_is_better,
-            "cadence": asdict(self.cadence) | {"start": start and start.isoformat()},
+            "cadence": {
+                "runs_per_year": cadence.runs_per_year,
+                "lifetime_days": cadence.lifetime_days,
+                "discount_rate": cadence.discount_rate,
+                "start": cadence.start.isoformat() if cadence.start else None,
+            },
             "options": options,
             "break_even": pairs,
-            "verdict": cost_verdict(options, pairs),
-            "checks": [note.to_dict() for note in (*self.notes, *self._checks(options))],
+            "verdict": word_costs(options, pairs),
+            "checks": [note.to_dict() for note in (*self.notes, *self._run_checks(options))],
         }
 
-    def _checks(self, options: list[Record]) -> Iterator[Check]:
+    def _run_checks(self, options: list[schema.Option]) -> Iterator[Check]:
         if self.lower_is_better:
             yield Check(
                 "no-ratio",
@@ -93,11 +101,20 @@ def costs(
 
     `name`, `effect`, `upfront` and `per_run` name its columns. An option's cost is its upfront cost plus
     `runs` runs, undiscounted. The cadence, `runs_per_year` to `start`, discounts and dates each break-even.
+
+    >>> import netgain
+    >>> options = {"name": ["rent", "buy"], "served": [50, 50], "once": [0, 100], "each": [10, 2]}
+    >>> study = netgain.costs(options, name="name", effect="served", upfront="once", per_run="each", runs=20)
+    >>> study.table().select("name", "cost", "dominated").rows()
+    [('rent', 200.0, True), ('buy', 140.0, False)]
     """
     if not 0 <= runs <= LARGEST:
         raise InputError(f"runs is {runs}. Give the number of runs to cost: zero or more.")
     cadence = Cadence(
-        runs_per_year, lifetime_days, discount_rate, _day(start) or (date.today() if runs_per_year else None)
+        runs_per_year,
+        lifetime_days,
+        discount_rate,
+        _parse_start(start) or (date.today() if runs_per_year else None),
     )
     cost_columns = [upfront] if per_run is None else [upfront, per_run]
     needs = Needs(numbers=frozenset([effect, *cost_columns]), labels=frozenset([name]), others=False)
@@ -106,19 +123,22 @@ def costs(
         raise InputError(
             f"The table has {read.frame.height:,} rows. Give 1 to {MOST_OPTIONS} options, one a row."
         )
-    figures = [_figures(read.frame[effect], signed=True), *(_figures(read.frame[c]) for c in cost_columns)]
-    options = tuple(map(Option, _names(read.frame[name]), *figures))
+    figures = [
+        _read_figures(read.frame[effect], signed=True),
+        *(_read_figures(read.frame[c]) for c in cost_columns),
+    ]
+    options = tuple(map(Option, _read_names(read.frame[name]), *figures))
     return CostStudy(options, np.asarray(runs).item(), lower_is_better, cadence, read.notes)
 
 
-def _day(start: date | str | None) -> date | None:
+def _parse_start(start: date | str | None) -> date | None:
     try:
         return None if start is None else date.fromisoformat(str(start).split(" ")[0])
     except ValueError:
         raise InputError(f"start is {start!r}. Write it as year-month-day, such as 2030-01-31.") from None
 
 
-def _names(column: pl.Series) -> list[str]:
+def _read_names(column: pl.Series) -> list[str]:
     names = column.cast(pl.String).fill_null("").to_list()
     if blank := [row for row, name in enumerate(names) if not name.strip()]:
         raise InputError(f"Column {column.name!r} is blank in {in_rows(blank)}. Give every option a name.")
@@ -130,7 +150,7 @@ def _names(column: pl.Series) -> list[str]:
     return names
 
 
-def _figures(column: pl.Series, *, signed: bool = False) -> list[float]:
+def _read_figures(column: pl.Series, *, signed: bool = False) -> list[float]:
     values = column.cast(pl.Float64).to_numpy()
     size = np.abs(values)
     for bad, fault, remedy in (

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from html import escape
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from netgain.files.atomic_write import atomic_write
+from netgain.summary import schema
 
 if TYPE_CHECKING:
     from netgain.report.memo.drawing import Chart
@@ -18,34 +19,35 @@ class Displayable(ABC):
     """Text, Markdown, the memo and its charts, all made from `to_dict()`."""
 
     @abstractmethod
-    def to_dict(self) -> dict[str, Any]: ...
+    def to_dict(self) -> schema.Summary:
+        """The summary, as plain values that JSON can hold. `netgain.summary.schema` lists its keys."""
 
     def to_html(self, path: Target = None) -> str:
         """The memo, as one page that needs no network. It is also written to `path`, if given."""
-        from netgain.report.memo.page import memo
+        from netgain.report.memo.page import render_memo
 
-        return _written(memo(self.to_dict(), self._what_if()), path)
+        return _write_if_asked(render_memo(self.to_dict(), self._what_if()), path)
 
     def to_markdown(self, path: Target = None) -> str:
         """A short summary for a pull request or a chat. It is also written to `path`, if given."""
-        from netgain.report.markdown import markdown
+        from netgain.report.markdown import render_markdown
 
-        return _written(markdown(self.to_dict()), path)
+        return _write_if_asked(render_markdown(self.to_dict()), path)
 
     def charts(self) -> dict[str, "Chart"]:
         """The memo's charts, as Altair objects. `chart.save("name.png")` writes PNG, and likewise SVG."""
-        from netgain.report.memo.exhibits import exhibits
+        from netgain.report.memo.page import draw_exhibits
 
-        return {name: exhibit.titled() for name, exhibit in exhibits(self.to_dict()).items()}
+        return {name: exhibit.add_title() for name, exhibit in draw_exhibits(self.to_dict()).items()}
 
     def _what_if(self) -> "WhatIf | None":
         return None
 
     def _repr_html_(self) -> str:
         """The memo without its controls, which take time. A frame keeps its styles from the notebook's."""
-        from netgain.report.memo.page import memo
+        from netgain.report.memo.page import render_memo
 
-        page = escape(memo(self.to_dict()))
+        page = escape(render_memo(self.to_dict()))
         return (
             f'<iframe sandbox title="Memo" style="width:100%;height:46em;border:0" srcdoc="{page}"></iframe>'
         )
@@ -56,7 +58,7 @@ class Displayable(ABC):
         return as_text(self.to_dict())
 
 
-def _written(text: str, path: Target) -> str:
+def _write_if_asked(text: str, path: Target) -> str:
     if path is not None:
         with atomic_write(path) as draft:
             draft.write_bytes(text.encode())

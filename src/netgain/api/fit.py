@@ -78,7 +78,7 @@ def fit(
             None,
             tuple(study.features.columns),
         )
-        return Validation.of(comparison, 0, Result(comparison, context, lambda _: fitted).to_dict())
+        return Validation.of(comparison, 0, dict(Result(comparison, context, lambda _: fitted).to_dict()))
 
     return Policy(rows.case, spec.name, fitted, make_probe_rows(rows.case, fitted, table), prove)
 

@@ -4,7 +4,6 @@ import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,14 +24,15 @@ from netgain.files.sources import open_source
 from netgain.monitoring.in_memory import tally_of
 from netgain.monitoring.periods import TIMESTAMPS_A_PERIOD, Periods, period_values, periods_of
 from netgain.monitoring.statistics import BUCKETS
-from netgain.monitoring.summary import MonitorInfo, monitor_summary
+from netgain.monitoring.summary import MonitorInfo, summarise_monitor
+from netgain.summary import schema
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Monitoring(Displayable):
     """What `monitor` returns."""
 
-    _summary: dict[str, Any]
+    _summary: schema.MonitorSummary
 
     @property
     def alarm(self) -> bool:
@@ -43,7 +43,7 @@ class Monitoring(Displayable):
     def verdict(self) -> str:
         return str(self._summary["verdict"]["text"])
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> schema.MonitorSummary:
         return copy.deepcopy(self._summary)
 
     def table(self) -> pl.DataFrame:
@@ -109,7 +109,7 @@ def monitor(
         sums = tallier(read.frame, periods.of_row, bucket, 0)
 
     watched = MonitorInfo(policy.name, by, periods.names, periods.years, is_decided, resampled, seed, notes)
-    return Monitoring(monitor_summary(sums, case, validation.promise, validation.reference, watched))
+    return Monitoring(summarise_monitor(sums, case, validation.promise, validation.reference, watched))
 
 
 def _needs(policy: Policy, names: list[str]) -> tuple[Needs, bool]:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -31,6 +31,7 @@ from netgain.files.sources import open_source
 from netgain.files.writers import write_batches
 from netgain.policy_file import save_load
 from netgain.policy_file.validation import Validation
+from netgain.summary import schema
 
 _UNSAID = Reading()
 
@@ -90,7 +91,7 @@ class Policy(Displayable):
         *,
         one_at_a_time: bool | None = None,
         reading: Reading | None = None,
-    ) -> dict[str, Any]:
+    ) -> schema.DecisionTotals:
         """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
         totals = Totals(self.case)
         source = open_source(data, reading := reading or _UNSAID)
@@ -114,7 +115,7 @@ class Policy(Displayable):
         save_load.check_policy_name(path)
         save_load.write(path, self.case, self.name, self.fitted, self.probe_rows, self.validation)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> schema.PayoffSummary:
         """The summary of its trial on unseen rows, led by the promise."""
         if self.validation is None:
             raise InputError(
@@ -124,7 +125,9 @@ class Policy(Displayable):
         verdict = summary["verdict"]
         is_mere_doubt = verdict["reason"] in ("shown", "unproven", "no-better")  # which the promise has said
         verdict["text"] = promise.text if is_mere_doubt else f"{promise.text} {verdict['text']}"
-        return summary | {"policy": self.name, "promise": to_json_types(asdict(promise))}
+        return cast(
+            schema.PayoffSummary, summary | {"policy": self.name, "promise": to_json_types(asdict(promise))}
+        )
 
     def __repr__(self) -> str:
         return (

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -15,8 +15,9 @@ from netgain.evaluation.checks import is_indifferent
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.details import RunInfo, summary
 from netgain.evaluation.ledger_table import ledger_table
-from netgain.evaluation.verdict import Verdict, verdict
+from netgain.evaluation.verdict import Verdict, reach_verdict
 from netgain.files.writers import write_batches
+from netgain.summary import schema
 
 if TYPE_CHECKING:
     from netgain.api.policy import Policy
@@ -37,15 +38,15 @@ class Result(Displayable):
 
     @cached_property
     def verdict(self) -> Verdict:
-        return verdict(self._comparison.selection, is_indifferent(self._comparison.held_out))
+        return reach_verdict(self._comparison.selection, is_indifferent(self._comparison.held_out))
 
     @cached_property
     def _summary(self) -> dict[str, Any]:
         return summary(self._comparison, self._context, self.verdict)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> schema.ComparisonSummary:
         """The summary that the terminal, the JSON and the memo all show."""
-        return copy.deepcopy(self._summary)
+        return cast(schema.ComparisonSummary, copy.deepcopy(self._summary))
 
     def table(self) -> pl.DataFrame:
         """One line for each candidate, best first."""
@@ -65,7 +66,7 @@ class Result(Displayable):
             from netgain.report.excel import write_workbook
 
             name = self._comparison.names[self._index(candidate)]
-            write_workbook(self._summary, self.ledger(name), name, path)
+            write_workbook(self.to_dict(), self.ledger(name), name, path)
         else:
             write_batches([self.ledger(candidate)], path)
 
@@ -84,9 +85,9 @@ class Result(Displayable):
         )
 
     def _what_if(self) -> "WhatIf | None":
-        from netgain.report.memo.what_if import what_if
+        from netgain.report.memo.what_if import precompute_what_if
 
-        return what_if(self._comparison, self._summary)
+        return precompute_what_if(self._comparison, self.to_dict())
 
     def _index(self, candidate: str | None) -> int:
         names = self._comparison.names

@@ -9,7 +9,7 @@ import typer
 
 import netgain
 from netgain.cli import deploy, evaluate, start
-from netgain.cli.options import with_reading
+from netgain.cli.options import add_reading_options
 from netgain.errors import InputError, printable
 
 app = typer.Typer(
@@ -30,10 +30,10 @@ for command in (
     deploy.monitor,
     evaluate.costs,
 ):
-    app.command()(with_reading(command))
+    app.command()(add_reading_options(command))
 
 
-def _version(asked: bool) -> None:
+def _print_version(asked: bool) -> None:
     if asked:
         print(f"netgain {netgain.__version__}")
         raise typer.Exit
@@ -42,7 +42,7 @@ def _version(asked: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None: ...
 

@@ -8,8 +8,7 @@ from typer import Argument, Exit, Option
 
 import netgain
 from netgain.cli import options as o
-from netgain.cli.outputs import Outputs
-from netgain.cli.progress import progress_bar
+from netgain.cli.outputs import Outputs, progress_bar
 
 PolicyFile = Annotated[Path, Argument(metavar="POLICY", help="A policy, as written by --save.")]
 
@@ -44,7 +43,7 @@ def fit(
     with progress_bar("Training") as progress:
         policy = netgain.fit(
             data,
-            o.case_from(case, assumptions),
+            o.load_case(case, assumptions),
             model or "auto",
             rule=rule or "auto",
             grid=grid,
@@ -80,15 +79,15 @@ def decide(
     """Write the rows in order, each with its action and expected gain."""
     from netgain.files.atomic_write import check_target
     from netgain.files.writers import TABLE_SUFFIXES
-    from netgain.report.monitor_tables import decided
+    from netgain.report.terminal import describe_decisions
 
     check_target(out, (data, policy), TABLE_SUFFIXES)
-    chosen = netgain.load(policy).set(**o.assignments(assumptions))
+    chosen = netgain.load(policy).set(**o.parse_assignments(assumptions))
     totals = chosen.decide_file(data, out, one_at_a_time=one_at_a_time, reading=reading)
     outputs = Outputs((), as_json)
     if as_json:
         print(json.dumps(totals, indent=2, allow_nan=False))
-    for line in decided(totals, str(out), has_promise=chosen.promise is not None):
+    for line in describe_decisions(totals, str(out), has_promise=chosen.promise is not None):
         outputs.say(line)
 
 

@@ -7,8 +7,7 @@ from typer import Argument, Option
 
 import netgain
 from netgain.cli import options as o
-from netgain.cli.outputs import Outputs
-from netgain.cli.progress import progress_bar
+from netgain.cli.outputs import Outputs, progress_bar
 
 
 def evaluate(
@@ -46,7 +45,7 @@ def evaluate(
         refuse_ledger(data, in_memory)
     result = netgain.evaluate(
         data,
-        o.case_from(case, assumptions),
+        o.load_case(case, assumptions),
         scores=score,
         decisions=decision,
         rules=rule or "auto",
@@ -98,7 +97,7 @@ def compare(
     """Train a line-up, value it on unseen rows, and give a verdict."""
     outputs = Outputs((data, case, holdout), as_json, report, ledger, save)
     outputs.check_models(model)
-    economics = o.case_from(case, assumptions)
+    economics = o.load_case(case, assumptions)
     with progress_bar("Training") as progress:
         result = netgain.compare(
             data,

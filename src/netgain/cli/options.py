@@ -59,7 +59,7 @@ Report = Annotated[
 Ledger = Annotated[Path | None, Option(metavar="FILE", help="Write one line a row: .parquet, .csv or .xlsx.")]
 Save = Annotated[Path | None, Option(metavar="POLICY", help="Save the leading candidate as a policy.")]
 
-Reading = Any  # a netgain.Reading, which `with_reading` makes of these options
+Reading = Any  # a netgain.Reading, which `add_reading_options` makes of these options
 READING = {
     "sheet": ("NAME", "The sheet of a workbook."),
     "decimal": ("MARK", "The decimal mark, . or , where a file is ambiguous."),
@@ -69,7 +69,7 @@ READING = {
 }
 
 
-def with_reading(command: Callable[..., None]) -> Callable[..., None]:
+def add_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command, with an option for each thing that can be said of a file in place of its `reading`."""
     parameters = dict(signature(command).parameters)
     if parameters.pop("reading", None) is None:
@@ -86,7 +86,7 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
     return update_wrapper(run, command, assigned=("__name__", "__doc__"))
 
 
-def assignments(written: list[str] | None) -> dict[str, float]:
+def parse_assignments(written: list[str] | None) -> dict[str, float]:
     values = {}
     for assignment in written or []:
         name, _, text = assignment.rpartition("=")
@@ -102,5 +102,5 @@ def assignments(written: list[str] | None) -> dict[str, float]:
     return values
 
 
-def case_from(path: Path, written: list[str] | None) -> "Case":
-    return netgain.Case.from_toml(path).set(**assignments(written))
+def load_case(path: Path, written: list[str] | None) -> "Case":
+    return netgain.Case.from_toml(path).set(**parse_assignments(written))

@@ -9,8 +9,7 @@ from typer import Argument, Option, echo
 
 import netgain
 from netgain.cli import options as o
-from netgain.cli.outputs import Outputs
-from netgain.cli.progress import progress_bar
+from netgain.cli.outputs import Outputs, progress_bar
 from netgain.errors import InputError, printable
 
 
@@ -27,7 +26,7 @@ def demo(
     outputs = Outputs((data, case), as_json, report, ledger)
     with progress_bar("Training") as progress:
         result = netgain.compare(
-            data, o.case_from(case, assumptions), repeats=1, seed=seed, progress=progress
+            data, o.load_case(case, assumptions), repeats=1, seed=seed, progress=progress
         )
     outputs.deliver(result)
     outputs.say(f"Data: {credit}. The case file, to copy from: {case}")

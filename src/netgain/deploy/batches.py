@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any
 
 import polars as pl
 
@@ -23,6 +22,7 @@ from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
 from netgain.files.readers import Reading, read_batches
 from netgain.files.sources import open_source
+from netgain.summary import schema
 
 
 def decide_batches(
@@ -72,7 +72,7 @@ class Totals:
             self.actions.update(dict(batch[ACTION].value_counts().iter_rows()))
         return batch
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> schema.DecisionTotals:
         quantity = self.case.quantity
         return {
             "rows": self.rows,

@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from netgain.arrays import Floats
-from netgain.economics.frontier import Option, exact, has_ratio
+from netgain.economics.frontier import Option, has_ratio, to_fraction
 from netgain.errors import InputError
+from netgain.summary import schema
 
 DAYS_A_YEAR = 365
 
@@ -40,6 +40,11 @@ class Cadence:
         """The continuous rate of discount for each run."""
         return math.log1p(self.discount_rate) / self.runs_per_year if self.runs_per_year else 0.0
 
+    def annuity_factor(self, runs: ArrayLike) -> Floats:
+        """The present value of 1 paid at the end of each of this many runs: an ordinary annuity."""
+        count = np.asarray(runs, np.float64)
+        return -np.expm1(-self.decay * count) / math.expm1(self.decay) if self.decay else count
+
     def days(self, runs: float | None) -> float | None:
         """How long this many runs take."""
         return None if runs is None or not self.runs_per_year else runs * DAYS_A_YEAR / self.runs_per_year
@@ -47,14 +52,12 @@ class Cadence:
 
 def cumulative_cost(option: Option, runs: ArrayLike, cadence: Cadence) -> Floats:
     """The present value of the upfront cost and of each number of runs, with no retraining."""
-    count, decay = np.asarray(runs, np.float64), cadence.decay
-    annuity = -np.expm1(-decay * count) / math.expm1(decay) if decay else count
-    return option.upfront + option.per_run * annuity
+    return option.upfront + option.per_run * cadence.annuity_factor(runs)
 
 
-def break_even(
+def find_break_even(
     challenger: Option, incumbent: Option, cadence: Cadence, lower_is_better: bool = False
-) -> dict[str, Any]:
+) -> schema.BreakEven:
     """When the challenger's cumulative cost falls to the incumbent's for good, as a JSON-ready record.
 
     - `run`: the first such run. It is 0 if the challenger is never behind, and None for never.
@@ -64,27 +67,31 @@ def break_even(
     Each has a twin ending in `_per_effect`, for cost per unit of effect. Those are all None if that has no
     meaning for either option, and `has_per_effect` is then false.
     """
-    plain = _crossing(challenger, incumbent, cadence, Fraction(1))
     comparable = has_ratio(challenger, lower_is_better) and has_ratio(incumbent, lower_is_better)
-    per_effect = (
-        _crossing(challenger, incumbent, cadence, exact(challenger.effect) / exact(incumbent.effect))
-        if comparable
-        else dict.fromkeys(plain)
-    )
+    per_effect = schema.Crossing(run=None, ahead_until=None, days=None, date=None, before_retraining=None)
+    if comparable:
+        scale = to_fraction(challenger.effect) / to_fraction(incumbent.effect)
+        per_effect = _find_crossing(challenger, incumbent, cadence, scale)
     return {
         "challenger": challenger.name,
         "incumbent": incumbent.name,
-        **plain,
+        **_find_crossing(challenger, incumbent, cadence, Fraction(1)),
         "has_per_effect": comparable,
-        **{f"{key}_per_effect": value for key, value in per_effect.items()},
+        "run_per_effect": per_effect["run"],
+        "ahead_until_per_effect": per_effect["ahead_until"],
+        "days_per_effect": per_effect["days"],
+        "date_per_effect": per_effect["date"],
+        "before_retraining_per_effect": per_effect["before_retraining"],
     }
 
 
-def _crossing(challenger: Option, incumbent: Option, cadence: Cadence, scale: Fraction) -> dict[str, Any]:
-    """The challenger against `scale` of the incumbent."""
-    extra = exact(challenger.upfront) - scale * exact(incumbent.upfront)
-    saving = scale * exact(incumbent.per_run) - exact(challenger.per_run)
-    meet = _runs_worth(extra / saving, cadence.decay) if extra * saving > 0 else None
+def _find_crossing(
+    challenger: Option, incumbent: Option, cadence: Cadence, scale: Fraction
+) -> schema.Crossing:
+    """Where the cumulative cost of the challenger meets `scale` times that of the incumbent."""
+    extra = to_fraction(challenger.upfront) - scale * to_fraction(incumbent.upfront)
+    saving = scale * to_fraction(incumbent.per_run) - to_fraction(challenger.per_run)
+    meet = _invert_annuity(extra / saving, cadence.decay) if extra * saving > 0 else None
     run: int | None = None
     ahead_until = None
     if extra > 0:
@@ -99,20 +106,21 @@ def _crossing(challenger: Option, incumbent: Option, cadence: Cadence, scale: Fr
         "run": run,
         "ahead_until": ahead_until,
         "days": days,
-        "date": day_after(cadence.start, days),
+        "date": add_days(cadence.start, days),
         "before_retraining": in_time if cadence.lifetime_days else None,
     }
 
 
-def _runs_worth(worth: Fraction, decay: float) -> Fraction | float | None:
-    """How many discounted runs are worth `worth` runs today. None if endless runs fall short of it."""
+def _invert_annuity(factor: Fraction, decay: float) -> Fraction | float | None:
+    """The number of runs that has this annuity factor. None if even a perpetuity falls short of it."""
     if not decay:
-        return worth
-    share = worth * math.expm1(decay)  # of the worth of endless runs
+        return factor
+    share = factor * math.expm1(decay)  # of a perpetuity's value
     return -math.log1p(-share) / decay if share < 1 else None
 
 
-def day_after(start: date | None, days: float | None) -> str | None:
+def add_days(start: date | None, days: float | None) -> str | None:
+    """The ISO date `days` after `start`, or None if either is unknown or the calendar ends first."""
     if start is None or days is None or days > date.max.toordinal() - start.toordinal():
         return None
     return (start + timedelta(days=math.ceil(days))).isoformat()

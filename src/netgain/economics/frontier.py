@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from netgain.summary import schema
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class _Point(NamedTuple):
     benefit: Fraction  # the effect, signed so that more is better
 
 
-def exact(number: float) -> Fraction:
+def to_fraction(number: float) -> Fraction:
     """The number as it is written, so that 0.1 + 0.2 ties with 0.3 and rounding decides no comparison."""
     return Fraction(repr(float(number)))
 
@@ -30,10 +32,10 @@ def has_ratio(option: Option, lower_is_better: bool) -> bool:
     return not lower_is_better and option.effect > 0
 
 
-def cost_effectiveness(
+def analyse_options(
     options: Sequence[Option], runs: float = 1, lower_is_better: bool = False
-) -> list[dict[str, Any]]:
-    """One JSON-ready record for each option, in the order given. A figure with no meaning is None.
+) -> list[schema.Option]:
+    """Incremental cost-effectiveness analysis: a record for each option, in order. A figure with no meaning is None.
 
     - `cost`: upfront, plus `runs` runs.
     - `ratio`: cost per unit of effect. `times_best_ratio`: that over the lowest ratio.
@@ -47,9 +49,13 @@ def cost_effectiveness(
     """
     sign = -1 if lower_is_better else 1
     points = [
-        _Point(exact(o.upfront) + exact(runs) * exact(o.per_run), sign * exact(o.effect)) for o in options
+        _Point(
+            to_fraction(o.upfront) + to_fraction(runs) * to_fraction(o.per_run), sign * to_fraction(o.effect)
+        )
+        for o in options
     ]
-    frontier = _frontier(points)
+    frontier = _find_frontier(points)
+    by_benefit = [(point.benefit, point.cost) for point in frontier]
     names = {point: options[points.index(point)].name for point in frontier}
     ratios = [
         point.cost / point.benefit if has_ratio(option, lower_is_better) else None
@@ -61,53 +67,57 @@ def cost_effectiveness(
         below = next((p for p in reversed(frontier) if p.cost < point.cost), None)
         above = next((p for p in frontier if p.cost > point.cost), None)
         efficient = point in names
-        beaten_by = [o.name for o, other in zip(options, points, strict=True) if _beats(other, point)]
-        step = _slope(below, point) if efficient and below else None
-        record = {
+        beaten_by = [o.name for o, other in zip(options, points, strict=True) if _dominates(other, point)]
+        step = float(_incremental_ratio(below, point)) if efficient and below else None
+        record: schema.Option = {
             "name": option.name,
             "effect": float(option.effect),
             "upfront": float(option.upfront),
             "per_run": float(option.per_run),
-            "cost": point.cost,
-            "ratio": ratio,
-            "times_best_ratio": ratio / best if ratio is not None and best else None,
+            "cost": float(point.cost),
+            "ratio": None if ratio is None else float(ratio),
+            "times_best_ratio": float(ratio / best) if ratio is not None and best else None,
             "dominated": not efficient,
             "dominance": None if efficient else "strict" if beaten_by else "extended",
             "dominated_by": [] if efficient else beaten_by or [names[p] for p in (below, above) if p],
             "incremental_ratio": step,
             "incremental_to": names[below] if efficient and below else None,
             "best_from_price": (step or 0.0) if efficient else None,
-            "best_to_price": _slope(point, above) if efficient and above else None,
-            "effect_to_match_ratio": point.cost / best if best else None,
-            "cost_to_match_ratio": best * point.benefit if best is not None and ratio is not None else None,
-            "effect_to_reach_frontier": sign * _along(frontier, point.cost),
-            "cost_to_reach_frontier": _along([(p.benefit, p.cost) for p in frontier], point.benefit),
+            "best_to_price": float(_incremental_ratio(point, above)) if efficient and above else None,
+            "effect_to_match_ratio": float(point.cost / best) if best else None,
+            "cost_to_match_ratio": float(best * point.benefit)
+            if best is not None and ratio is not None
+            else None,
+            "effect_to_reach_frontier": float(sign * _interpolate(frontier, point.cost)),
+            "cost_to_reach_frontier": float(_interpolate(by_benefit, point.benefit)),
         }
-        records.append({key: float(v) if isinstance(v, Fraction) else v for key, v in record.items()})
+        records.append(record)
     return records
 
 
-def _beats(one: _Point, other: _Point) -> bool:
+def _dominates(one: _Point, other: _Point) -> bool:
     return one.cost <= other.cost and one.benefit >= other.benefit and one != other
 
 
-def _slope(low: _Point, high: _Point) -> Fraction:
+def _incremental_ratio(low: _Point, high: _Point) -> Fraction:
     return (high.cost - low.cost) / (high.benefit - low.benefit)
 
 
-def _frontier(points: Sequence[_Point]) -> list[_Point]:
-    """The points, cheapest first, along which each further unit of benefit costs no less than the last."""
+def _find_frontier(points: Sequence[_Point]) -> list[_Point]:
+    """The lower convex hull, cheapest first: each further unit of benefit costs no less than the last."""
     frontier: list[_Point] = []
     for point in sorted(points, key=lambda p: (p.cost, -p.benefit)):
         if frontier and point.benefit <= frontier[-1].benefit:
             continue
-        while len(frontier) > 1 and _slope(frontier[-2], frontier[-1]) > _slope(frontier[-1], point):
+        while len(frontier) > 1 and _incremental_ratio(frontier[-2], frontier[-1]) > _incremental_ratio(
+            frontier[-1], point
+        ):
             frontier.pop()
         frontier.append(point)
     return frontier
 
 
-def _along(line: Sequence[tuple[Fraction, Fraction]], x: Fraction) -> Fraction:
+def _interpolate(line: Sequence[tuple[Fraction, Fraction]], x: Fraction) -> Fraction:
     """The height at `x` of a line through rising points, which is level beyond its ends."""
     for (x0, y0), (x1, y1) in pairwise(line):
         if x <= x1:

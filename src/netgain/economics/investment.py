@@ -1,24 +1,25 @@
 """A candidate as an investment: what it costs over its life, and what is left."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netgain.arrays import Floats
+from netgain.arrays import Flags, Floats
 from netgain.case.schema import StatedCosts, Workload
-from netgain.economics.break_even import DAYS_A_YEAR, Cadence, cumulative_cost, day_after
-from netgain.economics.frontier import Option
+from netgain.economics.break_even import DAYS_A_YEAR, Cadence, add_days
 from netgain.economics.resource_usage import Timing
 from netgain.formatting import duration, figure
+from netgain.summary import schema
 
 
 @dataclass(frozen=True)
 class Costs:
+    """What one candidate costs, in the case's unit: as stated, and from its measured time."""
+
     upfront: float = 0.0  # once
     training: float = 0.0  # at the start, and whenever a lifetime ends
     compute_per_run: float = 0.0
@@ -36,22 +37,25 @@ class Costs:
         fit, predict = stated.fit_seconds, stated.predict_seconds
         if timing:
             fit = timing.training_seconds if fit is None else fit
-            predict = run_seconds(workload, timing) if predict is None else predict
+            predict = predict_run_seconds(workload, timing) if predict is None else predict
         if price is None or (fit is None and predict is None):
             return costs
         training, per_run = ((seconds or 0.0) * price / 3600 for seconds in (fit, predict))
         return replace(costs, training=training, compute_per_run=per_run, has_compute=True)
 
 
-def run_seconds(workload: Workload, timing: Timing) -> float:
-    """It was timed at the stated size of a run, so this scales only when that size is varied."""
+def predict_run_seconds(workload: Workload, timing: Timing) -> float:
+    """The time to predict one run. It was timed at the stated size, so it scales only when that size is varied."""
     timed_at = next(run.batch_rows for run in timing.runs if run.predict)
     return timing.predict_seconds * workload.rows_per_run.value / timed_at
 
 
 def ruled_out(workload: Workload, stated: StatedCosts, timing: Timing | None) -> str | None:
+    """How a candidate breaks the workload's limit on latency or memory, or None if it doesn't."""
     seconds = (
-        run_seconds(workload, timing) if timing and stated.predict_seconds is None else stated.predict_seconds
+        predict_run_seconds(workload, timing)
+        if timing and stated.predict_seconds is None
+        else stated.predict_seconds
     )
     if workload.max_latency_ms is not None and seconds and seconds * 1e3 > workload.max_latency_ms:
         return f"a run takes {duration(seconds)}, and the limit is {figure(workload.max_latency_ms)} ms"
@@ -66,12 +70,13 @@ class Schedule:
 
     workload: Workload
     most_rows_a_year: float = math.inf  # beyond which a capacity is used up, and further rows earn nothing
+    today: date = field(default_factory=date.today)  # the start, unless the workload states one
 
     @property
     def cadence(self) -> Cadence:
         w = self.workload
         lifetime = w.retrain_every_days.value if w.retrain_every_days else None
-        return Cadence(w.runs_per_year.value, lifetime, w.discount_rate.value, w.start or date.today())
+        return Cadence(w.runs_per_year.value, lifetime, w.discount_rate.value, w.start or self.today)
 
     @property
     def runs(self) -> float:
@@ -83,11 +88,8 @@ class Schedule:
             self.workload.rows_per_run.value * self.workload.runs_per_year.value, self.most_rows_a_year
         )
 
-    def annuity(self, runs: ArrayLike) -> Floats:
-        """The present value of 1 for each run."""
-        return cumulative_cost(Option("", 0, 0, 1), runs, self.cadence)
-
     def per_run(self, costs: Costs) -> float:
+        """The cost of one run, with its share of the yearly cost."""
         return costs.compute_per_run + costs.yearly / self.workload.runs_per_year.value
 
     def trainings(self, runs: ArrayLike) -> Floats:
@@ -102,46 +104,50 @@ class Schedule:
         decay = math.log1p(cadence.discount_rate) * (cadence.lifetime_days or 0) / DAYS_A_YEAR
         trainings = np.expm1(-decay * count) / math.expm1(-decay) if decay else count
         return np.asarray(
-            costs.upfront + costs.training * trainings + self.per_run(costs) * self.annuity(runs)
+            costs.upfront
+            + costs.training * trainings
+            + self.per_run(costs) * self.cadence.annuity_factor(runs)
         )
 
-    def worth(self, runs: ArrayLike) -> Floats:
-        """The present value of gaining 1 in every row."""
-        return self.rows_a_year / self.workload.runs_per_year.value * self.annuity(runs)
+    def discount_rows(self, runs: ArrayLike) -> Floats:
+        """The rows of this many runs, each discounted: the present value of gaining 1 in every row."""
+        return self.rows_a_year / self.workload.runs_per_year.value * self.cadence.annuity_factor(runs)
 
-    def appraisal(self, costs: Costs, per_row: tuple[float, float, float]) -> dict[str, Any]:
-        """From the uplift for each row, with its lower and upper limit."""
-        cost, worth = float(self.cost(costs, self.runs)), float(self.worth(self.runs))
-        figures: dict[str, Any] = {}
-        for suffix, value in zip(("", "_low", "_high"), per_row, strict=True):
-            figures[f"uplift_a_year{suffix}"] = value * self.rows_a_year
-            figures[f"npv{suffix}"] = value * worth - cost
+    def appraise(self, costs: Costs, per_row: tuple[float, float, float]) -> schema.Appraisal:
+        """Net present value, return and payback, from the uplift for each row with its lower and upper limit."""
+        uplift, low, high = per_row
+        cost, rows = float(self.cost(costs, self.runs)), float(self.discount_rows(self.runs))
         retrainings = int(self.trainings(self.runs)) - 1
-        per_year = self.workload.runs_per_year.value
-        run = self._payback(costs, per_row[0])
-        days = None if run is None else run / per_year * DAYS_A_YEAR
-        return figures | {
+        running_a_year = self.per_run(costs) * self.workload.runs_per_year.value
+        run = self._find_payback(costs, uplift)
+        days = None if run is None else run / self.workload.runs_per_year.value * DAYS_A_YEAR
+        return {
+            "uplift_a_year": uplift * self.rows_a_year,
+            "npv": uplift * rows - cost,
+            "uplift_a_year_low": low * self.rows_a_year,
+            "npv_low": low * rows - cost,
+            "uplift_a_year_high": high * self.rows_a_year,
+            "npv_high": high * rows - cost,
             "cost": {
                 "upfront": costs.upfront,
                 "training": costs.training,
                 "retrainings": retrainings,
                 "per_run": self.per_run(costs),
-                "a_year": self.per_run(costs) * per_year
-                + costs.training * retrainings / self.workload.years.value,
+                "a_year": running_a_year + costs.training * retrainings / self.workload.years.value,
                 "present_value": cost,
                 "has_compute": costs.has_compute,
             },
-            "roi": figures["npv"] / cost if cost else None,
+            "roi": (uplift * rows - cost) / cost if cost else None,
             "payback_run": run,
             "payback_days": days,
-            "payback_date": day_after(self.cadence.start, days),
+            "payback_date": add_days(self.cadence.start, days),
         }
 
-    def _payback(self, costs: Costs, per_row: float) -> int | None:
-        """The run from which the discounted gain stays ahead of the discounted cost."""
+    def _find_payback(self, costs: Costs, per_row: float) -> int | None:
+        """Discounted payback: the run from which the discounted gain stays ahead of the discounted cost."""
 
-        def behind(runs: ArrayLike) -> Any:
-            return per_row * self.worth(runs) < self.cost(costs, runs)
+        def behind(runs: ArrayLike) -> Flags:
+            return per_row * self.discount_rows(runs) < self.cost(costs, runs)
 
         if per_row <= 0 or behind(self.runs):
             return None

@@ -6,9 +6,13 @@ from dataclasses import dataclass, field
 from statistics import fmean, stdev
 from typing import Any
 
+from netgain.summary import schema
+
 
 @dataclass(frozen=True)
 class Usage:
+    """The wall time, CPU time and peak memory of one step."""
+
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     peak_bytes: int = 0  # beyond what the process held before
@@ -39,6 +43,8 @@ class FoldTiming:
 
 @dataclass(frozen=True)
 class Timing:
+    """One model over all folds."""
+
     runs: tuple[FoldTiming, ...]
     table_rows: int
 
@@ -52,7 +58,7 @@ class Timing:
 
     @property
     def training_seconds(self) -> float:
-        """Of a whole policy on the whole table, of which a fold has only a part."""
+        """The time to fit model and rule on the whole table, extrapolated linearly from each fold."""
         return fmean((r.fit + r.rule).seconds * self.table_rows / max(1, r.train_rows) for r in self.runs)
 
     @property
@@ -63,23 +69,28 @@ class Timing:
     def serving_bytes(self) -> int:
         return (self.model_bytes or 0) + max(usage.peak_bytes for usage in self.predictions)
 
-    def to_dict(self) -> dict[str, Any]:
-        stages = {
-            name: [getattr(run, name) for run in self.runs]
-            for name in ("fit", "preprocessing", "rule", "search")
-        }
+    def to_dict(self) -> schema.Timing:
         return {
-            **{name: _summary(usages) for name, usages in (stages | {"predict": self.predictions}).items()},
+            "fit": _average([run.fit for run in self.runs]),
+            "preprocessing": _average([run.preprocessing for run in self.runs]),
+            "rule": _average([run.rule for run in self.runs]),
+            "search": _average([run.search for run in self.runs]),
+            "predict": _average(self.predictions),
             "batch_rows": fmean(run.batch_rows for run in self.runs if run.predict),
             "model_bytes": self.model_bytes,
             "settings": [run.settings for run in self.runs if run.settings],
         }
 
 
-def _summary(usages: Sequence[Usage]) -> dict[str, float | None]:
-    figures: dict[str, float | None] = {"peak_bytes": max(usage.peak_bytes for usage in usages)}
-    for name in ("seconds", "cpu_seconds"):
-        values = [getattr(usage, name) for usage in usages]
-        figures[name] = fmean(values)
-        figures[f"{name}_error"] = stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
-    return figures
+def _average(usages: Sequence[Usage]) -> schema.Usage:
+    def standard_error(values: list[float]) -> float | None:
+        return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
+
+    seconds, cpu_seconds = [usage.seconds for usage in usages], [usage.cpu_seconds for usage in usages]
+    return {
+        "peak_bytes": max(usage.peak_bytes for usage in usages),
+        "seconds": fmean(seconds),
+        "seconds_error": standard_error(seconds),
+        "cpu_seconds": fmean(cpu_seconds),
+        "cpu_seconds_error": standard_error(cpu_seconds),
+    }

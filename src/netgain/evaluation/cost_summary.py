@@ -1,86 +1,84 @@
 """The parts of a summary that set running cost against benefit."""
 
-from dataclasses import asdict
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 
-from netgain.economics.break_even import Cadence, break_even
-from netgain.economics.frontier import Option, cost_effectiveness
+from netgain.economics.break_even import Cadence, find_break_even
+from netgain.economics.frontier import Option, analyse_options
 from netgain.evaluation.selection import Selection
+from netgain.summary import schema
 
 CURVE_POINTS = 120
 MOST_PAIRED = 20
 
 
-def cost_study(selection: Selection, effects: list[float], lower_is_better: bool) -> dict[str, Any]:
+def summarise_costs(selection: Selection, effects: list[float], lower_is_better: bool) -> schema.CostStudy:
     """Cost-effectiveness and break-even: in money where the costs are priced, and otherwise in seconds."""
-    candidates, schedule = selection.entrants, selection.schedule
-    if (
-        schedule
-        and selection.thresholds.price.any()
-        and any(b.has_compute or b.upfront or b.yearly for b in selection.costs)
-    ):
-        unit, costs = (
-            selection.case.unit,
-            [(b.upfront + b.training, schedule.per_run(b)) for b in selection.costs],
-        )
-        whole = [float(schedule.cost(costs, schedule.runs)) for costs in selection.costs]
-    elif all(candidate.timing for candidate in candidates):
-        unit, costs = (
-            "seconds",
-            [(c.timing.training_seconds, c.timing.predict_seconds) for c in candidates if c.timing],
-        )
+    schedule = selection.schedule
+    timings = [candidate.timing for candidate in selection.entrants if candidate.timing]
+    is_priced = any(costs.has_compute or costs.upfront or costs.yearly for costs in selection.costs)
+    if schedule and is_priced and selection.thresholds.price.any():
+        unit = selection.case.unit
+        splits = [(costs.upfront + costs.training, schedule.per_run(costs)) for costs in selection.costs]
+        totals = [float(schedule.cost(costs, schedule.runs)) for costs in selection.costs]
+    elif len(timings) == len(selection.names):
+        unit = "seconds"
+        splits = [(timing.training_seconds, timing.predict_seconds) for timing in timings]
         trainings, runs = (float(schedule.trainings(schedule.runs)), schedule.runs) if schedule else (1, 1)
-        whole = [upfront * trainings + per_run * runs for upfront, per_run in costs]
+        totals = [upfront * trainings + per_run * runs for upfront, per_run in splits]
     else:
         return {"cost_unit": None, "options": [], "break_even": []}
-    if not selection.case.effect:
-        effects = [effect * selection.scale for effect in effects]
     options = [
-        Option(c.name, effect, *cost) for c, effect, cost in zip(candidates, effects, costs, strict=True)
+        Option(name, effect * selection.scale, *split)
+        for name, effect, split in zip(selection.names, effects, splits, strict=True)
     ]
     # The frontier is drawn on all that a candidate costs over its life, retraining included.
-    lifelong = [Option(option.name, option.effect, cost) for option, cost in zip(options, whole, strict=True)]
-    records = cost_effectiveness(lifelong, lower_is_better=lower_is_better)
+    lifelong = [
+        Option(option.name, option.effect, cost) for option, cost in zip(options, totals, strict=True)
+    ]
+    records = analyse_options(lifelong, lower_is_better=lower_is_better)
+    for record, option in zip(records, options, strict=True):
+        record["upfront"], record["per_run"] = option.upfront, option.per_run
     cadence = schedule.cadence if schedule else Cadence()
+    pairs = permutations(options[:MOST_PAIRED], 2)
     return {
         "cost_unit": unit,
-        "options": [record | asdict(option) for record, option in zip(records, options, strict=True)],
-        "break_even": [
-            break_even(*pair, cadence, lower_is_better) for pair in permutations(options[:MOST_PAIRED], 2)
-        ],
+        "options": records,
+        "break_even": [find_break_even(*pair, cadence, lower_is_better) for pair in pairs],
     }
 
 
-def lifetime(selection: Selection, points: int = CURVE_POINTS) -> dict[str, Any] | None:
+def summarise_lifetime(selection: Selection, points: int = CURVE_POINTS) -> schema.Lifetime | None:
     """The workload's calendar, and the leader's discounted cost and value as the runs go by."""
     schedule = selection.schedule
     if schedule is None:
         return None
-    choice, workload = selection.choice, schedule.workload
+    choice, workload, costs = selection.choice, schedule.workload, selection.costs[selection.choice.leader]
     runs = np.unique(np.r_[np.linspace(0, schedule.runs, points).round()[:-1], schedule.runs])
-    cost = schedule.cost(selection.costs[choice.leader], runs)
-    record: dict[str, Any] = {
-        **{name: figure.value for name, figure in workload.figures.items()},
+    lifetime: schema.Lifetime = {
+        "rows_per_run": workload.rows_per_run.value,
+        "runs_per_year": workload.runs_per_year.value,
+        "years": workload.years.value,
+        "discount_rate": workload.discount_rate.value,
         "runs": schedule.runs,
         "rows_a_year": schedule.rows_a_year,
         "retrainings": int(schedule.trainings(schedule.runs)) - 1,
+        "curve": [
+            {"run": run, "cost": cost} for run, cost in zip(runs, schedule.cost(costs, runs), strict=True)
+        ],
     }
-    curve = {"run": runs, "cost": cost}
+    if workload.retrain_every_days:
+        lifetime["retrain_every_days"] = workload.retrain_every_days.value
+    if workload.price_per_hour:
+        lifetime["price_per_hour"] = workload.price_per_hour.value
     if not selection.case.effect:
-        uplifts = (
-            selection.promise / selection.weight,
-            choice.low / selection.weight,
-            choice.high / selection.weight,
+        uplift, low, high = (
+            total / selection.weight for total in (selection.promise, choice.low, choice.high)
         )
-        record["leader"] = schedule.appraisal(selection.costs[choice.leader], uplifts)
-        curve |= {
-            key: uplift * schedule.worth(runs)
-            for key, uplift in zip(("value", "low", "high"), uplifts, strict=True)
-            if np.isfinite(uplift)
-        }
-    return record | {
-        "curve": [dict(zip(curve, point, strict=True)) for point in zip(*curve.values(), strict=True)]
-    }
+        lifetime["leader"] = schedule.appraise(costs, (uplift, low, high))
+        for point, rows in zip(lifetime["curve"], schedule.discount_rows(runs), strict=True):
+            point["value"] = uplift * rows
+            if np.isfinite(high - low):
+                point["low"], point["high"] = low * rows, high * rows
+    return lifetime

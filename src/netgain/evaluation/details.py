@@ -16,9 +16,8 @@ from netgain.evaluation.checks import checks
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.segments import to_bands, to_segments
 from netgain.evaluation.sensitivity import sensitivity
-from netgain.evaluation.summary import Details, assembled, method_of
+from netgain.evaluation.summary import Details, Record, assembled, method_of
 from netgain.evaluation.verdict import Verdict
-from netgain.report.sections import Record
 
 PERIODS = 8
 

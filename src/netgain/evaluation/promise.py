@@ -1,16 +1,16 @@
 """What a policy earned on rows that it wasn't fitted on."""
 
-import math
 from dataclasses import dataclass
 
 from netgain.evaluation.selection import Selection
-from netgain.evaluation.verdict import baseline_phrase
-from netgain.formatting import count, money, number
+from netgain.evaluation.verdict import describe_baseline
+from netgain.formatting import count
+from netgain.summary.phrases import Scale, half_width
 
 
 @dataclass(frozen=True)
 class Promise:
-    """Amounts are for one row of weight 1, and the interval is a 95% one."""
+    """A policy's uplift on unseen rows. Amounts are for one row of weight 1, and the interval is a 95% one."""
 
     rows: int
     baseline: str
@@ -28,33 +28,44 @@ class Promise:
         if index == selection.choice.leader:
             totals = [selection.promise, selection.choice.low, selection.choice.high]
         else:
-            totals = [part[index] for part in (selection.estimates.totals, *selection.estimates.intervals())]
-        floor, uplift, low, high = (
+            totals = [each[index] for each in (selection.estimates.totals, *selection.estimates.intervals())]
+        baseline_gain, uplift, low, high = (
             float(total / selection.weight) for total in (selection.baseline_gain, *totals)
         )
         seconds = timing.training_seconds if timing else None
         cost = selection.costs[index].training if selection.costs else 0.0
-        text = _in_words(selection, index, uplift, low, high)
+        text = _word_promise(selection, index, uplift, low, high)
         return cls(
-            selection.rows, selection.baseline_name, floor, uplift, low, high, seconds, cost or None, text
+            selection.rows,
+            selection.baseline_name,
+            baseline_gain,
+            uplift,
+            low,
+            high,
+            seconds,
+            cost or None,
+            text,
         )
 
 
-def _in_words(selection: Selection, index: int, uplift: float, low: float, high: float) -> str:
-    scale = selection.schedule.rows_a_year if selection.schedule else 1_000
-    span, today = "a year" if selection.schedule else "for every 1,000 rows", baseline_phrase(selection)
-    name, judged = selection.names[index], count(selection.rows, "unseen row")
-    within = (high - low) * scale / 2
-    if not math.isfinite(within):
+def _word_promise(selection: Selection, index: int, uplift: float, low: float, high: float) -> str:
+    scale = Scale(selection.case.unit, "for every 1,000 rows", half_width(low, high), factor=1_000)
+    if selection.schedule:
+        scale = scale.annualise(selection.schedule.rows_a_year, weight=1)
+    name, today, judged = (
+        selection.names[index],
+        describe_baseline(selection),
+        count(selection.rows, "unseen row"),
+    )
+    if scale.margin is None:
         return f"The policy {name} promises no gain over {today}: {judged} can't show one."
-    limits = f"{number(low * scale, within)} to {money(high * scale, selection.case.unit, within)}"
+    limits = f"{scale.number(low)} to {scale.money(high)}"
     if low <= 0:
         return (
             f"The policy {name} promises no gain over {today}: judged on {judged}, "
-            f"the difference is {limits} {span} (95% interval)."
+            f"the difference is {limits} {scale.when} (95% interval)."
         )
-    amount = money(uplift * scale, selection.case.unit, within)
     return (
-        f"The policy {name} promises about {amount} more than {today} {span} "
+        f"The policy {name} promises about {scale.money(uplift)} more than {today} {scale.when} "
         f"(95% interval {limits}, judged on {judged})."
     )

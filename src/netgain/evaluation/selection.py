@@ -142,7 +142,7 @@ class Selection:
     def scale(self) -> float:
         """From uplift on the judged rows to its present value over the workload's life."""
         return (
-            float(self.schedule.worth(self.schedule.runs)) / self.weight
+            float(self.schedule.discount_rows(self.schedule.runs)) / self.weight
             if self.schedule and not self.case.effect
             else 1.0
         )

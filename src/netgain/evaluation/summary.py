@@ -14,13 +14,14 @@ from netgain.arrays import Array, blocks
 from netgain.errors import Check
 from netgain.evaluation import metrics
 from netgain.evaluation.checks import of_headroom
-from netgain.evaluation.cost_summary import cost_study, lifetime
+from netgain.evaluation.cost_summary import summarise_costs, summarise_lifetime
 from netgain.evaluation.effect import lower_is_better
 from netgain.evaluation.selection import Selection
-from netgain.evaluation.verdict import Verdict, baseline_phrase
+from netgain.evaluation.verdict import Verdict, describe_baseline
 from netgain.formatting import money
 from netgain.learn.timing import describe_machine
-from netgain.report.sections import Record
+
+Record = dict[str, Any]
 
 LIBRARIES = ("netgain", "numpy", "polars", "sklearn", "lightgbm", "xgboost")
 
@@ -58,7 +59,7 @@ def assembled(selection: Selection, verdict: Verdict, details: Details) -> Recor
         "rows": selection.rows,
         "weight": selection.weight,
         "verdict": asdict(verdict),
-        "today": baseline_phrase(selection),
+        "today": describe_baseline(selection),
         "not_counted": _not_counted(selection),
         "baseline": {"name": selection.baseline_name, "gain": selection.baseline_gain, **details.baseline},
         "perfect": {"gain": details.perfect},
@@ -68,8 +69,8 @@ def assembled(selection: Selection, verdict: Verdict, details: Details) -> Recor
             candidates, "npv" if selection.schedule and not case.effect else "uplift"
         ),
         **leader,
-        "lifetime": lifetime(selection),
-        **cost_study(
+        "lifetime": summarise_lifetime(selection),
+        **summarise_costs(
             selection,
             [record["gain"] * sign if case.effect else record["uplift"] for record in everyone],
             sign < 0,
@@ -125,7 +126,7 @@ def _candidates(selection: Selection, details: list[Record]) -> list[Record]:
                 low[index] / selection.weight,
                 high[index] / selection.weight,
             )
-            record |= selection.schedule.appraisal(selection.costs[index], per_row)
+            record |= selection.schedule.appraise(selection.costs[index], per_row)
         if candidate.timing:
             timing = candidate.timing.to_dict()
             record |= {

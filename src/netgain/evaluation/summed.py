@@ -17,9 +17,8 @@ from netgain.evaluation import breakdown, checks, metrics
 from netgain.evaluation.details import PERIODS, rule_name
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.segments import to_bands
-from netgain.evaluation.summary import Details, assembled, method_of
-from netgain.evaluation.verdict import Verdict, verdict
-from netgain.report.sections import Record
+from netgain.evaluation.summary import Details, Record, assembled, method_of
+from netgain.evaluation.verdict import Verdict, reach_verdict
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Setting:
 
 def summed_verdict(review: Review) -> Verdict:
     alike = checks.is_indifferent(HeldOutRows.from_folds(review.limits.likeness, [], review.seed))
-    return verdict(review.selection, alike and not review.selection.estimates.totals.any())
+    return reach_verdict(review.selection, alike and not review.selection.estimates.totals.any())
 
 
 def summed_summary(review: Review, setting: Setting, found: Verdict) -> Record:

@@ -1,8 +1,8 @@
-"""The one summary of a monitor, from a tally alone."""
+"""The summary of a monitor, from its sums by period and bucket alone."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,23 +14,15 @@ from netgain.economics.investment import Schedule
 from netgain.errors import Check
 from netgain.evaluation.promise import Promise
 from netgain.evaluation.summary import to_json_types
-from netgain.formatting import count, money, number, series, span
 from netgain.monitoring.alarms import Alarm, PeriodSums, is_uplift_unseen
 from netgain.monitoring.reference import Reference
-from netgain.report.sections import Record
-
-# The checks that call for watching.
-DOUBTS = ("behind-baseline", "no-outcomes", "flat-forecasts", "unusual-feature")
-SIGNS = {
-    "money": "it earns less than it expects to",
-    "forecast": "outcomes no longer bear out its forecasts",
-    "ranking": "it tells rows apart much less well than it did",
-}
+from netgain.summary import schema
+from netgain.summary.wording import is_only_gain_known, word_earnings, word_monitor
 
 
 @dataclass(frozen=True)
 class MonitorInfo:
-    """What a job knows about a tally that the tally doesn't."""
+    """How the rows were grouped and read, which their sums don't say."""
 
     policy: str
     by: str
@@ -42,48 +34,48 @@ class MonitorInfo:
     checks: tuple[Check, ...] = ()
 
 
-def monitor_summary(
-    tally: pl.DataFrame, case: Case, promise: Promise, reference: Reference, watched: MonitorInfo
-) -> Record:
-    stream = PeriodSums.from_sums(tally, promise, reference)
-    planned, basis = _planned(stream, case, watched.years)
-    alarms, everything = stream.alarms(), np.arange(len(planned))
+def summarise_monitor(
+    sums: pl.DataFrame, case: Case, promise: Promise, reference: Reference, info: MonitorInfo
+) -> schema.MonitorSummary:
+    """Each period's figures and alarm, whether retraining pays, and the verdict."""
+    stream = PeriodSums.from_sums(sums, promise, reference)
+    planned, volume = _plan_volume(stream, case, info.years)
+    alarms = stream.alarms()
     periods = [
-        {"period": name, **stream.figures(everything[[n]], planned[n]), "alarm": n in alarms}
-        for n, name in enumerate(watched.periods)
+        {"period": name, **stream.figures(np.array([n]), planned[n]), "alarm": n in alarms}
+        for n, name in enumerate(info.periods)
     ]
-    total = stream.figures(everything, float(planned.sum()))
-    standing = stream.standing(alarms)
-    retraining = _retraining(stream, standing, case, watched) if standing else None
-    checks = [*watched.checks, *_checks(stream, total)]
-    record = {
-        "kind": "monitor",
+    total = to_json_types(stream.figures(np.arange(len(planned)), float(planned.sum())))
+    alarm = stream.standing(alarms)
+    findings: schema.MonitorFindings = {
         "command": "monitor",
         "title": case.title,
         "unit": case.unit,
         "rows": total["rows"],
         "pending_rows": total["pending_rows"],
-        "by": watched.by,
-        "policy": watched.policy,
-        "verdict": _verdict(case, promise, total, periods, standing, retraining, checks),
-        "promise": asdict(promise),
-        "periods": periods,
+        "by": info.by,
+        "policy": info.policy,
+        "promise": to_json_types(asdict(promise)),
+        "periods": to_json_types(periods),
         "total": total,
-        "retraining": retraining,
-        "checks": [check.to_dict() for check in checks],
+        "retraining": to_json_types(_appraise_retraining(stream, alarm, case, info)) if alarm else None,
+        "checks": [check.to_dict() for check in (*info.checks, *_run_checks(stream, total))],
         "case": case.to_dict(),
         "method": {
-            "actions": "as taken" if watched.is_decided else "decided afresh",
-            "volume": basis,
-            "resampled": watched.resampled,
-            "seed": watched.seed,
+            "actions": "as taken" if info.is_decided else "decided afresh",
+            "volume": volume,
+            "resampled": info.resampled,
+            "seed": int(info.seed),
         },
     }
-    return dict(to_json_types(record))
+    decision, why = word_monitor(findings)
+    text = f"{decision.replace('-', ' ').capitalize()}: {why.terminal} {word_earnings(findings)}"
+    verdict: schema.MonitorVerdict = {"decision": decision, "alarm": alarm is not None, "text": text}
+    return {"kind": "monitor", "verdict": verdict, **findings}
 
 
-def _planned(stream: PeriodSums, case: Case, years: Floats | None) -> tuple[Floats, str]:
-    """The volume that each period's promise is for."""
+def _plan_volume(stream: PeriodSums, case: Case, years: Floats | None) -> tuple[Floats, str]:
+    """The total row weight that each period's promise is for, and where that comes from."""
     if case.workload and years is not None:
         volume = np.maximum(Schedule(case.workload).rows_a_year * years, case.workload.rows_per_run.value)
         return volume, "the workload's volume"
@@ -91,14 +83,16 @@ def _planned(stream: PeriodSums, case: Case, years: Floats | None) -> tuple[Floa
     return np.full(len(weights), np.median(weights)), "the median period's volume"
 
 
-def _retraining(stream: PeriodSums, alarm: Alarm, case: Case, watched: MonitorInfo) -> Record:
+def _appraise_retraining(
+    stream: PeriodSums, alarm: Alarm, case: Case, info: MonitorInfo
+) -> schema.Retraining:
     """What is lost while the model stays as it is, against the cost of one training that restores the promise."""
     sums = stream.over(alarm.periods)
     lost, is_shortfall = stream.loss(sums), is_uplift_unseen(sums)
     per_row, cost = lost / sums["weight"].sum(), None if is_shortfall else stream.promise.training_cost
     a_year = horizon = None
-    if watched.years is not None:
-        a_year = lost / watched.years[alarm.periods].sum()
+    if info.years is not None:
+        a_year = lost / info.years[alarm.periods].sum()
     if workload := case.workload:
         a_year = a_year or per_row * Schedule(workload).rows_a_year
         horizon = (
@@ -108,10 +102,10 @@ def _retraining(stream: PeriodSums, alarm: Alarm, case: Case, watched: MonitorIn
         )
     days = cost / a_year * DAYS_A_YEAR if cost and a_year else None
     return {
-        "since": watched.periods[alarm.periods[0]],
-        "signs": alarm.signs,
+        "since": info.periods[alarm.periods[0]],
+        "signs": cast(list[schema.Sign], list(alarm.signs)),
         "lost": lost,
-        "is_shortfall": is_shortfall,  # of gain from its forecast, which retraining need not win back
+        "is_shortfall": is_shortfall,
         "loss_per_row": per_row,
         "loss_a_period": lost / len(alarm.periods),
         "loss_a_year": a_year,
@@ -123,8 +117,8 @@ def _retraining(stream: PeriodSums, alarm: Alarm, case: Case, watched: MonitorIn
     }
 
 
-def _checks(stream: PeriodSums, total: Record) -> Iterator[Check]:
-    if total["uplift"] is not None and total["uplift_high"] < 0:
+def _run_checks(stream: PeriodSums, total: schema.PeriodFigures) -> Iterator[Check]:
+    if (total["uplift_high"] or 0) < 0:
         yield Check(
             "behind-baseline",
             "These actions have earned less than the baseline would have.",
@@ -148,78 +142,3 @@ def _checks(stream: PeriodSums, total: Record) -> Iterator[Check]:
             "Where outcomes are still pending, the forecasts tell rows apart much less than they did.",
             "Look for inputs that have gone blank or changed their meaning.",
         )
-
-
-def _verdict(
-    case: Case,
-    promise: Promise,
-    total: Record,
-    periods: list[Record],
-    alarm: Alarm | None,
-    retraining: Record | None,
-    checks: list[Check],
-) -> Record:
-    doubts = [check.cause for check in checks if check.code in DOUBTS]
-    alarmed = [str(period["period"]) for period in periods if period["alarm"]]
-    if alarm and retraining:
-        decision = "watch" if retraining["pays"] is False else "retrain"
-        signs = series([SIGNS[sign] for sign in alarm.signs])
-        opening = f"the model has got worse, as {signs}. {_payback(retraining, case.unit)}"
-    elif alarmed:
-        decision, opening = "watch", f"the model fell short in {series(alarmed)}, and has recovered since."
-    elif doubts:
-        decision, opening = "watch", doubts[0][0].lower() + doubts[0][1:]
-    else:
-        decision, opening = "on-track", "there is no clear sign that the model has got worse."
-    text = f"{decision.replace('-', ' ').capitalize()}: {opening} {_earned(total, promise, case.unit)}"
-    return {"decision": decision, "alarm": alarm is not None, "text": text}
-
-
-def _payback(retraining: Record, unit: str) -> str:
-    lost, a_period = retraining["lost"], retraining["loss_a_period"]
-    if retraining["is_shortfall"]:
-        return f"From {retraining['since']} on, it has gained about {money(lost, unit, lost)} less than it expected."
-    loss = f"That has cost about {money(lost, unit, lost)} from {retraining['since']} on"
-    if retraining["payback_days"] is None:
-        return f"{loss}. Retraining pays within a period if it costs less than {money(a_period, unit, a_period)}."
-    cost, wait = money(retraining["cost"], unit), span(retraining["payback_days"])
-    if retraining["pays"]:
-        return f"{loss}. Retraining costs {cost} of computer time, and pays for itself within {wait}."
-    return (
-        f"{loss}. But retraining costs {cost} and needs {wait} to pay, which is longer than a model is kept."
-    )
-
-
-def is_only_gain_known(total: Record) -> bool:
-    """Some rows have outcomes, but none of those that hold the uplift."""
-    return total["gain"] is not None and total["uplift"] is None
-
-
-def _earned(total: Record, promise: Promise, unit: str) -> str:
-    pending, settled = total["pending_rows"], total["rows"] - total["pending_rows"]
-    due = total["promised_uplift"] + total["volume_effect"]
-    said = []
-    if is_only_gain_known(total):
-        foreseen = total["expected_gain"] - total["pending_gain"]
-        within = max(abs(foreseen), abs(total["gain"])) / 10
-        said.append(
-            f"On {count(settled, 'row')} with outcomes it gained {money(total['gain'], unit, within)}, and had "
-            f"expected {number(foreseen, within)}. Its uplift lies in the other rows, so it can't be measured."
-        )
-    elif settled:
-        low, high = total["uplift_low"], total["uplift_high"]
-        within = (high - low) / 2
-        limits = (
-            f" (95% interval {number(low, within)} to {number(high, within)})" if np.isfinite(within) else ""
-        )
-        amount = money(abs(total["uplift"]), unit, within)
-        side = "more" if total["uplift"] >= 0 else "less"
-        said.append(
-            f"On {count(settled, 'row')} it earned {amount} {side} than the baseline, {promise.baseline}{limits}."
-        )
-    if pending:
-        expected = money(total["pending_uplift"], unit, total["pending_uplift"] / 10)
-        said.append(f"On {count(pending, 'pending row')} it expects an uplift of {expected}.")
-    if promise.uplift_low <= 0:
-        return " ".join([*said, "It promised no gain."])
-    return " ".join([*said, f"The promise for this many rows was {money(due, unit, due / 10)}."])

@@ -1,22 +1,28 @@
 """What a result rests on: the payoff, the assumptions and the method, for the memo and the workbook."""
 
 from netgain.case.case import Case
-from netgain.report.sections import Record, Section, tabulate
+from netgain.report.sections import Section, format_optional, tabulate
+from netgain.summary import schema
 
 
-def terms(summary: Record) -> list[Section]:
-    if "case" not in summary:
+def tabulate_case(summary: schema.Summary) -> list[Section]:
+    """The payoff, and each assumption with its range."""
+    if summary["kind"] == "costs":
         return []
-    case = Case(**summary["case"])
+    case, write = Case(**summary["case"]), "{:,.10g}".format
     table = tabulate(
-        [{"name": name} | stated.model_dump() for name, stated in case.figures.items()],
-        ("", lambda stated: stated["name"]),
-        *((key.title(), lambda stated, key=key: f"{stated[key]:,.10g}") for key in ("value", "low", "high")),
+        {
+            "": name,
+            "Value": write(stated.value),
+            "Low": format_optional(stated.low, write),
+            "High": format_optional(stated.high, write),
+        }
+        for name, stated in case.figures.items()
     )
-    return [section for section in (payoff(case), Section("Assumptions", table)) if section.table]
+    return [section for section in (tabulate_payoff(case), Section("Assumptions", table)) if section.table]
 
 
-def payoff(case: Case) -> Section:
+def tabulate_payoff(case: Case) -> Section:
     if case.quantity:
         return Section("The payoff", [["Action", "Gain"], [case.quantity.name, case.quantity.gain]])
     rows = [
@@ -28,10 +34,12 @@ def payoff(case: Case) -> Section:
     )
 
 
-def method(summary: Record) -> dict[str, str]:
-    """A colleague with the same data and these facts can repeat the result."""
+def describe_method(summary: schema.Summary) -> dict[str, str]:
+    """The facts, by label, with which a colleague who has the same data can repeat the result."""
+    if summary["kind"] == "costs":
+        return {}
     found = {}
-    for key, value in summary.get("method", {}).items():
+    for key, value in summary["method"].items():
         if isinstance(value, dict):
             value = [f"{name} {version}" for name, version in value.items()]
         if value is not None and value != []:

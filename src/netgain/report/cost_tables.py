@@ -1,139 +1,126 @@
-"""The sections on what candidates take to run, and whether they repay it."""
-
-from collections.abc import Callable
+"""The tables on what candidates take to run, and whether they repay it."""
 
 from netgain.formatting import count, duration, figure, number, percent, precise, series, span
-from netgain.report.sections import Record, Section, interval, tabulate
+from netgain.report.sections import Section, format_optional, tabulate
+from netgain.summary import schema
+from netgain.summary.phrases import format_interval, format_years
 
 
-def investment_section(summary: Record) -> Section:
-    life = summary["lifetime"]
-    if life is None:
+def tabulate_investment(summary: schema.PayoffSummary) -> Section:
+    lifetime = summary["lifetime"]
+    if lifetime is None:
         return Section("")
     table = tabulate(
-        summary["candidates"],
-        ("", lambda c: c["name"]),
-        ("Uplift a year", lambda c: f"{c['uplift_a_year']:,.0f}"),
-        ("Lifetime cost", lambda c: number(c["cost"]["present_value"])),
-        ("Net present value", lambda c: f"{c['npv']:,.0f}"),
-        ("95% interval", lambda c: interval(c, "npv")),
-        ("Return", lambda c: f"{figure(c['roi'])} x"),
-        ("Payback", lambda c: _payback(c) if c["cost"]["present_value"] else ""),
-    )
-    note = (
-        f"{count(life['runs'], 'run')} of {count(life['rows_per_run'], 'row')}, with "
-        f"{count(life['retrainings'], 'retraining')}, discounted at {percent(life['discount_rate'])} a year."
-    )
-    verdict, notes = summary["verdict"], [note]
-    if len(summary["candidates"]) > 1:
-        notes.append(
-            f"Less the luck of being picked, {verdict['leader']} is worth {life['leader']['npv']:,.0f}."
-        )
-    return Section(f"Over {figure(life['years'])} year{'s' * (life['years'] != 1)}", table, notes)
-
-
-def _payback(candidate: Record) -> str:
-    return span(candidate["payback_days"]) if "payback_days" in candidate else "never"
-
-
-def timing_section(summary: Record) -> Section:
-    timed = list(
         {
-            c["model"]: c["timing"] | {"name": c["model"]} for c in summary["candidates"] if "timing" in c
-        }.values()
+            "": candidate["name"],
+            "Uplift a year": f"{candidate['uplift_a_year']:,.0f}",
+            "Lifetime cost": number(candidate["cost"]["present_value"]),
+            "Net present value": f"{candidate['npv']:,.0f}",
+            "95% interval": format_interval(candidate["npv_low"], candidate["npv_high"]),
+            "Return": format_optional(candidate["roi"], lambda roi: f"{figure(roi)} x"),
+            "Payback": _format_payback(candidate["payback_days"])
+            if candidate["cost"]["present_value"]
+            else "",
+        }
+        for candidate in summary["candidates"]
     )
-    if not timed:
+    notes = [
+        f"{count(lifetime['runs'], 'run')} of {count(lifetime['rows_per_run'], 'row')}, with "
+        f"{count(lifetime['retrainings'], 'retraining')}, discounted at {percent(lifetime['discount_rate'])} a year."
+    ]
+    if len(summary["candidates"]) > 1:
+        leader, npv = summary["verdict"]["leader"], lifetime["leader"]["npv"]
+        notes.append(f"Less the luck of being picked, {leader} is worth {npv:,.0f}.")
+    return Section(f"Over {format_years(lifetime['years'])}", table, notes)
+
+
+def _format_payback(days: float | None) -> str:
+    return "never" if days is None else span(days)
+
+
+def tabulate_timing(summary: schema.ComparisonSummary) -> Section:
+    timings = {each["model"]: each["timing"] for each in summary["candidates"] if "timing" in each}
+    if not timings:
         return Section("")
     # Shown, but never ranked by: the quickest way to earn a little is seldom the way to earn most.
     is_in_time = summary["kind"] == "payoff" and summary["cost_unit"] == "seconds"
-    ratios = {o["name"]: o["ratio"] for o in summary["options"] if is_in_time and o["ratio"] is not None}
-
-    def mean(stage: str) -> Callable[[Record], str]:
-        def write(timing: Record) -> str:
-            seconds, error = timing[stage]["seconds"], timing[stage]["seconds_error"]
-            return (duration(seconds) + (f" ±{error / seconds:.0%}" if error else "")) if seconds else ""
-
-        return write
-
+    ratios = {option["name"]: option["ratio"] for option in summary["options"] if is_in_time}
     table = tabulate(
-        timed,
-        ("", lambda timing: timing["name"]),
-        ("Fit", mean("fit")),
-        ("Fit CPU", lambda timing: duration(timing["fit"]["cpu_seconds"])),
-        ("Search", mean("search")),
-        ("Predict", mean("predict")),
-        (
-            "Memory",
-            lambda timing: f"{max(timing[s]['peak_bytes'] for s in ('fit', 'predict')) / 1e6:,.0f} MB",
-        ),
-        ("Model", lambda timing: f"{figure(timing['model_bytes'] / 1e3)} kB"),
-        ("Time per 1,000 gained", lambda timing: duration(1_000 * ratios[timing["name"]])),
+        {
+            "": model,
+            "Fit": _format_seconds(timing["fit"]),
+            "Fit CPU": duration(timing["fit"]["cpu_seconds"]),
+            "Search": _format_seconds(timing["search"]),
+            "Predict": _format_seconds(timing["predict"]),
+            "Memory": f"{max(timing['fit']['peak_bytes'], timing['predict']['peak_bytes']) / 1e6:,.0f} MB",
+            "Model": format_optional(timing["model_bytes"], lambda size: f"{figure(size / 1e3)} kB"),
+            "Time per 1,000 gained": format_optional(
+                ratios.get(model), lambda ratio: duration(1_000 * ratio)
+            ),
+        }
+        for model, timing in timings.items()
     )
     note = (
         f"Means over folds with their standard errors, preprocessing included, on {summary['method']['hardware']}. "
-        f"Predict is one batch of {count(round(timed[0]['batch_rows']), 'row')}."
+        f"Predict is one batch of {count(round(next(iter(timings.values()))['batch_rows']), 'row')}."
     )
     return Section("Time and memory", table, [note])
 
 
-def options_section(summary: Record, unit: str | None) -> Section:
-    def standing(option: Record) -> str:
-        if option["dominated"]:
-            return (
-                f"{'a mix of ' * (option['dominance'] == 'extended')}{series(option['dominated_by'], most=2)}"
-            )
-        return ""
+def _format_seconds(usage: schema.Usage) -> str:
+    seconds, error = usage["seconds"], usage["seconds_error"]
+    return (duration(seconds) + (f" ±{error / seconds:.0%}" if error else "")) if seconds else ""
 
-    options = sorted(summary["options"], key=lambda option: option["cost"])
-    table = tabulate(
-        options,
-        ("", lambda option: option["name"]),
-        ("Effect", lambda option: f"{option['effect']:.4g}"),
-        ("Cost", lambda option: precise(option["cost"])),
-        ("Per effect", lambda option: precise(option["ratio"])),
-        ("Incremental", lambda option: precise(option["incremental_ratio"])),
-        (
-            "Effect to match",
-            lambda o: figure(o["effect_to_match_ratio"]) if o["times_best_ratio"] > 1 else "",
-        ),
-        ("Cost to match", lambda o: precise(o["cost_to_match_ratio"]) if o["times_best_ratio"] > 1 else ""),
-        ("Dominated by", standing),
-    )
+
+def tabulate_options(options: list[schema.Option], unit: str | None) -> Section:
+    def to_row(option: schema.Option) -> dict[str, str]:
+        is_behind = (option["times_best_ratio"] or 1) > 1
+        mix = "a mix of " if option["dominance"] == "extended" else ""
+        return {
+            "": option["name"],
+            "Effect": f"{option['effect']:.4g}",
+            "Cost": precise(option["cost"]),
+            "Per effect": format_optional(option["ratio"], precise),
+            "Incremental": format_optional(option["incremental_ratio"], precise),
+            "Effect to match": format_optional(option["effect_to_match_ratio"], figure) if is_behind else "",
+            "Cost to match": format_optional(option["cost_to_match_ratio"], precise) if is_behind else "",
+            "Dominated by": mix + series(option["dominated_by"], most=2),
+        }
+
+    options = sorted(options, key=lambda option: option["cost"])
     notes = [
         f"If a unit of effect is worth more than {precise(option['incremental_ratio'])}, "
         f"{option['name']} is a better buy than {option['incremental_to']}."
         for option in options
         if option["incremental_ratio"] is not None
     ]
-    return Section(f"Cost-effectiveness{f', in {unit}' if unit else ''}", table, notes)
+    return Section(
+        f"Cost-effectiveness{f', in {unit}' if unit else ''}", tabulate(map(to_row, options)), notes
+    )
 
 
-def break_even_section(summary: Record) -> Section:
+def tabulate_break_even(summary: schema.EffectSummary | schema.CostsSummary) -> Section:
     """Against the option that is cheapest to start with. The JSON has every pair."""
     if len(summary["options"]) < 2:
         return Section("")
     first = min(summary["options"], key=lambda option: option["upfront"])["name"]
-
-    def when(suffix: str) -> Callable[[Record], str]:
-        def write(pair: Record) -> str:
-            if suffix and not pair["has_per_effect"]:
-                return ""
-            if f"run{suffix}" not in pair:
-                return "never"
-            timing = [span(pair[f"days{suffix}"])] if pair.get(f"days{suffix}") else []
-            timing += [pair[f"date{suffix}"]] if f"date{suffix}" in pair else []
-            late = (
-                ", too late: it is retrained first" if pair.get(f"before_retraining{suffix}") is False else ""
-            )
-            return f"run {pair[f'run{suffix}']:,}" + (f" ({', '.join(timing)})" if timing else "") + late
-
-        return write
-
-    pairs = [pair for pair in summary["break_even"] if pair["incumbent"] == first]
     table = tabulate(
-        pairs,
-        ("", lambda p: p["challenger"]),
-        ("In cost", when("")),
-        ("In cost per effect", when("_per_effect")),
+        {
+            "": pair["challenger"],
+            "In cost": _format_crossing(pair),
+            "In cost per effect": (
+                _format_crossing(schema.get_crossing_per_effect(pair)) if pair["has_per_effect"] else ""
+            ),
+        }
+        for pair in summary["break_even"]
+        if pair["incumbent"] == first
     )
     return Section(f"Break-even against {first}", table)
+
+
+def _format_crossing(crossing: schema.Crossing) -> str:
+    if crossing["run"] is None:
+        return "never"
+    when = ", ".join(filter(None, [span(crossing["days"]) if crossing["days"] else None, crossing["date"]]))
+    late = ", too late: it is retrained first" if crossing["before_retraining"] is False else ""
+    return f"run {crossing['run']:,}" + (f" ({when})" if when else "") + late

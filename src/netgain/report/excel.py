@@ -8,15 +8,17 @@ import polars as pl
 from netgain.case.case import Case
 from netgain.files.atomic_write import atomic_write
 from netgain.files.writers import fill_sheet, workbook
-from netgain.report.appendix import method, payoff
-from netgain.report.memo.phrases import Scale
-from netgain.report.outline import lead
-from netgain.report.sections import Record
+from netgain.report.appendix import describe_method, tabulate_payoff
+from netgain.report.outline import write_opening
+from netgain.summary import schema
+from netgain.summary.phrases import Scale
 
 AMOUNT = "#,##0.00"
 
 
-def write_workbook(summary: Record, ledger: pl.DataFrame, candidate: str, path: str | PathLike[str]) -> None:
+def write_workbook(
+    summary: schema.ComparisonSummary, ledger: pl.DataFrame, candidate: str, path: str | PathLike[str]
+) -> None:
     with atomic_write(path) as draft, workbook(draft) as book:
         front, assumptions, rows = (book.add_worksheet(name) for name in ("Summary", "Assumptions", "Ledger"))
         styles = {
@@ -34,8 +36,8 @@ def write_workbook(summary: Record, ledger: pl.DataFrame, candidate: str, path: 
             )
         fill_sheet(book, rows, [ledger])
         rows.autofilter(0, 0, ledger.height, ledger.width - 1)
-        _summary(_Page(front, styles, 90), summary, ledger, candidate)
-        _assumptions(_Page(assumptions, styles, 28), Case(**summary["case"]))
+        _write_summary(_Page(front, styles, 90), summary, ledger, candidate)
+        _write_assumptions(_Page(assumptions, styles, 28), Case(**summary["case"]))
 
 
 class _Page:
@@ -47,13 +49,13 @@ class _Page:
         sheet.set_column(0, 0, first_width)
         sheet.set_column(1, 100, 24)
 
-    def line(self, *cells: str | float | None, style: str = "") -> None:
+    def write_line(self, *cells: str | float | None, style: str = "") -> None:
         for column, cell in enumerate(cells):
             write = self.sheet.write_string if isinstance(cell, str) else self.sheet.write
             write(self.row, column, cell, self.styles.get(style))
         self.row += 1
 
-    def amount(self, label: str, value: float, formula: str = "") -> str:
+    def write_amount(self, label: str, value: float, formula: str = "") -> str:
         """Returns the cell's address. A formula comes with its value, for viewers that don't calculate."""
         self.sheet.write_string(self.row, 0, label)
         if formula:
@@ -64,51 +66,62 @@ class _Page:
         return f"B{self.row}"
 
 
-def _summary(page: _Page, summary: Record, ledger: pl.DataFrame, candidate: str) -> None:
+def _write_summary(
+    page: _Page, summary: schema.ComparisonSummary, ledger: pl.DataFrame, candidate: str
+) -> None:
     from xlsxwriter.utility import xl_range
 
-    def total(label: str, name: str) -> str:
+    def write_total(label: str, name: str) -> str:
         column = ledger.columns.index(name)
-        return page.amount(
+        return page.write_amount(
             label, float(ledger[name].sum()), f"=SUM(Ledger!{xl_range(1, column, ledger.height, column)})"
         )
 
     verdict, measured = summary["verdict"], float(ledger["uplift"].sum())
-    page.line(summary["title"] or "Ledger", style="title")
-    for sentence in lead(summary):
-        page.line(sentence, style="prose")
-    page.line()
-    page.line(f"Totals of the ledger, for {candidate}", summary["unit"], style="heading")
-    gain, floor = total("Gain", "gain"), total(f"Gain with {summary['today']}", "baseline_gain")
-    uplift = page.amount("Uplift as measured", measured, f"={gain}-{floor}")
+    page.write_line(summary["title"] or "Ledger", style="title")
+    for sentence in write_opening(summary):
+        page.write_line(sentence, style="prose")
+    page.write_line()
+    page.write_line(f"Totals of the ledger, for {candidate}", summary["unit"], style="heading")
+    gain = write_total("Gain", "gain")
+    baseline_gain = write_total(f"Gain with {summary['today']}", "baseline_gain")
+    uplift = page.write_amount("Uplift as measured", measured, f"={gain}-{baseline_gain}")
     if candidate == verdict["leader"]:
-        luck = page.amount("Allowance for the luck of being picked", round(measured - verdict["uplift"], 9))
-        fair = page.amount("Uplift in the verdict", verdict["uplift"], f"={uplift}-{luck}")
-        if life := summary["lifetime"]:
-            factor = page.amount("Times these rows in a year", Scale.from_summary(summary).factor)
-            page.amount("Uplift a year", life["leader"]["uplift_a_year"], f"={fair}*{factor}")
-    page.line()
-    page.line("Every candidate, as measured", "Gain", "Uplift", "95% low", "95% high", style="heading")
+        luck = page.write_amount(
+            "Allowance for the luck of being picked", round(measured - verdict["uplift"], 9)
+        )
+        fair = page.write_amount("Uplift in the verdict", verdict["uplift"], f"={uplift}-{luck}")
+        if lifetime := summary["lifetime"]:
+            factor = page.write_amount("Times these rows in a year", Scale.from_summary(summary).factor)
+            page.write_amount("Uplift a year", lifetime["leader"]["uplift_a_year"], f"={fair}*{factor}")
+    page.write_line()
+    page.write_line("Every candidate, as measured", "Gain", "Uplift", "95% low", "95% high", style="heading")
     for each in summary["candidates"]:
-        page.line(
+        page.write_line(
             each["name"],
-            *(each[key] for key in ("gain", "uplift", "uplift_low", "uplift_high")),
+            each["gain"],
+            each["uplift"],
+            each["uplift_low"],
+            each["uplift_high"],
             style="amount",
         )
-    page.line()
-    page.line("Method and checks", style="heading")
-    for label, text in [*method(summary).items(), *((c["code"], c["message"]) for c in summary["checks"])]:
-        page.line(f"{label}: {text}", style="prose")
+    page.write_line()
+    page.write_line("Method and checks", style="heading")
+    for label, text in [
+        *describe_method(summary).items(),
+        *((c["code"], c["message"]) for c in summary["checks"]),
+    ]:
+        page.write_line(f"{label}: {text}", style="prose")
 
 
-def _assumptions(page: _Page, case: Case) -> None:
-    page.line("The ledger was worked out with these figures. To change one, run again with --set.")
-    page.line()
-    page.line("Assumption", "Value", "Low", "High", style="heading")
+def _write_assumptions(page: _Page, case: Case) -> None:
+    page.write_line("The ledger was worked out with these figures. To change one, run again with --set.")
+    page.write_line()
+    page.write_line("Assumption", "Value", "Low", "High", style="heading")
     for name, stated in case.figures.items():
-        page.line(name, stated.value, stated.low, stated.high)
-    page.line()
-    header, *cells = payoff(case).table
-    page.line("The payoff", *header[1:], style="heading")
+        page.write_line(name, stated.value, stated.low, stated.high)
+    page.write_line()
+    header, *cells = tabulate_payoff(case).table
+    page.write_line("The payoff", *header[1:], style="heading")
     for row in cells:
-        page.line(*row, style="prose")
+        page.write_line(*row, style="prose")

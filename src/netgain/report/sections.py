@@ -1,14 +1,7 @@
 """A titled table with its notes: the unit that every text rendering lays out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
-
-from netgain.formatting import number
-
-Record = dict[str, Any]
-
-Column = tuple[str, Callable[[Record], str]]
 
 MOST_SHOWN = 12
 
@@ -20,19 +13,19 @@ class Section:
     notes: list[str] = field(default_factory=list)
 
 
-def tabulate(records: Sequence[Record], *columns: Column) -> list[list[str]]:
-    """A figure that a record lacks is left blank, and a column with no figures is left out."""
+def tabulate(rows: Iterable[dict[str, str]], corner: str = "") -> list[list[str]]:
+    """A table from each row's cells by column title. A column of blanks is left out.
 
-    def cell(write: Callable[[Record], str], record: Record) -> str:
-        try:
-            return write({key: value for key, value in record.items() if value is not None})
-        except KeyError:
-            return ""
+    The title "" marks the column of names, which is headed `corner`.
+    """
+    rows = list(rows)
+    titles = dict.fromkeys(title for row in rows for title in row)
+    shown = [title for title in titles if any(row.get(title) for row in rows)]
+    if not shown:
+        return []
+    return [[title or corner for title in shown], *([row.get(title, "") for title in shown] for row in rows)]
 
-    filled = [[title, *(cell(write, record) for record in records)] for title, write in columns]
-    return [list(row) for row in zip(*(column for column in filled if any(column[1:])), strict=True)]
 
-
-def interval(record: Record, key: str, write: Callable[[float, float], str] = number) -> str:
-    low, high = record[f"{key}_low"], record[f"{key}_high"]
-    return f"{write(low, (high - low) / 2)} to {write(high, (high - low) / 2)}"
+def format_optional(value: float | None, write: Callable[[float], str]) -> str:
+    """The cell for a figure that may be null."""
+    return "" if value is None else write(value)

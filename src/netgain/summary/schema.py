@@ -254,7 +254,7 @@ class Lifetime(TypedDict):
 
 
 class Option(TypedDict):
-    """`economics.frontier.cost_effectiveness` explains each key."""
+    """`economics.frontier.analyse_options` explains each key."""
 
     name: str
     effect: float
@@ -277,7 +277,7 @@ class Option(TypedDict):
 
 
 class Crossing(TypedDict):
-    """`economics.break_even.break_even` explains each key."""
+    """`economics.break_even.find_break_even` explains each key."""
 
     run: int | None
     ahead_until: int | None
@@ -295,6 +295,17 @@ class BreakEven(Crossing):
     days_per_effect: float | None
     date_per_effect: str | None
     before_retraining_per_effect: bool | None
+
+
+def get_crossing_per_effect(pair: BreakEven) -> Crossing:
+    """The keys that end in `_per_effect`, under their plain names."""
+    return {
+        "run": pair["run_per_effect"],
+        "ahead_until": pair["ahead_until_per_effect"],
+        "days": pair["days_per_effect"],
+        "date": pair["date_per_effect"],
+        "before_retraining": pair["before_retraining_per_effect"],
+    }
 
 
 class CostStudy(TypedDict):
@@ -470,17 +481,20 @@ class MonitorMethod(TypedDict):
     seed: int
 
 
-class MonitorSummary(CaseSummary):
-    kind: Literal["monitor"]
+class MonitorFindings(CaseSummary):
     pending_rows: int
     by: str
     policy: str
-    verdict: MonitorVerdict
     promise: Promise
     periods: list[Period]
     total: PeriodFigures
     retraining: Retraining | None
     method: MonitorMethod
+
+
+class MonitorSummary(MonitorFindings):
+    kind: Literal["monitor"]
+    verdict: MonitorVerdict
 
 
 class DecisionTotals(TypedDict):

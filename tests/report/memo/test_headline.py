@@ -5,9 +5,9 @@ from tables import simple
 
 import netgain
 from netgain.report.memo import what_if
-from netgain.report.memo.caveats import omissions, risks
-from netgain.report.memo.exhibits import exhibits
-from netgain.report.memo.headline import headline
+from netgain.report.memo.caveats import list_omissions, list_risks
+from netgain.report.memo.headline import write_headline
+from netgain.report.memo.page import draw_exhibits
 
 FLAT = {"approve": {"good": 0, "fraud": -100}, "block": -10}
 
@@ -26,7 +26,7 @@ def workload(**upkeep):
 
 def test_the_facts_are_those_worked_by_hand():
     # 100 x 90 - 100 x 10 = 8,000 a month, less 1,000 to run: 21,000 is repaid in three months.
-    words = headline(blocking(100, 100, workload=workload(upfront=21_000, yearly=12_000)).to_dict())
+    words = write_headline(blocking(100, 100, workload=workload(upfront=21_000, yearly=12_000)).to_dict())
     gain, _, cost, payback = words.facts
     assert words.finding == "It earns about 96,000 USD more a year than today's practice (approve)."
     assert gain[1:] == ("+96,000", "USD a year, before costs")
@@ -47,29 +47,29 @@ def test_the_facts_are_those_worked_by_hand():
 )
 def test_keep_gives_its_reason_and_has_a_memo(arguments, reason, says):
     result = blocking(**arguments)
-    words = headline(result.to_dict())
+    words = write_headline(result.to_dict())
     assert result.verdict.reason == reason
     assert words.decision.startswith("Keep to today's practice (approve)")
     assert says in words.finding
-    assert exhibits(result.to_dict())["candidates"].finding in result.to_html()
+    assert draw_exhibits(result.to_dict())["candidates"].finding in result.to_html()
 
 
 def test_a_tie_is_in_the_first_line():
-    words = headline(blocking(100, 100, columns=("one", "two")).to_dict())
+    words = write_headline(blocking(100, 100, columns=("one", "two")).to_dict())
     assert words.decision == "Adopt the proposal, one of 2 that tie."
     assert "can't tell it from “two”" in words.option
 
 
 def test_a_monitor_says_what_to_do_and_since_when():
-    assert headline(watched(fading=False).to_dict()).decision == "Carry on."
-    words = headline(watched().to_dict())
+    assert write_headline(watched(fading=False).to_dict()).decision == "Carry on."
+    words = write_headline(watched().to_dict())
     assert words.decision == "Rebuild it on recent data."
     assert "from month 5 on" in words.finding
 
 
 def test_a_single_row_has_no_range():
     result = blocking(1, 0, rows=1)
-    assert headline(result.to_dict()).facts[1].value == "Not known"
+    assert write_headline(result.to_dict()).facts[1].value == "Not known"
     assert "too few decisions for a range" in result.to_html()
 
 
@@ -82,15 +82,15 @@ def test_what_would_change_the_answer_and_what_was_left_out():
     summary = blocking(100, 100, not_counted=["angry customers"], **priced).to_dict()
     at = summary["sensitivity"]["figures"][0]["flips"][0]["at"]
     assert 35 < at < 50
-    assert risks(summary)[0] == (
+    assert list_risks(summary)[0] == (
         f"If “block price” is above {at:.3g} (assumed: 10), make no change. That is within its stated range."
     )
-    assert omissions(summary)[:2] == ["Angry customers.", "The cost of building and running it."]
+    assert list_omissions(summary)[:2] == ["Angry customers.", "The cost of building and running it."]
 
 
 def test_the_bridge_runs_from_today_to_the_gain_after_running_cost():
     result = blocking(100, 100, workload=workload(yearly=12_000))
-    bridge = exhibits(result.to_dict())["bridge"]
+    bridge = draw_exhibits(result.to_dict())["bridge"]
     assert bridge.finding == "Better decisions bring in 108,000 USD, and worse ones give back 12,000"
     steps = [(step["x"], step["x2"]) for step in bridge.chart.layer[1].data.to_dict()["values"]]
     assert steps == [(0, 108_000), (108_000, 96_000), (96_000, 84_000), (0, 84_000)]

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import netgain
 from netgain.cli import app
 from netgain.formatting import number
-from netgain.report.memo.headline import headline
+from netgain.report.memo.headline import write_headline
 
 CASE = """
 title = "Payment screening"
@@ -134,7 +134,7 @@ def test_moving_controls_gives_what_set_gives(opened, command, changes):
     options = [f"--set={name}={value}" for name, value in changes.items()]
     summary = json.loads(command(*options, "--json"))
     assert page.locator(".value").first.inner_text() == f"+{yearly(summary)}"
-    assert page.locator("[data-slot]").all_text_contents() == headline(summary).words[1:]
+    assert page.locator("[data-slot]").all_text_contents() == write_headline(summary).words[1:]
     assert page.inner_text("#headline") != stated
     assert all(value in page.inner_text("#moved") for value in changes.values())
     page.click("text=Reset")

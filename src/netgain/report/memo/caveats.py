@@ -3,75 +3,72 @@
 from collections.abc import Iterator
 
 from netgain.formatting import count, figure, percent, precise, series
-from netgain.report.memo.phrases import sentence_case, spoken
-from netgain.report.sections import Record
-from netgain.report.sensitivity_table import flips
+from netgain.summary import schema
+from netgain.summary.phrases import (
+    capitalise,
+)
+from netgain.summary.wording import NO_FLIP, word_chance_right, word_flips
 
 MOST_RISKS = 3
 
 
-def basis(summary: Record) -> Iterator[str]:
+def describe_data(summary: schema.Summary) -> Iterator[str]:
+    """How many decisions the result rests on, and how the leader would have made them."""
     if summary["kind"] == "costs":
         return
-    rows, steps = summary["rows"], summary.get("bridge", ())
-    changed = sum(step["rows"] for step in steps)
+    rows = summary["rows"]
+    changed = sum(step["rows"] for step in summary["bridge"]) if summary["kind"] == "payoff" else 0
     share = (
         f", of which this option would have changed {changed:,} ({percent(changed / rows)})"
         if changed
         else ""
     )
     yield f"Based on {count(rows, 'past decision')}{share}."
+    if summary["kind"] == "monitor":
+        return
     if changed:
-        yield _proposal(summary)
-    if life := summary.get("lifetime"):
-        yield f"A year is taken to have {count(life['rows_a_year'], 'decision')}."
+        yield _describe_actions(summary)
+    if lifetime := summary["lifetime"]:
+        yield f"A year is taken to have {count(lifetime['rows_a_year'], 'decision')}."
 
 
-def _proposal(summary: Record) -> str:
+def _describe_actions(summary: schema.ComparisonSummary) -> str:
     leader = next(each for each in summary["candidates"] if each["name"] == summary["verdict"]["leader"])
     if quantity := summary["case"].get("quantity"):
-        new, old = (figure(each["stock"]["mean_quantity"]) for each in (leader, summary["baseline"]))
+        new, old = (
+            figure(stock["mean_quantity"]) for stock in (leader["stock"], summary["baseline"]["stock"])
+        )
         return f"Its {quantity.get('name', 'quantity')} averages {new}, against {old}."
     taken = sorted((pair for pair in leader["actions"].items() if pair[1]), key=lambda pair: -pair[1])
     return f"It chooses {series([f'“{action}” {size:,} times' for action, size in taken])}."
 
 
-def risks(summary: Record) -> list[str]:
+def list_risks(summary: schema.Summary) -> list[str]:
     """What would change the answer."""
     if summary["kind"] == "monitor":
         return []
     if summary["kind"] != "payoff":
-        return _steps_up(summary) or ["No dearer option did better, so paying more would not change it."]
+        return _list_dearer_options(summary) or [
+            "No dearer option did better, so paying more would not change it."
+        ]
     if (study := summary["sensitivity"]) is None:
         has_figures = summary["case"].get("assumptions") or summary["lifetime"]
         why = "the data stayed in its database" if has_figures else "none was stated"
         return [f"No assumption was varied, since {why}."]
-    found = [_flip(summary, *pair) for pair in flips(summary)[:MOST_RISKS]]
-    found = found or ["No single assumption overturns it, over the values tried."]
-    if (chance := study["chance_right"]) is not None:
-        trials = "every trial" if chance == 1 else f"{min(chance, 0.99):.0%} of trials"
-        found.append(f"With the assumptions varied together over their ranges, it holds in {trials}.")
-    return found
+    findings = word_flips(summary)[:MOST_RISKS] or [NO_FLIP]
+    if study["chance_right"] is not None:
+        findings.append(word_chance_right(study["chance_right"]))
+    return [finding.memo for finding in findings]
 
 
-def _flip(summary: Record, stated: Record, flip: Record) -> str:
-    if flip["decision"] == "keep":
-        then = (
-            "make no change" if summary["verdict"]["decision"] == "adopt" else f"keep to “{flip['choice']}”"
-        )
-    else:
-        then = f"adopt “{flip['choice']}”{' instead' * (summary['verdict']['decision'] == 'adopt')}"
-    return (
-        f"If “{spoken(stated['name'])}” is {flip['direction']} {figure(flip['at'])} (assumed: "
-        f"{figure(stated['value'])}), {then}.{' That is within its stated range.' * flip['in_range']}"
-    )
-
-
-def _steps_up(summary: Record) -> list[str]:
+def _list_dearer_options(summary: schema.EffectSummary | schema.CostsSummary) -> list[str]:
     """The dearer options that do better than the chosen one, and the price at which each is worth it."""
-    verdict, options = summary["verdict"], sorted(summary["options"], key=lambda option: option["cost"])
-    unit = summary.get("cost_unit")
-    paid = next((o["cost"] for o in options if o["name"] == verdict.get("leader", verdict["choice"])), 0)
+    options = sorted(summary["options"], key=lambda option: option["cost"])
+    if summary["kind"] == "effect":
+        chosen, unit = summary["verdict"]["leader"], summary["cost_unit"]
+    else:
+        chosen, unit = summary["verdict"]["choice"], None
+    paid = next((option["cost"] for option in options if option["name"] == chosen), 0)
     return [
         f"As measured, “{option['name']}” is a better buy than “{option['incremental_to']}” if a whole unit "
         f"of the result is worth more than {precise(option['incremental_ratio'])}{f' {unit}' if unit else ''}."
@@ -80,12 +77,14 @@ def _steps_up(summary: Record) -> list[str]:
     ][:MOST_RISKS]
 
 
-def omissions(summary: Record) -> list[str]:
+def list_omissions(summary: schema.Summary) -> list[str]:
     """What was not counted."""
     if summary["kind"] == "costs":
         return ["How sure each figure is: the table was taken as given."]
-    found = list(summary.get("not_counted", summary["case"].get("not_counted", ())))
-    if not summary.get("lifetime"):
+    found = list(
+        summary["case"].get("not_counted", ()) if summary["kind"] == "monitor" else summary["not_counted"]
+    )
+    if summary["kind"] == "monitor" or not summary["lifetime"]:
         found.append("the cost of building and running it")
     elif not summary["case"]["workload"].get("candidates"):
         found.append("the staff time to build it and look after it")
@@ -93,4 +92,4 @@ def omissions(summary: Record) -> list[str]:
         found.append("what a better result is worth: the outcomes have no price")
     else:
         found.append("any way in which a different decision would have changed what happened")
-    return [f"{sentence_case(item).rstrip('.')}." for item in found]
+    return [f"{capitalise(item).rstrip('.')}." for item in found]

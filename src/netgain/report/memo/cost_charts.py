@@ -16,17 +16,24 @@ from netgain.report.memo.drawing import (
     Exhibit,
     Line,
     Point,
-    plane,
+    draw_lines,
 )
-from netgain.report.memo.phrases import cost, margin, quoted, sentence_case, spoken, years
-from netgain.report.sections import Record
+from netgain.summary import schema
+from netgain.summary.phrases import (
+    capitalise,
+    format_cost,
+    format_years,
+    half_width,
+    humanise,
+    quote,
+)
 
 MOST_LABELS = 10
 MOST_EVENTS = 60
 LOOKS = ((GOOD, SOLID), (BAD, DASHED), (INK, DOTTED))
 
 
-def frontier(summary: Record) -> Exhibit | None:
+def draw_frontier(summary: schema.ComparisonSummary | schema.CostsSummary) -> Exhibit | None:
     options = sorted(summary["options"], key=lambda option: (option["dominated"], option["cost"]))
     if len(options) < 2:
         return None
@@ -40,28 +47,34 @@ def frontier(summary: Record) -> Exhibit | None:
         )
         for n, o in enumerate(options)
     ]
-    unit, life, is_money = summary.get("cost_unit"), summary.get("lifetime"), summary["kind"] == "payoff"
-    gaining = [option["name"] for option in sound if option["effect"] > 0 or not is_money]
+    unit, lifetime = (
+        (None, None) if summary["kind"] == "costs" else (summary["cost_unit"], summary["lifetime"])
+    )
+    gaining = [option["name"] for option in sound if option["effect"] > 0 or summary["kind"] != "payoff"]
     if not gaining:
         finding = "No option gains anything, whatever it costs"
     elif len(sound) == 1:
-        finding = f"{quoted(gaining)} does best and costs least"
+        finding = f"{quote(*gaining)} does best and costs least"
     elif len(gaining) == len(options):
         finding = "Each step up in cost buys a better result"
     else:
-        finding = f"{quoted(gaining)} give{'s' * (len(gaining) == 1)} the most for the cost"
-    over = " over its life" if life else ""
-    if is_money:
+        finding = f"{quote(*gaining)} give{'s' * (len(gaining) == 1)} the most for the cost"
+    over = " over its life" if lifetime else ""
+    if summary["kind"] == "payoff":
         result = f"Extra gain{over}, {summary['unit']}"
         points.append(Point(0, 0, "No change", INK, "square"))
     else:
-        effect = summary.get("effect") or {"name": "result", "lower_is_better": summary["lower_is_better"]}
-        result = sentence_case(spoken(effect["name"])) + " (lower is better)" * effect["lower_is_better"]
+        effect = (
+            summary["effect"]
+            if summary["kind"] == "effect"
+            else schema.Effect(name="result", lower_is_better=summary["lower_is_better"])
+        )
+        result = capitalise(humanise(effect["name"])) + " (lower is better)" * effect["lower_is_better"]
     spent = f"{'Computer time' if unit == 'seconds' else 'Cost'}{over}, {unit or ''}"
     return Exhibit(
         finding,
         "Dots, joined by the frontier, are the best buys. A cross is beaten by another option, or by a mix of two.",
-        plane(
+        draw_lines(
             (spent.strip(", "), result.strip(", ")),
             [Line([option["cost"] for option in sound], [option["effect"] for option in sound])],
             points,
@@ -69,37 +82,38 @@ def frontier(summary: Record) -> Exhibit | None:
     )
 
 
-def payback(summary: Record) -> Exhibit | None:
-    if (life := summary["lifetime"]) is None:
+def draw_payback(summary: schema.ComparisonSummary) -> Exhibit | None:
+    if (lifetime := summary["lifetime"]) is None:
         return None
-    curve = {key: [point[key] for point in life["curve"]] for key in life["curve"][0]}
-    runs, spent, unit = curve["run"], curve["cost"], summary["unit"]
+    curve, unit, years = lifetime["curve"], summary["unit"], format_years(lifetime["years"])
+    runs, spent = [point["run"] for point in curve], [point["cost"] for point in curve]
     lines, points = [Line(runs, spent, BAD, DASHED)], [Point(runs[-1], spent[-1], "Cost", shape=None)]
-    if leader := life.get("leader"):
-        lines.append(Line(runs, curve["value"]))
-        points.append(Point(runs[-1], curve["value"][-1], "Extra gain", shape=None))
-        if (run := leader["payback_run"]) is None:
-            finding = f"It does not pay for itself in {years(life)}"
+    if leader := lifetime.get("leader"):
+        lines.append(Line(runs, [point["value"] for point in curve]))
+        points.append(Point(runs[-1], curve[-1]["value"], "Extra gain", shape=None))
+        run, days = leader["payback_run"], leader["payback_days"]
+        if run is None or days is None:
+            finding = f"It does not pay for itself in {years}"
         elif spent[-1]:
-            finding = f"It pays for itself in {span(leader['payback_days'])}"
+            finding = f"It pays for itself in {span(days)}"
             points.insert(0, Point(run, float(np.interp(run, runs, spent)), f"Break-even: run {run:,}", INK))
         else:
-            worth = money(leader["npv"], unit, margin(leader["npv_low"], leader["npv_high"]))
-            finding = f"Over {years(life)} it adds up to about {worth}, before costs"
+            worth = money(leader["npv"], unit, half_width(leader["npv_low"], leader["npv_high"]))
+            finding = f"Over {years} it adds up to about {worth}, before costs"
     elif spent[-1]:
-        finding = f"Running {quoted([summary['verdict']['leader']])} costs {cost(spent[-1])} {unit} over {years(life)}"
+        finding = f"Running {quote(summary['verdict']['leader'])} costs {format_cost(spent[-1])} {unit} over {years}"
     else:
         return None
-    band = list(zip(runs, curve["low"], curve["high"], strict=True)) if "low" in curve else []
-    rebuilds = life["retrainings"] if life["retrainings"] <= MOST_EVENTS else 0
-    apart = life.get("retrain_every_days", 0) / DAYS_A_YEAR * life["runs_per_year"]
+    band = [(point["run"], point["low"], point["high"]) for point in curve if "low" in point]
+    rebuilds = lifetime["retrainings"] if lifetime["retrainings"] <= MOST_EVENTS else 0
+    apart = lifetime.get("retrain_every_days", 0) / DAYS_A_YEAR * lifetime["runs_per_year"]
     return Exhibit(
         finding,
         "Running totals, in today's money."
         + " The shading is the likely range." * bool(band)
         + " Each triangle is a retraining." * bool(rebuilds),
-        plane(
-            (f"Runs, at {figure(life['runs_per_year'])} a year", unit),
+        draw_lines(
+            (f"Runs, at {figure(lifetime['runs_per_year'])} a year", unit),
             lines,
             points,
             band,
@@ -108,17 +122,15 @@ def payback(summary: Record) -> Exhibit | None:
     )
 
 
-def break_even(summary: Record) -> Exhibit | None:
+def draw_break_even(summary: schema.CostsSummary) -> Exhibit | None:
     """Against the option that is cheapest to start with, as in the appendix."""
     options = {
         o["name"]: Option(o["name"], o["effect"], o["upfront"], o["per_run"]) for o in summary["options"]
     }
     if len(options) < 2 or not any(option.per_run for option in options.values()):
         return None
-    first, cadence = (
-        min(options.values(), key=lambda o: o.upfront),
-        Cadence(**summary["cadence"] | {"start": None}),
-    )
+    first = min(options.values(), key=lambda o: o.upfront)
+    cadence = Cadence(summary["cadence"]["runs_per_year"], discount_rate=summary["cadence"]["discount_rate"])
     pairs = [pair for pair in summary["break_even"] if pair["incumbent"] == first.name]
     pairs = sorted(pairs, key=lambda pair: (not pair["run"], pair["run"] or 0))[: len(LOOKS) - 1]
     crossings = [pair["run"] for pair in pairs if pair["run"]]
@@ -129,13 +141,15 @@ def break_even(summary: Record) -> Exhibit | None:
         for o, look in zip(shown, LOOKS, strict=False)
     ]
     points = [Point(runs[-1], line.y[-1], o.name, shape=None) for o, line in zip(shown, lines, strict=True)]
-    finding = f"No option overtakes {quoted([first.name])} on cost as the runs go by"
+    finding = f"No option overtakes {quote(first.name)} on cost as the runs go by"
     if crossings:
         run = crossings[0]
-        finding = f"{quoted([shown[1].name])} costs less in all than {quoted([first.name])} after {count(run, 'run')}"
+        finding = (
+            f"{quote(shown[1].name)} costs less in all than {quote(first.name)} after {count(run, 'run')}"
+        )
         points.insert(0, Point(run, float(cumulative_cost(first, run, cadence)), "Break-even", INK))
     return Exhibit(
         finding,
         "Running totals of cost, for the option that is cheapest to start with and those that catch it soonest.",
-        plane(("Runs", "Cost so far"), lines, points),
+        draw_lines(("Runs", "Cost so far"), lines, points),
     )

@@ -25,25 +25,29 @@ FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 
 @dataclass(frozen=True)
 class Exhibit:
+    """A chart, with the finding that is its title and a caption on how to read it."""
+
     finding: str
     caption: str
     chart: Chart
 
-    def titled(self) -> Chart:
-        """With the words that the memo sets above it."""
-        finding, caption = wrap(_inert(self.finding), 56), wrap(_inert(self.caption), 72)
+    def add_title(self) -> Chart:
+        """The chart, with the words that the memo sets above it."""
+        finding, caption = wrap(_escape_tags(self.finding), 56), wrap(_escape_tags(self.caption), 72)
         title = alt.Title(
             finding, subtitle=caption, anchor="start", fontSize=15, offset=14, subtitleColor=PLAIN
         )
         return self.chart.properties(title=title)
 
-    def svg(self) -> str:
+    def to_svg(self) -> str:
         from vl_convert import vegalite_to_svg
 
         return vegalite_to_svg(self.chart.to_dict(validate=False), allowed_base_urls=[])
 
 
 class Row(NamedTuple):
+    """One row of a bar chart."""
+
     label: str
     text: str
     spans: Sequence[tuple[float, float, str]]  # from, to, colour
@@ -66,7 +70,7 @@ class Point(NamedTuple):
     shape: str | None = "circle"  # None for a label alone
 
 
-def bars(rows: Sequence[Row], axis: str, origin: float = 0) -> Chart:
+def draw_bars(rows: Sequence[Row], axis: str, origin: float = 0) -> Chart:
     """One row for each thing, with its name and figure above its bar so that long names fit a phone."""
     spans = [
         {"x": start, "x2": end, "y": n + 0.62, "colour": colour, "size": 12 if row.dot is None else 3}
@@ -79,29 +83,37 @@ def bars(rows: Sequence[Row], axis: str, origin: float = 0) -> Chart:
         if row.dot is not None
     ]
     ends = [origin, *(end for row in rows for span in row.spans for end in span[:2])]
-    x = _x(_domain(ends, 0.015), axis)
+    x = _encode_x(_pad_domain(ends, 0.015), axis)
     y = alt.Y("y:Q", scale=alt.Scale(domain=[len(rows), 0], nice=False), axis=None)
     origins = [{"x": origin, "y": n + 0.42, "y2": n + 0.82} for n in range(len(rows))]
     layers = [
-        _of([{"y": n + 0.62} for n in range(len(rows))]).mark_rule(color=FAINT).encode(y),
-        _of(spans).mark_rule().encode(x, y, _COLOUR, alt.StrokeWidth("size:Q", scale=None), x2="x2:Q"),
-        _of(origins).mark_rule(color=INK).encode(x, y, y2="y2:Q"),
-        _of(dots).mark_circle(size=90, opacity=1).encode(x, y, _COLOUR),
+        _make_layer([{"y": n + 0.62} for n in range(len(rows))]).mark_rule(color=FAINT).encode(y),
+        _make_layer(spans)
+        .mark_rule()
+        .encode(x, y, _COLOUR, alt.StrokeWidth("size:Q", scale=None), x2="x2:Q"),
+        _make_layer(origins).mark_rule(color=INK).encode(x, y, y2="y2:Q"),
+        _make_layer(dots).mark_circle(size=90, opacity=1).encode(x, y, _COLOUR),
     ]
     for weight in ("normal", "bold"):
         words = [
-            {"y": n + 0.22, "text": row.text, "label": _fitted(row.label, WIDTH / LETTER - len(row.text) - 2)}
+            {
+                "y": n + 0.22,
+                "text": row.text,
+                "label": _truncate(row.label, WIDTH / LETTER - len(row.text) - 2),
+            }
             for n, row in enumerate(rows)
             if row.is_main == (weight == "bold")
         ]
         layers += [
-            _of(words).mark_text(align="left", x=0, fontWeight=weight).encode(y, text="label:N"),
-            _of(words).mark_text(align="right", x="width", fontWeight=weight).encode(y, text="text:N"),
+            _make_layer(words).mark_text(align="left", x=0, fontWeight=weight).encode(y, text="label:N"),
+            _make_layer(words)
+            .mark_text(align="right", x="width", fontWeight=weight)
+            .encode(y, text="text:N"),
         ]
-    return _styled(layers, ROW * len(rows))
+    return _style(layers, ROW * len(rows))
 
 
-def plane(
+def draw_lines(
     axes: tuple[str, str],
     lines: Sequence[Line],
     points: Sequence[Point],
@@ -110,17 +122,17 @@ def plane(
     names: Sequence[str] = (),
 ) -> Chart:
     """Lines and labelled points. `band` has x, low and high; `events` are marked along x; `names` name x = 0, 1, ..."""
-    across = _domain([*(x for line in lines for x in line.x), *(p.x for p in points)], 0.02)
+    across = _pad_domain([*(x for line in lines for x in line.x), *(p.x for p in points)], 0.02)
     heights = [
         *(y for line in lines for y in line.y),
         *(p.y for p in points),
         *(y for b in band for y in b[1:]),
     ]
-    upward = _domain(heights, 0.1)
-    x = _x(across, axes[0], is_named=bool(names))
+    upward = _pad_domain(heights, 0.1)
+    x = _encode_x(across, axes[0], is_named=bool(names))
     scale = alt.Scale(domain=upward, nice=False, zero=False)
     level = alt.Axis(
-        labelExpr=_ticks(upward),
+        labelExpr=_format_ticks(upward),
         titleAngle=0,
         titleAlign="left",
         titleX=-36,
@@ -129,67 +141,67 @@ def plane(
         ticks=False,
         grid=True,
     )
-    y = alt.Y("y:Q", scale=scale, title=_fitted(axes[1], 62), axis=level)
+    y = alt.Y("y:Q", scale=scale, title=_truncate(axes[1], 62), axis=level)
     shown = [{"x": p.x, "y": p.y, "colour": p.colour, "shape": p.shape} for p in points if p.shape]
     step = -(-len(names) * (max(map(len, names), default=0) + 4) // 56)
-    under = [{"x": n, "label": _fitted(name, 24)} for n, name in enumerate(names) if n % step == step // 2]
+    under = [{"x": n, "label": _truncate(name, 24)} for n, name in enumerate(names) if n % step == step // 2]
     layers = [
-        _of([{"x": at, "y": low, "y2": high} for at, low, high in band])
+        _make_layer([{"x": at, "y": low, "y2": high} for at, low, high in band])
         .mark_area(color=GOOD, opacity=0.12)
         .encode(x, y, y2="y2:Q"),
         *(
-            _of([{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)])
+            _make_layer([{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)])
             .mark_line(color=line.colour, strokeDash=list(line.dash), strokeWidth=1.8, strokeJoin="round")
             .encode(x, y)
             for line in lines
         ),
-        _of([{"x": at} for at in events])
+        _make_layer([{"x": at} for at in events])
         .mark_point(shape="triangle-up", y=HEIGHT - 5, color=PLAIN, size=34)
         .encode(x),
-        _of(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"),
+        _make_layer(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"),
     ]
-    locate = _placed(points, lines, across, upward)
-    labels, far = _of(locate), _of([label for label in locate if "x2" in label])
+    locate = _place_labels(points, lines, across, upward)
+    labels, far = _make_layer(locate), _make_layer([label for label in locate if "x2" in label])
     layers.insert(0, far.mark_rule(color=PLAIN, strokeWidth=0.6).encode(x, y, x2="x2:Q", y2="y2:Q"))
     layers += [
         labels.mark_text(stroke="white", strokeWidth=6, strokeJoin="round").encode(x, y, text="label:N"),
         labels.mark_text().encode(x, y, text="label:N"),
-        _of(shown).mark_point(size=80).encode(x, y, _COLOUR, alt.Shape("shape:N", scale=None)),
+        _make_layer(shown).mark_point(size=80).encode(x, y, _COLOUR, alt.Shape("shape:N", scale=None)),
     ]
-    return _styled(layers, HEIGHT)
+    return _style(layers, HEIGHT)
 
 
 _COLOUR = alt.Color("colour:N", scale=None)
 
 
-def _of(records: list[dict[str, Any]]) -> alt.Chart:
+def _make_layer(records: list[dict[str, Any]]) -> alt.Chart:
     return alt.Chart(alt.InlineData(values=records))
 
 
-def _x(domain: list[float], title: str, is_named: bool = False) -> alt.X:
+def _encode_x(domain: list[float], title: str, is_named: bool = False) -> alt.X:
     axis = (
         alt.Axis(labels=False, ticks=False, titlePadding=26)
         if is_named
-        else alt.Axis(labelExpr=_ticks(domain))
+        else alt.Axis(labelExpr=_format_ticks(domain))
     )
     return alt.X(
-        "x:Q", scale=alt.Scale(domain=domain, nice=False, zero=False), title=_fitted(title, 66), axis=axis
+        "x:Q", scale=alt.Scale(domain=domain, nice=False, zero=False), title=_truncate(title, 66), axis=axis
     )
 
 
-def _ticks(domain: list[float]) -> str:
+def _format_ticks(domain: list[float]) -> str:
     if max(map(abs, domain)) < 1e4:
         return "format(datum.value, ',~g')"
     return "replace(format(datum.value, '~s'), 'G', 'bn')"
 
 
-def _domain(values: Sequence[float], padding: float) -> list[float]:
+def _pad_domain(values: Sequence[float], padding: float) -> list[float]:
     low, high = min(values), max(values)
     spare = (high - low) * padding or abs(high) / 10 or 1
     return [low - spare, high + spare]
 
 
-def _placed(
+def _place_labels(
     points: Sequence[Point], lines: Sequence[Line], across: list[float], upward: list[float]
 ) -> list[dict[str, Any]]:
     """Each label at the nearest spot that covers no mark or other label, and as little of a line as it can."""
@@ -204,7 +216,7 @@ def _placed(
     for own, (point, spot) in enumerate(zip(points, spots, strict=True)):
         if not point.label:
             continue
-        label = _fitted(point.label, 36)
+        label = _truncate(point.label, 36)
         half = np.array([len(label) * LETTER / 2, LINE / 2])
         shifts = [(side * (half[0] + 7), rise * (LINE - 1)) for rise in range(-6, 7) for side in (1, -1, 0)]
         tried = np.clip(spot + shifts, half, [width, HEIGHT] - half)
@@ -220,7 +232,7 @@ def _placed(
     return found
 
 
-def _styled(layers: Sequence[alt.Chart], height: int) -> Chart:
+def _style(layers: Sequence[alt.Chart], height: int) -> Chart:
     size = alt.AutoSizeParams(type="fit-x", contains="padding")
     chart: Chart = (
         alt.LayerChart(layer=layers, width=WIDTH, height=height, autosize=size, padding=2)
@@ -246,12 +258,12 @@ def _styled(layers: Sequence[alt.Chart], height: int) -> Chart:
     return chart
 
 
-def _fitted(text: str, letters: float) -> str:
+def _truncate(text: str, letters: float) -> str:
     most = max(int(letters), 12)
     text = printable(text)
-    return _inert(text if len(text) <= most else f"{text[: most - 1]}…")
+    return _escape_tags(text if len(text) <= most else f"{text[: most - 1]}…")
 
 
-def _inert(text: str) -> str:
+def _escape_tags(text: str) -> str:
     """Altair's own HTML doesn't escape its data. An invisible joiner keeps a tag from being read as one."""
     return text.replace("<", "<\N{WORD JOINER}")

@@ -1,5 +1,7 @@
 """The exhibits on the leading candidate: where its gain comes from, and what moves it. Each title is a finding."""
 
+from typing import Literal
+
 from netgain.formatting import count, figure, percent
 from netgain.report.memo.drawing import (
     BAD,
@@ -14,73 +16,87 @@ from netgain.report.memo.drawing import (
     Line,
     Point,
     Row,
-    bars,
-    plane,
+    draw_bars,
+    draw_lines,
 )
-from netgain.report.memo.phrases import Scale, part, quoted, sentence_case, spoken, stretch
-from netgain.report.sections import Record
-from netgain.report.sensitivity_table import flips
+from netgain.summary import schema
+from netgain.summary.phrases import (
+    Scale,
+    capitalise,
+    format_bar_value,
+    format_range,
+    humanise,
+    quote,
+)
+from netgain.summary.wording import rank_flips
 
 
-def bridge(summary: Record) -> Exhibit | None:
+def draw_bridge(summary: schema.PayoffSummary) -> Exhibit | None:
     steps, scale, verdict = summary["bridge"], Scale.from_summary(summary), summary["verdict"]
     if not steps:
         return None
-    moves = [(_step(summary, step, scale), step["uplift"]) for step in steps]
+    moves = [(_label_step(summary, step, scale), step["uplift"]) for step in steps]
     won, lost = (sum(abs(move) for _, move in moves if move * sign > 0) for sign in (1, -1))
     moves.append(("Allowance for the luck of being picked", verdict["uplift"] - (won - lost)))
-    if life := summary["lifetime"]:
-        moves.append(("Running cost", -life["leader"]["cost"]["a_year"] / scale.factor))
-    floor, reached = summary["baseline"]["gain"], 0.0
-    rows = [Row(f"Gain with {summary['today']}", scale.number(floor), [], is_main=True)]
+    if lifetime := summary["lifetime"]:
+        moves.append(("Running cost", -lifetime["leader"]["cost"]["a_year"] / scale.factor))
+    baseline_gain, reached = summary["baseline"]["gain"], 0.0
+    rows = [Row(f"Gain with {summary['today']}", scale.number(baseline_gain), [], is_main=True)]
     for position, (label, move) in enumerate(moves):
         if position < len(steps) or scale.number(move).strip("0."):
             span = (reached * scale.factor, (reached + move) * scale.factor, GOOD if move > 0 else BAD)
-            rows.append(Row(label, part(move * scale.factor, scale.within), [span]))
+            rows.append(Row(label, format_bar_value(move * scale.factor, scale.within), [span]))
         reached += move
-    total = f"{scale.number(floor + reached)} ({scale.signed(reached)})"
+    total = f"{scale.number(baseline_gain + reached)} ({scale.signed(reached)})"
     rows.append(Row("Gain after the change", total, [(0, reached * scale.factor, INK)], is_main=True))
-    brought, returned = (part(value * scale.factor, scale.within).lstrip("+") for value in (won, lost))
+    brought, returned = (
+        format_bar_value(value * scale.factor, scale.within).lstrip("+") for value in (won, lost)
+    )
     return Exhibit(
         f"Better decisions bring in {brought} {scale.unit}".strip()
         + f", and worse ones give back {returned}",
-        f"The decisions that {quoted([verdict['leader']])} makes differently, by what it does and how each "
+        f"The decisions that {quote(verdict['leader'])} makes differently, by what it does and how each "
         "turned out. Amounts are rounded, so they may not add up exactly.",
-        bars(rows, f"Change in gain, {scale.measure}"),
+        draw_bars(rows, f"Change in gain, {scale.label}"),
     )
 
 
-def _step(summary: Record, step: Record, scale: Scale) -> str:
+def _label_step(summary: schema.PayoffSummary, step: schema.BridgeStep, scale: Scale) -> str:
     action, outcome = step["action"], step["outcome"]
     if "quantity" in summary["case"]:
         what = f"{action}, and {outcome} for it"
     else:
         what = "all other changes" if action == outcome == "other" else f"{action}, when {outcome}"
     # Rows are counted without their weights, so their number can't be restated for a year.
-    return sentence_case(what) + (f" ({count(step['rows'], 'time')})" if scale.factor == 1 else "")
+    return capitalise(what) + (f" ({count(step['rows'], 'time')})" if scale.factor == 1 else "")
 
 
-def cutoff(summary: Record) -> Exhibit | None:
+def draw_cutoff(summary: schema.PayoffSummary) -> Exhibit | None:
     if (curve := summary["cutoff_curve"]) is None:
         return None
-    scale, floor = Scale.from_summary(summary), summary["baseline"]["gain"]
+    scale, baseline_gain = Scale.from_summary(summary), summary["baseline"]["gain"]
     earned = next(c["uplift"] for c in summary["candidates"] if c["name"] == summary["verdict"]["leader"])
-    kinds = (("hindsight", "diamond", INK), ("chosen", "circle", GOOD), ("default", "square", PLAIN))
+    marks = (
+        ("Hindsight", curve["hindsight"], INK, "diamond"),
+        ("Chosen", curve["chosen"], GOOD, "circle"),
+        ("Default", curve["default"], PLAIN, "square"),
+    )
     points = [
         Point(
             at["cutoff"],
-            (at["gain"] - floor) * scale.factor,
-            f"{name.title()}: {figure(at['cutoff'])}",
-            *look,
+            (at["gain"] - baseline_gain) * scale.factor,
+            f"{name}: {figure(at['cutoff'])}",
+            colour,
+            shape,
         )
-        for name, *look in ((name, colour, shape) for name, shape, colour in kinds)
-        if (at := curve[name]) and at["cutoff"] is not None
+        for name, at, colour, shape in marks
+        if at and at["cutoff"] is not None
     ]
     # Acting on every row can lose so much that the rest of the curve would look flat.
-    best = curve["hindsight"]["gain"] - floor
+    best = curve["hindsight"]["gain"] - baseline_gain
     marked = [0, earned * scale.factor, best * scale.factor, *(point.y for point in points)]
     lowest = min(marked) - (max(marked) - min(marked) or float("inf")) / 2
-    heights = ((at["cutoff"], (at["gain"] - floor) * scale.factor) for at in curve["points"])
+    heights = ((at["cutoff"], (at["gain"] - baseline_gain) * scale.factor) for at in curve["points"])
     x, y = zip(*((at, height) for at, height in heights if height >= lowest), strict=True)
     ends = [curve["points"][0]["cutoff"], curve["points"][-1]["cutoff"]]
     lines = [Line(ends, [0, 0], PLAIN, DOTTED), Line(x, y)]
@@ -89,23 +105,23 @@ def cutoff(summary: Record) -> Exhibit | None:
         points.append(Point(ends[1], earned * scale.factor, "Chosen: weigh each case's stakes", shape=None))
     finding = f"Even in hindsight, no single cut-off adds more than {scale.money(best)}"
     if curve["default"]:
-        usual = curve["default"]["gain"] - floor
+        usual = curve["default"]["gain"] - baseline_gain
         finding = (
             f"The usual cut-off of 0.5 {'loses' if usual < 0 else 'adds'} {scale.money(abs(usual))}; "
             f"the best in hindsight adds {scale.number(best)}"
         )
     return Exhibit(
         finding,
-        f"The result of choosing {quoted([curve['action']])} whenever the score reaches a cut-off. "
+        f"The result of choosing {quote(curve['action'])} whenever the score reaches a cut-off. "
         "Hindsight was tuned on these very decisions, so it can't be promised.",
-        plane(("Cut-off", f"Extra gain, {scale.measure}"), lines, points),
+        draw_lines(("Cut-off", f"Extra gain, {scale.label}"), lines, points),
     )
 
 
-def capacity(summary: Record) -> Exhibit | None:
-    scale, floor = Scale.from_summary(summary), summary["baseline"]["gain"]
+def draw_capacity(summary: schema.PayoffSummary) -> Exhibit | None:
+    scale, baseline_gain = Scale.from_summary(summary), summary["baseline"]["gain"]
     curves = {
-        limit["limit"]: {at["multiple"]: at["gain"] - floor for at in limit["curve"]}
+        limit["limit"]: {at["multiple"]: at["gain"] - baseline_gain for at in limit["curve"]}
         for limit in summary["capacity"]
     }
     doubled = {name: gains[2] - gains[1] for name, gains in curves.items() if {1, 2} <= gains.keys()}
@@ -124,45 +140,47 @@ def capacity(summary: Record) -> Exhibit | None:
     return Exhibit(
         f"Doubling the limit ({names[0]}) would {adds}",
         "The same decisions, made again with more or less room. What the room itself costs is not counted.",
-        plane(("Capacity, as a multiple of the stated limit", f"Extra gain, {scale.measure}"), lines, points),
+        draw_lines(
+            ("Capacity, as a multiple of the stated limit", f"Extra gain, {scale.label}"), lines, points
+        ),
     )
 
 
-def tornado(summary: Record) -> Exhibit | None:
+def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
     study, scale = summary["sensitivity"], Scale.from_summary(summary)
     largest = max((each["swing"] for each in study["figures"]), default=0) if study else 0
-    if not largest:
+    if study is None or not largest:
         return None
     middle, rows = study["value"], []
     shown = [each for each in study["figures"][:MOST_ROWS] if each["swing"] > largest / 100]
     for each in shown:
-        label = f"{sentence_case(spoken(each['name']))}: {figure(each['low'])} to {figure(each['high'])}"
+        label = f"{capitalise(humanise(each['name']))}: {figure(each['low'])} to {figure(each['high'])}"
         ends = sorted((each["at_low"], each["at_high"]), key=lambda end: -abs(end - middle))
         spans = [(middle, end, GOOD if end > middle else BAD) for end in ends]
-        text = stretch(each["at_low"], each["at_high"], largest / 2)
+        text = format_range(each["at_low"], each["at_high"], largest / 2)
         rows.append(Row(label + "*" * (not each["is_ranged"]), text, spans))
-    overturn = {spoken(stated["name"]): None for stated, flip in flips(summary) if flip["in_range"]}
-    finding = f"The gain depends most on {quoted([spoken(shown[0]['name'])])}"
+    overturn = {humanise(stated["name"]): None for stated, flip in rank_flips(study) if flip["in_range"]}
+    finding = f"The gain depends most on {quote(humanise(shown[0]['name']))}"
     if overturn:
-        finding = f"Within the stated ranges, {quoted(list(overturn))} can change the answer"
+        finding = f"Within the stated ranges, {quote(*overturn)} can change the answer"
     elif any(each["is_ranged"] for each in study["figures"]):
         finding += ", but the answer holds across the stated ranges"
-    axis = f"Net present value, {scale.unit}" if summary["lifetime"] else f"Extra gain, {scale.measure}"
+    axis = f"Net present value, {scale.unit}" if summary["lifetime"] else f"Extra gain, {scale.label}"
     return Exhibit(
         finding,
         "Each assumption goes from its low to its high value, with the others held still."
         + " * No range was stated, so this is a fifth either way."
         * any(not each["is_ranged"] for each in shown),
-        bars(rows, axis.strip(", "), middle),
+        draw_bars(rows, axis.strip(", "), middle),
     )
 
 
-def stock(summary: Record) -> Exhibit | None:
+def draw_stock(summary: schema.PayoffSummary) -> Exhibit | None:
     if "stock" not in summary["baseline"]:
         return None
     name = summary["verdict"]["leader"]
     shown = [c for rank, c in enumerate(summary["candidates"]) if rank < MOST_ROWS or c["name"] == name]
-    stocks = [(sentence_case(summary["today"]), summary["baseline"]["stock"])]
+    stocks = [(capitalise(summary["today"]), summary["baseline"]["stock"])]
     stocks += [(c["name"], c["stock"]) for c in shown]
     rows = [
         Row(
@@ -174,7 +192,7 @@ def stock(summary: Record) -> Exhibit | None:
         for label, s in stocks
     ]
 
-    def change(key: str) -> str:
+    def describe_change(key: Literal["waste", "lost_sales"]) -> str:
         before, after = stocks[0][1][key], dict(stocks)[name][key]
         if before == after:
             return "stays the same"
@@ -183,14 +201,14 @@ def stock(summary: Record) -> Exhibit | None:
         return f"{'rises' if after > before else 'falls'} by {percent(abs(after / before - 1))}"
 
     return Exhibit(
-        f"Excess {change('waste')}, and shortfall {change('lost_sales')}",
+        f"Excess {describe_change('waste')}, and shortfall {describe_change('lost_sales')}",
         f"How far each {summary['case']['quantity'].get('name', 'quantity')} was from what happened, added up. "
         "With goods, excess is waste and shortfall is lost sales.",
-        bars(rows, "Shortfall (left) and excess (right)"),
+        draw_bars(rows, "Shortfall (left) and excess (right)"),
     )
 
 
-def calibration(summary: Record) -> Exhibit | None:
+def draw_calibration(summary: schema.PayoffSummary) -> Exhibit | None:
     bands = [band for band in summary["calibration"] if band["rows"] >= 10]
     if not bands:
         return None
@@ -211,5 +229,5 @@ def calibration(summary: Record) -> Exhibit | None:
     return Exhibit(
         f"Stated chances miss the observed rates by {100 * gap:.2g} percentage points on average",
         "Calibration, in bands of at least 10 rows. On the dashed line, a stated chance comes true as often as stated.",
-        plane(("Stated chance", "Observed rate"), [Line([0, top], [0, top], PLAIN, DASHED)], points),
+        draw_lines(("Stated chance", "Observed rate"), [Line([0, top], [0, top], PLAIN, DASHED)], points),
     )

@@ -1,7 +1,6 @@
 """The exhibits that set what a policy earned against what it promised."""
 
 from netgain.formatting import count, money
-from netgain.monitoring.summary import is_only_gain_known
 from netgain.report.memo.drawing import (
     BAD,
     DASHED,
@@ -13,28 +12,32 @@ from netgain.report.memo.drawing import (
     Line,
     Point,
     Row,
-    bars,
-    plane,
+    draw_bars,
+    draw_lines,
 )
-from netgain.report.memo.phrases import margin, signed
-from netgain.report.sections import Record
+from netgain.summary import schema
+from netgain.summary.phrases import (
+    format_signed,
+    half_width,
+)
+from netgain.summary.wording import is_only_gain_known
 
 
-def promise(summary: Record) -> Exhibit | None:
+def draw_promise(summary: schema.MonitorSummary) -> Exhibit | None:
     every, unit = summary["periods"], summary["unit"]
     known = {n: period for n, period in enumerate(every) if period["uplift"] is not None}
     if not known:
         return None
     x, promised = list(known), [p["promised_uplift"] + p["volume_effect"] for p in known.values()]
-    earned = [period["uplift"] + period["pending_uplift"] for period in known.values()]
+    earned = [p["uplift"] + p["pending_uplift"] for p in every if p["uplift"] is not None]
     band = [
         (n, p["uplift_low"] + p["pending_uplift"], p["uplift_high"] + p["pending_uplift"])
         for n, p in known.items()
-        if margin(p["uplift_low"], p["uplift_high"])
+        if p["uplift_low"] is not None and p["uplift_high"] is not None and p["uplift_low"] < p["uplift_high"]
     ]
     points = [Point(x[-1], earned[-1], "Earned"), Point(x[-1], promised[-1], "Promised", INK, "diamond")]
     alarms = [n for n, period in known.items() if period["alarm"]]
-    within = margin(summary["total"]["uplift_low"], summary["total"]["uplift_high"])
+    within = half_width(summary["total"]["uplift_low"], summary["total"]["uplift_high"])
     gap = sum(earned) - sum(promised)
     return Exhibit(
         f"It is {money(abs(gap), unit, within)} {'behind' if gap < 0 else 'ahead of'} its promise, "
@@ -42,7 +45,7 @@ def promise(summary: Record) -> Exhibit | None:
         "The promise is for the decisions that were made. The shading is the likely range of what was earned."
         + " Open decisions count as forecast." * any(period["pending_rows"] for period in known.values())
         + " Each triangle is an alarm." * bool(alarms),
-        plane(
+        draw_lines(
             (summary["by"], f"Extra gain, {unit}".strip(", ")),
             [
                 Line([0, len(every) - 1], [0, 0], PLAIN, DOTTED),
@@ -57,18 +60,18 @@ def promise(summary: Record) -> Exhibit | None:
     )
 
 
-def forecast(summary: Record) -> Exhibit | None:
+def draw_forecast(summary: schema.MonitorSummary) -> Exhibit | None:
     """In place of the other two, where the uplift can't be seen."""
     if not is_only_gain_known(summary["total"]):
         return None
     known = {n: period for n, period in enumerate(summary["periods"]) if period["gain"] is not None}
-    x, earned = list(known), [period["gain"] for period in known.values()]
+    x, earned = list(known), [p["gain"] for p in summary["periods"] if p["gain"] is not None]
     expected = [period["expected_gain"] - period["pending_gain"] for period in known.values()]
     gap = sum(earned) - sum(expected)
     return Exhibit(
         f"It has gained {money(abs(gap), summary['unit'], gap)} {'less' if gap < 0 else 'more'} than it expected",
         "On the decisions whose outcomes are known. Part of any gap is luck.",
-        plane(
+        draw_lines(
             (summary["by"], f"Gain, {summary['unit']}".strip(", ")),
             [Line(x, expected, INK, DASHED), Line(x, earned)],
             [Point(x[-1], earned[-1], "Earned"), Point(x[-1], expected[-1], "Expected", INK, "diamond")],
@@ -77,25 +80,29 @@ def forecast(summary: Record) -> Exhibit | None:
     )
 
 
-def shortfall(summary: Record) -> Exhibit | None:
-    causes = {
-        "amount": "The amounts at stake",
-        "model": "How well it decides",
-        "volume": "The number of decisions",
-    }
+def draw_shortfall(summary: schema.MonitorSummary) -> Exhibit | None:
+    amounts = sum(period["amount_effect"] for period in summary["periods"])
+    model = sum(period["model_effect"] for period in summary["periods"])
+    volume = sum(period["volume_effect"] for period in summary["periods"])
     totals = {
-        label: sum(p[f"{key}_effect"] or 0 for p in summary["periods"]) for key, label in causes.items()
+        "The amounts at stake": amounts,
+        "How well it decides": model,
+        "The number of decisions": volume,
     }
     largest = max(totals, key=lambda label: abs(totals[label]))
     if not totals[largest] or is_only_gain_known(summary["total"]):
         return None
     within = abs(totals[largest]) / 2
-    rows = [Row(label, signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()]
-    gap = totals[causes["amount"]] + totals[causes["model"]]
-    rows.insert(2, Row("Together, on the decisions made", signed(gap, within), [(0, gap, INK)], is_main=True))
+    rows = [
+        Row(label, format_signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()
+    ]
+    gap = amounts + model
+    rows.insert(
+        2, Row("Together, on the decisions made", format_signed(gap, within), [(0, gap, INK)], is_main=True)
+    )
     return Exhibit(
         f"The main departure from the plan is {largest.lower()}",
         "What was earned less what was promised, over all periods. How well it decides includes luck. "
         f"The number of decisions is set against {summary['method']['volume']}.",
-        bars(rows, f"Difference, {summary['unit']}".strip(", ")),
+        draw_bars(rows, f"Difference, {summary['unit']}".strip(", ")),
     )

@@ -11,51 +11,95 @@ from markupsafe import Markup
 
 from netgain.errors import printable
 from netgain.formatting import figure
-from netgain.report.appendix import method, terms
-from netgain.report.memo.caveats import basis, omissions, risks
-from netgain.report.memo.exhibits import exhibits
-from netgain.report.memo.headline import headline
-from netgain.report.memo.phrases import spoken
+from netgain.report.appendix import describe_method, tabulate_case
+from netgain.report.memo import cost_charts, gain_charts, monitor_charts, range_charts
+from netgain.report.memo.caveats import describe_data, list_omissions, list_risks
+from netgain.report.memo.drawing import Exhibit
+from netgain.report.memo.headline import write_headline
 from netgain.report.memo.what_if import WhatIf
-from netgain.report.outline import checks, outline
-from netgain.report.sections import Record
+from netgain.report.outline import build_outline, list_checks
+from netgain.summary import schema
+from netgain.summary.phrases import (
+    humanise,
+)
 
 TITLES = {"costs": "Cost and effect of the options", "monitor": "Promise and performance"}
 
 
-def memo(summary: Record, what_if: WhatIf | None = None) -> str:
+def render_memo(summary: schema.Summary, what_if: WhatIf | None = None) -> str:
     page, style, script = (
         (files("netgain.report.memo") / "templates" / f"memo.{kind}").read_text("utf-8")
         for kind in ("html", "css", "js")
     )
-    drawn = exhibits(summary)
+    drawn = draw_exhibits(summary)
     calibration = drawn.pop("calibration", None)
     template = Environment(
-        autoescape=True, undefined=StrictUndefined, finalize=_legible, trim_blocks=True, lstrip_blocks=True
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_make_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
     ).from_string(page)
     return template.render(
-        title=summary.get("title") or TITLES.get(summary["kind"], "Which option to take"),
-        basis=" ".join(basis(summary)),
-        headline=headline(summary),
-        lists={"What would change the answer": risks(summary), "Not counted": omissions(summary)},
-        what_if=what_if and _controls(what_if, summary),
+        title=(summary["kind"] != "costs" and summary["title"])
+        or TITLES.get(summary["kind"], "Which option to take"),
+        basis=" ".join(describe_data(summary)),
+        headline=write_headline(summary),
+        lists={"What would change the answer": list_risks(summary), "Not counted": list_omissions(summary)},
+        what_if=what_if and _build_controls(what_if, summary),
         exhibits=drawn,
         calibration=calibration,
         verdict=summary["verdict"]["text"],
-        sections=[*outline(summary), *terms(summary)],
-        checks=checks(summary),
-        method=method(summary),
+        sections=[*build_outline(summary), *tabulate_case(summary)],
+        checks=list_checks(summary),
+        method=describe_method(summary),
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _legible(value: Any) -> Any:
+def draw_exhibits(summary: schema.Summary) -> dict[str, Exhibit]:
+    """The charts of this kind of memo, by their public names. One with nothing to show is left out."""
+    if summary["kind"] == "costs":
+        drawn = {
+            "frontier": cost_charts.draw_frontier(summary),
+            "break_even": cost_charts.draw_break_even(summary),
+        }
+    elif summary["kind"] == "monitor":
+        drawn = {
+            "promise": monitor_charts.draw_promise(summary),
+            "forecast": monitor_charts.draw_forecast(summary),
+            "shortfall": monitor_charts.draw_shortfall(summary),
+        }
+    elif summary["kind"] == "effect":
+        drawn = {
+            "candidates": range_charts.draw_candidates(summary),
+            "frontier": cost_charts.draw_frontier(summary),
+            "payback": cost_charts.draw_payback(summary),
+        }
+    else:
+        drawn = {
+            "bridge": gain_charts.draw_bridge(summary),
+            "candidates": range_charts.draw_candidates(summary),
+            "cutoff": gain_charts.draw_cutoff(summary),
+            "capacity": gain_charts.draw_capacity(summary),
+            "stock": gain_charts.draw_stock(summary),
+            "tornado": gain_charts.draw_tornado(summary),
+            "payback": cost_charts.draw_payback(summary),
+            "frontier": cost_charts.draw_frontier(summary),
+            "segments": range_charts.draw_segments(summary),
+            "periods": range_charts.draw_periods(summary),
+            "calibration": gain_charts.draw_calibration(summary),
+        }
+    return {name: exhibit for name, exhibit in drawn.items() if exhibit}
+
+
+def _make_printable(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
-def _controls(what_if: WhatIf, summary: Record) -> Record:
+def _build_controls(what_if: WhatIf, summary: schema.Summary) -> dict[str, Any]:
     """Each setting is keyed by the positions of all of the controls, and lists its words by number."""
     numbers: dict[str, int] = {}
     settings = {}
@@ -67,7 +111,7 @@ def _controls(what_if: WhatIf, summary: Record) -> Record:
     controls = [
         {
             "name": name,
-            "label": spoken(name),
+            "label": humanise(name),
             "values": [figure(level) for level in levels],
             "stated": levels.index(what_if.stated[name]),
         }
@@ -76,7 +120,7 @@ def _controls(what_if: WhatIf, summary: Record) -> Record:
     notes = []
     if len(settings) < math.prod(map(len, what_if.levels.values())):
         notes.append("Not every combination is stored, so moving one control may put an earlier one back.")
-    if summary["command"] == "compare" and summary["kind"] == "payoff":
+    if summary["kind"] == "payoff" and summary["command"] == "compare":
         notes.append("Each option decides afresh but is not rebuilt (retrained), so a full rerun can differ.")
     if what_if.estimates:
         notes.append("To save time some results are estimates, and say so.")

@@ -2,28 +2,34 @@
 
 from collections.abc import Sequence
 
-from netgain.report.memo.drawing import BAD, GOOD, MOST_ROWS, PLAIN, Exhibit, Row, bars
-from netgain.report.memo.phrases import Scale, margin, part, quoted, spoken
-from netgain.report.sections import MOST_SHOWN, Record
+from netgain.report.memo.drawing import BAD, GOOD, MOST_ROWS, PLAIN, Exhibit, Row, draw_bars
+from netgain.report.sections import MOST_SHOWN
+from netgain.summary import schema
+from netgain.summary.phrases import (
+    Scale,
+    format_bar_value,
+    half_width,
+    humanise,
+    quote,
+)
 
 
-def candidates(summary: Record) -> Exhibit:
+def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
     verdict, scale, tried = summary["verdict"], Scale.from_summary(summary), summary["candidates"]
     leader, tied = verdict["leader"], verdict["tied_with"]
     shown = [c for rank, c in enumerate(tried) if rank < MOST_ROWS or c["name"] == leader]
     rows = []
     for c in shown:
         remark = " (ruled out)" if c["ruled_out"] else " (a tie)" if c["name"] in tied else ""
-        rows.append(_interval(c["name"] + remark, c, scale.factor, is_main=c["name"] == leader))
+        rows.append(_make_interval_row(c["name"] + remark, c, scale.factor, is_main=c["name"] == leader))
     if verdict["decision"] == "keep":
         finding = "No option is shown to be worth the change"
     elif tied:
-        finding = f"{quoted([leader, *tied])} are too close to call"
+        finding = f"{quote(leader, *tied)} are too close to call"
     elif len(tried) == 1:
         finding = "Even the low end of the range is a gain"
     else:
-        finding = f"Of the {len(tried)} options, {quoted([leader])} is the one to take"
-    is_money = summary["kind"] == "payoff"
+        finding = f"Of the {len(tried)} options, {quote(leader)} is the one to take"
     caption = "The dot is what was measured and the line its likely range."
     if scale.number(next(c for c in tried if c["name"] == leader)["uplift"]) != scale.number(
         verdict["uplift"]
@@ -31,20 +37,24 @@ def candidates(summary: Record) -> Exhibit:
         caption += " The headline is lower, since the winner has had some luck."
     if len(shown) < len(tried):
         caption += f" The appendix lists all {len(tried)}."
-    axis = f"Extra gain, {scale.measure}" if is_money else f"Lead in {spoken(summary['effect']['name'])}"
-    return Exhibit(finding, caption, bars(rows, axis))
+    axis = (
+        f"Extra gain, {scale.label}"
+        if summary["kind"] == "payoff"
+        else f"Lead in {humanise(summary['effect']['name'])}"
+    )
+    return Exhibit(finding, caption, draw_bars(rows, axis))
 
 
-def segments(summary: Record) -> Exhibit | None:
+def draw_segments(summary: schema.PayoffSummary) -> Exhibit | None:
     found = summary["segments"]
-    return found and _parts(summary, found["rows"], f"groups by {found['by']}")
+    return _draw_breakdown(summary, found["rows"], f"groups by {found['by']}") if found else None
 
 
-def periods(summary: Record) -> Exhibit | None:
-    return _parts(summary, summary["periods"], "periods") if summary["periods"] else None
+def draw_periods(summary: schema.PayoffSummary) -> Exhibit | None:
+    return _draw_breakdown(summary, summary["periods"], "periods") if summary["periods"] else None
 
 
-def _parts(summary: Record, slices: Sequence[Record], noun: str) -> Exhibit:
+def _draw_breakdown(summary: schema.PayoffSummary, slices: Sequence[schema.Segment], noun: str) -> Exhibit:
     largest = sorted(slices, key=lambda each: -abs(each["uplift"]))[:MOST_SHOWN]
     ahead = sum(each["uplift"] > 0 for each in slices)
     winning = sum((each["uplift_low"] or 0) > 0 for each in slices)
@@ -59,17 +69,18 @@ def _parts(summary: Record, slices: Sequence[Record], noun: str) -> Exhibit:
         finding,
         "The dot is what was measured and the line its likely range. One that crosses zero is undecided."
         + f" These are the {MOST_SHOWN} that matter most." * (len(slices) > MOST_SHOWN),
-        bars(
-            [_interval(each["segment"], each) for each in slices if each in largest],
+        draw_bars(
+            [_make_interval_row(each["segment"], each) for each in slices if each in largest],
             f"Extra gain on past decisions, {summary['unit']}".strip(", "),
         ),
     )
 
 
-def _interval(label: str, record: Record, factor: float = 1, is_main: bool = False) -> Row:
+def _make_interval_row(label: str, record: schema.Uplift, factor: float = 1, is_main: bool = False) -> Row:
     uplift, low, high = record["uplift"], record["uplift_low"], record["uplift_high"]
-    within = margin(low, high)
-    low, high = (uplift, uplift) if within is None else (low, high)
+    within = half_width(low, high)
+    if low is None or high is None:
+        low = high = uplift
     colour = GOOD if within is not None and low > 0 else BAD if within is not None and high < 0 else PLAIN
-    text = part(uplift * factor, within and within * factor)
+    text = format_bar_value(uplift * factor, within and within * factor)
     return Row(label, text, [(low * factor, high * factor, colour)], uplift * factor, is_main)

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import combinations, islice, product
 
 from netgain.case.case import Case
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
-from netgain.evaluation.cost_summary import lifetime
+from netgain.evaluation.cost_summary import summarise_lifetime
 from netgain.evaluation.scenarios import Scenarios
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.sensitivity import UNSTATED
 from netgain.evaluation.summary import to_json_types
-from netgain.evaluation.verdict import baseline_phrase, verdict
+from netgain.evaluation.verdict import describe_baseline, reach_verdict
 from netgain.formatting import figure
-from netgain.report.memo.headline import Headline, headline
-from netgain.report.sections import Record
+from netgain.report.memo.headline import Headline, write_headline
+from netgain.summary import schema
 
 # Budgets are counts, not seconds, so that the same inputs give the same page on any machine.
 WORK = 25_000_000  # rows decided or learned from, over all candidates and all new values of the assumptions
@@ -37,49 +37,49 @@ class WhatIf:
     estimates: set[Setting]  # from a sample of the rows, and with each rule kept to its kind
 
 
-def what_if(comparison: Comparison, summary: Record) -> WhatIf | None:
+def precompute_what_if(comparison: Comparison, summary: schema.ComparisonSummary) -> WhatIf | None:
     """Controls combine as far as the budgets allow: exactly at first, and then by estimate."""
-    case, others = comparison.case, _others(comparison.case, summary)
+    case, others = comparison.case, _choose_levels(comparison.case, summary["sensitivity"])
     costly = {name: values for name, values in others.items() if name in case.assumptions}
     effort, entrants = QUANTITY_WORK if case.quantity else 1, len(comparison.candidates)
     deciding = max(LEAST_WORK, effort * comparison.held_out.lines.size)
     learning = sum(
         out_of_fold.rows.size for c in comparison.candidates for out_of_fold in c.out_of_fold_scores
     )
-    exact_depth = _depth(costly, WORK // (entrants * deciding + learning))
-    costly_depth = max(1, exact_depth, _depth(costly, WORK // (entrants * min(deciding, SAMPLE_WORK))))
+    exact_depth = _find_depth(costly, WORK // (entrants * deciding + learning))
+    costly_depth = max(1, exact_depth, _find_depth(costly, WORK // (entrants * min(deciding, SAMPLE_WORK))))
     exact = Scenarios(comparison, comparison.held_out.lines.size, rechoose=True)
     quick = Scenarios(comparison, SAMPLE_WORK // effort)
-    found: dict[Setting, Headline] = {(): headline(summary)}
+    found: dict[Setting, Headline] = {(): write_headline(summary)}
 
-    def moved(setting: Setting) -> int:
+    def count_moved(setting: Setting) -> int:
         return sum(name in costly for name, _ in setting)
 
     def add(settings: Iterator[Setting]) -> None:
         for setting in settings:
-            if setting not in found and moved(setting) <= costly_depth:
+            if setting not in found and count_moved(setting) <= costly_depth:
                 with suppress(InputError):  # the case has no meaning there, as with a division by zero
-                    selection = (exact if moved(setting) <= exact_depth else quick).at(**dict(setting))
-                    found[setting] = _headline(selection, summary)
+                    selection = (exact if count_moved(setting) <= exact_depth else quick).at(**dict(setting))
+                    found[setting] = _rewrite_headline(selection, summary)
 
-    add(_settings(others, 1))
+    add(_list_settings(others, 1))
     others = {name: [v for v in values if ((name, v),) in found] for name, values in others.items()}
     others = {n: values for n, values in others.items() if any(found[(n, v),] != found[()] for v in values)}
     if not others:
         return None
-    add(_settings(others, _depth(others, VERDICTS // (entrants + 3))))
+    add(_list_settings(others, _find_depth(others, VERDICTS // (entrants + 3))))
     stated = {name: case.figures[name].value for name in others}
     return WhatIf(
         stated,
         {name: sorted([stated[name], *values]) for name, values in others.items()},
         {setting: words for setting, words in found.items() if all(name in others for name, _ in setting)},
-        {setting for setting in found if moved(setting) > exact_depth},
+        {setting for setting in found if count_moved(setting) > exact_depth},
     )
 
 
-def _others(case: Case, summary: Record) -> dict[str, list[float]]:
+def _choose_levels(case: Case, sensitivity: schema.Sensitivity | None) -> dict[str, list[float]]:
     """The values to offer beside each stated one: its range, and a step past where the verdict changes."""
-    studied = {each["name"]: each for each in (summary["sensitivity"] or {}).get("figures", [])}
+    studied = {each["name"]: each for each in sensitivity["figures"]} if sensitivity else {}
     weightiest = [name for name in studied if name in case.assumptions][:MOST_ASSUMPTIONS]
     found = {}
     for name, stated in case.figures.items():
@@ -103,26 +103,25 @@ def _others(case: Case, summary: Record) -> dict[str, list[float]]:
     return found
 
 
-def _settings(others: dict[str, list[float]], depth: int) -> Iterator[Setting]:
+def _list_settings(others: dict[str, list[float]], depth: int) -> Iterator[Setting]:
     """Every way to move up to `depth` controls."""
     for size in range(1, depth + 1):
         for names in combinations(others, size):
             yield from product(*([(name, value) for value in others[name]] for name in names))
 
 
-def _depth(others: dict[str, list[float]], budget: int) -> int:
+def _find_depth(others: dict[str, list[float]], budget: int) -> int:
     """How many controls can move at once, with no more settings than `budget`."""
     depth = 0
-    while depth < len(others) and next(islice(_settings(others, depth + 1), budget, None), None) is None:
+    while depth < len(others) and next(islice(_list_settings(others, depth + 1), budget, None), None) is None:
         depth += 1
     return depth
 
 
-def _headline(selection: Selection, summary: Record) -> Headline:
-    changed = {
-        "verdict": asdict(verdict(selection)),
-        "today": baseline_phrase(selection),
-        "baseline": summary["baseline"] | {"gain": selection.baseline_gain},
-        "lifetime": lifetime(selection, points=1),
-    }
-    return headline(summary | to_json_types(changed))
+def _rewrite_headline(selection: Selection, summary: schema.ComparisonSummary) -> Headline:
+    changed = summary.copy()
+    changed["verdict"] = to_json_types(reach_verdict(selection).to_dict())
+    changed["today"] = describe_baseline(selection)
+    changed["baseline"] = {**summary["baseline"], "gain": selection.baseline_gain}
+    changed["lifetime"] = to_json_types(summarise_lifetime(selection, points=1))
+    return write_headline(changed)

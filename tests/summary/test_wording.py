@@ -1,0 +1,50 @@
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+import netgain
+
+YEAR = {"rows_per_run": 10_000, "runs_per_year": 1}
+
+
+def acting(wins, losses, **keys):
+    """Of 10,000 rows, a candidate gains 1 on `wins` and loses 1 on `losses`."""
+    row = np.arange(10_000)
+    acts = (row < wins) | (row >= 10_000 - losses)
+    table = pl.DataFrame({"y": row < 5_000, "new": np.where(acts, "act", "wait")})
+    case = netgain.Case(outcome="y", baseline="wait", gain={"wait": 0, "act": {0: -1, 1: 1}}, **keys)
+    return netgain.evaluate(table, case, decisions="new")
+
+
+def finding(result):
+    return re.search(r'class="finding" data-slot>(.*?)</p>', result.to_html())[1]
+
+
+@pytest.mark.parametrize(
+    "bar", [{"min_worthwhile": 0.095}, {"workload": YEAR | {"candidates": {"new": {"upfront": 950}}}}]
+)
+def test_a_certain_lead_that_may_not_be_worthwhile_is_not_called_luck(bar):
+    # The lead is 1,000, give or take 140, and has to pass 950.
+    result = acting(3_000, 2_000, **bar)
+    assert result.verdict.reason == "unproven"
+    assert 0 < result.verdict.uplift_low < 950 < result.verdict.uplift
+    assert "its lead over the 950 that it must earn to be worthwhile is unproven" in result.verdict.text
+    assert "could be luck" not in finding(result)
+    assert "may not be enough to be worthwhile" in finding(result)
+
+
+def test_a_lead_whose_interval_holds_zero_could_be_luck():
+    result = acting(2_050, 2_000)
+    assert "so its lead is unproven" in result.verdict.text
+    assert "could be luck" in finding(result)
+
+
+@pytest.mark.parametrize(
+    ("acts", "says"), [(0, "new, does exactly as well"), (50, "new, earns about 0 more")]
+)
+def test_a_candidate_that_earns_the_same_does_exactly_as_well(acts, says):
+    result = acting(acts, acts)
+    assert says in result.verdict.text
+    assert finding(result) == "Nothing tried is shown to do better. The alternative does exactly as well."
