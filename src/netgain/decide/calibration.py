@@ -78,11 +78,9 @@ class Calibration:
         return bool((slopes >= 0).all() or (slopes <= 0).all())
 
     def probabilities(self, scores: Scores) -> Floats:
-        return (
-            scores.probabilities()
-            if self.changes_nothing
-            else np.array(self.applied(scores.columns, scores.pos_label)).T
-        )
+        if self.changes_nothing:
+            return scores.probabilities()
+        return np.array(self.applied(scores.columns, scores.pos_label)).T
 
     def applied(self, scores: Sequence[PerRow], pos_label: int) -> list[PerRow]:
         """Each outcome's probability. In an engine, this calibration's own numbers may differ by row too."""

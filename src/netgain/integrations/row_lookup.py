@@ -64,18 +64,16 @@ def look_up_rows(x: Any, y: Any, data: Any, wanted: Sequence[str], case: Case) -
     ours, theirs = (_make_comparable(frame, seen, shared, case) for frame in (seen, table))
 
     indexed = _match_by_index(x, data)
+    if indexed is None:
+        return amounts[_match_by_content(ours, theirs, amounts)]
     # An index that was reset is a position in disguise. It shows as values that belong to other rows.
-    misaligned = (
-        []
-        if indexed is None
-        else [name for name in shared if _is_misaligned(ours[name], theirs[name], indexed)]
-    )
-    if indexed is not None and not misaligned:
+    misaligned = [name for name in shared if _is_misaligned(ours[name], theirs[name], indexed)]
+    if not misaligned:
         return amounts[indexed]
     try:
         return amounts[_match_by_content(ours, theirs, amounts)]
     except InputError:
-        if indexed is None or len(misaligned) > 1 or misaligned == [case.outcome] or len(shared) == 1:
+        if len(misaligned) > 1 or misaligned == [case.outcome] or len(shared) == 1:
             raise
         return amounts[indexed]  # all else bears the index out, so that one feature was permuted
 

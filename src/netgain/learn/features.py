@@ -10,7 +10,7 @@ import polars as pl
 from netgain.arrays import Array, Floats
 from netgain.case.labels import label, mapped
 
-MIN_FREQUENCY = 3  # rarer categories are pooled: they teach nothing, and may name a person
+MIN_FREQUENCY = 3  # rarer categories are pooled: they predict nothing, and may name a person
 MOST_LEVELS = 1_000
 SAMPLE_ROWS = 2_000
 MIN_COVERAGE = 0.8  # a feature is watched for change if this share of training rows had a familiar value
@@ -21,18 +21,15 @@ DATE_LEVELS = (0, 0, 0, 0, 7, 12)  # day since 1970, day of year, day of month, 
 class Category:
     name: str
     levels: tuple[str, ...]  # any other value takes the next code
-    coverage: float = field(
-        default=0.0, metadata={"key": "covered"}
-    )  # the share of training rows in `levels`
+    coverage: float = field(default=0.0, metadata={"key": "covered"})  # the share of rows in `levels`
 
     @classmethod
     def fit(cls, column: pl.Series) -> "Category":
         counts: dict[str, int] = {}
         for value, count in column.rename("value").drop_nulls().value_counts().iter_rows():
             counts[label(value)] = counts.get(label(value), 0) + count
-        common = sorted(
-            (level for level in counts if counts[level] >= MIN_FREQUENCY), key=lambda v: (-counts[v], v)
-        )
+        frequent = (level for level in counts if counts[level] >= MIN_FREQUENCY)
+        common = sorted(frequent, key=lambda level: (-counts[level], level))
         levels = tuple(sorted(level for level in common[:MOST_LEVELS] if level))
         return cls(column.name, levels, sum(counts[level] for level in levels) / max(len(column), 1))
 

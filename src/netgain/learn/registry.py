@@ -129,9 +129,8 @@ def _import_estimator(path: str) -> Any:
     """Import what `module:attribute` names. A class or a function is called, to make the estimator."""
     try:
         found = resolve_name(path)
-        return (
-            found() if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")) else found
-        )
+        is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "fit"))
+        return found() if is_factory else found
     except Exception as error:
         raise InputError(f"Can't load the model {path!r}: {type(error).__name__}: {error}") from error
 

@@ -35,9 +35,8 @@ class Passthrough:
     def fit(cls, table: pl.DataFrame) -> "Passthrough":
         numbers = tuple(name for name, kind in table.schema.items() if kind.is_numeric())
         dates = tuple(name for name, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
-        return cls(
-            numbers, dates, tuple(n for n in table.columns if n not in numbers + dates), tuple(table.columns)
-        )
+        labels = tuple(name for name in table.columns if name not in numbers + dates)
+        return cls(numbers, dates, labels, tuple(table.columns))
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -90,9 +89,8 @@ def make_learner(estimator: Any, *, pos_label: int, frame: str) -> Learner:
     """`frame` is the kind of table that the user works with, if that is known."""
     is_frame = _prepares_columns(estimator) or hasattr(estimator, "steps") or _scores_money(estimator)
     frame = frame or ("pandas" if find_spec("pandas") else "polars")
-    return partial(
-        _fit_estimator, estimator=estimator, pos_label=pos_label, form=frame if is_frame else "array"
-    )
+    form = frame if is_frame else "array"
+    return partial(_fit_estimator, estimator=estimator, pos_label=pos_label, form=form)
 
 
 def run_search(search: Learner, data: TrainingData) -> tuple[Learner, dict[str, Any]]:
@@ -106,11 +104,8 @@ def run_search(search: Learner, data: TrainingData) -> tuple[Learner, dict[str, 
 
 
 def is_search(estimator: Any) -> bool:
-    return (
-        bool(getattr(estimator, "refit", False))
-        and hasattr(estimator, "estimator")
-        and hasattr(estimator, "cv")
-    )
+    refits = bool(getattr(estimator, "refit", False))
+    return refits and hasattr(estimator, "estimator") and hasattr(estimator, "cv")
 
 
 def _fit_estimator(data: TrainingData, *, estimator: Any, pos_label: int, form: str) -> Fit:

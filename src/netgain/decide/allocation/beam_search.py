@@ -64,9 +64,8 @@ class _Core:
             # A part has one period of each limit, unless it is the whole problem.
             periods = parts[:, None] if len(gaps) > 1 else np.unique(limit.period[rows])[None]
             use = np.zeros((*costs.shape, periods.shape[1]))
-            use[part, step, limit.action] = limit.use[rows, None] * (
-                periods[part] == limit.period[rows, None]
-            )
+            in_period = periods[part] == limit.period[rows, None]
+            use[part, step, limit.action] = limit.use[rows, None] * in_period
             uses.append(use)
             free.append(limit.slack(others)[periods])
             price.append(own[periods])
@@ -98,9 +97,8 @@ def _find_core(
     options = reduced_cost.copy()
     options[actions, np.arange(len(actions))] = np.inf
     least = options.min(axis=0)
-    rows = np.flatnonzero(
-        (least < gaps[problem.part]) & np.any([limit.use > 0 for limit in problem.limits], axis=0)
-    )
+    uses_any = np.any([limit.use > 0 for limit in problem.limits], axis=0)
+    rows = np.flatnonzero((least < gaps[problem.part]) & uses_any)
     move_cost = least[rows] - take_chosen(reduced_cost[:, rows], actions[rows])
     # Tied rows come from each action in turn, since an exchange needs both sides.
     turn = running_total(np.ones(len(rows)), problem.part[rows] * len(reduced_cost) + actions[rows])

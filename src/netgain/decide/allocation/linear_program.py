@@ -31,9 +31,8 @@ def solve_relaxation(problem: AllocationProblem, prices: list[Floats]) -> tuple[
             net -= problem.utility
         elif (new_bound := _compute_dual_bound(problem, duals)) < bound:
             bound, prices = new_bound, duals
-        if shares is not None and bound - total <= (
-            close if bundle.max() > MANY_BUNDLES else problem.tolerance.sum()
-        ):
+        tolerance = close if bundle.max() > MANY_BUNDLES else problem.tolerance.sum()
+        if shares is not None and bound - total <= tolerance:
             return _assign_rows(problem, bundle, shares), prices
         finer = _split_by_choice(bundle, net, problem.tolerance)
         if finer.max() == bundle.max():

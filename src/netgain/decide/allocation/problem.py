@@ -56,6 +56,9 @@ class ScaledLimit:
         period = np.broadcast_to(np.intp(0), len(use)) if limit.period is None else limit.period
         return cls(limit.action, use if unit == 1 else use / unit, allowed, period, name, unit, is_count)
 
+    def has_same_periods(self, other: Self) -> bool:
+        return len(self.allowed) == len(other.allowed) and np.array_equal(self.period, other.period)
+
     def per_row(self, values: Array, rows: Ints | slice = slice(None)) -> Array:
         """A value for each period, as one for each row (or one that broadcasts)."""
         return values if len(values) == 1 else values[self.period[rows]]
@@ -132,9 +135,7 @@ class AllocationProblem:
     def part(self) -> Ints:
         """Each row's part of the problem. Parts share no allowance, so each can be solved alone."""
         first = self.limits[0]
-        if all(
-            len(c.allowed) == len(first.allowed) and (c.period == first.period).all() for c in self.limits
-        ):
+        if all(map(first.has_same_periods, self.limits)):
             return first.period.astype(np.intp)
         return np.zeros(len(first.period), np.intp)
 

@@ -64,10 +64,8 @@ def round_to_feasible(problem: AllocationProblem, actions: Ints, prices: list[Fl
 
 def _fill(problem: AllocationProblem, actions: Ints) -> Ints:
     """Move rows to better actions, or to equal ones that win the tie, while there is slack."""
-    actions, held = (
-        actions.copy(),
-        np.where(actions == UNPLACED, -np.inf, take_chosen(problem.utility, actions)),
-    )
+    actions = actions.copy()
+    held = np.where(actions == UNPLACED, -np.inf, take_chosen(problem.utility, actions))
     for _ in range(PASSES):
         moved = False
         for action, utility in enumerate(problem.utility):

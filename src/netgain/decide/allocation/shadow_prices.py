@@ -59,12 +59,7 @@ def _group_limits(limits: Sequence[ScaledLimit]) -> list[tuple[int, ...]]:
 
 
 def _are_alike(one: ScaledLimit, other: ScaledLimit) -> bool:
-    return (
-        one.action != other.action
-        and len(one.allowed) == len(other.allowed)
-        and np.array_equal(one.period, other.period)
-        and np.array_equal(one.use, other.use)
-    )
+    return one.action != other.action and one.has_same_periods(other) and np.array_equal(one.use, other.use)
 
 
 def _sweep(

@@ -34,7 +34,7 @@ class BaggingPlan:
 
     data: TrainingData  # downsampled
     folds: list[Fold]
-    unseen: list[Ints]  # for each fold that judges, its test rows in the data before downsampling
+    unseen: list[Ints]  # for each fold that validates, its test rows in the data before downsampling
     averaged: range  # the folds whose models are kept
 
     @classmethod
@@ -76,9 +76,8 @@ class BaggingPlan:
     @cached_property
     def binned(self) -> list[tuple[Any, Any]]:
         """Each fold's two sides as LightGBM wants them. Empty if there is nothing to split on, which it refuses."""
-        rows = make_dataset(
-            self.data, self.data.y, self.start, configure_determinism(self.data) | {"max_bin": BINS}
-        ).construct()
+        settings = configure_determinism(self.data) | {"max_bin": BINS}
+        rows = make_dataset(self.data, self.data.y, self.start, settings).construct()
         if not any(map(rows.feature_num_bin, range(rows.num_feature()))):
             return []
         return [(rows.subset(train), rows.subset(test) if len(test) else None) for train, test in self.folds]

@@ -27,11 +27,8 @@ class LinearClassifier:
     start: Floats
 
     def logits(self, x: Floats) -> Floats:
-        parts = [
-            DesignMatrix.from_features(self.dense, x[rows]).dot(self.slopes)
-            for rows in blocks(max(len(x), 1), 8)
-        ]
-        return np.concatenate(parts) + self.start
+        designs = (DesignMatrix.from_features(self.dense, x[rows]) for rows in blocks(max(len(x), 1), 8))
+        return np.concatenate([design.dot(self.slopes) for design in designs]) + self.start
 
     def predict(self, x: Floats) -> Floats:
         return softmax(self.logits(x))
@@ -80,11 +77,8 @@ def fit_money_linear(data: TrainingData, *, ridge: float = 3.0) -> Fit:
 def _fit_linear(data: TrainingData, losses: list[Loss], ridge: float) -> Fit:
     dense = DenseEncoder.fit(data)
     start = base_logits(data.y, data.outcomes, data.weight)
-    return Fit(
-        LinearClassifier(
-            dense, *fit_lbfgs(DesignMatrix.from_features(dense, data.x), losses, start, ridge, steps=100)
-        )
-    )
+    slopes, start = fit_lbfgs(DesignMatrix.from_features(dense, data.x), losses, start, ridge, steps=100)
+    return Fit(LinearClassifier(dense, slopes, start))
 
 
 def fit_lbfgs(
@@ -110,21 +104,13 @@ def fit_lbfgs(
         gradient = np.vstack([level, design.transpose_dot(slope) - np.outer(centre, level)]) + l2 * step
         return value.sum() + (l2 * step**2).sum() / 2, gradient.ravel()
 
-    def check_deadline(_: Floats) -> None:
+    def stop_late(_: Floats) -> None:
         if time.monotonic() > deadline:
             raise StopIteration
 
     flat = np.zeros(len(l2) * len(start))
+    options = {"maxiter": steps, "ftol": 1e-6}
     for loss in losses:
-        options = {"maxiter": steps, "ftol": 1e-6}
-        flat = minimize(
-            objective,
-            flat,
-            args=(loss,),
-            jac=True,
-            method="L-BFGS-B",
-            callback=check_deadline,
-            options=options,
-        ).x
+        flat = minimize(objective, flat, (loss,), "L-BFGS-B", jac=True, callback=stop_late, options=options).x
     step = flat.reshape(-1, len(start))
     return step[1:], start + step[0] - centre @ step[1:]

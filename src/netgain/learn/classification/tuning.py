@@ -54,7 +54,7 @@ def tune(name: str, data: TrainingData) -> tuple[Learner, Settings]:
     tried = []
     for settings in sample_settings(name, data.seed):
         learner = partial(LEARNERS[name], **settings)
-        tried.append((sum(measure(*judged) for judged in predict_out_of_fold(learner, data)), settings))
+        tried.append((sum(measure(*fold) for fold in predict_out_of_fold(learner, data)), settings))
         if time.monotonic() > deadline:
             break
     _, best = min(tried, key=lambda trial: trial[0])

@@ -65,7 +65,7 @@ def _fit_with_prior_weights(data: TrainingData, tree_learners: Sequence[TreeLear
     series, data = found.transform_data(data)
     data = drop_trend_features(data)
     regression, fitted = fit_regression(data, series, found.multiplies)
-    # In units of their own scatter, the errors of large and small series teach the same trees.
+    # In units of their own scatter, the errors of large and small series train the same trees.
     errors = replace(
         data,
         x=_append_column(data.x, regression.mean(data.x, series)),

@@ -43,9 +43,8 @@ def fit_slopes(
             scatter = (y - mean) ** 2 / (mean + 0.01) ** 1.5
         else:
             target, precision, scatter = y, np.ones(rows), (y - mean) ** 2
-        noise = (
-            weight @ scatter / max(rows - effective_parameters, 1) + 1e-9 * rows
-        )  # exact data must stay solvable
+        noise = weight @ scatter / max(rows - effective_parameters, 1)
+        noise += 1e-9 * rows  # exact data must stay solvable
         root = np.sqrt(weight * precision / noise)
 
         # Products of the columns with each other and, in the last place, with the target.
@@ -83,6 +82,5 @@ def fit_slopes(
 def _update_prior(squares: Floats, determined: Floats, family: Ints) -> Floats:
     """MacKay's update of each prior variance: a family's squared slopes over its well-determined parameters."""
     evidence = np.bincount(family, determined.clip(0))[family]
-    return (np.bincount(family, squares)[family] + PRIOR_STRENGTH * PRIOR_SLOPE**2) / (
-        evidence + PRIOR_STRENGTH
-    )
+    total = np.bincount(family, squares)[family]
+    return (total + PRIOR_STRENGTH * PRIOR_SLOPE**2) / (evidence + PRIOR_STRENGTH)
