@@ -40,7 +40,6 @@ def open_delimited(path: Path, reading: Reading) -> Source:
     if file.skip > at + 1:  # a title or heading spans lines
         check_quotes(replace(file, skip=0))
     quote_notes = cache(lambda: check_quotes(file))
-    line_count = pl.scan_lines(text.path, glob=False).select(pl.len())
 
     def parse(columns: list[str], bounded: bool) -> Iterator[Table]:
         if bounded:
@@ -57,7 +56,7 @@ def open_delimited(path: Path, reading: Reading) -> Source:
             may_be_ragged |= frame.to_series(named - 1).has_nulls() or frame.width > named
             yield Table(frame[file.names])
         # Checking every file would add 25% to the time for its quotes, and 95% for its cell counts.
-        may_span_lines = bounded or line_count.collect().item() != file.skip + height
+        may_span_lines = bounded or _has_joined_lines(text.path, file.skip + height)
         found = (quote_notes() if may_span_lines else ()) + (check_cell_counts(file) if may_be_ragged else ())
         yield Table(frame[file.names].clear(), found)
 
@@ -91,6 +90,13 @@ def _split_top_rows(lines: list[str], separator: str) -> tuple[list[list[str]], 
             rows.append(row)
             ends.append(reader.line_num)
     return rows, ends
+
+
+def _has_joined_lines(path: Path, expected: int) -> bool:
+    """Whether quotes make the file longer than `expected` lines. Seeking a quote is quicker than counting."""
+    with path.open("rb") as file:
+        has_quote = any(b'"' in chunk for chunk in iter(lambda: file.read(1 << 18), b""))
+    return has_quote and pl.scan_lines(path, glob=False).select(pl.len()).collect().item() != expected
 
 
 def _find_float_columns(names: list[str], rows: list[list[str]]) -> set[str]:
