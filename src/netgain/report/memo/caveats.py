@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from netgain.formatting import count, figure, percent, precise, series
 from netgain.summary import schema
-from netgain.summary.phrases import (
-    capitalise,
-)
+from netgain.summary.phrases import capitalise
 from netgain.summary.wording import NO_FLIP, word_chance_right, word_flips
 
 MOST_RISKS = 3

@@ -5,28 +5,10 @@ import numpy as np
 from netgain.economics.break_even import DAYS_A_YEAR, Cadence, cumulative_cost
 from netgain.economics.frontier import Option
 from netgain.formatting import count, figure, money, span
-from netgain.report.memo.drawing import (
-    BAD,
-    DASHED,
-    DOTTED,
-    GOOD,
-    INK,
-    PLAIN,
-    SOLID,
-    Exhibit,
-    Line,
-    Point,
-    draw_lines,
-)
+from netgain.report.memo import drawing
+from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, SOLID, Exhibit, Line, Point
 from netgain.summary import schema
-from netgain.summary.phrases import (
-    capitalise,
-    format_cost,
-    format_years,
-    half_width,
-    humanise,
-    quote,
-)
+from netgain.summary.phrases import capitalise, format_cost, format_years, half_width, humanise, quote
 
 MOST_LABELS = 10
 MOST_EVENTS = 60
@@ -74,7 +56,7 @@ def draw_frontier(summary: schema.ComparisonSummary | schema.CostsSummary) -> Ex
     return Exhibit(
         finding,
         "Dots, joined by the frontier, are the best buys. A cross is beaten by another option, or by a mix of two.",
-        draw_lines(
+        drawing.draw_lines(
             (spent.strip(", "), result.strip(", ")),
             [Line([option["cost"] for option in sound], [option["effect"] for option in sound])],
             points,
@@ -112,7 +94,7 @@ def draw_payback(summary: schema.ComparisonSummary) -> Exhibit | None:
         "Running totals, in today's money."
         + " The shading is the likely range." * bool(band)
         + " Each triangle is a retraining." * bool(rebuilds),
-        draw_lines(
+        drawing.draw_lines(
             (f"Runs, at {figure(lifetime['runs_per_year'])} a year", unit),
             lines,
             points,
@@ -151,5 +133,5 @@ def draw_break_even(summary: schema.CostsSummary) -> Exhibit | None:
     return Exhibit(
         finding,
         "Running totals of cost, for the option that is cheapest to start with and those that catch it soonest.",
-        draw_lines(("Runs", "Cost so far"), lines, points),
+        drawing.draw_lines(("Runs", "Cost so far"), lines, points),
     )

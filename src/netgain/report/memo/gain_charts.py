@@ -3,6 +3,7 @@
 from typing import Literal
 
 from netgain.formatting import count, figure, percent
+from netgain.report.memo import drawing
 from netgain.report.memo.drawing import (
     BAD,
     DASHED,
@@ -16,18 +17,9 @@ from netgain.report.memo.drawing import (
     Line,
     Point,
     Row,
-    draw_bars,
-    draw_lines,
 )
 from netgain.summary import schema
-from netgain.summary.phrases import (
-    Scale,
-    capitalise,
-    format_bar_value,
-    format_range,
-    humanise,
-    quote,
-)
+from netgain.summary.phrases import Scale, capitalise, format_bar_value, format_range, humanise, quote
 from netgain.summary.wording import rank_flips
 
 
@@ -57,7 +49,7 @@ def draw_bridge(summary: schema.PayoffSummary) -> Exhibit | None:
         + f", and worse ones give back {returned}",
         f"The decisions that {quote(verdict['leader'])} makes differently, by what it does and how each "
         "turned out. Amounts are rounded, so they may not add up exactly.",
-        draw_bars(rows, f"Change in gain, {scale.label}"),
+        drawing.draw_bars(rows, f"Change in gain, {scale.label}"),
     )
 
 
@@ -114,7 +106,7 @@ def draw_cutoff(summary: schema.PayoffSummary) -> Exhibit | None:
         finding,
         f"The result of choosing {quote(curve['action'])} whenever the score reaches a cut-off. "
         "Hindsight was tuned on these very decisions, so it can't be promised.",
-        draw_lines(("Cut-off", f"Extra gain, {scale.label}"), lines, points),
+        drawing.draw_lines(("Cut-off", f"Extra gain, {scale.label}"), lines, points),
     )
 
 
@@ -140,7 +132,7 @@ def draw_capacity(summary: schema.PayoffSummary) -> Exhibit | None:
     return Exhibit(
         f"Doubling the limit ({names[0]}) would {adds}",
         "The same decisions, made again with more or less room. What the room itself costs is not counted.",
-        draw_lines(
+        drawing.draw_lines(
             ("Capacity, as a multiple of the stated limit", f"Extra gain, {scale.label}"), lines, points
         ),
     )
@@ -171,7 +163,7 @@ def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
         "Each assumption goes from its low to its high value, with the others held still."
         + " * No range was stated, so this is a fifth either way."
         * any(not each["is_ranged"] for each in shown),
-        draw_bars(rows, axis.strip(", "), middle),
+        drawing.draw_bars(rows, axis.strip(", "), middle),
     )
 
 
@@ -204,7 +196,7 @@ def draw_stock(summary: schema.PayoffSummary) -> Exhibit | None:
         f"Excess {describe_change('waste')}, and shortfall {describe_change('lost_sales')}",
         f"How far each {summary['case']['quantity'].get('name', 'quantity')} was from what happened, added up. "
         "With goods, excess is waste and shortfall is lost sales.",
-        draw_bars(rows, "Shortfall (left) and excess (right)"),
+        drawing.draw_bars(rows, "Shortfall (left) and excess (right)"),
     )
 
 
@@ -229,5 +221,7 @@ def draw_calibration(summary: schema.PayoffSummary) -> Exhibit | None:
     return Exhibit(
         f"Stated chances miss the observed rates by {100 * gap:.2g} percentage points on average",
         "Calibration, in bands of at least 10 rows. On the dashed line, a stated chance comes true as often as stated.",
-        draw_lines(("Stated chance", "Observed rate"), [Line([0, top], [0, top], PLAIN, DASHED)], points),
+        drawing.draw_lines(
+            ("Stated chance", "Observed rate"), [Line([0, top], [0, top], PLAIN, DASHED)], points
+        ),
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from netgain.formatting import count, money, percent, precise, span
-from netgain.summary import schema
+from netgain.summary import schema, wording
 from netgain.summary.phrases import (
     Scale,
     format_cost,
@@ -13,13 +13,6 @@ from netgain.summary.phrases import (
     format_years,
     half_width,
     quote,
-)
-from netgain.summary.wording import (
-    is_only_gain_known,
-    word_alternative,
-    word_keep,
-    word_monitor,
-    word_verdict_for_memo,
 )
 
 Tone = Literal["go", "hold", "act"]
@@ -66,7 +59,7 @@ def _write_comparison_headline(summary: schema.ComparisonSummary) -> Headline:
         ties = len(verdict["tied_with"])
         decision = f"Adopt the proposal{f', one of {ties + 1} that tie' if ties else ''}."
     else:
-        keep = word_keep(summary["today"] if is_money else None)
+        keep = wording.word_keep(summary["today"] if is_money else None)
         decision = f"{keep} for now." if verdict["reason"] == "unproven" else f"{keep}."
     if is_money:
         share = f", {percent(uplift / baseline['gain'])} more" if baseline["gain"] > 0 and uplift > 0 else ""
@@ -83,7 +76,11 @@ def _write_comparison_headline(summary: schema.ComparisonSummary) -> Headline:
     )
     facts = (gain, likely, *_state_cost_and_payback(summary))
     return Headline(
-        "go" if adopt else "hold", decision, word_verdict_for_memo(summary), _name_option(summary), facts
+        "go" if adopt else "hold",
+        decision,
+        wording.word_verdict_for_memo(summary),
+        _name_option(summary),
+        facts,
     )
 
 
@@ -97,7 +94,7 @@ def _name_option(summary: schema.ComparisonSummary) -> str:
     verdict, tried = summary["verdict"], len(summary["candidates"])
     adopt, tied = verdict["decision"] == "adopt", verdict["tied_with"]
     among = f", one of {tried} tried" if tried > 1 else ""
-    subject = "The proposal" if adopt else word_alternative(summary)
+    subject = "The proposal" if adopt else wording.word_alternative(summary)
     named = f"{subject} is the option named “{verdict['leader']}”{among}."
     if not tied:
         return named
@@ -133,61 +130,43 @@ def _write_costs_headline(summary: schema.CostsSummary) -> Headline:
     options, verdict = summary["options"], summary["verdict"]
     best = next(option for option in options if option["name"] == verdict["choice"])
     sound = sum(not option["dominated"] for option in options)
+    better = "lower" if summary["lower_is_better"] else "higher"
+    ratio = "No meaning" if best["ratio"] is None else precise(best["ratio"])
+    beaten = "the others are beaten" if sound < len(options) else ""
     facts = (
-        Fact(
-            "Its result",
-            precise(best["effect"]),
-            f"{'lower' if summary['lower_is_better'] else 'higher'} is better",
-        ),
+        Fact("Its result", precise(best["effect"]), f"{better} is better"),
         Fact("Its cost", precise(best["cost"]), f"with {count(summary['runs'], 'run')}"),
-        Fact(
-            "Cost per unit",
-            "No meaning" if best["ratio"] is None else precise(best["ratio"]),
-            "of the result",
-        ),
-        Fact(
-            "Worth considering",
-            f"{sound} of {len(options)}",
-            "the others are beaten" * (sound < len(options)),
-        ),
+        Fact("Cost per unit", ratio, "of the result"),
+        Fact("Worth considering", f"{sound} of {len(options)}", beaten),
     )
-    return Headline(
-        "go",
-        f"“{best['name']}” is the {'cheapest sound option' if best['ratio'] is None else 'best value'}.",
-        verdict["text"],
-        "",
-        facts,
-    )
+    merit = "cheapest sound option" if best["ratio"] is None else "best value"
+    return Headline("go", f"{quote(best['name'])} is the {merit}.", verdict["text"], "", facts)
 
 
 def _write_monitor_headline(summary: schema.MonitorSummary) -> Headline:
     total, unit = summary["total"], summary["unit"]
-    decision, why = word_monitor(summary)
-    due, waiting = total["promised_uplift"] + total["volume_effect"], total["pending_rows"]
+    decision, why = wording.word_monitor(summary)
+    due, pending = total["promised_uplift"] + total["volume_effect"], total["pending_rows"]
     within = half_width(total["uplift_low"], total["uplift_high"]) or abs(due) / 10
-    earned = "Not known" if total["uplift"] is None else format_signed(total["uplift"], within)
-    facts = (
-        Fact(
-            "Extra gain promised", format_signed(due, within), f"{unit} on {count(total['rows'], 'decision')}"
-        ),
-        Fact("Earned so far", earned, f"{unit} on {count(total['rows'] - waiting, 'decision')}"),
-        Fact(
-            "Likely range", _format_likely(total["uplift_low"], total["uplift_high"]), "with 95% confidence"
-        ),
-        Fact(
-            "Still to come",
-            format_signed(total["pending_uplift"], within),
-            f"{unit} on {count(waiting, 'open decision')}",
-        ),
-    )
-    if is_only_gain_known(total):
-        foreseen = total["expected_gain"] - total["pending_gain"]
-        known = count(total["rows"] - waiting, "decision")
+
+    def state(label: str, value: float | None, rows: int, noun: str = "decision") -> Fact:
+        amount = "Not known" if value is None else format_signed(value, within)
+        return Fact(label, amount, f"{unit} on {count(rows, noun)}")
+
+    settled = total["rows"] - pending
+    if wording.is_only_gain_known(total):
         facts = (
-            facts[0],
             Fact("Extra gain so far", "Not known", "the decisions that it changed have no outcome"),
-            Fact("Gain where known", format_signed(total["gain"] or 0, within), f"{unit} on {known}"),
-            Fact("Expected there", format_signed(foreseen, within), f"{unit} on {known}"),
+            state("Gain where known", total["gain"], settled),
+            state("Expected there", total["expected_gain"] - total["pending_gain"], settled),
         )
+    else:
+        likely = _format_likely(total["uplift_low"], total["uplift_high"])
+        facts = (
+            state("Earned so far", total["uplift"], settled),
+            Fact("Likely range", likely, "with 95% confidence"),
+            state("Still to come", total["pending_uplift"], pending, "open decision"),
+        )
+    promised = state("Extra gain promised", due, total["rows"])
     option = f"This sets the option named “{summary['policy']}” against “{summary['promise']['baseline']}”."
-    return Headline(*ADVICE[decision], why.memo, option, facts)
+    return Headline(*ADVICE[decision], why.memo, option, (promised, *facts))

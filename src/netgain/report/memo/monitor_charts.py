@@ -1,25 +1,10 @@
 """The exhibits that set what a policy earned against what it promised."""
 
 from netgain.formatting import count, money
-from netgain.report.memo.drawing import (
-    BAD,
-    DASHED,
-    DOTTED,
-    GOOD,
-    INK,
-    PLAIN,
-    Exhibit,
-    Line,
-    Point,
-    Row,
-    draw_bars,
-    draw_lines,
-)
+from netgain.report.memo import drawing
+from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, Exhibit, Line, Point, Row
 from netgain.summary import schema
-from netgain.summary.phrases import (
-    format_signed,
-    half_width,
-)
+from netgain.summary.phrases import format_signed, half_width
 from netgain.summary.wording import is_only_gain_known
 
 
@@ -45,7 +30,7 @@ def draw_promise(summary: schema.MonitorSummary) -> Exhibit | None:
         "The promise is for the decisions that were made. The shading is the likely range of what was earned."
         + " Open decisions count as forecast." * any(period["pending_rows"] for period in known.values())
         + " Each triangle is an alarm." * bool(alarms),
-        draw_lines(
+        drawing.draw_lines(
             (summary["by"], f"Extra gain, {unit}".strip(", ")),
             [
                 Line([0, len(every) - 1], [0, 0], PLAIN, DOTTED),
@@ -71,7 +56,7 @@ def draw_forecast(summary: schema.MonitorSummary) -> Exhibit | None:
     return Exhibit(
         f"It has gained {money(abs(gap), summary['unit'], gap)} {'less' if gap < 0 else 'more'} than it expected",
         "On the decisions whose outcomes are known. Part of any gap is luck.",
-        draw_lines(
+        drawing.draw_lines(
             (summary["by"], f"Gain, {summary['unit']}".strip(", ")),
             [Line(x, expected, INK, DASHED), Line(x, earned)],
             [Point(x[-1], earned[-1], "Earned"), Point(x[-1], expected[-1], "Expected", INK, "diamond")],
@@ -104,5 +89,5 @@ def draw_shortfall(summary: schema.MonitorSummary) -> Exhibit | None:
         f"The main departure from the plan is {largest.lower()}",
         "What was earned less what was promised, over all periods. How well it decides includes luck. "
         f"The number of decisions is set against {summary['method']['volume']}.",
-        draw_bars(rows, f"Difference, {summary['unit']}".strip(", ")),
+        drawing.draw_bars(rows, f"Difference, {summary['unit']}".strip(", ")),
     )

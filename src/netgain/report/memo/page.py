@@ -19,9 +19,7 @@ from netgain.report.memo.headline import write_headline
 from netgain.report.memo.what_if import WhatIf
 from netgain.report.outline import build_outline, list_checks
 from netgain.summary import schema
-from netgain.summary.phrases import (
-    humanise,
-)
+from netgain.summary.phrases import humanise
 
 TITLES = {"costs": "Cost and effect of the options", "monitor": "Promise and performance"}
 
@@ -31,6 +29,7 @@ def render_memo(summary: schema.Summary, what_if: WhatIf | None = None) -> str:
         (files("netgain.report.memo") / "templates" / f"memo.{kind}").read_text("utf-8")
         for kind in ("html", "css", "js")
     )
+    title = "" if summary["kind"] == "costs" else summary["title"]
     drawn = draw_exhibits(summary)
     calibration = drawn.pop("calibration", None)
     template = Environment(
@@ -41,8 +40,7 @@ def render_memo(summary: schema.Summary, what_if: WhatIf | None = None) -> str:
         lstrip_blocks=True,
     ).from_string(page)
     return template.render(
-        title=(summary["kind"] != "costs" and summary["title"])
-        or TITLES.get(summary["kind"], "Which option to take"),
+        title=title or TITLES.get(summary["kind"], "Which option to take"),
         basis=" ".join(describe_data(summary)),
         headline=write_headline(summary),
         lists={"What would change the answer": list_risks(summary), "Not counted": list_omissions(summary)},

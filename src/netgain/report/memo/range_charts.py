@@ -5,13 +5,7 @@ from collections.abc import Sequence
 from netgain.report.memo.drawing import BAD, GOOD, MOST_ROWS, PLAIN, Exhibit, Row, draw_bars
 from netgain.report.sections import MOST_SHOWN
 from netgain.summary import schema
-from netgain.summary.phrases import (
-    Scale,
-    format_bar_value,
-    half_width,
-    humanise,
-    quote,
-)
+from netgain.summary.phrases import Scale, format_bar_value, half_width, humanise, quote
 
 
 def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
