@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from netgain._version import __version__ as __version__
 
 # Each name loads its module on first use, so that `import netgain` and `netgain --help` stay quick.
 _HOMES = {

@@ -9,7 +9,12 @@ from netgain.summary import schema
 
 
 class InputError(ValueError):
-    """The input can't be used as given. The message names the cause and the remedy."""
+    """The input can't be used as given. The message names the cause and the remedy.
+
+    >>> netgain.Case(outcome="fraud", gain={"approve": 1})
+    Traceback (most recent call last):
+    netgain.errors.InputError: [gain] has one action, so there is nothing to decide. Add another.
+    """
 
 
 def plain(name: object) -> str:

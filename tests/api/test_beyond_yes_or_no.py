@@ -122,9 +122,9 @@ def test_fetal_care_keeps_both_limits_and_beats_beds_by_most_likely_class(shared
     assert only(result)["actions"]["admit"] <= 0.07 * 2_126
     assert only(result)["actions"]["monitor"] <= 0.15 * 2_126
 
-    comparison = result._comparison
-    first = comparison.held_out.turn == 0
-    chances, outcome = comparison.candidates[0].scores.values[first], comparison.held_out.lines.outcome[first]
+    (model,) = result._comparison.evaluation_set.models.values()
+    first = model.held_out.repeat == 0
+    chances, outcome = model.scores.values[first], model.held_out.lines.outcome[first]
     actions = np.zeros(len(outcome), int)
     for level, beds in ((2, int(0.07 * 2_126)), (1, int(0.15 * 2_126))):
         likely = np.flatnonzero(chances.argmax(axis=1) == level)

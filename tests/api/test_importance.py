@@ -61,5 +61,5 @@ def test_it_serves_a_quantity_and_shows_in_the_terminal():
 
 
 def test_it_needs_a_payoff():
-    with pytest.raises(InputError, match="Importance is measured in gain"):
+    with pytest.raises(InputError, match="Importance needs a payoff"):
         netgain.compare(TRAIN, Case(outcome="fraud", effect="roc_auc"), importance=True)

@@ -9,7 +9,7 @@ from tables import payments, simple
 
 import netgain
 from netgain.case import linear
-from netgain.decide.advantage import Given
+from netgain.decide.advantage import GivenAdvantage
 from netgain.decide.cutoff_search import floor_to_grid, search_cutoff
 
 SHAPES = {
@@ -26,24 +26,24 @@ SHAPES = {
 }
 
 
-def by_sorting(scores, extra, reluctant):
+def by_sorting(scores, extra, prefer_high):
     levels, level = np.unique(scores, return_inverse=True)
     gains = np.r_[np.cumsum(np.bincount(level, extra)[::-1])[::-1], 0]
-    best = np.flatnonzero(gains == gains.max())[-1 if reluctant else 0]
+    best = np.flatnonzero(gains == gains.max())[-1 if prefer_high else 0]
     return np.r_[levels, math.inf][best], gains.max()
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 @given(st.integers(0, 999), st.sampled_from([1, 7, 9_000, 40_000]), st.floats(-0.2, 1.2), st.booleans())
-def test_the_fast_path_equals_a_plain_sort(shape, seed, size, turning_point, reluctant):
+def test_the_fast_path_equals_a_plain_sort(shape, seed, size, turning_point, prefer_high):
     rng = np.random.default_rng(seed)
     scores = SHAPES[shape](rng, size)
     rank = np.argsort(np.argsort(scores)) / size
     wins = rng.random(size) < 0.5 + (seed % 3) * (rank - turning_point)
     extra = np.where(wins, 1.0, -1.0) * rng.integers(0, 4, size) * (rng.random(size) < (1, 0.01)[seed % 2])
     with np.errstate(over="ignore"):
-        found = search_cutoff(scores, Given(extra), reluctant=reluctant)
-    np.testing.assert_equal(found, by_sorting(scores, extra, reluctant) if extra.any() else (math.nan, 0))
+        found = search_cutoff(scores, GivenAdvantage(extra), prefer_high=prefer_high)
+    np.testing.assert_equal(found, by_sorting(scores, extra, prefer_high) if extra.any() else (math.nan, 0))
 
 
 @pytest.mark.parametrize("rows", [50, 700_000])
@@ -51,7 +51,7 @@ def test_best_cutoff_on_a_weighted_table_equals_a_plain_sort(rows):
     table = payments(rows).with_columns(w=pl.int_range(rows) % 4)
     found = netgain.best_cutoff(table, simple(columns={"weight": "w"}))
     approved = ((0.02 - table["fraud"]) * table["amount"] * table["w"]).to_numpy()
-    cutoff, extra = by_sorting(table["score"].to_numpy(), -approved, reluctant=True)
+    cutoff, extra = by_sorting(table["score"].to_numpy(), -approved, prefer_high=True)
     assert (found.cutoff, found.above) == (cutoff, "block")
     assert found.gain == pytest.approx(approved.sum() + extra)
 
@@ -75,11 +75,11 @@ def test_pricing_sums_of_amounts_equals_a_formula_for_each_row(name, refunds):
     fraud = (rng.random(size) < score).astype(int)
     amount = rng.integers(0, 99, size) * rng.choice([1.0, -1.0], size, p=[1 - refunds, refunds])
     case = simple(gain={"approve": {0: "0.02 * amount", 1: "-amount"}, "block": formula})
-    assert (linear.rates(case) is not None) == is_linear
+    assert (linear.linear_coefficients(case) is not None) == is_linear
 
     found = netgain.best_cutoff({"score": score, "amount": amount, "fraud": fraud}, case)
     approved = np.where(fraud, -amount, 0.02 * amount)
-    cutoff, extra = by_sorting(score, by_hand(amount) - approved, reluctant=True)
+    cutoff, extra = by_sorting(score, by_hand(amount) - approved, prefer_high=True)
     assert (found.cutoff, found.gain) == (cutoff, pytest.approx(approved.sum() + extra, rel=1e-11))
 
 
@@ -106,5 +106,5 @@ def test_a_cell_that_is_a_bare_column_leaves_that_column_whole():
     gain = {"skip": {0: "value", 1: 0}, "call": {0: "value - 3", 1: "value / 2 - 3"}}
     table = {"y": leaves.astype(int), "value": value, "score": score}
     found = netgain.best_cutoff(table, netgain.Case(outcome="y", gain=gain))
-    cutoff, extra = by_sorting(score, leaves * value / 2 - 3, reluctant=True)
+    cutoff, extra = by_sorting(score, leaves * value / 2 - 3, prefer_high=True)
     assert (found.cutoff, found.gain) == (cutoff, value @ ~leaves + extra)

@@ -39,10 +39,18 @@ def both(engine, table, case, **asked):
     return summed.to_dict(), netgain.evaluate(table, case, **asked).to_dict()
 
 
+def conclusions(summary):
+    """What must be the same wherever the rows are, though the figures in its sentences differ by chance."""
+    verdict = {key: summary["verdict"][key] for key in ("decision", "choice", "reason", "leader")}
+    return verdict, [check["code"] for check in summary["checks"] if check["code"] != "repeated-rows"]
+
+
 def agree(found, wanted, skip=(), rel=1e-9, place=""):
     """The same keys throughout, and the same values to nine digits except under keys with an ending to skip."""
     if isinstance(wanted, dict):
         assert found.keys() == wanted.keys(), place
+        if "candidates" in wanted and "verdict" in wanted:
+            assert conclusions(found) == conclusions(wanted)
         for key in (key for key in wanted if key not in skip and key.rpartition("_")[2] not in skip):
             agree(found[key], wanted[key], skip, rel, f"{place}.{key}")
     elif isinstance(wanted, list):
@@ -56,7 +64,7 @@ def agree(found, wanted, skip=(), rel=1e-9, place=""):
 
 
 # What depends on how rows fall into buckets, what is worked out from rounded values, and what takes rows.
-BY_CHANCE = {"low", "high", "chance_best", "verdict"}
+BY_CHANCE = {"low", "high", "chance_best", "verdict", "checks"}  # `agree` still compares their conclusions
 ROUNDED = {"roc_auc", "average_precision", "calibration", "choosing_by", "points"}
-UNSUMMED = {"sensitivity", "fingerprint", "engine", "versions", "checks"}
+UNSUMMED = {"sensitivity", "fingerprint", "engine", "versions"}
 INEXACT = BY_CHANCE | ROUNDED | UNSUMMED

@@ -8,7 +8,8 @@ import polars as pl
 from netgain.case.formula import parse
 from netgain.case.labels import mapped
 from netgain.engines.columns import EngineColumns
-from netgain.engines.formulas import expression, to_labels
+from netgain.engines.expressions import as_expr
+from netgain.engines.formulas import to_formula_values, to_labels
 from netgain.engines.lazy_table import locate
 
 NUMBERS = [0.0, 1.0, -1.0, 3.0, -2.5, 0.3, 30.0, 1e300]
@@ -36,11 +37,11 @@ CORNERS = [
 
 
 def hold_equal(table, texts):
-    columns = EngineColumns.of(locate(table, False), GRID.columns)
+    columns = EngineColumns.select(locate(table, False), GRID.columns)
     query = columns.query
     values = {name: columns.numbers(name) for name in "ab"} | {"k": 3.0}
     values |= {name: to_labels(query, columns.raw(name)) for name in "tu"}
-    found = {text: expression(query, parse(text), values, frozenset("tu")) for text in texts}
+    found = {text: as_expr(parse(text)(to_formula_values(query, values, {"t", "u"}))) for text in texts}
     summed = query.aggregate({"n": columns.raw("n")}, lows=found)
     known = {name: GRID[name].to_numpy() for name in "ab"} | {"k": np.float64(3)}
     known |= {name: mapped(GRID[name], str, object) for name in "tu"}

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from engines.alike import ENGINES, INEXACT, agree, both, history, inside
+from engines.alike import ENGINES, INEXACT, agree, both, conclusions, history, inside
 from tables import codes, only, payments, simple
 from typer.testing import CliRunner
 
@@ -156,12 +156,40 @@ def test_saved_quantities(engine, baseline):
     )
     quantity = {"name": "order", "gain": "10 * min(order, demand) - 4 * order", "min": 0, "step": 1}
     case = Case(outcome="demand", quantity=quantity, baseline=baseline)
-    agree(
-        *both(engine, table, case, decisions="ordered"), skip=INEXACT | {"actions", "action_table", "perfect"}
-    )
+    agree(*both(engine, table, case, decisions="ordered"), skip=INEXACT | {"actions", "action_table"})
     result = summed(table, case, engine, decisions="ordered")
     assert "Fill rate" in repr(result)
-    assert "perfect foresight" not in result.to_markdown()
+    assert "perfect foresight" in result.to_markdown()
+
+
+@every_engine
+@pytest.mark.parametrize("bounds", [{"max": 12}, {"min": 26}])
+def test_saved_quantities_outside_the_bounds_are_ruled_out(engine, bounds):
+    table = pl.DataFrame({"sold": np.random.default_rng(1).poisson(25, 900), "plan": [25, 25, 12] * 300})
+    quantity = {"name": "order", "gain": "9 * min(order, sold) - 2 * order", **bounds}
+    found, wanted = both(engine, table, Case(outcome="sold", baseline=4, quantity=quantity), decisions="plan")
+    assert conclusions(found) == conclusions(wanted)
+    assert found["verdict"]["reason"] == "ruled-out"
+    assert found["candidates"][0]["ruled_out"].endswith("in 600 rows" if "max" in bounds else "in 900 rows")
+
+
+@every_engine
+@pytest.mark.parametrize(
+    ("code", "changes", "score"),
+    [
+        ("unmatched-text", {"gain": REVIEW | {"block": "where(country == 'Sverige', 1, 0)"}}, "score"),
+        ("miscalibrated", {}, "timid"),
+        ("reversed-score", {}, "backwards"),
+        ("no-model-needed", {"gain": {"approve": {"good": 1, "fraud": -200}, "block": 0}}, "coin"),
+        ("dominant-action", {"gain": {"approve": {"good": 1, "fraud": 0}, "block": -1}}, "score"),
+    ],
+)
+def test_the_checks_are_those_from_memory(engine, code, changes, score):
+    coin = pl.Series(np.random.default_rng(0).random(len(TABLE)))
+    table = TABLE.with_columns(timid=pl.col("score") ** 3, backwards=1 - pl.col("score"), coin=coin)
+    found, wanted = both(engine, table, simple(**changes), scores=score, rules="expected-gain")
+    assert conclusions(found) == conclusions(wanted)
+    assert code in conclusions(found)[1]
 
 
 @every_engine
@@ -200,7 +228,7 @@ def test_the_interval_is_as_wide_as_in_memory(engine, kind):
 
 
 @pytest.mark.parametrize("roles", [{"group": "customer"}, {"group": "customer", "time": "day"}])
-def test_a_group_never_teaches_the_rule_that_judges_it(roles):
+def test_a_group_never_trains_the_rule_that_judges_it(roles):
     """With one group, no rule has a row to learn from, and so none departs from the baseline."""
     table = TABLE.with_columns(customer=7)
     found = only(summed(table, simple(columns=roles), scores="score", rules="best-cutoff"))

@@ -56,7 +56,7 @@ def test_a_deep_formula_does_not_double_in_size_at_each_level(engine):
 )
 def test_labels_are_spelled_as_in_memory(engine, values):
     table = pl.DataFrame({"x": values, "n": np.arange(len(values))})
-    columns = EngineColumns.of(locate(inside(engine, table), False), ["x", "n"])
+    columns = EngineColumns.select(locate(inside(engine, table), False), ["x", "n"])
     text = to_labels(columns.query, columns.raw("x"))
     found = columns.query.aggregate({"n": columns.raw("n"), "label": text})["label"].to_list()
     assert found == ["" if value is None else label(value) for value in values]

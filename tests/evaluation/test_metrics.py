@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from netgain.evaluation.metrics import of_confusion, of_ranking
+from netgain.evaluation.metrics import score_confusion, score_ranking
 
 
 @given(st.integers(0, 999), st.sampled_from([2, 3, 1_000]))
@@ -16,7 +16,7 @@ def test_ranking_metrics_are_those_of_scikit_learn(seed, levels):
         rng.integers(3, size=60) / 2,
     )
     hit[:2], weight[:2] = (True, False), 1
-    assert of_ranking(scores, hit, weight) == {
+    assert score_ranking(scores, hit, weight) == {
         "average_precision": pytest.approx(
             metrics.average_precision_score(hit, scores, sample_weight=weight)
         ),
@@ -34,4 +34,4 @@ def test_metrics_of_a_confusion_table_are_those_of_scikit_learn(seed, size):
         true, said, sample_weight=counts, zero_division=0, **average
     )
     known = [*known[:3], metrics.matthews_corrcoef(true, said, sample_weight=counts)]
-    assert list(of_confusion(counts.reshape(size, size), pos_label).values()) == pytest.approx(known)
+    assert list(score_confusion(counts.reshape(size, size), pos_label).values()) == pytest.approx(known)

@@ -56,8 +56,8 @@ def test_the_chance_of_being_right_and_the_worth_of_knowing_match_the_integrals(
 
 def test_on_a_large_table_a_sample_says_how_much_the_figures_move():
     case = simple(gain=GAIN, assumptions=FIGURES)
-    sampled = Scenarios(evaluated(case, 60_000, rules="expected-gain")._comparison, most_lines=12_000).at(
-        fee=20
-    )
+    sampled = Scenarios(
+        evaluated(case, 60_000, rules="expected-gain")._comparison, most_lines=12_000
+    ).select_at(fee=20)
     exact = evaluated(case.set(fee=20), 60_000, rules="expected-gain").verdict
-    assert sampled.evidence.totals[0] == pytest.approx(exact.uplift, rel=0.03)
+    assert sampled.estimates.totals[0] == pytest.approx(exact.uplift, rel=0.03)

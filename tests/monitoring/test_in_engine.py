@@ -101,7 +101,7 @@ def test_a_policy_made_in_an_engine_is_held_to_the_same_standards_and_raises_the
         netgain.load(tmp_path / "policy").validation.reference,
         policy("scores").validation.reference,
     )
-    agree(asdict(found), asdict(wanted), skip={"usual"}, rel=0.05)
+    agree(asdict(found), asdict(wanted), skip={"forecasts"}, rel=0.05)
     stream = history(20_000, seed=2).with_columns(score=pl.col("score").sqrt())
     assert not netgain.monitor(inside("duckdb", stream), made, by="day").alarm
     assert netgain.monitor(

@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netgain.api.candidates import segment_column
 from netgain.api.experiment import Experiment
-from netgain.api.folds import FOLDS, make_folds, time_formatter
-from netgain.api.importance import importance_over_folds
+from netgain.api.importance import permute_over_folds
 from netgain.api.inputs import CaseLike, Data, Input
 from netgain.api.result import Result
-from netgain.case.binding import bind
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold
+from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import Rules, parse_rules
-from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import InputError, find, suggest
-from netgain.evaluation.details import RunInfo
 from netgain.evaluation.effect import scorer_name
+from netgain.evaluation.folds import FOLDS, make_folds
 from netgain.files.readers import Reading
+from netgain.inputs.binding import bind
 from netgain.learn.cross_validation import Progress
 from netgain.learn.registry import Models
 
@@ -58,56 +56,44 @@ def compare(
         time_budget: The seconds that the model `auto` may take on each fold.
         importance: Also find the gain that the leader owes to each feature, by training it once more a fold.
         progress: Called with the steps done and the steps in all.
+
+    >>> data, case, _ = netgain.example("perishables")
+    >>> netgain.compare(data, case, ["constant", "linear"]).verdict.leader
+    'linear'
     """
     source = Input.open(data, case, reading)
-    chosen = parse_rules(rules, grid, source.case)
+    specs = parse_rules(rules, grid, source.case)
     if source.case.effect:
         scorer_name(source.case)
-        if importance:
-            raise InputError("Importance is measured in gain. Replace `effect` with [gain] or [quantity].")
-    table, rows, checks = source.load(features=True)
-    segments, trained = segment_column(source, table, by), table.height
+    if importance:
+        problem_of(source.case).require_payoff("Importance")
+    table, rows, notes = source.load(features=True)
+    segments, trained = source.read_segments(table, by), table.height
     if holdout is not None:
-        table, rows, segments = _with_holdout(Input.open(holdout, source.case, reading), table, segments, by)
+        table, rows, segments = _append_holdout(
+            Input.open(holdout, source.case, reading), table, segments, by
+        )
 
-    study = Experiment.prepare(
-        source,
-        table,
-        rows,
-        models,
-        chosen,
-        score_for=score_for,
-        tune=tune,
-        time_budget=time_budget,
-        seed=seed,
+    experiment = Experiment.prepare(
+        source, table, rows, models, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
     )
     if holdout is not None:
-        split, method = [_holdout_fold(study.rows, trained)], "a hold-out table"
+        splits, method = [_holdout_fold(experiment.rows, trained)], "a hold-out table"
     elif isinstance(folds, int | np.integer):
         usual = 3 if rows.size <= 20_000 else 2 if rows.size <= 500_000 else 1
-        split, method = make_folds(study.rows, folds, usual if repeats is None else repeats, seed)
+        splits, method = make_folds(experiment.rows, folds, usual if repeats is None else repeats, seed)
     else:
-        split, method = make_folds(rows, folds, 1, seed)
-        split = [_without_copies(fold, study.rows) for fold in split]
-    comparison, more = study.compare(split, progress)
+        splits, method = make_folds(rows, folds, 1, seed)
+        splits = [_drop_copies(fold, experiment.rows) for fold in splits]
+    comparison = experiment.cross_validate(splits, progress, segments)
 
-    def deploy(index: int) -> FittedPolicy:
-        candidate = comparison.candidates[index]
-        spec = next(spec for spec in study.specs if spec.name == candidate.model)
-        return study.train(spec, candidate.rule_spec or chosen[0])
-
-    checks = [*checks, *study.checks, *more]
-    pos_label, writer = study.options.pos_label, time_formatter(table, rows)
-    context = RunInfo(
-        "compare", method, table, pos_label, tuple(checks), writer, segments, tuple(study.features.columns)
-    )
+    info = experiment.describe("compare", method, notes)
     if importance:
-        leader = comparison.candidates[comparison.selection.choice.leader]
-        context = replace(context, importance=importance_over_folds(study, split, leader))
-    return Result(comparison, context, deploy)
+        info = replace(info, importance=permute_over_folds(experiment, splits, comparison.leader[0]))
+    return Result(comparison, info, experiment.refit)
 
 
-def _with_holdout(
+def _append_holdout(
     source: Input, table: pl.DataFrame, segments: pl.Series | None, by: str | None
 ) -> tuple[pl.DataFrame, Rows, pl.Series | None]:
     try:
@@ -127,7 +113,7 @@ def _with_holdout(
             )
         columns.append(column)
     both = pl.concat([table, pl.DataFrame(columns)], how="vertical_relaxed")
-    if segments is not None and (more := segment_column(source, other, by)) is not None:
+    if segments is not None and (more := source.read_segments(other, by)) is not None:
         segments = pl.concat(
             [segments.to_frame(), more.to_frame(segments.name)], how="vertical_relaxed"
         ).to_series()
@@ -135,7 +121,7 @@ def _with_holdout(
 
 
 def _holdout_fold(rows: Rows, trained: int) -> Fold:
-    train, test = _without_copies(Fold(np.arange(trained), np.arange(trained, rows.size)), rows)
+    train, test = _drop_copies(Fold(np.arange(trained), np.arange(trained, rows.size)), rows)
     if not len(train):
         raise InputError("Every row of the table is also in the hold-out table, or shares a group with it.")
     if rows.time is not None and rows.time[train].max() > rows.time[test].min():
@@ -145,7 +131,7 @@ def _holdout_fold(rows: Rows, trained: int) -> Fold:
     return Fold(train, test)
 
 
-def _without_copies(fold: Fold, rows: Rows) -> Fold:
+def _drop_copies(fold: Fold, rows: Rows) -> Fold:
     """The user's test rows stand. Their copies, and the rest of their groups, don't train."""
     if rows.groups is None:
         return fold

@@ -3,37 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-import polars as pl
-
-from netgain.api.candidates import (
-    check_size,
-    compared,
-    require_rule,
-    saved_actions_name,
-    segment_column,
-    with_rules,
-)
-from netgain.api.folds import FOLDS, NOTHING_LEARNED, check_seed, make_folds, time_formatter
 from netgain.api.inputs import CaseLike, Data, Input, as_names
 from netgain.api.result import Result
-from netgain.api.score_columns import resolve_pos_label, score_columns
-from netgain.case.binding import encode_actions
-from netgain.case.rows import RowIndex, Rows
-from netgain.case.splits import Fold, in_order
-from netgain.decide.rule_fitting import RULE_FIT_ROWS, OutOfFoldScores, Rules, parse_rules
-from netgain.decide.scores import Scores
-from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.decide.problems import problem_of
+from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.engines.lazy_table import LazyTable, locate
 from netgain.errors import InputError
-from netgain.evaluation.candidate import Candidate
-from netgain.evaluation.details import RunInfo
-from netgain.evaluation.duplicates import keep_copies_together
+from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.effect import scorer_name
-from netgain.evaluation.held_out_rows import HeldOutRows
-from netgain.evaluation.leakage import refuse_leaky_payoff
-from netgain.files.readers import Reading
-from netgain.learn.delayed_amounts import fit_delayed_amounts, forecast_delayed_amounts
+from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
+from netgain.evaluation.folds import FOLDS, check_seed
+from netgain.evaluation.saved_scores import Prepared, Request, prepare_in_memory
+from netgain.evaluation.score_columns import resolve_score_columns
+from netgain.files.options import Reading
 
 
 def evaluate(
@@ -69,93 +51,44 @@ def evaluate(
         reading: How to read a file that is ambiguous.
         in_memory: Whether to read the rows into memory. By default DuckDB and Spark keep theirs, and so do
             Parquet and a LazyFrame past 20 million rows.
+
+    >>> table = {"fraud": [0, 0, 1, 0], "amount": [100, 200, 300, 400], "score": [0.1, 0.2, 0.9, 0.6]}
+    >>> gain = {"approve": {0: "0.02 * amount", 1: "-amount"}, "block": 0}
+    >>> case = netgain.Case(outcome="fraud", baseline="approve", gain=gain)
+    >>> netgain.evaluate(table, case, scores="score", rules=0.5).table()["uplift"].to_list()
+    [292.0]
     """
     check_seed(seed)
     source = Input.open(locate(data, in_memory), case, reading)
-    case, saved = source.case, as_names(decisions)
-    columns = {name: score_columns(name, case, source.names) for name in as_names(scores)}
-    if not columns and not saved:
+    case = source.case
+    sources = {name: resolve_score_columns(name, case, source.names) for name in as_names(scores)}
+    saved = {f"{name} (as decided)" if name in sources else name: name for name in as_names(decisions)}
+    if not sources and not saved:
         raise InputError("There is nothing to value. Name a column with --score or --decision.")
-    if case.effect and scorer_name(case) and saved:
-        raise InputError(
-            "A case with `effect` has no actions. Value scores instead, or write a [gain] table."
-        )
-    chosen = parse_rules(rules, grid, case)
-    check_size(len(columns) + len(saved), len(chosen))
+    if case.effect:
+        scorer_name(case)
+    if saved:
+        problem_of(case).require_payoff("A column of actions")
+    specs = parse_rules(rules, grid, case)
+    check_candidate_count((len(sources) + len(saved)) * len(specs))
+
+    prepared = _prepare(source, Request(case, sources, saved, specs, score_for, by, folds, seed), in_memory)
+    candidates = [each for name in sources for each in pair_with_rules(Candidate(name, name), specs, case)]
+    candidates += [Candidate(name, name) for name in saved]
+    return Result(Comparison.fit(prepared.evaluation_set, candidates, by), prepared.info, prepared.refit)
+
+
+def _prepare(source: Input, request: Request, in_memory: bool | None) -> Prepared:
+    scores, actions = (
+        [name for each in request.scores.values() for name in each.columns],
+        request.saved.values(),
+    )
     if isinstance(source.table, LazyTable) and not in_memory:
-        from netgain.api.evaluate_at_scale import evaluated_in_engine
+        from netgain.engines.saved_scores import prepare_in_engine
 
-        if found := evaluated_in_engine(
-            source.table, source, columns, saved, chosen, score_for, by, folds, seed, in_memory
+        if prepared := prepare_in_engine(
+            request, source.table, source.needs(scores=scores, actions=actions), in_memory
         ):
-            return found
-    numbers = [column for each in columns.values() for column in each.columns]
-    table, rows, checks = source.load(
-        numbers=numbers + saved * bool(case.quantity), labels=saved * bool(case.gain)
-    )
-
-    is_lone = any(len(each.columns) == 1 for each in columns.values())
-    pos_label = resolve_pos_label(case, score_for, None if is_lone else rows)
-    scored = {name: Scores.from_array(each.predict(table), pos_label, case) for name, each in columns.items()}
-    if scored:
-        refuse_leaky_payoff(table, rows)
-        rows, copies = keep_copies_together(table.drop(case.outcome), rows)
-        checks += copies
-
-    learns = any(
-        r.needs_fitting(case, s) or case.columns.known_later for r in chosen for s in scored.values()
-    )
-    split, method = make_folds(rows, folds, 1, seed) if learns and not case.effect else ([], NOTHING_LEARNED)
-    judged: RowIndex = slice(None)
-    if case.capacity:  # shuffled from a sorted start, so that the order of the file changes nothing
-        rising = table.select(pl.struct(pl.all()).arg_sort()).to_series().to_numpy().astype(np.intp)
-        judged = np.random.default_rng(seed).permutation(rising)
-        split = in_order(split, judged)
-    judged = np.concatenate([fold.test for fold in split]) if split else judged
-    held_out, teaching = _trial(rows, split, judged, seed)
-    candidates = []
-    for name, values in scored.items():
-        out_of_fold_scores = tuple(OutOfFoldScores(taught, values.take(kept)) for kept, taught in teaching)
-        candidates += with_rules(
-            Candidate(name, name, values.take(judged), out_of_fold_scores=out_of_fold_scores), chosen, case
-        )
-    for name in saved:
-        title = saved_actions_name(name, scored)
-        candidates.append(Candidate(title, title, saved=encode_actions(table[name], case)[judged]))
-    comparison, unused = compared(held_out, candidates)
-
-    def deploy(index: int) -> FittedPolicy:
-        require_rule(candidate := comparison.candidates[index])
-        assert candidate.rule_spec
-        amounts = fit_delayed_amounts(rows)
-        out_of_fold = OutOfFoldScores.from_sample(
-            forecast_delayed_amounts(rows, amounts), scored[candidate.model], seed
-        )
-        return FittedPolicy.fit(
-            columns[candidate.model], out_of_fold, candidate.rule_spec, rows.total_weight, seed, amounts
-        )
-
-    segments = segment_column(source, table, by)
-    context = RunInfo(
-        "evaluate", method, table, pos_label, (*checks, *unused), time_formatter(table, rows), segments
-    )
-    return Result(comparison, context, deploy)
-
-
-def _trial(
-    rows: Rows, folds: list[Fold], judged: RowIndex, seed: int
-) -> tuple[HeldOutRows, list[tuple[Any, Rows]]]:
-    """The trial, and for each fold the rows that teach its rule, with their positions."""
-    if not folds:
-        everything = forecast_delayed_amounts(rows, fit_delayed_amounts(rows))
-        return HeldOutRows.from_folds(everything.take(judged), [], seed), [(slice(None), everything)]
-    kept, sample = rows.sample(RULE_FIT_ROWS * len(folds) // max(1, len(folds) - 1), seed)
-    positions, tests, teaching = np.arange(rows.size)[kept], [], []
-    for train, test in folds:
-        is_training = np.zeros(rows.size, bool)
-        is_training[train] = True
-        own = np.flatnonzero(is_training[positions])
-        amounts = fit_delayed_amounts(taught := sample.take(own))
-        teaching.append((positions[own], forecast_delayed_amounts(taught, amounts)))
-        tests += [forecast_delayed_amounts(rows.take(test), amounts)] if amounts else []
-    return HeldOutRows.from_folds(rows, folds, seed, tests), teaching
+            return prepared
+    table, rows, notes = source.load(scores=scores, actions=actions)
+    return prepare_in_memory(request, table, rows, notes, source.read_segments(table, request.by))

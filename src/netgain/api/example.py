@@ -18,6 +18,12 @@ class Example(NamedTuple):
 
 
 def example(name: str = "marketing") -> Example:
+    """The paths of a table and a case file that ship with netgain, and the credit for the data.
+
+    >>> data, case, credit = netgain.example("perishables")
+    >>> data.name, case.name
+    ('yaz_restaurant.parquet', 'yaz_restaurant.toml')
+    """
     if (known := find(name, EXAMPLES)) is None:
         raise InputError(f"There is no demo {name!r}. {suggest(name, EXAMPLES)}")
     stem, credit = EXAMPLES[known]

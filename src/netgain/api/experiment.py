@@ -6,20 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from netgain.api.candidates import check_size, compared, with_rules
-from netgain.api.folds import check_seed
 from netgain.api.inputs import Input
-from netgain.api.score_columns import resolve_pos_label
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold, in_order
+from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleSpec
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError, plain
-from netgain.evaluation.candidate import Candidate
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.duplicates import keep_copies_together
+from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
+from netgain.evaluation.folds import check_seed, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
+from netgain.evaluation.in_memory import InMemory, MemoryScores
 from netgain.evaluation.leakage import refuse_leaky_payoff, screen_features
+from netgain.evaluation.score_columns import resolve_pos_label
+from netgain.evaluation.summary import RunInfo
 from netgain.learn.cross_validation import Progress, cross_validate
 from netgain.learn.registry import Models, ModelSpec, resolve_models
 from netgain.learn.score_sources import Predictor
@@ -29,6 +31,7 @@ from netgain.learn.training import FitOptions, Trainer, guard_model
 
 @dataclass(frozen=True)
 class Experiment:
+    table: pl.DataFrame
     features: pl.DataFrame
     rows: Rows
     specs: list[ModelSpec]
@@ -71,49 +74,45 @@ class Experiment:
         lineup = resolve_models(
             models, case, features, pos_label=pos_label, frame=source.table.library, tune=tune
         )
-        check_size(len(lineup), len(rule_specs))
-        return cls(
-            features,
-            rows,
-            lineup,
-            rule_specs,
-            FitOptions(pos_label, seed, count_cores(), time_budget),
-            (*checks, *copies),
-        )
+        check_candidate_count(len(lineup) * len(rule_specs))
+        options = FitOptions(pos_label, seed, count_cores(), time_budget)
+        return cls(table, features, rows, lineup, rule_specs, options, (*checks, *copies))
 
     def rules_for(self, spec: ModelSpec) -> list[RuleSpec]:
         rule_specs = [RuleSpec(spec.rule)] if spec.rule else self.rule_specs
         return [replace(rule_spec, suits_payoff=spec.suits_payoff) for rule_spec in rule_specs]
 
-    def compare(
-        self, folds: Sequence[Fold], progress: Progress | None = None
-    ) -> tuple[Comparison, list[Check]]:
-        if self.rows.case.capacity:
-            folds = in_order(folds, np.random.default_rng(self.options.seed).permutation(self.rows.size))
-        results, tests = cross_validate(self.features, self.rows, folds, self.specs, self.options, progress)
-        candidates = []
+    def cross_validate(
+        self, folds: Sequence[Fold], progress: Progress | None = None, segments: pl.Series | None = None
+    ) -> Comparison:
+        """Every model with each of its rules, valued on the test rows of these folds."""
+        rows, seed = self.rows, self.options.seed
+        if rows.case.capacity:
+            folds = in_order(folds, np.random.default_rng(seed).permutation(rows.size))
+        results, tests = cross_validate(self.features, rows, folds, self.specs, self.options, progress)
+        held_out = HeldOutRows.from_folds(rows, folds, seed, tests)
+        models, candidates = {}, []
         for result in results:
             name = result.spec.name
-            model = Candidate(
-                name, name, result.scores, out_of_fold_scores=result.out_of_fold_scores, timing=result.timing
-            )
-            candidates += with_rules(model, self.rules_for(result.spec), self.rows.case)
-        comparison, checks = compared(
-            HeldOutRows.from_folds(self.rows, folds, self.options.seed, tests), candidates
+            models[name] = MemoryScores(held_out, result.scores, result.out_of_fold_scores)
+            model = Candidate(name, name, is_trained=True, timing=result.timing)
+            candidates += pair_with_rules(model, self.rules_for(result.spec), rows.case)
+        by = None if segments is None else segments.name
+        return Comparison.fit(InMemory(held_out, models, segments=segments), candidates, by)
+
+    def describe(self, command: str, split: str, notes: Sequence[Check]) -> RunInfo:
+        table, pos_label, checks = self.table, self.options.pos_label, (*notes, *self.checks)
+        format_time = time_formatter(table.schema.get(self.rows.case.columns.time or ""))
+        return RunInfo(
+            command, split, table, table.height, pos_label, checks, format_time, tuple(self.features.columns)
         )
-        if results[0].timing is None:
-            cause = "The candidates ran on different kinds of machine, so their times are not compared."
-            checks.append(
-                Check("mixed-machines", cause, "Give each kind its price under [workload.machines].")
-            )
-        return comparison, checks
+
+    def refit(self, model: str, rule_spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
+        return self.train(next(spec for spec in self.specs if spec.name == model), rule_spec), self.table
 
     def train(self, spec: ModelSpec, rule_spec: RuleSpec) -> FittedPolicy:
-        """On all of the rows, just as each fold of `compare` does on its own."""
-        if self.rows.case.effect:
-            raise InputError(
-                "A policy needs a payoff to decide by. Replace `effect` with [gain] or [quantity]."
-            )
+        """Fit a policy on all of the rows, just as each fold of `cross_validate` does on its own."""
+        problem_of(self.rows.case).require_payoff("A policy")
         trainer = Trainer(self.features, self.rows, self.options)
         with guard_model(spec):
             features, data = trainer.prepare(spec)
@@ -121,8 +120,8 @@ class Experiment:
             fit = learner(data)
             out_of_fold = trainer.out_of_fold(learner, data, fit)
         source, amounts = Predictor(features, fit.model), trainer.amounts
-        fitted = FittedPolicy.fit(
-            source, out_of_fold, rule_spec, self.rows.total_weight, self.options.seed, amounts
+        fitted = FittedPolicy.fit_in_memory(
+            source, rule_spec, out_of_fold, amounts, self.rows.total_weight, self.options.seed
         )
         return replace(
             fitted, amount_features=trainer.features if amounts else None, on_money=spec.trains_on_money

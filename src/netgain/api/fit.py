@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from netgain.api.experiment import Experiment
-from netgain.api.folds import FOLDS, make_folds, time_formatter
 from netgain.api.inputs import CaseLike, Data, Input
 from netgain.api.policy import Policy
 from netgain.api.result import Result
-from netgain.case.rows import Rows, delayed_amounts
+from netgain.case.rows import Rows
 from netgain.case.splits import Fold
 from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.errors import InputError
-from netgain.evaluation.details import RunInfo
+from netgain.evaluation.folds import FOLDS, make_folds
 from netgain.files.readers import Reading
+from netgain.inputs.binding import delayed_amounts
 from netgain.learn.cross_validation import Progress
 from netgain.policy_file.self_check import make_probe_rows
 from netgain.policy_file.validation import Validation
@@ -42,53 +42,41 @@ def fit(
     The policy's `promise` has to come from rows that it didn't see, so it takes further fits. They are made
     when the promise is first read, or the policy shown or saved. `time_budget` covers all of the training:
     half of it goes to the policy, and half to the promise.
+
+    >>> data, case, _ = netgain.example("perishables")
+    >>> netgain.fit(data, case, "linear").decide(data).columns[-2:]
+    ['action', 'expected_gain']
     """
     source = Input.open(data, case, reading)
-    chosen = parse_rules(rule, grid, source.case)
-    table, rows, checks = source.load(features=True)
-    study = Experiment.prepare(
-        source, table, rows, model, chosen, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
+    specs = parse_rules(rule, grid, source.case)
+    table, rows, notes = source.load(features=True)
+    experiment = Experiment.prepare(
+        source, table, rows, model, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
     )
-    if len(study.specs) > 1 or len(chosen) > 1:
+    if len(experiment.specs) > 1 or len(specs) > 1:
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")
-    split, method = make_folds(study.rows, FOLDS, 1, seed)
-    folds = _enough(split, rows)
-    method = method if len(folds) == len(split) else f"the last {len(folds)} of {method}"
-    (spec,), report = study.specs, progress or (lambda *_: None)
+    every_fold, method = make_folds(experiment.rows, FOLDS, 1, seed)
+    folds = _last_folds(every_fold, rows)
+    method = method if len(folds) == len(every_fold) else f"the last {len(folds)} of {method}"
+    (spec,), report = experiment.specs, progress or (lambda *_: None)
     report(0, 1 + len(folds))
     # Each amount that is known only later has a model of its own, which takes as long as the main one.
-    study = study.with_budget(
-        1 / 2 / (1 + len(delayed_amounts(rows.case) if rows.case.columns.known_later else ()))
-    )
-    fitted = study.train(spec, study.rules_for(spec)[0])
+    experiment = experiment.with_budget(1 / 2 / (1 + len(delayed_amounts(rows.case))))
+    fitted = experiment.train(spec, experiment.rules_for(spec)[0])
     report(1, 1 + len(folds))
 
-    def prove() -> Validation:
-        comparison, more = study.with_budget(1 / len(folds)).compare(
+    def validate() -> Validation:
+        comparison = experiment.with_budget(1 / len(folds)).cross_validate(
             folds, lambda done, steps: report(1 + done, 1 + steps)
         )
-        pos_label, writer = study.options.pos_label, time_formatter(table, rows)
-        context = RunInfo(
-            "fit",
-            method,
-            table,
-            pos_label,
-            (*checks, *study.checks, *more),
-            writer,
-            None,
-            tuple(study.features.columns),
-        )
-        return Validation.of(comparison, 0, dict(Result(comparison, context, lambda _: fitted).to_dict()))
+        summary = Result(comparison, experiment.describe("fit", method, notes), experiment.refit).to_dict()
+        return Validation.from_comparison(comparison, 0, summary)
 
-    return Policy(rows.case, spec.name, fitted, make_probe_rows(rows.case, fitted, table), prove)
+    return Policy(rows.case, spec.name, fitted, make_probe_rows(rows.case, fitted, table), validate)
 
 
-def _enough(folds: list[Fold], rows: Rows) -> list[Fold]:
+def _last_folds(folds: list[Fold], rows: Rows) -> list[Fold]:
     """As few of the last folds as will do."""
-    is_rare = (
-        np.ones(rows.size, bool)
-        if not rows.case.outcome_names
-        else rows.outcome != np.bincount(rows.outcome).argmax()
-    )
+    is_rare = rows.outcome != (np.bincount(rows.outcome).argmax() if rows.case.outcome_names else np.nan)
     judged = np.cumsum([(len(fold.test), is_rare[fold.test].sum()) for fold in reversed(folds)], axis=0)
     return folds[-1 - (judged < (ENOUGH_ROWS, ENOUGH_RARE)).any(axis=1).sum() :]

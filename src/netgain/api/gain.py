@@ -4,15 +4,11 @@ import math
 from dataclasses import dataclass
 
 from netgain.api.inputs import CaseLike, Data, Input, as_names
-from netgain.api.score_columns import resolve_pos_label, score_columns
-from netgain.case import payoff
-from netgain.case.binding import encode_actions
-from netgain.decide.baseline import stated_action
-from netgain.decide.capacity import choose_actions
+from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import parse_rules
 from netgain.decide.rules import Cutoff
 from netgain.decide.scores import Scores
-from netgain.errors import InputError
+from netgain.evaluation.score_columns import resolve_pos_label, resolve_score_columns
 from netgain.files.readers import Reading
 from netgain.learn.delayed_amounts import fit_delayed_amounts, forecast_delayed_amounts
 
@@ -36,33 +32,38 @@ def best_cutoff(
     score_for: object = None,
     reading: Reading | None = None,
 ) -> BestCutoff:
-    """The cut-off that earns most, exact over every distinct score, or over the multiples of `grid`."""
+    """The cut-off that earns most, exact over every distinct score, or over the multiples of `grid`.
+
+    >>> table = {"fraud": [0, 0, 1, 0], "score": [0.1, 0.2, 0.9, 0.6]}
+    >>> netgain.best_cutoff(table, netgain.Case(outcome="fraud", gain={"approve": {0: 2, 1: -50}, "block": 0}))
+    BestCutoff(cutoff=0.9, gain=6.0, above='block', below='approve')
+    """
     source = Input.open(data, case, reading)
-    case = source.case
+    case, problem = source.case, problem_of(source.case)
     parse_rules("best-cutoff", grid, case)
-    if case.effect:
-        raise InputError("A best cut-off needs a payoff. Replace `effect` with [gain].")
+    problem.require_payoff("A best cut-off")
     (score,) = as_names([score])
-    column, pos_label = score_columns(score, case, source.names), resolve_pos_label(case, score_for)
-    table, rows, _ = source.load(numbers=column.columns, roles=False)
-    rows, values = forecast_delayed_amounts(rows, fit_delayed_amounts(rows)), column.predict(table)
+    columns, pos_label = resolve_score_columns(score, case, source.names), resolve_pos_label(case, score_for)
+    table, rows, _ = source.load(scores=columns.columns, roles=False)
+    rows, values = forecast_delayed_amounts(rows, fit_delayed_amounts(rows)), columns.predict(table).values
     scores = Scores(values[:, pos_label if values.shape[1] == 2 else 0], pos_label)
-    rule, earned = Cutoff.tune(rows, scores, grid, stated_action(case))
+    rule, earned = Cutoff.tune(rows, scores, grid)
     if case.capacity:
-        earned = float(
-            rows.weight
-            @ payoff.realised(rows, choose_actions(rows, rule.decision_function(rows, scores), rule.below))
-        )
+        actions = problem.choose_actions(rows, rule.decision_function(rows, scores), rule.below)
+        earned = float(rows.weight @ problem.realised_gain(rows, actions))
     cutoff = None if math.isnan(rule.at) else rule.at
     return BestCutoff(cutoff, earned, case.actions[rule.above], case.actions[rule.below])
 
 
 def gain(data: Data, case: CaseLike, decision: str = "action", *, reading: Reading | None = None) -> float:
-    """What a column of actions, or of quantities, earned in all."""
+    """What a column of actions, or of quantities, earned in all.
+
+    >>> table = {"fraud": [0, 1, 1], "action": ["approve", "approve", "block"]}
+    >>> netgain.gain(table, netgain.Case(outcome="fraud", gain={"approve": {0: 2, 1: -50}, "block": 0}))
+    -48.0
+    """
     source = Input.open(data, case, reading)
-    case = source.case
-    if case.effect:
-        raise InputError("A gain needs a payoff. Replace `effect` with [gain] or [quantity].")
-    (decision,) = as_names([decision])
-    table, rows, _ = source.load(numbers=[decision] * bool(case.quantity), labels=[decision], roles=False)
-    return float(rows.weighted(payoff.realised(rows, encode_actions(table[decision], case))).sum())
+    problem = problem_of(source.case)
+    problem.require_payoff("A gain")
+    table, rows, _ = source.load(actions=as_names([decision]), roles=False)
+    return float(rows.weighted(problem.realised_gain(rows, problem.encode_actions(table[decision]))).sum())

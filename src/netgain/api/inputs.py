@@ -7,15 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from netgain.case.binding import CALENDAR, bind, list_outcomes
 from netgain.case.case import Case
-from netgain.case.rows import Rows, has_numeric_outcome
+from netgain.case.rows import Rows
+from netgain.decide.problems import problem_of
 from netgain.engines.lazy_table import LazyTable
 from netgain.errors import Check, InputError, find, plain, suggest
 from netgain.evaluation.leakage import refuse_blank_giveaways
 from netgain.files.options import Source
 from netgain.files.readers import Needs, Reading, read_table
 from netgain.files.sources import open_source
+from netgain.inputs.binding import bind, list_outcomes
+from netgain.inputs.required_columns import required_columns
 
 Data = Any  # a path, or a pandas, Polars or Arrow frame
 CaseLike = Case | str | PathLike[str]
@@ -34,9 +36,15 @@ class Input:
         case, reading = load_case(case), reading or Reading()
         source = cls(table := open_source(data, reading), case, reading)
         source.check_formula_names()
-        if case.outcome_names or has_numeric_outcome(case):
+        if case.outcome_names or problem_of(case).task == "regression":
             return source
-        values = table.distinct(case.outcome).to_frame() if isinstance(table, LazyTable) else table
+        values: Any = table
+        if isinstance(table, LazyTable):
+            from netgain.engines.columns import EngineColumns
+
+            values = {
+                case.outcome: EngineColumns.select(table, [case.outcome]).distinct(case.outcome)["value"]
+            }
         outcome = read_table(values, Needs(labels=frozenset([case.outcome]), others=False), reading).frame
         return replace(
             source, case=case.changed(outcomes={name: name for name in list_outcomes(outcome[case.outcome])})
@@ -64,33 +72,42 @@ class Input:
                         f"assumption. {suggest(name, [*self.names, *case.assumptions])}"
                     )
 
+    def needs(self, *, scores: Iterable[str] = (), actions: Iterable[str] = (), roles: bool = True) -> Needs:
+        """The case's columns, with these columns of scores and of actions."""
+        needs = required_columns(self.case, self.names, outcomes=True, roles=roles, actions=actions)
+        return replace(needs, numbers=needs.numbers | {*scores})
+
     def load(
         self,
         *,
-        numbers: Iterable[str] = (),
-        labels: Iterable[str] = (),
-        features: bool = False,
+        scores: Iterable[str] = (),
+        actions: Iterable[str] = (),
         roles: bool = True,
-    ) -> tuple[pl.DataFrame, Rows, list[Check]]:
-        """The named columns, those of the case and, if asked, the features."""
-        needs = required_columns(self.case, self.names, outcomes=True, roles=roles)
-        present = {*self.case.columns.ignore, *self.case.columns.known_later}
-        # Columns that need only be present are not read, so a trusted one is listed just to report its absence.
-        present |= {name for name in self.case.columns.trusted if not find(name, self.names)}
-        needs = replace(
-            needs,
-            numbers=needs.numbers | {*numbers},
-            labels=needs.labels | {*labels},
-            present=frozenset(present if features else ()),
-            others=features,
-        )
+        features: bool = False,
+    ) -> tuple[pl.DataFrame, Rows, tuple[Check, ...]]:
+        """The table of those columns and, if asked, the features; its rows; and notes on how it was read."""
+        needs, columns = self.needs(scores=scores, actions=actions, roles=roles), self.case.columns
+        if features:  # a trusted column is listed as one that must be present just to report its absence
+            absent = (name for name in columns.trusted if not find(name, self.names))
+            needs = replace(
+                needs, present=frozenset([*columns.ignore, *columns.known_later, *absent]), others=True
+            )
         table = read_table(self.table, needs, self.reading)
         try:
             rows = bind(table.frame, self.case)
         except InputError:
             refuse_blank_giveaways(table.frame.fill_nan(None), self.case)
             raise
-        return table.frame, rows, list(table.notes)
+        return table.frame, rows, table.notes
+
+    def read_segments(self, table: pl.DataFrame, by: str | None) -> pl.Series | None:
+        """The column `by`, from the loaded `table` if it is there."""
+        if by is None:
+            return None
+        problem_of(self.case).require_payoff("A breakdown of the uplift (--by)")
+        if name := find(by, table.columns):
+            return table[name]
+        return read_table(self.table, Needs(labels=frozenset([by]), others=False), self.reading).frame[by]
 
 
 def load_case(case: CaseLike) -> Case:
@@ -100,28 +117,6 @@ def load_case(case: CaseLike) -> Case:
             "The table comes first, and then the case."
         )
     return case if isinstance(case, Case) else Case.from_toml(case)
-
-
-def required_columns(case: Case, names: list[str], *, outcomes: bool, roles: bool = True) -> Needs:
-    """The columns that the case reads. Before outcomes are known, only those that a decision uses."""
-    columns, later = case.columns, () if outcomes else case.columns.known_later
-    numbers = {name for name, kind in case.payoff_columns.items() if kind is float and name not in later}
-    labels = {name for name, kind in case.payoff_columns.items() if kind is not float}
-    pers = {limit.per for limits in case.capacity.values() for limit in limits if limit.per}
-    calendar = {per for per in pers if per in CALENDAR and not find(per, names)}
-    labels |= pers - calendar
-    timestamps = {columns.time} if columns.time and ((outcomes and roles) or calendar) else set()
-    if outcomes:
-        (numbers if has_numeric_outcome(case) else labels).add(case.outcome)
-    if columns.weight and (outcomes or find(columns.weight, names)):
-        numbers.add(columns.weight)
-    if columns.group and outcomes and roles:
-        labels.add(columns.group)
-    if (today := case.baseline_column) and roles and (outcomes or find(today, names)):
-        (numbers if case.quantity else labels).add(today)
-    return Needs(
-        frozenset(numbers), frozenset(timestamps), frozenset(labels - numbers - timestamps), others=False
-    )
 
 
 def as_names(given: str | Iterable[str] | None) -> list[str]:

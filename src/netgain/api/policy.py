@@ -4,9 +4,9 @@ import copy
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import polars as pl
 
@@ -18,27 +18,32 @@ from netgain.deploy.deciding import (
     append_decisions,
     check_features,
     columns_to_decide,
-    decided,
+    decide_table,
     is_arrow,
     is_pandas,
 )
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError
 from netgain.evaluation.promise import Promise
-from netgain.evaluation.summary import to_json_types
 from netgain.files.readers import Reading, detect_dialect, read_table
 from netgain.files.sources import open_source
 from netgain.files.writers import write_batches
 from netgain.policy_file import save_load
 from netgain.policy_file.validation import Validation
-from netgain.summary import schema
+from netgain.summary.schema import DecisionTotals, PayoffSummary
 
 _UNSAID = Reading()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Policy(Displayable):
-    """A model with its rule and its case. `fit`, `Result.policy` and `load` make one."""
+    """A model with its rule and its case. `fit`, `Result.policy` and `load` make one.
+
+    >>> data, case, _ = netgain.example("perishables")
+    >>> policy = netgain.fit(data, case, "constant")
+    >>> policy.decide(data)["action"][0], policy.set(cost=8).decide(data)["action"][0]
+    (23, 15)
+    """
 
     case: Case
     name: str
@@ -70,7 +75,7 @@ class Policy(Displayable):
         table = read_table(source, columns_to_decide(self.case, self.fitted, source.names), reading)
         _warn(table.notes + check_features(self.case, self.fitted, table.frame))
         alone = table.frame.height == 1 if one_at_a_time is None else one_at_a_time
-        actions, expected = decided(self.case, self.fitted, table.frame, one_at_a_time=alone)
+        actions, expected = decide_table(self.case, self.fitted, table.frame, one_at_a_time=alone)
         if not (is_pandas(data) or is_arrow(data)):
             parts = [part.frame for part in source.parts(source.names, False)]
             data = parts[0] if len(parts) == 1 else pl.concat(parts)
@@ -91,13 +96,13 @@ class Policy(Displayable):
         *,
         one_at_a_time: bool | None = None,
         reading: Reading | None = None,
-    ) -> schema.DecisionTotals:
+    ) -> DecisionTotals:
         """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
         totals = Totals(self.case)
         source = open_source(data, reading := reading or _UNSAID)
         batches = decide_batches(self.case, self.fitted, source, reading, one_at_a_time)
         dialect = detect_dialect(source, reading)
-        write_batches((totals.counted(*each) for each in batches), out, [data], dialect)
+        write_batches((totals.add(*each) for each in batches), out, [data], dialect)
         return totals.to_dict()
 
     def set(self, **values: float) -> "Policy":
@@ -106,17 +111,17 @@ class Policy(Displayable):
         if all(
             figure.value == self.case.assumptions[name].value for name, figure in case.assumptions.items()
         ):
-            return replace(self, case=case, _validation=self.__dict__.get("proof", self._validation))
+            return replace(self, case=case, _validation=self.__dict__.get("validation", self._validation))
         return replace(self, case=case, fitted=self.fitted.without_payoff_tuning(), _validation=None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as one file, which holds neither code nor training rows."""
         save_load.check_model(self.fitted)
         save_load.check_policy_name(path)
-        save_load.write(path, self.case, self.name, self.fitted, self.probe_rows, self.validation)
+        save_load.write_policy(path, self.case, self.name, self.fitted, self.probe_rows, self.validation)
 
-    def to_dict(self) -> schema.PayoffSummary:
-        """The summary of its trial on unseen rows, led by the promise."""
+    def to_dict(self) -> PayoffSummary:
+        """The summary of its validation on unseen rows, led by the promise."""
         if self.validation is None:
             raise InputError(
                 "This policy has no promise, as its assumptions were changed. Fit it again with them."
@@ -125,9 +130,7 @@ class Policy(Displayable):
         verdict = summary["verdict"]
         is_mere_doubt = verdict["reason"] in ("shown", "unproven", "no-better")  # which the promise has said
         verdict["text"] = promise.text if is_mere_doubt else f"{promise.text} {verdict['text']}"
-        return cast(
-            schema.PayoffSummary, summary | {"policy": self.name, "promise": to_json_types(asdict(promise))}
-        )
+        return {**summary, "policy": self.name, "promise": promise.to_dict()}
 
     def __repr__(self) -> str:
         return (
@@ -139,8 +142,14 @@ class Policy(Displayable):
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
-    """A saved policy. No code in the file is run, and the policy must still decide its probe rows as it did."""
-    return Policy(*save_load.read(path))
+    """A saved policy. No code in the file is run, and the policy must still decide its probe rows as it did.
+
+    >>> data, case, _ = netgain.example("perishables")
+    >>> netgain.fit(data, case, "constant").save("orders.policy")
+    >>> netgain.load("orders.policy").name
+    'constant'
+    """
+    return Policy(*save_load.read_policy(path))
 
 
 def _warn(notes: tuple[Check, ...]) -> None:

@@ -1,27 +1,27 @@
 """What `evaluate` and `compare` return."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from netgain.api.display import Displayable
+from netgain.decide.problems import problem_of
 from netgain.errors import InputError, find, suggest
 from netgain.evaluation.checks import is_indifferent
 from netgain.evaluation.comparison import Comparison
-from netgain.evaluation.details import RunInfo, summary
-from netgain.evaluation.ledger_table import ledger_table
+from netgain.evaluation.ledger_table import tabulate_ledger
+from netgain.evaluation.saved_scores import Refit
+from netgain.evaluation.summary import RunInfo, summarise
 from netgain.evaluation.verdict import Verdict, reach_verdict
 from netgain.files.writers import write_batches
 from netgain.summary import schema
 
 if TYPE_CHECKING:
     from netgain.api.policy import Policy
-    from netgain.deploy.fitted_policy import FittedPolicy
     from netgain.report.memo.what_if import WhatIf
 
 COLUMNS = ("name", "gain", "uplift", "uplift_low", "uplift_high", "lift", "chance_best")
@@ -30,23 +30,35 @@ OPTIONAL_COLUMNS = ("effect", "npv", "npv_low", "npv_high", "fit_seconds", "pred
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result(Displayable):
-    """Candidates valued in money, with a verdict. Each part is worked out when it is first asked for."""
+    """Candidates valued in money, with a verdict.
+
+    >>> table = {"fraud": [0, 0, 1], "action": ["approve", "block", "block"]}
+    >>> case = netgain.Case(outcome="fraud", baseline="approve", gain={"approve": {0: 2, 1: -50}, "block": 0})
+    >>> result = netgain.evaluate(table, case, decisions="action")
+    >>> result.verdict.decision, result.ledger()["uplift"].to_list()
+    ('keep', [0.0, -2.0, 50.0])
+    """
 
     _comparison: Comparison
-    _context: RunInfo
-    _deploy: Callable[[int], "FittedPolicy"]
+    _info: RunInfo
+    _refit: Refit
+
+    def __post_init__(self) -> None:
+        # Bad input fails now, and an engine is read while its connection is open and its table is as it was.
+        _ = self._summary if self._comparison.evaluation_set.engine else self._comparison.selection
 
     @cached_property
     def verdict(self) -> Verdict:
-        return reach_verdict(self._comparison.selection, is_indifferent(self._comparison.held_out))
+        """Whether to adopt a candidate or keep the baseline, with the reason and the leader's uplift."""
+        return reach_verdict(self._comparison.selection, is_indifferent(self._comparison))
 
     @cached_property
-    def _summary(self) -> dict[str, Any]:
-        return summary(self._comparison, self._context, self.verdict)
+    def _summary(self) -> schema.ComparisonSummary:
+        return summarise(self._comparison, self._info, self.verdict)
 
     def to_dict(self) -> schema.ComparisonSummary:
         """The summary that the terminal, the JSON and the memo all show."""
-        return cast(schema.ComparisonSummary, copy.deepcopy(self._summary))
+        return copy.deepcopy(self._summary)
 
     def table(self) -> pl.DataFrame:
         """One line for each candidate, best first."""
@@ -58,7 +70,7 @@ class Result(Displayable):
 
     def ledger(self, candidate: str | None = None) -> pl.DataFrame:
         """One line for each judged row, for a candidate or else the leading one."""
-        return ledger_table(self._comparison, self._context, self._index(candidate))
+        return tabulate_ledger(self._comparison, self._info.table, self._index(candidate))
 
     def save_ledger(self, path: str | PathLike[str], candidate: str | None = None) -> None:
         """Write the ledger in the format that the suffix names. A workbook also has totals and the assumptions."""
@@ -72,22 +84,34 @@ class Result(Displayable):
 
     def policy(self, candidate: str | None = None) -> "Policy":
         """A candidate, or else the leading one, trained on all of the rows and ready to decide new ones."""
-        from netgain.api.policy import Policy
+        from netgain.api.policy import Policy  # with every learner's class, which takes 0.08 s
         from netgain.policy_file.self_check import make_probe_rows
         from netgain.policy_file.validation import Validation
 
         comparison, index = self._comparison, self._index(candidate)
-        fitted = self._deploy(index)
-        probes = make_probe_rows(comparison.case, fitted, self._context.table)
-        name = comparison.names[index]
-        return Policy(
-            comparison.case, name, fitted, probes, lambda: Validation.of(comparison, index, self._summary)
+        chosen = comparison.candidates[index]
+        problem_of(comparison.case).require_payoff("A policy")
+        if chosen.rule_spec is None:
+            raise InputError(f"{chosen.name} has no rule to save. A policy is made from scores and a payoff.")
+        fitted, table = self._refit(chosen.model, chosen.rule_spec)
+
+        def validate() -> Validation:
+            return Validation.from_comparison(comparison, index, self._summary)
+
+        probes, is_in_engine = (
+            make_probe_rows(comparison.case, fitted, table),
+            comparison.evaluation_set.engine,
         )
+        return Policy(comparison.case, chosen.name, fitted, probes, validate() if is_in_engine else validate)
 
     def _what_if(self) -> "WhatIf | None":
         from netgain.report.memo.what_if import precompute_what_if
 
-        return precompute_what_if(self._comparison, self.to_dict())
+        return (
+            None
+            if self._comparison.evaluation_set.engine
+            else precompute_what_if(self._comparison, self._summary)
+        )
 
     def _index(self, candidate: str | None) -> int:
         names = self._comparison.names

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from netgain.case.binding import bind, list_outcomes
 from netgain.case.case import Case
 from netgain.case.labels import label, mapped
 from netgain.case.rows import Rows
 from netgain.evaluation.leakage import screen_features
 from netgain.files.amounts import detect_format
 from netgain.files.options import Source
+from netgain.inputs.binding import bind, list_outcomes
 
 # Keywords are regular expressions for whole words of a name. Where there are several, the first that fits wins.
 ANY_OUTCOME = r"target|label|class|outcomes?|^y$|result"

@@ -115,6 +115,11 @@ class Case(Schema):
         return self.baseline.column if isinstance(self.baseline, Column) else None
 
     @cached_property
+    def capacity_periods(self) -> tuple[str, ...]:
+        """The `per` of each limit that has one."""
+        return tuple(dict.fromkeys(c.per for limits in self.capacity.values() for c in limits if c.per))
+
+    @cached_property
     def figures(self) -> dict[str, Figure]:
         return self.assumptions | (self.workload.figures if self.workload else {})
 

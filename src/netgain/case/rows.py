@@ -23,7 +23,7 @@ class Rows:
     columns: Mapping[str, Array]  # those that formulas read
     outcome: Array  # an outcome's index or a quantity; empty while outcomes are unknown
     weights: Floats | None = None
-    baseline_actions: Array | None = None  # the baseline's actions, where a column holds them
+    baseline_actions: Array | None = None  # where a column holds them
     periods: Mapping[str, Ints] = field(default_factory=dict)  # by the `per` of a capacity limit
     groups: Ints | None = None
     time: Array | None = None
@@ -46,7 +46,7 @@ class Rows:
         return values if self.weights is None else (values.T * self.weights).T
 
     def take(self, rows: RowIndex) -> "Rows":
-        def pick(values: Any) -> Any:
+        def take(values: Any) -> Any:
             return None if values is None else values[rows]
 
         position: Any = self.position
@@ -60,45 +60,25 @@ class Rows:
             position,
             {name: values[rows] for name, values in self.columns.items()},
             self.outcome[rows] if len(self.outcome) else self.outcome,
-            pick(self.weights),
-            pick(self.baseline_actions),
+            take(self.weights),
+            take(self.baseline_actions),
             {name: values[rows] for name, values in self.periods.items()},
-            pick(self.groups),
-            pick(self.time),
+            take(self.groups),
+            take(self.time),
             {key: values[rows] for key, values in self.delayed_forecasts.items()},
         )
 
     def sample(self, most: int, seed: int) -> tuple[RowIndex, "Rows"]:
-        """About `most` rows that stand for them all: rare outcomes are kept, common ones weighted up."""
+        """A stratified sample of about `most` rows, and its index. Rare outcomes stay, and others are weighted up."""
         if self.size <= most:
             return slice(None), self
-        kept, factor = subsample_indices(self.splitter, most, seed)
-        rows = self.take(kept)
-        return kept, replace(rows, weights=rows.weight * factor)
+        index, factor = subsample_indices(self.splitter, most, seed)
+        rows = self.take(index)
+        return index, replace(rows, weights=rows.weight * factor)
 
     def with_case(self, case: Case) -> "Rows":
         return replace(self, case=case)
 
-    def where(self, flags: Array) -> str:
+    def describe(self, flags: Array) -> str:
+        """The flagged rows for a message, such as '2 rows (rows 3, 17)'."""
         return in_rows(np.unique(np.asarray(self.position)[flags]).tolist())
-
-
-def has_numeric_outcome(case: Case) -> bool:
-    """Whether the outcome is a quantity. For an effect, scikit-learn's names for its scorers tell."""
-    measures = ("error", "deviance", "r2", "explained_variance", "pinball")
-    return bool(case.quantity) or any(word in (case.effect or "").lower() for word in measures)
-
-
-def delayed_amounts(case: Case) -> list[tuple[str, int]]:
-    """Each column known only later, with each outcome under which the payoff needs it."""
-    by_outcome = [[case.formulas["quantity.gain"]]] if case.quantity else list(zip(*case.cells, strict=True))
-    return [
-        (name, index)
-        for name in case.columns.known_later
-        for index, formulas in enumerate(by_outcome)
-        if any(name in formula.names for formula in formulas)
-    ]
-
-
-def rows_with(rows: Rows, outcome: int) -> Array:
-    return np.ones(rows.size, bool) if rows.case.quantity else np.asarray(rows.outcome == outcome)

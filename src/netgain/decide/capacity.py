@@ -17,7 +17,7 @@ from netgain.decide.argmax import best_action
 from netgain.errors import InputError
 
 
-def stated(case: Case) -> list[tuple[int, Capacity]]:
+def stated_limits(case: Case) -> list[tuple[int, Capacity]]:
     """Each limit, with the index of its action."""
     return [
         (case.action_index[label(name)], limit) for name, limits in case.capacity.items() for limit in limits
@@ -32,8 +32,8 @@ def describe(case: Case, action: int, limit: Capacity) -> str:
     return f"{case.actions[action]}: {size}" + (f" per {limit.per}" if limit.per else "")
 
 
-def resized(case: Case, number: int, multiple: float) -> Case:
-    """The case with one of its `stated` limits multiplied."""
+def resize_limit(case: Case, number: int, multiple: float) -> Case:
+    """The case with one of its `stated_limits` limits multiplied."""
     keys = case.to_dict()
     limit = [limit for limits in keys["capacity"].values() for limit in limits][number]
     size = next(key for key in ("share", "count", "budget") if key in limit)
@@ -47,23 +47,28 @@ def unit_use(rows: Rows, limit: Capacity) -> Floats:
         return np.ones(rows.size)
     cost = payoff.evaluate_formula(parse(limit.cost), rows)
     if (cost < 0).any():
-        raise InputError(f"The cost {limit.cost!r} is negative in {rows.where(cost < 0)}. Use max(..., 0).")
+        raise InputError(
+            f"The cost {limit.cost!r} is negative in {rows.describe(cost < 0)}. Use max(..., 0)."
+        )
     return cost
 
 
 def limits(rows: Rows) -> list[Limit]:
+    """Each stated limit, on these rows."""
     found = []
-    for action, limit in stated(rows.case):
+    for action, limit in stated_limits(rows.case):
         period = np.unique(rows.periods[limit.per], return_inverse=True)[1] if limit.per else None
         sizes = np.array([rows.total_weight]) if period is None else np.bincount(period, rows.weight)
-        found.append(limit_on(rows.case, action, limit, rows.weighted(unit_use(rows, limit)), period, sizes))
+        found.append(
+            make_limit(rows.case, action, limit, rows.weighted(unit_use(rows, limit)), period, sizes)
+        )
     return found
 
 
-def limit_on(
+def make_limit(
     case: Case, action: int, limit: Capacity, use: Floats, period: Ints | None, sizes: Array
 ) -> Limit:
-    """`sizes` is the total weight of each period's rows."""
+    """A stated limit in the form that `allocate` takes. `sizes` is the total weight of each period's rows."""
     allowed = np.full(len(sizes), limit.count or limit.budget or 0.0) + (limit.share or 0.0) * sizes
     return Limit(action, use, allowed, period, describe(case, action, limit))
 
@@ -74,29 +79,29 @@ def exceeds(limit: Limit, taken: Array | bool) -> bool:
     return bool((np.bincount(period, limit.use * taken) > limit.allowed * (1 + 1e-9)).any())
 
 
-def choose_actions(rows: Rows, proposal: Floats, prefer: Ints | int) -> Array:
-    """The actions for a batch. Between equal merits, `prefer` wins."""
-    if rows.case.quantity:
-        return proposal
+def choose_actions(rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
+    """The actions of highest total `utility` (rows by actions) within the limits. Ties go to `prefer`."""
     if not rows.case.capacity:
-        return best_action(proposal, prefer)
-    return allocate(rows.weighted(proposal), limits(rows), prefer).actions
+        return best_action(utility, prefer)
+    return allocate(rows.weighted(utility), limits(rows), prefer).actions
 
 
-def prices(rows: Rows, utility: Floats, prefer: Ints | int, share_of_batch: float) -> tuple[float, ...]:
+def shadow_prices(
+    rows: Rows, utility: Floats, prefer: Ints | int, share_of_batch: float
+) -> tuple[float, ...]:
     """For each limit, the price at which `rows` would just use it up, taking all periods together."""
     pooled = [
         replace(limit, period=None, allowed=limit.allowed.sum(keepdims=True) * scale)
-        for limit, (_, written) in zip(limits(rows), stated(rows.case), strict=True)
+        for limit, (_, written) in zip(limits(rows), stated_limits(rows.case), strict=True)
         for scale in [1.0 if written.per or written.share is not None else share_of_batch]
     ]
     return tuple(float(price[0]) for price in allocate(rows.weighted(utility), pooled, prefer).prices)
 
 
-def at_prices(rows: Rows, utility: Floats, prefer: Ints | int, unit_prices: Sequence[float]) -> Ints:
+def choose_at_prices(rows: Rows, utility: Floats, prefer: Ints | int, unit_prices: Sequence[float]) -> Ints:
     """Each row's action on its own, when every scarce action is charged its price."""
     charged = utility.copy()
-    for (action, limit), price in zip(stated(rows.case), unit_prices, strict=True):
-        # The price is the merit of the best row left out, so a row that only equals it stays out too.
+    for (action, limit), price in zip(stated_limits(rows.case), unit_prices, strict=True):
+        # The price is the utility of the best row left out, so a row that only equals it stays out too.
         charged[:, action] -= price * (1 + 1e-9) * unit_use(rows, limit)
     return best_action(charged, prefer)

@@ -1,4 +1,4 @@
-"""The exact best cut-off, without sorting every score.
+"""The exact best cut-off, by branch and bound, without sorting every score.
 
 Scores are bucketed by the top bits of their float pattern. A cut-off inside a bucket earns at most what
 the buckets above it earn plus its own positive gains, so most buckets can't beat the best bucket edge.
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netgain.arrays import Flags, Floats, Ints, PerRow, blockwise, decimals, materialize
-from netgain.decide.advantage import Advantage, Given
+from netgain.decide.advantage import Advantage, GivenAdvantage
 
 SORT_BELOW = 16_384
 SAMPLE = 512
@@ -19,47 +19,47 @@ SAMPLE = 512
 OCTAVES = 16  # a power of two, so that a mask gives a bucket's place
 
 
-def search_cutoff(scores: Floats, advantage: Advantage, *, reluctant: bool = True) -> tuple[float, float]:
+def search_cutoff(scores: Floats, advantage: Advantage, *, prefer_high: bool = True) -> tuple[float, float]:
     """The cut-off at which acting on scores at or above it earns most, and what all rows then earn.
 
     The cut-off is infinite if it is best never to act, and NaN if acting changes nothing in any row. Among
-    equal cut-offs, a `reluctant` search takes the highest and otherwise the lowest. If a gain isn't finite,
+    equal cut-offs, it takes the highest if `prefer_high`, and otherwise the lowest. If a gain isn't finite,
     nor is the result.
     """
-    left = _narrowed(scores, advantage)
-    while left and (inner := _narrowed(left.scores, Given(left.extra))):
-        left = inner.within(left)
-    left = left or _Open(scores, *advantage.of(slice(None)))
+    remaining = _narrow(scores, advantage)
+    while remaining and (inner := _narrow(remaining.scores, GivenAdvantage(remaining.extra))):
+        remaining = inner.within(remaining)
+    remaining = remaining or _Remaining(scores, *advantage.by_row(slice(None)))
 
-    order = np.argsort(left.scores)[::-1]
-    falling = left.scores[order]
+    order = np.argsort(remaining.scores)[::-1]
+    falling = remaining.scores[order]
     last_of_run = np.append(falling[1:] != falling[:-1], True)[: len(falling)].nonzero()[0]
-    gains = np.append(0.0, left.extra[order].cumsum()[last_of_run])
-    rounding = max(left.rounding, 1e-13 * np.abs(left.extra).sum())
+    gains = np.append(0.0, remaining.extra[order].cumsum()[last_of_run])
+    rounding = max(remaining.rounding, 1e-13 * np.abs(remaining.extra).sum())
     if not 0 < rounding < math.inf:
-        return math.nan, left.banked + float(gains[-1])
-    best = (gains >= gains.max() - rounding).nonzero()[0][0 if reluctant else -1]
-    at = falling[last_of_run[best - 1]] if best else scores[scores > left.ceiling].min(initial=math.inf)
-    return float(at), left.banked + float(gains[best])
+        return math.nan, remaining.gain_above + float(gains[-1])
+    best = (gains >= gains.max() - rounding).nonzero()[0][0 if prefer_high else -1]
+    at = falling[last_of_run[best - 1]] if best else scores[scores > remaining.ceiling].min(initial=math.inf)
+    return float(at), remaining.gain_above + float(gains[best])
 
 
 @dataclass(frozen=True)
-class _Open:
+class _Remaining:
     """The rows among which the best cut-off lies."""
 
     scores: Floats
     extra: Floats
-    banked: float  # what all rows earn if just those above the ceiling are acted on
+    gain_above: float  # what all rows earn if just those above the ceiling are acted on
     ceiling: float = math.inf
     rounding: float = 0.0
 
-    def within(self, outer: "_Open") -> "_Open":
+    def within(self, outer: "_Remaining") -> "_Remaining":
         ceiling, rounding = min(self.ceiling, outer.ceiling), max(self.rounding, outer.rounding)
-        return _Open(self.scores, self.extra, self.banked + outer.banked, ceiling, rounding)
+        return _Remaining(self.scores, self.extra, self.gain_above + outer.gain_above, ceiling, rounding)
 
 
-def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
-    """None where it is as quick to sort them all."""
+def _narrow(scores: Floats, advantage: Advantage) -> _Remaining | None:
+    """The rows whose buckets may hold the best cut-off. None where it is as quick to sort them all."""
     if len(scores) <= SORT_BELOW:
         return None
     # The end buckets hold whatever lies beyond the sample.
@@ -83,13 +83,13 @@ def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
         keys &= 2 * buckets - 2
         return keys
 
-    extra, wins, floor = advantage.tally(len(scores), doubled_places, buckets)
+    extra, wins, passive_gain = advantage.histogram(len(scores), doubled_places, buckets)
     extra, wins = extra[places], wins[places]
     if not np.isfinite(np.abs(extra).sum() + wins.sum()):
         return None
-    from_here, is_hopeful, rounding = bounded(extra, wins)
-    hopeful = is_hopeful.nonzero()[0]
-    bottom, top = int(hopeful[0]), int(hopeful[-1])
+    from_here, is_open, rounding = bound_buckets(extra, wins)
+    open_buckets = is_open.nonzero()[0]
+    bottom, top = int(open_buckets[0]), int(open_buckets[-1])
     # One more bucket on each side covers the rounding of turning buckets back into scores.
     lowest = starts[bottom - 1] + origin if bottom else -math.inf
     highest = starts[top + 2] + origin if top + 2 < buckets else math.inf
@@ -100,12 +100,14 @@ def _narrowed(scores: Floats, advantage: Advantage) -> _Open | None:
     rows = np.concatenate(blockwise(within, len(scores)))
     if 2 * len(rows) > len(scores):
         return None
-    scores, extra = scores[rows], advantage.of(rows)[0]
+    scores, extra = scores[rows], advantage.by_row(rows)[0]
     margin = extra[clipped(scores) >= starts[top + 1]].sum() if top + 1 < buckets else 0.0
-    return _Open(scores, extra, float(floor + from_here[top + 1] - margin), float(highest), rounding)
+    return _Remaining(
+        scores, extra, float(passive_gain + from_here[top + 1] - margin), float(highest), rounding
+    )
 
 
-def bounded(extra: Floats, wins: Floats) -> tuple[Floats, Flags, float]:
+def bound_buckets(extra: Floats, wins: Floats) -> tuple[Floats, Flags, float]:
     """For rising buckets: the gain from each edge up, which may hold the best cut-off, and the rounding."""
     from_here = np.append(extra[::-1].cumsum()[::-1], 0.0)
     rounding = 1e-13 * float(2 * wins.sum() - extra.sum())

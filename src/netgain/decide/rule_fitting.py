@@ -1,27 +1,28 @@
-"""How a rule is learned, from rows whose scores came from a model that didn't see them."""
+"""Fitting a rule on out-of-fold scores, and the rule `auto`'s choice among kinds of rule."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal, Protocol, get_args
 
 import numpy as np
 
-from netgain.arrays import Array
-from netgain.case import payoff
+from netgain.arrays import Flags, PerRow, materialize
 from netgain.case.case import Case
 from netgain.case.rows import Rows
-from netgain.decide.argmax import best_action
-from netgain.decide.baseline import stated_action
-from netgain.decide.calibration import Calibration
-from netgain.decide.predictive_distribution import PredictiveDistribution
+from netgain.decide.problems import problem_of
+from netgain.decide.row_view import MemoryView, RowView
 from netgain.decide.rules import AsForecast, Cutoff, ExpectedGain, Rule
 from netgain.decide.scores import Scores
 from netgain.errors import InputError, plain, suggest
 
 Rules = str | float | Iterable[str | float]  # as users name them
+NamedRule = Literal["auto", "expected-gain", "best-cutoff", "as-forecast"]
+RuleKind = NamedRule | Literal["cutoff"]
+# From a fold's number, its training rows and the half that each is in, to the values to add up.
+Summands = Callable[[int, RowView, PerRow], Sequence[PerRow]]
 
-KINDS = ("auto", "expected-gain", "best-cutoff", "as-forecast")
 RULE_FIT_ROWS = 250_000  # a rule has a handful of numbers, and more rows than this don't move them
 FEWEST_TO_COMPARE = 50  # rows; with fewer, `auto` is calibrated expected gain
 CLEAR_LEAD = 1.5  # standard errors by which another rule must beat calibrated expected gain
@@ -29,27 +30,77 @@ CLEAR_LEAD = 1.5  # standard errors by which another rule must beat calibrated e
 
 @dataclass(frozen=True)
 class OutOfFoldScores:
+    """Rows, with scores from a model that wasn't fitted on them."""
+
     rows: Rows
     scores: Scores
 
     @classmethod
     def from_sample(cls, rows: Rows, scores: Scores, seed: int) -> "OutOfFoldScores":
-        kept, sample = rows.sample(RULE_FIT_ROWS, seed)
-        return cls(sample, scores.take(kept))
+        index, sample = rows.sample(RULE_FIT_ROWS, seed)
+        return cls(sample, scores.take(index))
 
     @cached_property
     def calibrated(self) -> ExpectedGain:
-        if self.rows.case.quantity:
-            return ExpectedGain(
-                PredictiveDistribution.fit(self.scores.values, self.rows.outcome, self.rows.weight)
-            )
-        return ExpectedGain(Calibration.fit(self.scores, self.rows.outcome, self.rows.weight))
+        return ExpectedGain(problem_of(self.rows.case).fit_calibrator(self.rows, self.scores))
+
+
+class RuleData(Protocol):
+    """The rows that each fold's rule is fitted on, in memory or in an engine."""
+
+    @property
+    def case(self) -> Case: ...
+
+    @property
+    def samples(self) -> Sequence[OutOfFoldScores]:
+        """For each fold, its training rows or a sketch of them."""
+
+    def cutoff_at(self, fold: int, at: float) -> Cutoff: ...
+
+    def tune_cutoff(self, fold: int, grid: float | None, half: int | None = None) -> Cutoff:
+        """The exact best cut-off on a fold's training rows, or on their random half 0 or 1."""
+
+    def aggregate(self, summands: Summands) -> list[list[float]]:
+        """For each fold, the sum of each value over its training rows."""
+
+
+@dataclass(frozen=True)
+class MemoryRuleData:
+    case: Case  # its assumptions may differ from those of the samples
+    samples: Sequence[OutOfFoldScores]
+    seed: int
+
+    def cutoff_at(self, fold: int, at: float) -> Cutoff:
+        return Cutoff.at_score(self._rows(fold), self.samples[fold].scores.pos_label, at)
+
+    def tune_cutoff(self, fold: int, grid: float | None, half: int | None = None) -> Cutoff:
+        index = slice(None) if half is None else np.flatnonzero(self._halves[fold] == half)
+        return Cutoff.tune(self._rows(fold).take(index), self.samples[fold].scores.take(index), grid)[0]
+
+    def aggregate(self, summands: Summands) -> list[list[float]]:
+        return [
+            [
+                float(v.sum())
+                for v in summands(fold, MemoryView(self._rows(fold), sample.scores), self._halves[fold])
+            ]
+            for fold, sample in enumerate(self.samples)
+        ]
+
+    def _rows(self, fold: int) -> Rows:
+        return self.samples[fold].rows.with_case(self.case)
+
+    @cached_property
+    def _halves(self) -> list[Flags]:
+        splitters = (replace(sample.rows.splitter, strata=None) for sample in self.samples)
+        return [each.assign_folds(2, np.random.default_rng(self.seed)) == 1 for each in splitters]
 
 
 @dataclass(frozen=True)
 class RuleSpec:
-    kind: str = "auto"  # one of KINDS, or "cutoff"
-    at: float = math.nan
+    """A rule as it is asked for, before it is fitted."""
+
+    kind: RuleKind = "auto"
+    at: float = math.nan  # of a fixed cut-off
     grid: float | None = None
     suits_payoff: bool = False  # the model was trained on money, which calibrating it again would undo
 
@@ -59,107 +110,99 @@ class RuleSpec:
 
     def needs_fitting(self, case: Case, scores: Scores) -> bool:
         if self.kind == "expected-gain":
-            return scores.values.shape[1] == 1 if case.quantity else not scores.are_probabilities
+            return not problem_of(case).is_forecast(scores)
         return self.kind in ("auto", "best-cutoff")
 
-    def fit(self, out_of_fold: OutOfFoldScores, case: Case, seed: int) -> Rule:
-        rows, scores = out_of_fold.rows.with_case(case), out_of_fold.scores
+    def fit(self, data: RuleData) -> tuple[Rule, ...]:
+        """A rule for each fold."""
+        case, folds = data.case, range(len(data.samples))
         if self.kind == "cutoff":
-            return Cutoff.at_score(rows, scores.pos_label, self.at)
+            return tuple(data.cutoff_at(fold, self.at) for fold in folds)
         if self.kind == "best-cutoff":
-            return _tuned(rows, scores, self.grid)
+            return tuple(data.tune_cutoff(fold, self.grid) for fold in folds)
         if self.kind == "as-forecast":
-            return AsForecast()
-        if not self.needs_fitting(case, scores):
-            return ExpectedGain(PredictiveDistribution()) if case.quantity else uncalibrated_rule(case)
-        if self.suits_payoff and case.gain and not case.capacity:
-            return uncalibrated_rule(case)
-        if self.kind == "expected-gain" or case.quantity or case.capacity or rows.size < FEWEST_TO_COMPARE:
-            return out_of_fold.calibrated
-        return _contest(rows, scores, out_of_fold.calibrated, self.grid, seed)
+            return (AsForecast(),) * len(folds)
+        # A rule's gain is a sum over rows only where each row picks among named actions on its own.
+        is_separable = bool(case.actions) and not case.capacity
+        if not self.needs_fitting(case, data.samples[0].scores) or (self.suits_payoff and is_separable):
+            return (uncalibrated_rule(case),) * len(folds)
+        if self.kind == "auto" and is_separable:
+            return _select_rules(data, self.grid)
+        return tuple(sample.calibrated for sample in data.samples)
 
-    def calibrator(self, rule: Rule, out_of_fold: OutOfFoldScores) -> ExpectedGain:
-        """The forecast behind a rule. Scores that the user asks to have taken at face value are taken so."""
-        return (
-            rule
-            if self.kind == "expected-gain" and isinstance(rule, ExpectedGain)
-            else out_of_fold.calibrated
-        )
+    def calibrator(self, rule: Rule, sample: OutOfFoldScores) -> ExpectedGain:
+        """The forecast behind a fitted rule. Under `expected-gain`, that is the rule's own."""
+        return rule if self.kind == "expected-gain" and isinstance(rule, ExpectedGain) else sample.calibrated
 
 
 def parse_rules(rules: Rules, grid: float | None, case: Case) -> list[RuleSpec]:
     if grid is not None and not 0 < grid < math.inf:
         raise InputError(f"The grid must be a step above zero, such as 0.01, and is {grid}.")
     written = [rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else list(rules)
-    chosen = list(dict.fromkeys(_parse_rule(rule, grid) for rule in written)) or [RuleSpec(grid=grid)]
-    for rule_spec in chosen:
-        if rule_spec.kind in ("cutoff", "best-cutoff") and len(case.outcome_names) != 2:
+    specs = list(dict.fromkeys(_parse_rule(rule, grid) for rule in written)) or [RuleSpec(grid=grid)]
+    for spec in specs:
+        if spec.kind in ("cutoff", "best-cutoff") and len(case.outcome_names) != 2:
             raise InputError("A cut-off needs a case with two outcomes. Use the rule auto or expected-gain.")
-        if rule_spec.kind == "as-forecast" and not case.quantity:
+        if spec.kind == "as-forecast" and not case.quantity:
             raise InputError("The rule as-forecast needs a case with [quantity].")
-    return chosen
+    return specs
 
 
-def retune_rule(rule: Rule, out_of_fold: OutOfFoldScores, case: Case) -> Rule:
-    """The same kind of rule under other assumptions. Only a tuned cut-off has to move."""
-    if isinstance(rule, Cutoff) and rule.is_tuned:
-        return _tuned(out_of_fold.rows.with_case(case), out_of_fold.scores, rule.grid)
-    return rule
+def retune_rules(rules: Sequence[Rule], data: RuleData) -> tuple[Rule, ...]:
+    """The same kinds of rule under the assumptions of `data`. Only a tuned cut-off has to move."""
+    return tuple(
+        data.tune_cutoff(fold, rule.grid) if isinstance(rule, Cutoff) and rule.is_tuned else rule
+        for fold, rule in enumerate(rules)
+    )
+
+
+def uncalibrated_rule(case: Case) -> ExpectedGain:
+    return ExpectedGain(problem_of(case).identity_calibrator())
 
 
 def _parse_rule(rule: str | float, grid: float | None) -> RuleSpec:
-    if (kind := plain(rule).replace("_", "-")) in KINDS:
-        return RuleSpec(kind, grid=grid)
+    written = plain(rule).replace("_", "-")
+    for kind in get_args(NamedRule):
+        if kind == written:
+            return RuleSpec(kind, grid=grid)
     try:
         if math.isfinite(at := float(rule)):
             return RuleSpec("cutoff", at)
     except ValueError:
         pass
     raise InputError(
-        f"There is no rule {rule!r}. {suggest(kind, KINDS)} A number, such as 0.5, is a cut-off."
+        f"There is no rule {rule!r}. {suggest(written, get_args(NamedRule))} A number, such as 0.5, is a cut-off."
     )
 
 
-def uncalibrated_rule(case: Case) -> ExpectedGain:
-    return ExpectedGain(Calibration(np.zeros(len(case.outcome_names))))
+def _select_rules(data: RuleData, grid: float | None) -> tuple[Rule, ...]:
+    """For each fold, calibrated expected gain, unless raw probabilities or a cut-off lead it in a paired test.
 
-
-def _tuned(rows: Rows, scores: Scores, grid: float | None) -> Cutoff:
-    if rows.size == 0:
-        return Cutoff(math.nan, 1, 0, is_tuned=True, grid=grid)
-    return Cutoff.tune(rows, scores, grid, stated_action(rows.case))[0]
-
-
-def _contest(rows: Rows, scores: Scores, calibrated: ExpectedGain, grid: float | None, seed: int) -> Rule:
-    """Calibrated expected gain is right whenever the score is all that is known of the risk.
-
-    Money is noisy, so a rival replaces it only with a clear lead. That happens when the score already
-    allows for the amounts, as that of a cost-trained model does.
+    The calibrated rule is right whenever the score is all that is known of the risk. Money is noisy, so another
+    needs a clear lead. That happens when the score already allows for the amounts, as a cost-trained model's does.
     """
-    earned = rows.weighted(payoff.by_action(rows))
+    rivals: list[list[Rule]] = [[] for _ in data.samples]
+    for fold, sample in enumerate(data.samples):
+        if sample.rows.size >= FEWEST_TO_COMPARE:
+            if sample.scores.are_probabilities and sample.calibrated.recalibrates:
+                rivals[fold].append(uncalibrated_rule(data.case))
+            if sample.scores.values.ndim == 1:
+                rivals[fold].append(data.tune_cutoff(fold, grid))
 
-    def gain(actions: Array) -> Array:
-        return earned[np.arange(rows.size), actions]
+    def leads(fold: int, view: RowView, half: PerRow) -> list[PerRow]:
+        def decide(rule: Rule) -> PerRow:
+            if not isinstance(rule, Cutoff):
+                return view.decide([rule], 0)
+            at = np.where(half, *(data.tune_cutoff(fold, grid, other).at for other in (0, 1)))  # cross-fitted
+            return np.where(view.score_columns[0] >= at, rule.above, rule.below)
 
-    rivals: list[tuple[Rule, Array]] = []
-    assert isinstance(calibrated.calibration, Calibration)
-    if scores.are_probabilities and not calibrated.calibration.changes_nothing:
-        raw = uncalibrated_rule(rows.case)
-        rivals.append((raw, gain(best_action(raw.decision_function(rows, scores), 0))))
-    if scores.values.ndim == 1:
-        cutoff = _tuned(rows, scores, grid)
-        half = replace(rows.splitter, strata=None).assign_folds(2, np.random.default_rng(seed)) == 1
-        at = [
-            _tuned(rows.take(side), scores.take(side), grid).at for side in map(np.flatnonzero, (half, ~half))
-        ]
-        acts = scores.values >= np.where(half, at[1], at[0])  # each half, by the other's cut-off
-        rivals += [(cutoff, gain(np.where(acts, cutoff.above, cutoff.below)))]
+        rules = [data.samples[fold].calibrated, *rivals[fold]] if rivals[fold] else []
+        gains = [view.action_value(decide(rule)) for rule in rules]
+        found = [materialize((gain - gains[0]) * view.weight) for gain in gains[1:]]
+        return [*found, *(lead * lead for lead in found)]
 
-    standard = gain(best_action(calibrated.decision_function(rows, scores), 0))
-    return clear_winner(calibrated, [(rule, d.sum(), d @ d) for rule, g in rivals for d in [g - standard]])
-
-
-def clear_winner(calibrated: Rule, rivals: Iterable[tuple[Rule, float, float]]) -> Rule:
-    """Each rival comes with the sum over rows of what it earns beyond `calibrated`, and the sum of squares."""
-    leads = [(lead - CLEAR_LEAD * math.sqrt(squares), rule) for rule, lead, squares in rivals]
-    return max([(0.0, calibrated), *leads], key=lambda lead: lead[0])[1]
+    chosen = []
+    for sample, own, sums in zip(data.samples, rivals, data.aggregate(leads), strict=True):
+        margins = np.subtract(sums[: len(own)], CLEAR_LEAD * np.sqrt(sums[len(own) :]))
+        chosen.append([sample.calibrated, *own][int(np.argmax([0.0, *margins]))])
+    return tuple(chosen)

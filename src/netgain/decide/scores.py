@@ -17,24 +17,28 @@ class Scores:
     """With two outcomes, one score a row. With more, a column for each. For a quantity, its likely values."""
 
     values: Floats
-    pos_label: int = 1  # the outcome that a lone score speaks for
+    pos_label: int = 1  # the outcome that a lone score predicts
     are_probabilities: bool = False
+    cost: Floats | None = None  # what each row's scores cost to get
 
     @classmethod
     def from_array(cls, values: Floats, pos_label: int, case: Case) -> "Scores":
-        """From rows by columns. They count as probabilities only if every one of them could be."""
+        """From `values` (rows by columns). They count as probabilities only if every one of them could be."""
         if not case.outcome_names:
             return cls(values)
         values = values[:, 0] if values.shape[1] == 1 else values
-        fit = values.size == 0 or (values.min() >= 0 and values.max() <= 1)
-        if fit and values.ndim == 2:
-            fit = bool((np.abs(values.sum(axis=1) - 1) <= ROUNDED).all())
+        is_valid = values.size == 0 or (values.min() >= 0 and values.max() <= 1)
+        if is_valid and values.ndim == 2:
+            is_valid = bool((np.abs(values.sum(axis=1) - 1) <= ROUNDED).all())
         if values.ndim == 2 and values.shape[1] == 2:
-            values = values[:, pos_label] if fit else values[:, pos_label] - values[:, 1 - pos_label]
-        return cls(values, pos_label, bool(fit))
+            values = values[:, pos_label] if is_valid else values[:, pos_label] - values[:, 1 - pos_label]
+        return cls(values, pos_label, bool(is_valid))
 
     def take(self, rows: RowIndex) -> "Scores":
-        return replace(self, values=self.values[rows])
+        return replace(self, values=self.values[rows], cost=None if self.cost is None else self.cost[rows])
+
+    def net_of_cost(self, gain: Floats) -> Floats:
+        return gain if self.cost is None else gain - self.cost
 
     @property
     def columns(self) -> list[Floats]:
@@ -46,7 +50,7 @@ class Scores:
 
 
 def to_probabilities(scores: Sequence[PerRow], pos_label: int) -> list[PerRow]:
-    """Each outcome's probability."""
+    """Each outcome's probability, with the scores taken as they are."""
     if len(scores) == 1:
         return in_order(1 - scores[0], scores[0], pos_label)
     whole = materialize(sum(scores))
@@ -54,11 +58,11 @@ def to_probabilities(scores: Sequence[PerRow], pos_label: int) -> list[PerRow]:
 
 
 def in_order(other: T, own: T, pos_label: int) -> list[T]:
-    """For two outcomes, from a value for the other outcome and one for the scored one."""
+    """A value for the other outcome and one for `pos_label`, in the order of the two outcomes."""
     return [other, own] if pos_label else [own, other]
 
 
 def round_float32(scores: PerRow) -> PerRow:
-    """Scores that were stored in 32 bits. There, 0.7 is a little less than 0.7, and would miss a cut-off."""
+    """The short decimals that 32-bit scores stand for. In 32 bits, 0.7 is a little less, and would miss a cut-off."""
     rounded = materialize(np.floor(scores * 1e6 + 0.5) / 1e6)
     return np.where(rounded.astype(np.float32).astype(np.float64) == scores, rounded, scores)

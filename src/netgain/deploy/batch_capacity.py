@@ -14,14 +14,14 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
-from netgain.case.binding import codes, period_column
 from netgain.case.case import Case
+from netgain.case.columns import period_column, to_codes
 from netgain.case.rows import Rows
 from netgain.decide import capacity
 from netgain.decide.allocation import allocate
 from netgain.decide.argmax import best_action
 from netgain.decide.scores import Scores
-from netgain.deploy.deciding import scored
+from netgain.deploy.deciding import score_table
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
 from netgain.files.readers import Table
@@ -48,7 +48,7 @@ class _Periods:
 
     @cached_property
     def of_place(self) -> Ints:
-        return codes(pl.concat(self.names))
+        return to_codes(pl.concat(self.names))
 
     @cached_property
     def sizes(self) -> Array:
@@ -59,24 +59,26 @@ def allocate_batches(
     case: Case, fitted: FittedPolicy, tables: Iterator[Table]
 ) -> tuple[Array, Floats, tuple[Check, ...]]:
     """Every row's action and expected gain, and the notes on how the table was read."""
-    periods = [_Periods(limit.per) for _, limit in capacity.stated(case)]
-    wanted, hoped, notes, start = [], [], tuple[Check, ...](), 0
+    periods = [_Periods(limit.per) for _, limit in capacity.stated_limits(case)]
+    wanted, gains, notes, start = [], [], tuple[Check, ...](), 0
     with tempfile.TemporaryFile() as waiting:
         for table in (table for table in tables if table.frame.height):
-            rows, scores = scored(case, fitted, table.frame, start)
-            bids = _bids(fitted, rows, scores, [each.places(table.frame, rows) for each in periods])
-            wanted.append(best_action(bids["merit"], bids["prefer"]).astype(np.int8))
-            hoped.append(bids["gains"][np.arange(rows.size), wanted[-1]])
-            np.save(waiting, bids[_is_limited(case, wanted[-1])])
+            rows, scores = score_table(case, fitted, table.frame, start)
+            records = _make_records(
+                fitted, rows, scores, [each.places(table.frame, rows) for each in periods]
+            )
+            wanted.append(best_action(records["utility"], records["prefer"]).astype(np.int8))
+            gains.append(records["gains"][np.arange(rows.size), wanted[-1]])
+            np.save(waiting, records[_is_limited(case, wanted[-1])])
             notes, start = notes + table.notes, start + rows.size
-        batches, actions, expected = len(wanted), np.concatenate(wanted), np.concatenate(hoped)
-        del wanted, hoped
+        batches, actions, expected = len(wanted), np.concatenate(wanted), np.concatenate(gains)
+        del wanted, gains
         waiting.seek(0)
-        claims, winners = bids[:0], 0
+        claims, winners = records[:0], 0
         for left in reversed(range(batches)):
             claims = np.concatenate([claims, np.load(waiting)])
             if len(claims) > winners and (len(claims) >= winners + ROUND or not left):
-                given = _allocated(case, claims, periods)
+                given = _allocate_claims(case, claims, periods)
                 actions[claims["row"]] = given
                 expected[claims["row"]] = claims["gains"][np.arange(len(claims)), given]
                 claims = claims[_is_limited(case, given)]
@@ -84,35 +86,37 @@ def allocate_batches(
     return actions, expected, notes
 
 
-def _bids(fitted: FittedPolicy, rows: Rows, scores: Scores, places: list[Ints]) -> Array:
+def _make_records(fitted: FittedPolicy, rows: Rows, scores: Scores, places: list[Ints]) -> Array:
     """A record for each row, with all that allocating needs."""
     utility = rows.weighted(fitted.rule.decision_function(rows, scores))
-    uses = [rows.weighted(capacity.unit_use(rows, limit)) for _, limit in capacity.stated(rows.case)]
+    uses = [rows.weighted(capacity.unit_use(rows, limit)) for _, limit in capacity.stated_limits(rows.case)]
     parts = {
         "row": rows.position[0] + np.arange(rows.size),
-        "merit": utility,
+        "utility": utility,
         "gains": utility
-        if fitted.acts_on_calibrator
+        if fitted.own_rule is None
         else rows.weighted(fitted.calibrator.decision_function(rows, scores)),
         "use": np.column_stack(uses),
         "place": np.column_stack(places).astype(np.int32),
-        "prefer": np.broadcast_to(fitted.preferred(rows), rows.size).astype(np.int8),
+        "prefer": np.broadcast_to(fitted.preferred_actions(rows), rows.size).astype(np.int8),
     }
-    bids = np.empty(rows.size, [(name, part.dtype, part.shape[1:]) for name, part in parts.items()])
+    if scores.cost is not None:
+        parts["gains"] = parts["gains"] - rows.weighted(scores.cost)[:, None]
+    records = np.empty(rows.size, [(name, part.dtype, part.shape[1:]) for name, part in parts.items()])
     for name, part in parts.items():
-        bids[name] = part
-    return bids
+        records[name] = part
+    return records
 
 
 def _is_limited(case: Case, actions: Ints) -> Array:
-    return np.isin(actions, [action for action, _ in capacity.stated(case)])
+    return np.isin(actions, [action for action, _ in capacity.stated_limits(case)])
 
 
-def _allocated(case: Case, claims: Array, periods: list[_Periods]) -> Ints:
+def _allocate_claims(case: Case, claims: Array, periods: list[_Periods]) -> Ints:
     limits = [
-        capacity.limit_on(case, action, limit, use, own.of_place[place] if own.per else None, own.sizes)
+        capacity.make_limit(case, action, limit, use, own.of_place[place] if own.per else None, own.sizes)
         for (action, limit), own, use, place in zip(
-            capacity.stated(case), periods, claims["use"].T, claims["place"].T, strict=True
+            capacity.stated_limits(case), periods, claims["use"].T, claims["place"].T, strict=True
         )
     ]
-    return allocate(claims["merit"], limits, claims["prefer"]).actions
+    return allocate(claims["utility"], limits, claims["prefer"]).actions

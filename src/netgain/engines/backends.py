@@ -25,13 +25,13 @@ class Engine(Protocol):
     def select(self, table: Any, places: Sequence[int], names: Sequence[str]) -> Any:
         """Columns by their place, since each engine reads its own syntax into a name such as `a.b` or `^x$`."""
 
-    def microseconds(self, table: Any, column: str, name: str) -> Any:
+    def add_microseconds(self, table: Any, column: str, name: str) -> Any:
         """With a column of the time since 1970."""
 
-    def hashed(self, table: Any, column: str, name: str) -> Any:
+    def add_hash(self, table: Any, column: str, name: str) -> Any:
         """With a column of whole numbers, from 0 to 2**62, that stand for texts."""
 
-    def numbered(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
+    def add_row_number(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
         """With a column that tells apart the rows that are alike in `column`."""
 
     def collect(self, table: Any) -> pl.DataFrame: ...
@@ -45,7 +45,7 @@ class Polars:
     name = "Polars"
 
     def names(self, table: pl.LazyFrame) -> list[str]:
-        with self._blamed():
+        with self._explain_errors():
             return table.collect_schema().names()
 
     def size(self, table: pl.LazyFrame) -> int:
@@ -54,24 +54,26 @@ class Polars:
     def select(self, table: pl.LazyFrame, places: Sequence[int], names: Sequence[str]) -> pl.LazyFrame:
         return table.select(pl.nth(place).alias(name) for place, name in zip(places, names, strict=True))
 
-    def microseconds(self, table: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
+    def add_microseconds(self, table: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
         return table.with_columns(pl.col(column).dt.epoch("us").alias(name))
 
-    def hashed(self, table: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
+    def add_hash(self, table: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
         return table.with_columns((pl.col(column).hash() // 4).cast(pl.Int64).alias(name))
 
-    def numbered(self, table: pl.LazyFrame, column: str, name: str, order: Sequence[str]) -> pl.LazyFrame:
+    def add_row_number(
+        self, table: pl.LazyFrame, column: str, name: str, order: Sequence[str]
+    ) -> pl.LazyFrame:
         return table.with_row_index(name)  # a window would hold the whole table in memory
 
     def collect(self, table: pl.LazyFrame) -> pl.DataFrame:
-        with self._blamed():
+        with self._explain_errors():
             return table.collect(engine="streaming")
 
     def batches(self, table: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-        with self._blamed():
+        with self._explain_errors():
             yield from table.collect_batches(chunk_size=BATCH_ROWS)
 
-    def _blamed(self) -> Any:
+    def _explain_errors(self) -> Any:
         return translate_read_errors(self.path) if self.path else nullcontext()
 
 
@@ -85,13 +87,13 @@ class DuckDB:
         quoted = ['"{}"'.format(name.replace('"', '""')) for name in names]
         return table.project(", ".join(f"#{p + 1} AS {q}" for p, q in zip(places, quoted, strict=True)))
 
-    def microseconds(self, table: Any, column: str, name: str) -> Any:
+    def add_microseconds(self, table: Any, column: str, name: str) -> Any:
         return table.project(f"*, epoch_us({column}) AS {name}")
 
-    def hashed(self, table: Any, column: str, name: str) -> Any:
+    def add_hash(self, table: Any, column: str, name: str) -> Any:
         return table.project(f"*, (hash({column}) // 4)::BIGINT AS {name}")
 
-    def numbered(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
+    def add_row_number(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
         return table.project(f"*, {_row_number(column, order)} AS {name}")
 
     def collect(self, table: Any) -> pl.DataFrame:
@@ -114,17 +116,17 @@ class Spark:
         plain = table.toDF(*(f"at{place}" for place in range(len(table.columns))))
         return plain.select([f"at{place}" for place in places]).toDF(*names)
 
-    def microseconds(self, table: Any, column: str, name: str) -> Any:
+    def add_microseconds(self, table: Any, column: str, name: str) -> Any:
         # A cast to a timestamp would shift a date, or a time without a zone, by the session's zone.
         if dict(table.dtypes)[column] == "timestamp":
             return table.selectExpr("*", f"unix_micros({column}) AS {name}")
         since = f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({column} AS TIMESTAMP_NTZ))"
         return table.selectExpr("*", f"{since} AS {name}")
 
-    def hashed(self, table: Any, column: str, name: str) -> Any:
+    def add_hash(self, table: Any, column: str, name: str) -> Any:
         return table.selectExpr("*", f"shiftrightunsigned(xxhash64({column}), 2) AS {name}")
 
-    def numbered(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
+    def add_row_number(self, table: Any, column: str, name: str, order: Sequence[str]) -> Any:
         return table.selectExpr("*", f"{_row_number(column, order)} AS {name}")
 
     def collect(self, table: Any) -> pl.DataFrame:
@@ -152,7 +154,8 @@ def _row_number(column: str, order: Sequence[str]) -> str:
     return f"row_number() OVER (PARTITION BY {column} ORDER BY {', '.join(order)})"
 
 
-def engine_of(table: Any) -> Engine | None:
+def find_engine(table: Any) -> Engine | None:
+    """By the type's name: every table passes through here, and importing Narwhals to ask it takes 26 ms."""
     if isinstance(table, pl.LazyFrame):
         return Polars()
     if type(table).__name__ == "DuckDBPyRelation":

@@ -8,16 +8,18 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Floats
+from netgain.arrays import Floats, PerRow
 from netgain.case import messages
 from netgain.case.case import Case
 from netgain.case.formula import Formula
-from netgain.case.rows import delayed_amounts
+from netgain.decide.problems import problem_of
 from netgain.engines import hashing
 from netgain.engines.columns import EngineColumns, refuse_blank
-from netgain.engines.formulas import expression, to_labels
+from netgain.engines.expressions import as_expr
+from netgain.engines.formulas import to_formula_values, to_labels
 from netgain.engines.query import Query, float_literal, int_literal, pick_number
 from netgain.formatting import count
+from netgain.inputs.binding import delayed_amounts
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class BoundTable:
     texts: Mapping[str, nw.Expr]  # the labels that formulas compare
     actions: Mapping[str, nw.Expr]  # saved ones, and the baseline's: an action's index or a quantity
     outcome: nw.Expr  # an outcome's index or a quantity
-    is_settled: nw.Expr  # false where the outcome is yet to arrive, and `outcome` is a stand-in
-    draw: nw.Expr  # a pseudo-random number for each row
+    is_settled: nw.Expr  # false where the outcome is yet to arrive, and `outcome` is a placeholder
+    row_hash: nw.Expr  # a pseudo-random number from each row's values
     group: nw.Expr | None  # and one for each group
     survey: pl.DataFrame  # a line for each stratum
 
@@ -48,21 +50,32 @@ class BoundTable:
 
     @property
     def stratum(self) -> nw.Expr:
-        return int_literal(0) if self.case.quantity else self.outcome
+        return self.outcome if self.case.outcome_names else int_literal(0)
 
-    def ends(self, name: str) -> Floats:
+    def bounds(self, name: str) -> Floats:
         return np.array([self.survey[f"low {name}"].min(), self.survey[f"high {name}"].max()], float)
 
-    def value(self, query: Query, formula: Formula, **others: nw.Expr) -> nw.Expr:
-        values: dict[str, nw.Expr | float] = {**self.numbers, **self.texts, **self.case.assumed, **others}
-        return expression(query, formula, values, frozenset(self.texts))
+    def formula_values(self, query: Query, **others: nw.Expr) -> dict[str, PerRow]:
+        return to_formula_values(
+            query, {**self.numbers, **self.texts, **self.case.assumed, **others}, self.texts
+        )
+
+    def evaluate(self, query: Query, formula: Formula, **others: nw.Expr) -> nw.Expr:
+        return as_expr(formula(self.formula_values(query, **others)))
+
+    def action_value(self, query: Query, action: nw.Expr | int) -> nw.Expr:
+        given = to_formula_values(query, {"action": action, "outcome": self.outcome})
+        taken = action if isinstance(action, int) else given["action"]
+        return as_expr(
+            problem_of(self.case).action_value(taken, given["outcome"], self.formula_values(query))
+        )
 
     def subsample(self, most: int) -> tuple[Query, nw.Expr]:
         """About `most` rows of each outcome, and the weight at which they stand for all."""
         sizes = np.ones(max(1, len(self.case.outcome_names)))
         sizes[self.survey["stratum"]] = self.survey["rows"]
         factor = pick_number(self.stratum, np.maximum(sizes / most, 1))
-        return self.query.filter(self.draw * factor < hashing.PRIME), self.weight * factor
+        return self.query.filter(self.row_hash * factor < hashing.PRIME), self.weight * factor
 
 
 def bind(
@@ -89,32 +102,34 @@ def bind(
     decided = sorted({*saved, *([case.baseline_column] if case.baseline_column else [])})
     if case.quantity:
         outcome, actions = values[case.outcome], {name: values[name] for name in decided}
+        codes = []
     else:
         outcome = int_literal(-1)
         if case.outcome in columns.stored:
-            outcome = columns.encoded(case.outcome, case.outcome_choices, may_be_blank=pending)
+            outcome = columns.encode(case.outcome, case.outcome_choices, may_be_blank=pending)
         if pending:
             is_settled, outcome = query.add_columns([outcome >= 0, outcome.clip(lower_bound=0)])
-        actions = {name: columns.encoded(name, case.action_choices) for name in decided}
+        actions = {name: columns.encode(name, case.action_choices) for name in decided}
+        codes = [outcome, *actions.values()]
 
     words = [word for value in values.values() for word in hashing.float_words(value)]
     words += [word for text in texts.values() for word in hashing.text_words(query, text)]
-    words += [] if case.quantity else [outcome, *actions.values()]
+    words += codes
     group, is_ungrouped = (
         group_words(columns, roles.group) if roles.group and roles.group in columns.stored else ([], None)
     )
     words += group
     by_group = hashing.hash_words(query, group, seed) if group else None
-    draw = hashing.hash_words(query, words, seed)
+    row_hash = hashing.hash_words(query, words, seed)
     bound = BoundTable(
-        case, columns, values, texts, actions, outcome, is_settled, draw, by_group, pl.DataFrame()
+        case, columns, values, texts, actions, outcome, is_settled, row_hash, by_group, pl.DataFrame()
     )
 
     gaps = {f"blank {name}": value.is_null() for name, value in values.items()}
     gaps |= {f"blank {n}": values[n].is_null() & is_settled for n in roles.known_later if n in values}
     gaps |= {} if is_ungrouped is None else {"ungrouped": is_ungrouped}
     slots = query.aggregate(
-        {"stratum": bound.stratum, "slot": draw % hashing.SLOTS},
+        {"stratum": bound.stratum, "slot": row_hash % hashing.SLOTS},
         gaps | {"negative": bound.weight < 0},
         {f"low {name}": value for name, value in values.items()},
         {f"high {name}": value for name, value in values.items()},
@@ -124,9 +139,11 @@ def bind(
     if any(hashing.is_overdispersed(part["rows"].to_numpy()) for part in slots.partition_by("stratum")):
         # Rows that are alike would share a fold and a bucket, which would skew rules and widen ranges.
         copy = query.add_native_column(
-            partial(query.engine.numbered, order=list(columns.stored.values())), draw
+            partial(query.engine.add_row_number, order=list(columns.stored.values())), row_hash
         )
-        bound = replace(bound, draw=hashing.hash_words(query, [draw, *hashing.integer_words(copy)], seed))
+        bound = replace(
+            bound, row_hash=hashing.hash_words(query, [row_hash, *hashing.integer_words(copy)], seed)
+        )
     lows, highs = pl.selectors.starts_with("low "), pl.selectors.starts_with("high ")
     survey = slots.drop("slot").group_by("stratum").agg(lows.min(), highs.max(), (~lows & ~highs).sum())
     return replace(bound, survey=survey.sort("stratum"))
@@ -145,12 +162,12 @@ def refuse_gaps(bound: BoundTable) -> None:
     if (weight := case.columns.weight) and weight in bound.numbers:
         if negative := int(survey["negative"].sum()):
             raise messages.negative_weight(weight, count(negative, "row"))
-        if not bound.ends(weight).any():
+        if not bound.bounds(weight).any():
             raise messages.no_weight(weight)
 
 
 def group_words(columns: EngineColumns, name: str) -> tuple[list[nw.Expr], nw.Expr]:
-    """The words that a group's number is drawn from, and whether it is blank."""
+    """The words that a group's hash is made from, and whether it is blank."""
     kind = columns.types[name]
     if kind.is_integer() and kind not in (nw.UInt64, nw.Int128, nw.UInt128):
         return hashing.integer_words(columns.raw(name).fill_null(0)), columns.raw(name).is_null()

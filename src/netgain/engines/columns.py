@@ -46,9 +46,9 @@ class EngineColumns:
         return self.types[name] in (nw.Date, nw.Datetime)
 
     def numbers(self, name: str) -> nw.Expr:
-        """In float64, and null where there is no finite value. A moment is in days since 1970."""
+        """In float64, and null where there is no finite value. A timestamp is in days since 1970."""
         if self.is_timestamp(name):
-            since = self.query.add_native_column(self.query.engine.microseconds, self.raw(name)).cast(
+            since = self.query.add_native_column(self.query.engine.add_microseconds, self.raw(name)).cast(
                 nw.Float64
             )
             return self.query.add_column(divide(since, float_literal(MICROSECONDS_A_DAY)))
@@ -71,7 +71,7 @@ class EngineColumns:
             refuse_blank(name, sum(rows for value, rows in found.iter_rows() if not _label(value)))
         return found
 
-    def encoded(self, name: str, choices: Choices, *, may_be_blank: bool = False) -> nw.Expr:
+    def encode(self, name: str, choices: Choices, *, may_be_blank: bool = False) -> nw.Expr:
         """Each row's position among the choices, or -1 for a blank. A value that isn't there is an error."""
         found, codes = self.distinct(name, may_be_blank=may_be_blank), {**choices.index, "": -1}
         strange = found.filter(pl.Series([_label(value) not in codes for value in found["value"]]))
@@ -79,9 +79,9 @@ class EngineColumns:
             strange = (strange if len(strange) else found).sort("rows", descending=True, maintain_order=True)
             rows = f"{'at least ' * (len(found) > MOST_LABELS)}{count(int(strange['rows'].sum()), 'row')}"
             raise messages.unlisted(name, strange["value"], rows, choices.kind, choices.written)
-        return self.coded(name, {value: codes[_label(value)] for value in found["value"]})
+        return self.map_to_codes(name, {value: codes[_label(value)] for value in found["value"]})
 
-    def coded(self, name: str, codes: Mapping[Any, int], otherwise: int = 0) -> nw.Expr:
+    def map_to_codes(self, name: str, codes: Mapping[Any, int], otherwise: int = 0) -> nw.Expr:
         """Each row's code, by its value. `None` stands for a blank."""
         values, parts = self.labels(name), [int_literal(otherwise)]
         for code in set(codes.values()) - {otherwise}:
@@ -90,11 +90,10 @@ class EngineColumns:
             parts.append(is_own.fill_null(codes.get(None) == code).cast(nw.Int64) * (code - otherwise))
         return self.query.add_column(nw.sum_horizontal(parts))
 
-    def empty(self, names: Iterable[str]) -> pl.DataFrame:
-        """No rows, and the type of each of these columns that holds moments."""
-        kinds = {nw.Date: pl.Date, nw.Datetime: pl.Datetime}
-        return pl.DataFrame(
-            schema={n: own for n in names for kind, own in kinds.items() if self.types[n] == kind}
+    def polars_type(self, name: str) -> pl.DataType | None:
+        """For a column of dates or timestamps."""
+        return (
+            (pl.Date() if self.types[name] == nw.Date else pl.Datetime()) if self.is_timestamp(name) else None
         )
 
 

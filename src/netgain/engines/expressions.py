@@ -9,6 +9,8 @@ import narwhals as nw
 import numpy as np
 
 from netgain import arrays
+from netgain.case.formula import Term, Values
+from netgain.decide.problems import switch
 from netgain.engines.query import Query, float_literal, pick
 
 Build = Callable[..., nw.Expr]
@@ -60,26 +62,26 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, function: Any, _: str, *operands: Any) -> Any:
         if function is np.divide and not isinstance(operands[1], Value):
-            return self.built(divide, [self.materialize(), operands[1]])
+            return self.build(divide, [self.materialize(), operands[1]])
         if function in (np.add, np.subtract, np.multiply):  # where a flag counts as 0 or 1
             operands = tuple(
                 o.astype(np.int64) if isinstance(o, Value) and o.is_flag else o for o in operands
             )
-        return self.built(self.builds[function], operands, is_flag=function in TESTS)
+        return self.build(self.builds[function], operands, is_flag=function in TESTS)
 
     def __array_function__(self, function: Any, _: Any, operands: Sequence[Any], __: Any) -> Any:
-        return self.built(self.builds[function], operands)
+        return self.build(self.builds[function], operands)
 
     def astype(self, kind: type) -> Self:
         kinds: dict[type, Any] = {np.int64: nw.Int64, np.float32: nw.Float32, np.float64: nw.Float64}
-        return self.built(lambda a: a.cast(kinds[kind]), [self])
+        return self.build(lambda a: a.cast(kinds[kind]), [self])
 
     def materialize(self) -> Self:
         return replace(self, expr=self.query.add_column(self.expr), depth=0) if self.depth else self
 
-    def built(self, build: Build, operands: Sequence[Any], *, is_flag: bool = False) -> Self:
+    def build(self, make: Build, operands: Sequence[Any], *, is_flag: bool = False) -> Self:
         depth = 1 + max(operand.depth for operand in operands if isinstance(operand, Value))
-        found = type(self)(self.query, build(*map(as_expr, operands)), depth, is_flag)
+        found = type(self)(self.query, make(*map(as_expr, operands)), depth, is_flag)
         return found.materialize() if depth > DEEPEST else found
 
 
@@ -90,26 +92,20 @@ def as_expr(value: Any) -> nw.Expr:
     return float_literal(constant) if isinstance(constant, float) else nw.lit(constant)
 
 
-def apply(query: Query, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a function of `PerRow` values with expressions, alone or in lists, and get expressions back."""
-    values: dict[int, Value] = {}  # so that the function can tell when two of them are the same
-
-    def wrapped(given: Any) -> Any:
-        if isinstance(given, nw.Expr):
-            return values.setdefault(id(given), Value(query, given))
-        return list(map(wrapped, given)) if isinstance(given, list) else given
-
-    def unwrapped(found: Any) -> Any:
-        if isinstance(found, dict):
-            return {name: unwrapped(item) for name, item in found.items()}
-        return list(map(unwrapped, found)) if isinstance(found, list | tuple) else as_expr(found)
-
-    return unwrapped(function(*map(wrapped, arguments)))
+def apply(query: Query, function: Callable[[Value], Value], argument: nw.Expr) -> nw.Expr:
+    """A function of one `PerRow` value, as a new column."""
+    return function(Value(query, argument)).materialize().expr
 
 
 arrays.materialize.register(Value, Value.materialize)
 
 
 @arrays.pick.register
-def _picked(index: Value, options: Sequence[Any]) -> Value:
-    return index.built(lambda at, *each: pick(at, each), [index.materialize(), *options])
+def _pick(index: Value, options: Sequence[Any]) -> Value:
+    return index.build(lambda at, *each: pick(at, each), [index.materialize(), *options])
+
+
+@switch.register
+def _switch(index: Value, options: Sequence[Term], values: Values) -> Value:
+    results = {option: option(values) for option in options}
+    return _pick(index, [results[option] for option in options])

@@ -6,14 +6,13 @@ error. NumPy is the reference, so each of those is spelled out here.
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, ClassVar
 
 import narwhals as nw
 import numpy as np
 
-from netgain.arrays import materialize
-from netgain.case.formula import Formula
+from netgain.arrays import PerRow, materialize
 from netgain.case.labels import TRUTH
 from netgain.engines.expressions import TESTS, Build, Value, as_expr, divide
 from netgain.engines.query import Query, float_literal
@@ -77,7 +76,7 @@ class _Number(Value):
         if any(isinstance(operand, _Text) for operand in operands):
             return NotImplemented
         operands = tuple(map(materialize, operands)) if function in _CORNERS else operands
-        return self.built(self.builds[function], operands)
+        return self.build(self.builds[function], operands)
 
 
 class _Text(Value):
@@ -89,14 +88,13 @@ class _Text(Value):
         return _Number(self.query, TESTS[function](*map(as_expr, operands)), depth=1)
 
 
-def expression(
-    query: Query, formula: Formula, values: Mapping[str, nw.Expr | float], texts: frozenset[str] = frozenset()
-) -> nw.Expr:
-    """The formula on `query`. Of the `values`, `texts` are labels and the others are floats."""
-    known = {
+def to_formula_values(
+    query: Query, values: Mapping[str, nw.Expr | float], texts: Container[str] = ()
+) -> dict[str, PerRow]:
+    """`values` as a formula takes them, to build its expression on `query`. `texts` are labels, not floats."""
+    return {
         name: (_Text if name in texts else _Number)(query, value)
         if isinstance(value, nw.Expr)
         else np.float64(value)
         for name, value in values.items()
     }
-    return as_expr(formula(known))

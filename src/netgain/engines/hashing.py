@@ -1,4 +1,4 @@
-"""A pseudo-random number for each row, from its own values, so that no order or partitioning can change it."""
+"""A hash for each row, from its own values, so that no order or partitioning can change it."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ def integer_words(value: nw.Expr) -> list[nw.Expr]:
 
 
 def text_words(query: Query, value: nw.Expr) -> list[nw.Expr]:
-    return [query.add_native_column(query.engine.hashed, value)]
+    return [query.add_native_column(query.engine.add_hash, value)]
 
 
 def hash_words(query: Query, words: Sequence[nw.Expr], seed: int) -> nw.Expr:

@@ -1,4 +1,4 @@
-"""Histograms that are fine only where it matters. Each pass splits the cells that are still in doubt."""
+"""Adaptive histograms, which are fine only where it matters. Each pass splits the cells that are still too coarse."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -17,23 +17,23 @@ LARGEST_SHARE = 0.001  # of the rows, in a cell that holds several values
 SKETCH_ROWS = 200_000
 
 # From a histogram and its cells, in rising order, to the cells that must be split.
-Doubt = Callable[[pl.DataFrame, pl.DataFrame], Flags]
+NeedsSplit = Callable[[pl.DataFrame, pl.DataFrame], Flags]
 
 
 def histogram(
-    query: Query, value: nw.Expr, ends: Floats, size: int, doubt: Doubt, by: Named, sums: Named
+    query: Query, value: nw.Expr, bounds: Floats, size: int, needs_split: NeedsSplit, by: Named, sums: Named
 ) -> pl.DataFrame:
     """A line for each cell and each value of `by`, with its `low` and `high`. A `cell` is named by its lowest."""
-    spans, bins, most, rows = ends[None], BINS, SPANS, size
+    spans, bins, most, rows = bounds[None], BINS, SPANS, size
     found: pl.DataFrame | None = None
     while True:
-        finer = _binned(query, value, spans, bins // len(spans) if rows > VALUE_BY_VALUE else 0, by, sums)
+        finer = _bin_spans(query, value, spans, bins // len(spans) if rows > VALUE_BY_VALUE else 0, by, sums)
         if found is not None:
             inside = pl.any_horizontal(pl.col("cell").is_between(low, high) for low, high in spans)
             finer = pl.concat([found.filter(~inside), finer])
         found = finer.sort("cell", maintain_order=True)
         cells = found.group_by("cell", maintain_order=True).agg(pl.col("high").max(), pl.col("rows").sum())
-        unsettled = np.flatnonzero(doubt(found, cells) & (cells["cell"] < cells["high"]).to_numpy())
+        unsettled = np.flatnonzero(needs_split(found, cells) & (cells["cell"] < cells["high"]).to_numpy())
         if not len(unsettled):
             return found
         before = np.r_[0, cells["rows"].cum_sum()]
@@ -43,11 +43,13 @@ def histogram(
         first, last = np.array([(unsettled[a], unsettled[b - 1]) for a, b in pairwise(breaks)]).T
         spans = np.c_[cells["cell"].to_numpy()[first], cells["high"].to_numpy()[last]]
         rows, earlier = int((before[last + 1] - before[first]).sum()), rows
-        if 2 * rows > earlier:  # doubt is widespread, so look harder
+        if 2 * rows > earlier:  # little was settled, so the next pass is finer
             bins, most = 2 * bins, 2 * most
 
 
-def _binned(query: Query, value: nw.Expr, spans: Floats, bins: int, by: Named, sums: Named) -> pl.DataFrame:
+def _bin_spans(
+    query: Query, value: nw.Expr, spans: Floats, bins: int, by: Named, sums: Named
+) -> pl.DataFrame:
     inside = [(value >= float_literal(low)) & (value <= float_literal(high)) for low, high in spans]
     query, key = query.filter(nw.any_horizontal(inside, ignore_nulls=False)), value
     if bins:
@@ -63,13 +65,13 @@ def _binned(query: Query, value: nw.Expr, spans: Floats, bins: int, by: Named, s
     return found.with_columns(cell=pl.col("low").min().over("cell"))
 
 
-def quantile_sketch(query: Query, value: nw.Expr, ends: Floats, size: int) -> Floats:
+def quantile_sketch(query: Query, value: nw.Expr, bounds: Floats, size: int) -> Floats:
     """Rising values with the column's own ends, and its quantiles to a thousandth of the rows."""
 
-    def doubt(_: pl.DataFrame, cells: pl.DataFrame) -> Flags:
+    def needs_split(_: pl.DataFrame, cells: pl.DataFrame) -> Flags:
         return (cells["rows"] > LARGEST_SHARE * size).to_numpy()
 
-    cells = histogram(query, value, ends, size, doubt, {}, {})
+    cells = histogram(query, value, bounds, size, needs_split, {}, {})
     low, high = cells["low"].to_numpy(), cells["high"].to_numpy()
     # Rounding the running total keeps many small cells from adding up to more than their share.
     share = np.diff(np.rint(cells["rows"].cum_sum() * min(1, SKETCH_ROWS / size)), prepend=0).astype(int)
@@ -80,6 +82,6 @@ def quantile_sketch(query: Query, value: nw.Expr, ends: Floats, size: int) -> Fl
     return values if values[-1] == high[-1] else np.r_[values, high[-1]]
 
 
-def starts(values: Floats, codes: Ints) -> Floats:
+def find_edges(values: Floats, codes: Ints) -> Floats:
     """The rising values at which the code changes."""
     return np.asarray(values[1:][np.diff(codes) != 0])

@@ -9,8 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from netgain.engines.backends import Engine, Polars, engine_of
+from netgain.engines.backends import Engine, Polars, find_engine
 from netgain.errors import InputError
+from netgain.evaluation.ledger_table import NO_LEDGER
 from netgain.files.column_selection import resolve_column
 from netgain.files.header_footer import deduplicate_names
 from netgain.files.options import Source, Table
@@ -18,11 +19,6 @@ from netgain.files.sources import scan_parquet_path, translate_read_errors
 
 LARGEST_IN_MEMORY = 20_000_000  # rows of Parquet or of a LazyFrame
 LARGEST_COLLECTED = 2_000_000  # rows of DuckDB or Spark, for a job that needs each of them
-
-NO_LEDGER = (
-    "A ledger has a line for each row, and these rows stay out of memory. Save the policy and let `decide` "
-    "write each row's action, or pass --in-memory (in_memory=True in Python)."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,11 +51,6 @@ class LazyTable(Source):
             self.table, [self.names.index(resolve_column(n, self)) for n in names], aliases
         )
 
-    def distinct(self, name: str) -> pl.Series:
-        from netgain.engines.columns import EngineColumns
-
-        return EngineColumns.select(self, [name]).distinct(name)["value"].alias(name)
-
     def allow_collecting(self, obstacle: str, remedy: str, in_memory: bool | None) -> None:
         """For a job that can't be done from aggregates."""
         if in_memory is False or self.size > LARGEST_COLLECTED:
@@ -71,7 +62,7 @@ class LazyTable(Source):
 
 def locate(data: Any, in_memory: bool | None) -> Any:
     """A `LazyTable`, or else the data as it came, to be read into memory."""
-    engine, table = engine_of(data), data
+    engine, table = find_engine(data), data
     if isinstance(data, str | os.PathLike):
         with translate_read_errors(path := Path(data).expanduser()):
             table = scan_parquet_path(path)

@@ -42,7 +42,7 @@ class Query:
         )
         return nw.col(name)
 
-    def largest_of(self, value: nw.Expr, key: nw.Expr) -> nw.Expr:
+    def add_group_maximum(self, value: nw.Expr, key: nw.Expr) -> nw.Expr:
         """The largest value among the rows that share a key. A join needs less memory than a window."""
         name, on = fresh_name(), fresh_name()
         keyed = self.frame.with_columns(key.alias(on))

@@ -1,4 +1,4 @@
-"""From a column in an engine to a few named segments, which are chosen on a likeness of it."""
+"""From a column in an engine to a few named segments, which are chosen on a quantile sketch of it."""
 
 import narwhals as nw
 import numpy as np
@@ -7,16 +7,16 @@ import polars as pl
 from netgain.arrays import Floats, Ints
 from netgain.engines.backends import MICROSECONDS_A_DAY
 from netgain.engines.columns import EngineColumns
-from netgain.engines.histogram import SKETCH_ROWS, quantile_sketch, starts
+from netgain.engines.histogram import SKETCH_ROWS, find_edges, quantile_sketch
 from netgain.engines.query import count_edges_below, int_literal, pick_number
 from netgain.evaluation.segments import BLANK, MOST_SEGMENTS, to_segments
 
 
-def segments_of(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
+def to_segment_expression(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
     """Each row's segment, and their names."""
     is_timestamp = columns.is_timestamp(name)
     if not (is_timestamp or columns.types[name].is_numeric()):
-        return _of_labels(columns, name, judged)
+        return _segment_labels(columns, name, judged)
     values = columns.numbers(name)
     query = columns.query.filter(judged)
     known = query.filter(~values.is_null()).aggregate(lows={"low": values}, highs={"high": values})
@@ -24,14 +24,16 @@ def segments_of(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.
         return int_literal(0), [BLANK]
     typical = quantile_sketch(query, values, known.select("low", "high").to_numpy()[0], known["rows"][0])
     if not is_timestamp and len(np.unique(typical)) <= MOST_SEGMENTS:
-        return _of_labels(columns, name, judged)  # only now, as counting many values would fill the memory
+        return _segment_labels(
+            columns, name, judged
+        )  # only now, as counting many values would fill the memory
     if is_timestamp:
         timestamps = pl.Series(np.rint(typical * MICROSECONDS_A_DAY)).cast(int).cast(pl.Datetime)
         codes, names = to_segments(timestamps)
         edges = _period_starts(timestamps, codes, names)
     else:
         codes, names = to_segments(pl.Series(typical))
-        edges = starts(typical, codes)
+        edges = find_edges(typical, codes)
     code = pick_number(
         columns.query.add_column(count_edges_below(values, edges)), codes[np.r_[True, np.diff(codes) != 0]]
     )
@@ -41,7 +43,7 @@ def segments_of(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.
     ]
 
 
-def _of_labels(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
+def _segment_labels(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
     values = columns.labels(name)
     common = columns.query.filter(judged).aggregate({"value": values}, commonest=10 * MOST_SEGMENTS)
     rows = common["rows"].to_numpy()
@@ -51,10 +53,10 @@ def _of_labels(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.E
         cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells
     )
     found = dict(zip(common["value"], codes[np.cumsum(copies) - 1].tolist(), strict=True))
-    return columns.coded(name, found, len(names) - 1), names
+    return columns.map_to_codes(name, found, len(names) - 1), names
 
 
 def _period_starts(timestamps: pl.Series, codes: Ints, names: list[str]) -> Floats:
-    """A likeness may lack a period's first moment, so the edges come from the calendar."""
+    """A sketch may lack a period's first moment, so the edges come from the calendar."""
     length = {len("2025-04-30"): "1d", len("2025-04"): "1mo"}.get(len(names[0]), "1y")
-    return starts(timestamps.dt.truncate(length).dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY, codes)
+    return find_edges(timestamps.dt.truncate(length).dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY, codes)

@@ -1,4 +1,4 @@
-"""Stand-in rows, rebuilt from counts of rounded values, so that what learns in memory can learn from an engine."""
+"""Sketches: rows rebuilt from counts of rounded values, so that what is fitted in memory can use an engine's."""
 
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ import polars as pl
 from netgain.arrays import Array, Ints
 from netgain.case.rows import Rows
 from netgain.engines.binding import BoundTable
+from netgain.engines.folds import Folds
 from netgain.engines.query import Named, float_literal, floor_to_int
 
 PAYOFF_ROWS = 30_000  # of each outcome
@@ -18,12 +19,15 @@ BINS_PER_LOG = 1_024  # whole numbers up to a thousand keep a cell each
 
 @dataclass(frozen=True)
 class Sketch:
-    table: pl.DataFrame  # the tallied values
+    table: pl.DataFrame  # the rounded values
     rows: Rows
     keys: pl.DataFrame
 
     def key(self, name: str) -> Ints:
         return self.keys[name].to_numpy()
+
+    def training_rows(self, folds: Folds, fit_index: int) -> Ints:
+        return np.flatnonzero(folds.trains_on(self.key("last_fold"), fit_index))
 
 
 def sketch_rows(bound: BoundTable, most: int, keys: Named, values: Named, bins: Named) -> Sketch:
@@ -52,31 +56,29 @@ def sketch_rows(bound: BoundTable, most: int, keys: Named, values: Named, bins: 
     return Sketch(table, rows, lines.select(list(keys)))
 
 
-def of_outcomes(bound: BoundTable) -> Rows:
+def sketch_outcomes(bound: BoundTable) -> Rows:
     """About as many rows as tell which outcome is the rarer."""
     counts = np.ceil(bound.survey["rows"].to_numpy() * min(1, QUANTITY_ROWS / bound.size)).astype(int)
     outcome = np.repeat(bound.survey["stratum"].to_numpy(), counts)
     return Rows(bound.case, len(outcome), range(len(outcome)), {}, outcome)
 
 
-def of_payoff(bound: BoundTable, keys: Named) -> Sketch:
+def sketch_payoff(bound: BoundTable, keys: Named) -> Sketch:
     """The columns that formulas read, with the outcome."""
     case = bound.case
-    names = [*case.payoff_columns, *([case.outcome] if case.quantity else [])]
-    values = {name: bound.texts[name] if name in bound.texts else bound.numbers[name] for name in names}
+    numeric_outcome = [] if case.outcome_names else [case.outcome]
+    values = {
+        name: {**bound.numbers, **bound.texts}[name] for name in (*case.payoff_columns, *numeric_outcome)
+    }
     bins = {name: log_bins(v, 1e-9, BINS_PER_LOG) for name, v in values.items() if name not in bound.texts}
-    found = sketch_rows(bound, QUANTITY_ROWS if case.quantity else PAYOFF_ROWS, keys, values, bins)
-    columns: dict[str, Array] = {name: found.table[name].to_numpy() for name in names}
-    outcome = columns.pop(case.outcome) if case.quantity else found.rows.outcome
+    found = sketch_rows(bound, QUANTITY_ROWS if numeric_outcome else PAYOFF_ROWS, keys, values, bins)
+    columns: dict[str, Array] = {name: found.table[name].to_numpy() for name in values}
+    outcome = columns.pop(case.outcome, found.rows.outcome)
     return replace(found, rows=replace(found.rows, columns=columns, outcome=outcome))
 
 
 def log_bins(value: nw.Expr, scale: float, bins: int) -> nw.Expr:
     """Bins that are even within `scale` of zero, and widen in proportion beyond it. Zero has its own."""
-    size = (
-        floor_to_int(
-            (value.abs().clip(upper_bound=float_literal(1e200)) * float_literal(1 / scale) + 1).log() * bins
-        )
-        + 1
-    )
+    relative = value.abs().clip(upper_bound=float_literal(1e200)) * float_literal(1 / scale)
+    size = floor_to_int((relative + 1).log() * bins) + 1
     return size * ((value > 0).cast(nw.Int64) - (value < 0).cast(nw.Int64))

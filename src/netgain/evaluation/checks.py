@@ -1,22 +1,23 @@
-"""Reasons to doubt a comparison. Each check has a stable code, and the manual explains each."""
+"""Reasons to doubt a comparison, in memory or in an engine. Each has a stable code, which the manual explains."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints, blocks
+from netgain.arrays import PerRow, blocks, materialize, pick
 from netgain.case import payoff
 from netgain.case.labels import label
+from netgain.case.rows import Rows
 from netgain.decide.capacity import exceeds, limits
-from netgain.decide.rule_fitting import OutOfFoldScores
+from netgain.decide.row_view import RowView
+from netgain.decide.rule_fitting import OutOfFoldScores, uncalibrated_rule
 from netgain.economics.investment import Schedule
-from netgain.errors import Check, suggest
-from netgain.evaluation.candidate import Candidate
+from netgain.errors import Check, find, suggest
 from netgain.evaluation.comparison import Comparison
-from netgain.evaluation.held_out_rows import HeldOutRows
-from netgain.evaluation.ledger import Ledger, estimate_uplift
-from netgain.evaluation.metrics import of_ranking
-from netgain.formatting import count, money, percent
+from netgain.evaluation.evaluation_set import ModelScores
+from netgain.evaluation.ledger import estimate_uplift
+from netgain.evaluation.metrics import score_ranking
+from netgain.formatting import count, money, percent, series
 
 FEW_ROWS, LARGE_PART = 3, 0.25
 FEW_OUTCOMES = 50
@@ -25,41 +26,55 @@ NEAR_PERFECT = 0.95
 SCREENED_LINES = 60_000
 
 
-def is_indifferent(held_out: HeldOutRows) -> bool:
-    return bool(held_out.case.gain) and all(_never_behind(held_out)[0])
+def run_checks(comparison: Comparison) -> Iterator[Check]:
+    for check, needs_payoff in (
+        (_check_costs, False),
+        (_check_dominance, True),
+        (_check_quoted_text, True),
+        (_check_capacity, True),
+        (_check_sample_size, False),
+        (_check_concentration, True),
+        (_check_single_action, True),
+        (_check_scores, False),
+        (_check_segments, True),
+        (_check_headroom, True),
+    ):
+        if not (needs_payoff and comparison.case.effect):
+            yield from check(comparison)
 
 
-def checks(comparison: Comparison) -> Iterator[Check]:
-    held_out = comparison.held_out
-    if held_out.case.gain:
-        yield from of_payoff(held_out)
-        yield from _baseline_over_limit(held_out)
-    yield from _unmatched_text(held_out)
-    yield from _outgrown(comparison.selection.schedule)
-    yield from of_sample_size(held_out)
-    if not held_out.case.effect:
-        leader = comparison.selection.choice.leader
-        uplift = held_out.by_row(comparison.ledgers[leader].uplift)
-        yield from of_concentration(uplift[uplift > 0], uplift.sum(), len(uplift), comparison.names[leader])
-        if comparison.selection.choice.adopt:
-            yield from _single_action(comparison.ledgers[leader], comparison.names[leader])
-    # One check for each model, and the rule auto, which has the least to fear, only if it stands alone.
-    for candidate in {c.model: c for c in sorted(comparison.candidates, key=_is_auto, reverse=True)}.values():
-        yield from of_direction(held_out, candidate)
-        if held_out.case.gain:
-            yield from _calibration(held_out, candidate)
+def is_indifferent(comparison: Comparison) -> bool:
+    """Whether every action earns the same."""
+    if not comparison.case.actions or comparison.selection.estimates.totals.any():
+        return False
+    return all(_find_dominance(comparison.evaluation_set.held_out.lines)[0])
 
 
-def _is_auto(candidate: Candidate) -> bool:
-    return candidate.rule_spec is not None and candidate.rule_spec.kind == "auto"
+def _check_costs(comparison: Comparison) -> Iterator[Check]:
+    candidates, workload = comparison.candidates, comparison.case.workload
+    known = list(dict.fromkeys(name for each in candidates for name in (each.name, each.model)))
+    priced = workload.candidates if workload else {}
+    for name in priced:
+        if not find(name, known):
+            cause = f"The workload has costs for {name!r}, which is not a candidate."
+            yield Check("unused-costs", cause, suggest(name, known))
+    free = [each.name for each in candidates if not (find(each.name, priced) or find(each.model, priced))]
+    if 0 < len(free) < len(candidates):
+        cause = (
+            f"Only some candidates have costs of their own, so {series(free)} may look cheaper than is fair."
+        )
+        yield Check("unpriced-candidates", cause, "List each under [workload.candidates], if only as {}.")
+    if any(each.is_trained and each.timing is None for each in candidates):
+        cause = "The candidates ran on different kinds of machine, so their times are not compared."
+        yield Check("mixed-machines", cause, "Give each kind its price under [workload.machines].")
 
 
-def _never_behind(held_out: HeldOutRows) -> tuple[list[bool], list[bool]]:
+def _find_dominance(rows: Rows) -> tuple[list[bool], list[bool]]:
     """For each action: whether it is best in every row under every outcome, and whether another always beats it."""
-    size = len(held_out.case.actions)
+    size = len(rows.case.actions)
     at_least = np.ones((size, size), bool)
-    for part in blocks(held_out.lines.size, max(1, size * size * len(held_out.case.outcome_names) // 8)):
-        gains = payoff.table(held_out.lines.take(part))
+    for part in blocks(rows.size, max(1, size * size * len(rows.case.outcome_names) // 8)):
+        gains = payoff.matrix(rows.take(part))
         for one, other in zip(*np.nonzero(at_least & ~np.eye(size, dtype=bool)), strict=True):
             at_least[one, other] = (gains[:, one] >= gains[:, other]).all()
         if at_least.sum() == size:
@@ -67,16 +82,18 @@ def _never_behind(held_out: HeldOutRows) -> tuple[list[bool], list[bool]]:
     return [bool(row.all()) for row in at_least], [bool(row.any()) for row in at_least.T & ~at_least]
 
 
-def of_payoff(held_out: HeldOutRows) -> Iterator[Check]:
-    case = held_out.case
-    always, outdone = _never_behind(held_out)
+def _check_dominance(comparison: Comparison) -> Iterator[Check]:
+    case, held_out = comparison.case, comparison.evaluation_set.held_out
+    if not case.actions:
+        return
+    dominant, dominated = _find_dominance(held_out.lines)
     remedy = "Look for a wrong sign or a missing cost in [gain]."
-    if all(always):
+    if all(dominant):
         yield Check(
             "no-difference", "Every action earns the same, so the decision makes no difference.", remedy
         )
-    elif any(always) and not case.capacity:
-        best = case.actions[always.index(True)]
+    elif any(dominant) and not case.capacity:
+        best = case.actions[dominant.index(True)]
         cause = (
             f"{best!r} earns at least as much as any other action under every outcome, so no model is needed."
         )
@@ -86,74 +103,48 @@ def of_payoff(held_out: HeldOutRows) -> Iterator[Check]:
     top = np.zeros(len(case.actions), bool)
     if len(case.actions) > 2:
         rows = held_out.lines.sample(200, held_out.seed)[1]
-        calibrators = np.random.default_rng(0).dirichlet(
+        forecasts = np.random.default_rng(0).dirichlet(
             np.full(len(case.outcome_names), 0.3), 4_000 // len(top)
         )
-        top[np.unique((payoff.table(rows) @ calibrators.T).argmax(axis=1))] = True
-    for action, is_outdone, is_top in zip(case.actions, outdone, top, strict=True):
-        if is_outdone or (top.any() and not is_top and not all(always)):
+        top[np.unique((payoff.matrix(rows) @ forecasts.T).argmax(axis=1))] = True
+    for action, is_dominated, is_top in zip(case.actions, dominated, top, strict=True):
+        if is_dominated or (top.any() and not is_top and not all(dominant)):
             yield Check("never-best", f"{action!r} is never the best action, whatever the forecast.", remedy)
 
 
-def _unmatched_text(held_out: HeldOutRows) -> Iterator[Check]:
+def _check_quoted_text(comparison: Comparison) -> Iterator[Check]:
+    data = comparison.evaluation_set
     for name, text in sorted(
-        {pair for formula in held_out.case.formulas.values() for pair in formula.quoted}
+        {pair for formula in comparison.case.formulas.values() for pair in formula.quoted}
     ):
-        values = held_out.lines.columns[name]
-        if not (values == label(text)).any():
+        seen = data.held_out.lines.columns[name][:SCREENED_LINES]
+        if not (seen == label(text)).any() and not data.find_rows(data.formula_values[name] == label(text)):
             cause = f"A formula tests whether {name!r} is {text!r}, and in no judged row is it."
-            yield Check("unmatched-text", cause, suggest(text, sorted(set(values[:SCREENED_LINES]))))
+            yield Check("unmatched-text", cause, suggest(text, sorted(set(seen))))
 
 
-def of_headroom(uplift: float, headroom: float, name: str) -> Iterator[Check]:
-    if uplift > NEAR_PERFECT * headroom > 0:
-        cause = f"{name} earns {percent(uplift / headroom)} of what perfect foresight would add."
-        yield Check("near-perfect", cause, "Make sure that every feature and amount is known when deciding.")
-
-
-def _outgrown(schedule: Schedule | None) -> Iterator[Check]:
+def _check_capacity(comparison: Comparison) -> Iterator[Check]:
+    held_out, schedule = comparison.evaluation_set.held_out, comparison.selection.schedule
+    for limit in limits(held_out.counted):
+        name, actions = held_out.baseline
+        if exceeds(limit, actions == limit.action):
+            cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit.name})."
+            yield Check(
+                "baseline-over-limit", cause, "State a baseline that keeps to it, or leave `baseline` out."
+            )
     if schedule and schedule.rows_a_year < 0.95 * Schedule(schedule.workload).rows_a_year:
         cause = (
-            f"A count or budget suffices for {count(schedule.rows_a_year, 'row')} like these a year, fewer than the "
-            "workload has, so yearly figures count only that many."
+            f"A count or budget suffices for {count(schedule.rows_a_year, 'row')} like these a year, fewer than "
+            "the workload has, so yearly figures count only that many."
         )
         yield Check(
             "capacity-outgrown", cause, "For the full figure, judge a table of the workload's volume."
         )
 
 
-def _baseline_over_limit(held_out: HeldOutRows) -> Iterator[Check]:
-    name, today = held_out.baseline
-    for limit in limits(held_out.counted):
-        if exceeds(limit, today == limit.action):
-            cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit.name})."
-            yield Check(
-                "baseline-over-limit", cause, "State a baseline that keeps to it, or leave `baseline` out."
-            )
-
-
-def _single_action(ledger: Ledger, name: str) -> Iterator[Check]:
-    """A model can beat a poor baseline merely by doing something else in every row."""
-    held_out = ledger.held_out
-    if held_out.case.baseline is None:
-        return
-    blind = held_out.with_case(held_out.case.changed(baseline=None))
-    (over_blind,) = Ledger.each(blind, [ledger.actions])
-    if (
-        over_blind.baseline_gain.sum() > ledger.baseline_gain.sum()
-        and estimate_uplift([over_blind]).intervals()[0] <= 0
-    ):
-        cause = (
-            f"{name} is not shown to earn more than {blind.baseline[0]!r} in every row, which needs no model."
-        )
-        yield Check(
-            "no-model-needed", cause, "Try that first. Without `baseline`, models are compared with it."
-        )
-
-
-def of_sample_size(held_out: HeldOutRows) -> Iterator[Check]:
-    names = held_out.case.outcome_names
-    seen = np.bincount(held_out.lines.outcome, held_out.share, len(names)) if names else np.zeros(0)
+def _check_sample_size(comparison: Comparison) -> Iterator[Check]:
+    held_out, names = comparison.judged, comparison.case.outcome_names
+    seen = np.bincount(held_out.lines.outcome, held_out.count, len(names)) if names else np.zeros(0)
     if len(seen) and seen.min() < FEW_OUTCOMES:
         cause = (
             f"The outcome {names[seen.argmin()]!r} occurs in only {count(round(seen.min()), 'judged row')}."
@@ -164,54 +155,90 @@ def of_sample_size(held_out: HeldOutRows) -> Iterator[Check]:
         yield Check("few-groups", cause, "The range is wide for that reason: gather more of them.")
 
 
-def of_concentration(wins: Floats, total: float, rows: int, name: str) -> Iterator[Check]:
-    if total > 0 and rows > 10 * FEW_ROWS:
+def _check_concentration(comparison: Comparison) -> Iterator[Check]:
+    candidate, ledger = comparison.leader
+    if (total := ledger.uplift.sum()) > 0 and ledger.held_out.size > 10 * FEW_ROWS:
+        wins = (uplifts := ledger.largest_uplifts())[uplifts > 0]
         top = np.partition(wins, -min(FEW_ROWS, len(wins)))[-FEW_ROWS:]
-        if top.sum() > LARGE_PART * total:
-            cause = f"{count(len(top), 'row')} make up {percent(top.sum() / total)} of the uplift of {name}."
+        if (share := top.sum() / total) > LARGE_PART:
+            cause = f"{count(len(top), 'row')} make up {percent(share)} of the uplift of {candidate.name}."
             yield Check(
                 "few-rows-carry-uplift", cause, "Verify those rows in the ledger, and plan on the low end."
             )
 
 
-def of_direction(held_out: HeldOutRows, candidate: Candidate) -> Iterator[Check]:
-    if candidate.scores is None or candidate.scores.values.ndim != 1:
+def _check_single_action(comparison: Comparison) -> Iterator[Check]:
+    """A model can beat a poor baseline merely by doing something else in every row."""
+    if comparison.case.baseline is None or not comparison.selection.choice.adopt:
         return
-    kept, rows = held_out.lines.sample(SCREENED_LINES, held_out.seed)
-    scores = candidate.scores.take(kept)
-    hit = rows.outcome == scores.pos_label
-    if hit.any() and not hit.all():
-        area = of_ranking(scores.values, hit, np.ones(rows.size))["roc_auc"]
-        error = np.sqrt((1 / hit.sum() + 1 / (~hit).sum()) / 12 * held_out.lines.size / held_out.size)
-        if area < 0.45 and area < 0.5 - 3 * error:
-            scored, other = (held_out.case.outcome_names[k] for k in (scores.pos_label, 1 - scores.pos_label))
-            cause = f"{candidate.model} runs the wrong way: it is lower for {scored!r} (ROC AUC {area:.2f})."
+    candidate, ledger = comparison.leader
+    name, other = comparison.evaluation_set.rebase(candidate, ledger)
+    if (
+        other.baseline_gain.sum() > ledger.baseline_gain.sum()
+        and estimate_uplift([other]).intervals()[0] <= 0
+    ):
+        cause = (
+            f"{candidate.name} is not shown to earn more than {name!r} in every row, which needs no model."
+        )
+        yield Check(
+            "no-model-needed", cause, "Try that first. Without `baseline`, models are compared with it."
+        )
+
+
+def _check_scores(comparison: Comparison) -> Iterator[Check]:
+    """Once for each model. The rule auto has the least to fear, so it is checked only if it stands alone."""
+    candidates = comparison.candidates
+    is_auto = [each.rule_spec is not None and each.rule_spec.kind == "auto" for each in candidates]
+    order = sorted(range(len(candidates)), key=is_auto.__getitem__, reverse=True)
+    for name, index in {candidates[index].model: index for index in order}.items():
+        if (model := comparison.evaluation_set.models.get(name)) is None:
+            continue
+        candidate, scores = candidates[index], model.scores
+        if scores.values.ndim == 1:
+            yield from _check_direction(model, name)
+            if not scores.are_probabilities and not candidate.is_trained:
+                cause = f"{name} has values outside 0 to 1, so it is never read as a probability."
+                yield Check("not-probabilities", cause, "Expected gain calibrates it on other rows first.")
+        # Under auto, nobody will see the raw scores of a model that was trained here.
+        if scores.are_probabilities and candidate.rules and not (is_auto[index] and candidate.is_trained):
+            yield from _check_calibration(comparison, index, is_auto[index])
+
+
+def _check_direction(model: ModelScores, name: str) -> Iterator[Check]:
+    held_out, pos_label = model.held_out, model.scores.pos_label
+    index, rows = held_out.lines.sample(SCREENED_LINES, held_out.seed)
+    is_positive = rows.outcome == pos_label
+    if is_positive.any() and not is_positive.all():
+        auc = score_ranking(model.scores.values[index], is_positive, np.ones(rows.size))["roc_auc"]
+        variance = (1 / is_positive.sum() + 1 / (~is_positive).sum()) / 12  # of the Mann-Whitney statistic
+        if auc < min(0.45, 0.5 - 3 * np.sqrt(variance * held_out.lines.size / held_out.size)):
+            scored, other = (held_out.case.outcome_names[k] for k in (pos_label, 1 - pos_label))
+            cause = f"{name} runs the wrong way: it is lower for {scored!r} (ROC AUC {auc:.2f})."
             yield Check("reversed-score", cause, f"If it scores {other!r}, say so with --score-for.")
-    if not candidate.scores.are_probabilities and candidate.timing is None:
-        cause = f"{candidate.model} has values outside 0 to 1, so it is never read as a probability."
-        yield Check("not-probabilities", cause, "Expected gain calibrates it on other rows first.")
 
 
-def _calibration(held_out: HeldOutRows, candidate: Candidate) -> Iterator[Check]:
+def _check_calibration(comparison: Comparison, index: int, is_auto: bool) -> Iterator[Check]:
     """Where the scores would act, do they promise the uplift that comes about?"""
-    if candidate.scores is None or not candidate.scores.are_probabilities:
-        return
-    is_auto = _is_auto(candidate)
-    if is_auto and candidate.timing is not None:
-        return  # the model was trained here, and nobody will see its raw scores
-    kept, rows = held_out.counted.sample(SCREENED_LINES, held_out.seed)
-    scores, line = candidate.scores.take(kept), np.arange(rows.size)
-    expected, earned = payoff.expected(rows, scores.probabilities()), payoff.by_action(rows)
-    better = OutOfFoldScores(rows, scores).calibrated.decision_function(rows, scores)
-    today, face_value, corrected = held_out.baseline[1][kept], expected.argmax(axis=1), better.argmax(axis=1)
+    data, candidate = comparison.evaluation_set, comparison.candidates[index]
+    model = data.models[candidate.model]
+    sample = model.held_out.view(model.scores, SCREENED_LINES)[1]
+    rules = uncalibrated_rule(comparison.case), OutOfFoldScores(sample.rows, sample.scores).calibrated
 
-    def uplift(gains: Floats, actions: Ints) -> Floats:
-        return rows.weighted(gains[line, actions] - gains[line, today])
+    def uplifts(view: RowView, _: PerRow) -> dict[str, PerRow]:
+        forecasts = [view.forecast([rule]) for rule in rules]
+        raw, better = ([materialize(payoff.expectation(own, p)) for own in view.cells] for p in forecasts)
+        taken, best = (view.decide([rule], 0) for rule in rules)
+        return {
+            "promised": (pick(taken, raw) - pick(view.baseline, raw)) * view.weight,
+            "real": (view.action_value(taken) - view.action_value(view.baseline)) * view.weight,
+            "possible": (pick(best, better) - pick(view.baseline, better)) * view.weight,
+            "lost": (pick(best, better) - pick(taken, better)) * view.weight,
+        }
 
-    promised, real = uplift(expected, face_value).sum(), uplift(earned, face_value).sum()
-    lost = uplift(better, corrected).sum() - uplift(better, face_value).sum()
-    if lost > 0.05 * abs(uplift(better, corrected).sum()) > 0 or (lost > 0 and promised > 0 > real):
-        unit = held_out.case.unit
+    sums = data.aggregate(candidate, comparison.ledgers[index], uplifts, SCREENED_LINES)
+    promised, real, possible, lost = (sums[name].sum() for name in ("promised", "real", "possible", "lost"))
+    if lost > 0.05 * abs(possible) > 0 or (lost > 0 and promised > 0 > real):
+        unit = comparison.case.unit
         cause = (
             f"The probabilities of {candidate.model} are off where money is at stake: at face value they "
             f"promise an uplift of {money(promised, unit)} and deliver {money(real, unit)}."
@@ -219,3 +246,29 @@ def _calibration(held_out: HeldOutRows, candidate: Candidate) -> Iterator[Check]
         yield Check(
             "miscalibrated", cause, f"The rule auto {'has allowed' if is_auto else 'allows'} for that."
         )
+
+
+def _check_segments(comparison: Comparison) -> Iterator[Check]:
+    remedy = "Keep today's practice there, or give the model what it needs to tell those rows apart."
+    for row in comparison.segments["rows"] if comparison.segments else ():
+        if (row["uplift_high"] or 0) < 0:
+            loss = money(-row["uplift"], comparison.case.unit)
+            yield Check(
+                "segment-loses",
+                f"Where {comparison.by} is {row['segment']}, the leader loses {loss}.",
+                remedy,
+            )
+
+
+def _check_headroom(comparison: Comparison) -> Iterator[Check]:
+    if (
+        comparison.case.capacity or comparison.perfect_gain is None
+    ):  # under a tight limit, any good model is close
+        return
+    selection = comparison.selection
+    best, headroom = selection.ranking[0], comparison.perfect_gain - selection.baseline_gain
+    if (uplift := selection.estimates.totals[best]) > NEAR_PERFECT * headroom > 0:
+        cause = (
+            f"{selection.names[best]} earns {percent(uplift / headroom)} of what perfect foresight would add."
+        )
+        yield Check("near-perfect", cause, "Make sure that every feature and amount is known when deciding.")

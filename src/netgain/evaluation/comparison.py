@@ -6,16 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from netgain.arrays import Array
 from netgain.case.case import Case
-from netgain.case.rows import Rows
-from netgain.decide.capacity import exceeds, limits, stated
-from netgain.evaluation.candidate import Candidate
+from netgain.decide.capacity import limits, stated_limits
+from netgain.decide.problems import problem_of
+from netgain.evaluation.breakdown import sum_by_segment
 from netgain.evaluation.confidence_intervals import UpliftEstimates
-from netgain.evaluation.effect import effect_evidence
+from netgain.evaluation.effect import estimate_effects
+from netgain.evaluation.evaluation_set import Candidate, EvaluationSet
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.ledger import Ledger, estimate_uplift
-from netgain.evaluation.selection import Entrant, Selection
+from netgain.evaluation.selection import Selection
+from netgain.summary.schema import Segments
 
 # In cross-validation each row also trains the folds that judge the others, so luck in the table is counted
 # twice. On pure noise that spreads a learner's uplift about this much more than resampling shows.
@@ -25,12 +26,24 @@ PERIODS_A_YEAR = {"hour": 8_760, "day": 365, "week": 365 / 7, "month": 12, "quar
 
 @dataclass(frozen=True)
 class Comparison:
-    held_out: HeldOutRows
+    evaluation_set: EvaluationSet
     candidates: tuple[Candidate, ...]
+    by: str | None = None  # the column to break the leader's uplift down by
+
+    @classmethod
+    def fit(
+        cls, evaluation_set: EvaluationSet, candidates: Sequence[Candidate], by: str | None = None
+    ) -> "Comparison":
+        """Fit each candidate's rule for each fold."""
+        fitted = (
+            replace(c, rules=c.rule_spec.fit(evaluation_set.models[c.model].rule_data)) if c.rule_spec else c
+            for c in candidates
+        )
+        return cls(evaluation_set, tuple(fitted), by)
 
     @property
     def case(self) -> Case:
-        return self.held_out.case
+        return self.evaluation_set.held_out.case
 
     @property
     def names(self) -> list[str]:
@@ -38,61 +51,75 @@ class Comparison:
 
     @cached_property
     def ledgers(self) -> list[Ledger]:
-        return Ledger.each(self.held_out, [candidate.actions(self.held_out) for candidate in self.candidates])
-
-    @cached_property
-    def _measured(self) -> tuple[float, UpliftEstimates]:
-        held_out = self.held_out
-        if self.case.effect:
-            floor, found = effect_evidence(
-                held_out, [c.scores for c in self.candidates if c.scores is not None]
-            )
-        else:
-            floor, found = float(self.ledgers[0].baseline_gain.sum()), estimate_uplift(self.ledgers)
-        is_crossed = len(held_out.folds) > 1 and held_out.lines.time is None
-        return floor, crossed(found, self.candidates, self.case) if is_crossed else found
+        return [self.evaluation_set.ledger(candidate) for candidate in self.candidates]
 
     @property
-    def estimate_uplift(self) -> UpliftEstimates:
-        return self._measured[1]
+    def judged(self) -> HeldOutRows:
+        """Lines whose counts and weights are exact, in an engine too."""
+        return self.ledgers[0].held_out if self.evaluation_set.engine else self.evaluation_set.held_out
+
+    @property
+    def leader(self) -> tuple[Candidate, Ledger]:
+        index = self.selection.choice.leader
+        return self.candidates[index], self.ledgers[index]
+
+    @cached_property
+    def perfect_gain(self) -> float | None:
+        return None if self.case.effect else self.evaluation_set.perfect_gain()
+
+    @cached_property
+    def segments(self) -> Segments | None:
+        if self.by is None:
+            return None
+        return {"by": self.by, "rows": sum_by_segment(*self.evaluation_set.segment(*self.leader))}
 
     @cached_property
     def selection(self) -> Selection:
-        held_out, (floor, found) = self.held_out, self._measured
-        entrants = tuple(
-            Entrant(c.name, c.model, c.timing, _objection(held_out.counted, c.saved)) for c in self.candidates
-        )
-        baseline = "no model" if self.case.effect else held_out.baseline[0]
-        weight = held_out.counted.total_weight
+        data, held_out, name = self.evaluation_set, self.judged, "no model"
+        if self.case.effect:
+            gain, estimates = estimate_effects(
+                held_out, [data.models[c.model].scores for c in self.candidates]
+            )
+        else:
+            name = data.baseline_name
+            gain, estimates = float(self.ledgers[0].baseline_gain.sum()), estimate_uplift(self.ledgers)
         return Selection(
-            self.case, entrants, found, baseline, floor, held_out.size, weight, tuple(self._ceilings())
+            case=self.case,
+            candidates=self.candidates,
+            estimates=self._widen(estimates),
+            baseline_name=name,
+            baseline_gain=gain,
+            rows=held_out.size,
+            weight=held_out.counted.total_weight,
+            violations=tuple(map(self._find_violation, self.candidates)),
+            ceilings=tuple(self._ceilings()),
         )
+
+    def _widen(self, estimates: UpliftEstimates) -> UpliftEstimates:
+        """The lower margins of the candidates that were cross-fitted."""
+
+        def is_cross_fitted(candidate: Candidate) -> bool:
+            model = self.evaluation_set.models.get(candidate.model)
+            if model is None or len(model.held_out.folds) == 1 or self.evaluation_set.time is not None:
+                return False
+            spec = candidate.rule_spec
+            return candidate.is_trained or (spec is not None and spec.needs_fitting(self.case, model.scores))
+
+        factors = np.where(list(map(is_cross_fitted, self.candidates)), CROSS_FIT_MARGIN, 1.0)
+        return replace(estimates, margin_factor=factors)
+
+    def _find_violation(self, candidate: Candidate) -> str | None:
+        data = self.evaluation_set
+        if (saved := data.saved.get(candidate.model)) is None:
+            return None
+        return problem_of(self.case).find_violation(data.held_out.counted, saved, data.find_rows)
 
     def _ceilings(self) -> Iterator[tuple[float, float | None]]:
         """A share grows with the workload, but a count or a budget doesn't, and nor then does the uplift."""
-        rows = self.held_out.counted
-        for (_, written), limit in zip(stated(self.case), limits(rows), strict=True):
+        rows = self.evaluation_set.held_out.counted
+        for (_, written), limit in zip(stated_limits(self.case), limits(rows), strict=True):
             used = max(limit.use @ (ledger.actions == limit.action) for ledger in self.ledgers)
             if written.share is None and used:
                 times = PERIODS_A_YEAR.get(written.per or "")
                 allowed = limit.allowed.mean() if times else limit.allowed.sum()
                 yield float(rows.total_weight * allowed / used), times
-
-
-def crossed(found: UpliftEstimates, candidates: Sequence[Candidate], case: Case) -> UpliftEstimates:
-    return replace(
-        found, margin_factor=np.array([CROSS_FIT_MARGIN if each.learns(case) else 1.0 for each in candidates])
-    )
-
-
-def _objection(rows: Rows, saved: Array | None) -> str | None:
-    """Saved actions were made without the case, so they may break its limits."""
-    if saved is None:
-        return None
-    if (quantity := rows.case.quantity) and (
-        outside := saved != np.clip(saved, quantity.min, quantity.max)
-    ).any():
-        return f"it lies outside the quantity's min and max in {rows.where(outside)}"
-    return next(
-        (f"it exceeds the limit {m.name}" for m in limits(rows) if exceeds(m, saved == m.action)), None
-    )

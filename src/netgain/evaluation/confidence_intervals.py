@@ -1,4 +1,4 @@
-"""How sure each uplift is: intervals, ties and the allowance for having picked a winner."""
+"""Confidence intervals for uplifts, by the studentised bootstrap, and the correction for the winner's curse."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -14,13 +14,20 @@ HALVINGS = 200
 
 @dataclass(frozen=True)
 class UpliftEstimates:
+    """Each candidate's total uplift, with all that its sampling error is worked out from."""
+
     totals: Floats  # each candidate's uplift
     bucket_residuals: Floats  # buckets by candidates: each bucket's uplift, less its even share of the total
     # The covariance that averaging over repeats removed. It is put back, since a deployed model is one draw.
     repeat_covariance: Floats
-    stakes: Floats  # two rows: the typical loss and the typical win that one more surprise would bring
+    stakes: Floats  # two rows: the typical loss and the typical win that one more rare outcome would bring
     seed: int
     margin_factor: Floats | float = 1.0  # widens each lower margin
+
+    @classmethod
+    def from_buckets(cls, total: float, residuals: Floats, stakes: tuple[float, float]) -> "UpliftEstimates":
+        """For one total, with no repeats."""
+        return cls(np.array([total]), residuals[:, None], np.zeros((1, 1)), np.array(stakes)[:, None], 0)
 
     @cached_property
     def covariance(self) -> Floats:
@@ -30,7 +37,7 @@ class UpliftEstimates:
         )
 
     @property
-    def errors(self) -> Floats:
+    def standard_errors(self) -> Floats:
         return np.sqrt(np.maximum(np.diag(self.covariance), 0))
 
     def intervals(self, tail: float = TAIL) -> tuple[Floats, Floats]:
@@ -42,19 +49,19 @@ class UpliftEstimates:
         """
         from scipy.special import stdtrit
 
-        size, errors = len(self.bucket_residuals), self.errors
+        size, standard_errors = len(self.bucket_residuals), self.standard_errors
         if size < 2:
-            return np.full(len(errors), -np.inf), np.full(len(errors), np.inf)
+            return np.full(len(standard_errors), -np.inf), np.full(len(standard_errors), np.inf)
         critical = stdtrit(size - 1, 1 - np.array([[tail], [TAIL]]))
         loss, win = self.stakes
         # One huge amount that might have been won shouldn't carry the upper limit far past all that was seen.
-        unseen = np.minimum(critical, 4) ** 2 * np.array([loss, np.clip(errors, win / 8, win)]) / 2
-        score = unseen + np.hypot(unseen, critical * errors)
-        studentised = np.quantile(self._studentised, [1 - tail, TAIL], axis=1) * [[1], [-1]] * errors
+        unseen = np.minimum(critical, 4) ** 2 * np.array([loss, np.clip(standard_errors, win / 8, win)]) / 2
+        score = unseen + np.hypot(unseen, critical * standard_errors)
+        studentised = np.quantile(self._studentised, [1 - tail, TAIL], axis=1) * [[1], [-1]] * standard_errors
         below, above = np.maximum(score, studentised)
         return self.totals - below * self.margin_factor, self.totals + above
 
-    def between(self, first: Ints, second: Ints) -> "UpliftEstimates":
+    def differences(self, first: Ints, second: Ints) -> "UpliftEstimates":
         """The paired differences, first less second."""
         repeat_covariance = (
             self.repeat_covariance[first, first]
@@ -67,27 +74,27 @@ class UpliftEstimates:
             totals, bucket_residuals, np.diag(repeat_covariance), np.zeros((2, len(totals))), self.seed
         )
 
-    def draws(self, count: int = RESAMPLES) -> Floats:
-        """Plausible errors of the totals: draws by candidates."""
+    def sample_errors(self, count: int = RESAMPLES) -> Floats:
+        """Draws from the normal approximation to the totals' errors: draws by candidates."""
         spread, axes = np.linalg.eigh(self.covariance)
         spread = np.where(spread > 1e-12 * spread.max(), spread, 0)
-        return np.asarray(_normals(count, len(spread), self.seed) @ (axes * np.sqrt(spread)) @ axes.T)
+        return np.asarray(_draw_normals(count, len(spread), self.seed) @ (axes * np.sqrt(spread)) @ axes.T)
 
-    def winners_tail(self, rivals: Ints) -> float:
-        """The tail to leave out of each lower limit, if all of the rivals' limits are to hold together."""
+    def simultaneous_tail(self, rivals: Ints) -> float:
+        """The tail to leave out of each lower limit, if all of the rivals' limits are to hold together (max-t)."""
         from scipy.special import ndtr
 
-        rivals = rivals[self.errors[rivals] > 0]
+        rivals = rivals[self.standard_errors[rivals] > 0]
         if len(rivals) < 2:
             return TAIL
-        luckiest = (self.draws(4 * RESAMPLES)[:, rivals] / self.errors[rivals]).max(axis=1)
+        luckiest = (self.sample_errors(4 * RESAMPLES)[:, rivals] / self.standard_errors[rivals]).max(axis=1)
         return float(np.clip(ndtr(-np.quantile(luckiest, 1 - TAIL)), TAIL / len(rivals), TAIL))
 
-    def chances(self, running_cost: Floats) -> Floats:
+    def chance_of_best(self, running_cost: Floats) -> Floats:
         """Each candidate's chance of being the best. Equals share."""
-        values = self.totals - running_cost + self.draws()
+        values = self.totals - running_cost + self.sample_errors()
         top = values.max(axis=1, keepdims=True)
-        best = values >= top - 1e-9 * (np.abs(top) + self.errors.max())
+        best = values >= top - 1e-9 * (np.abs(top) + self.standard_errors.max())
         return np.asarray((best / best.sum(axis=1, keepdims=True)).mean(axis=0))
 
     def winners_curse(self, running_cost: Floats) -> float:
@@ -102,8 +109,8 @@ class UpliftEstimates:
         elsewhere = net[picked] - 2 * luck[np.arange(len(sides)), picked]  # the two halves' luck cancels
         return max(0.0, float(net.max() - elsewhere.mean()))
 
-    def moved(self, start: "UpliftEstimates", end: "UpliftEstimates") -> "UpliftEstimates":
-        """Changed by as much as a sample of the same rows changed."""
+    def shift(self, start: "UpliftEstimates", end: "UpliftEstimates") -> "UpliftEstimates":
+        """These estimates, changed by as much as those from a sample of the rows changed from `start` to `end`."""
         totals, bucket_residuals = (
             self.totals + end.totals - start.totals,
             self.bucket_residuals + end.bucket_residuals - start.bucket_residuals,
@@ -113,7 +120,7 @@ class UpliftEstimates:
     @cached_property
     def _studentised(self) -> Floats:
         size = len(self.bucket_residuals)
-        counts = _resampled(size, self.seed)
+        counts = _draw_resamples(size, self.seed)
         unit = (
             self.bucket_residuals / np.maximum(np.linalg.norm(self.bucket_residuals, axis=0), 1e-300)
         ).T.astype(np.float32)
@@ -123,7 +130,7 @@ class UpliftEstimates:
 
 
 @lru_cache(maxsize=4)
-def _resampled(size: int, seed: int) -> Floats:
+def _draw_resamples(size: int, seed: int) -> Floats:
     """How often each bucket is drawn: buckets by resamples."""
     drawn = np.random.default_rng(seed).integers(size, size=(RESAMPLES, size))
     drawn += size * np.arange(RESAMPLES)[:, None]
@@ -131,5 +138,5 @@ def _resampled(size: int, seed: int) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _normals(count: int, width: int, seed: int) -> Floats:
+def _draw_normals(count: int, width: int, seed: int) -> Floats:
     return np.random.default_rng(seed).standard_normal((count, width))

@@ -16,7 +16,7 @@ MOST_PAIRED = 20
 def summarise_costs(selection: Selection, effects: list[float], lower_is_better: bool) -> schema.CostStudy:
     """Cost-effectiveness and break-even: in money where the costs are priced, and otherwise in seconds."""
     schedule = selection.schedule
-    timings = [candidate.timing for candidate in selection.entrants if candidate.timing]
+    timings = [candidate.timing for candidate in selection.candidates if candidate.timing]
     is_priced = any(costs.has_compute or costs.upfront or costs.yearly for costs in selection.costs)
     if schedule and is_priced and selection.thresholds.price.any():
         unit = selection.case.unit

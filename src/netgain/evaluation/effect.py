@@ -34,15 +34,17 @@ def lower_is_better(case: Case) -> bool:
     return scorer_name(case).startswith("neg_")
 
 
-def effect_evidence(held_out: HeldOutRows, scores: Sequence[Scores]) -> tuple[float, UpliftEstimates]:
-    """What knowing nothing scores, and each candidate's lead over that. Higher is better throughout.
+def estimate_effects(held_out: HeldOutRows, scores: Sequence[Scores]) -> tuple[float, UpliftEstimates]:
+    """The metric of the best constant score, and each candidate's lead over that. Higher is better throughout.
 
-    The effect is the mean over folds. A metric is no sum over rows, so each group's part of it is taken
-    to be what changes when that group is left out.
+    The effect is the mean over folds. A metric is no sum over rows, so its error comes from a grouped jackknife.
     """
-    lines, measure = held_out.lines, _measure(held_out.case)
-    everyone = [max(_constants(lines, scores[0].pos_label), key=lambda guess: measure(lines, guess)), *scores]
-    by_fold = np.array([[measure(lines.take(f), s.take(f)) for s in everyone] for f in held_out.folds])
+    lines, measure = held_out.lines, _make_metric(held_out.case)
+    all_scores = [
+        max(_constant_scores(lines, scores[0].pos_label), key=lambda guess: measure(lines, guess)),
+        *scores,
+    ]
+    by_fold = np.array([[measure(lines.take(f), s.take(f)) for s in all_scores] for f in held_out.folds])
     usable = np.isfinite(by_fold).all(axis=1)
     if not usable.any():
         raise InputError(
@@ -51,14 +53,16 @@ def effect_evidence(held_out: HeldOutRows, scores: Sequence[Scores]) -> tuple[fl
     effects = by_fold[usable].mean(axis=0)
 
     groups = min(JACKKNIFE_GROUPS, int(held_out.bucket.max()) + 1)
-    first_pass = [f for f, ok in zip(held_out.folds, usable, strict=True) if ok and _is_first(held_out, f)]
-    without = np.empty((len(first_pass), groups, len(everyone)))
+    first_pass = [
+        f for f, ok in zip(held_out.folds, usable, strict=True) if ok and _is_first_repeat(held_out, f)
+    ]
+    without = np.empty((len(first_pass), groups, len(all_scores)))
     for number, fold in enumerate(first_pass):
-        kept, rows = lines.take(fold).sample(JACKKNIFE_ROWS, held_out.seed)
+        index, rows = lines.take(fold).sample(JACKKNIFE_ROWS, held_out.seed)
         for group in range(groups):
-            rest = np.flatnonzero(held_out.bucket[fold][kept] % groups != group)
+            rest = np.flatnonzero(held_out.bucket[fold][index] % groups != group)
             without[number, group] = [
-                measure(rows.take(rest), s.take(fold).take(kept).take(rest)) for s in everyone
+                measure(rows.take(rest), s.take(fold).take(index).take(rest)) for s in all_scores
             ]
     leads = np.nan_to_num(without[..., 1:] - without[..., :1])
     parts = (leads.mean(axis=(0, 1)) - leads.mean(axis=0)) * (groups - 1) / groups
@@ -68,12 +72,12 @@ def effect_evidence(held_out: HeldOutRows, scores: Sequence[Scores]) -> tuple[fl
     )
 
 
-def _is_first(held_out: HeldOutRows, fold: slice) -> bool:
-    return held_out.turn is None or not held_out.turn[fold].all()
+def _is_first_repeat(held_out: HeldOutRows, fold: slice) -> bool:
+    return held_out.repeat is None or not held_out.repeat[fold].all()
 
 
-def _constants(rows: Rows, pos_label: int) -> list[Scores]:
-    """What can be said without a model. Which does best depends on the metric: F1 favours crying wolf."""
+def _constant_scores(rows: Rows, pos_label: int) -> list[Scores]:
+    """Scores that need no model. Which does best depends on the metric: F1 favours always saying yes."""
     if size := len(rows.case.outcome_names):
         shares = np.bincount(rows.outcome, rows.weight, size) / rows.total_weight
         guesses = [shares, *np.eye(size)[np.argsort(shares)[:MOST_GUESSES]]]
@@ -83,7 +87,7 @@ def _constants(rows: Rows, pos_label: int) -> list[Scores]:
     return [Scores.from_array(np.tile(guess, (rows.size, 1)), pos_label, rows.case) for guess in guesses]
 
 
-def _measure(case: Case) -> Callable[[Rows, Scores], float]:
+def _make_metric(case: Case) -> Callable[[Rows, Scores], float]:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.metrics import get_scorer
 

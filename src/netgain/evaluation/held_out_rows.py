@@ -1,18 +1,18 @@
-"""The rows that candidates are judged on."""
+"""The test rows of every fold, on which candidates are judged."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from netgain.arrays import Array, Floats, Ints, renumber
-from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.rows import RowIndex, Rows
 from netgain.case.splits import Fold
-from netgain.decide.baseline import baseline
-from netgain.decide.capacity import choose_actions
+from netgain.decide.problems import problem_of
+from netgain.decide.row_view import MemoryView
+from netgain.decide.scores import Scores
 from netgain.errors import InputError
 
 BUCKETS = 1_000
@@ -20,43 +20,40 @@ BUCKETS = 1_000
 
 @dataclass(frozen=True)
 class HeldOutRows:
-    """A line for each time that a row is judged, fold after fold.
-
-    A row that is judged in several repeats has several lines, which share its weight: repeats add no rows.
-    """
+    """A line for each time that a row is judged, fold after fold; or for each set of rows that an engine summed."""
 
     lines: Rows
     folds: tuple[slice, ...]
     seed: int
-    bucket: Ints  # rows that vary together share a bucket, and buckets are what gets resampled
+    bucket: Ints  # rows that vary together share a bucket, and the bootstrap resamples buckets
+    # How many rows each line counts as, unless that is 1. Repeats add no rows, so a row's lines share it.
+    count: Floats | None = None
     row: Ints | None = None  # with repeats: each line's row, numbered among those judged
-    turn: Ints | None = None  # with repeats: how often that row was judged before
-    share: Floats | None = None  # with repeats: one over the number of its lines
-    pasts: tuple[Rows, ...] = ()  # each fold's training rows, where the baseline is learned from them
+    repeat: Ints | None = None  # with repeats: how often that row was judged before
+    training: tuple[Rows, ...] = ()  # each fold's training rows, where the baseline is fitted on them
 
     @classmethod
-    def from_folds(
-        cls, rows: Rows, folds: Sequence[Fold], seed: int, estimated: Sequence[Rows] = ()
-    ) -> "HeldOutRows":
-        """With no folds, every row is judged once. `estimated` has each fold's test rows with their estimates."""
-        if not folds:
-            return cls(rows, (slice(0, rows.size),), seed, _buckets(rows, seed))
+    def from_rows(cls, rows: Rows, seed: int) -> "HeldOutRows":
+        """Every row, once."""
+        return cls(rows, (slice(0, rows.size),), seed, _assign_buckets(rows, seed))
+
+    @classmethod
+    def from_folds(cls, rows: Rows, folds: Sequence[Fold], seed: int, tests: Sequence[Rows]) -> "HeldOutRows":
+        """Where the case has delayed amounts, `tests` has each fold's test rows with their forecasts."""
         judged = np.concatenate([fold.test for fold in folds])
         ends = np.cumsum([len(fold.test) for fold in folds]).tolist()
         parts = tuple(map(slice, [0, *ends], ends))
-        keys = estimated[0].delayed_forecasts if estimated else {}
-        delayed_forecasts = {
-            key: np.concatenate([test.delayed_forecasts[key] for test in estimated]) for key in keys
-        }
-        lines = replace(rows.take(judged), delayed_forecasts=delayed_forecasts)
-        learned = rows.case.quantity and rows.case.baseline is None and all(len(f.train) for f in folds)
-        pasts = tuple(rows.take(fold.train).sample(20_000, seed)[1] for fold in folds) if learned else ()
-        times, turn = np.zeros(rows.size, np.int32), np.empty(len(judged), np.int32)
+        keys = tests[0].delayed_forecasts if tests else {}
+        forecasts = {key: np.concatenate([test.delayed_forecasts[key] for test in tests]) for key in keys}
+        lines = replace(rows.take(judged), delayed_forecasts=forecasts)
+        is_fitted = problem_of(rows.case).fits_baseline and all(len(fold.train) for fold in folds)
+        training = tuple(rows.take(fold.train).sample(20_000, seed)[1] for fold in folds if is_fitted)
+        times, repeat = np.zeros(rows.size, np.int32), np.empty(len(judged), np.int32)
         for fold, part in zip(folds, parts, strict=True):
-            turn[part] = times[fold.test]
+            repeat[part] = times[fold.test]
             times[fold.test] += 1
-        if not turn.any():
-            return cls(lines, parts, seed, _buckets(lines, seed), pasts=pasts)
+        if not repeat.any():
+            return cls(lines, parts, seed, _assign_buckets(lines, seed), training=training)
         is_fixed = any(limit.share is None for limits in rows.case.capacity.values() for limit in limits)
         if is_fixed and np.ptp(times[times > 0]):
             raise InputError(
@@ -64,8 +61,8 @@ class HeldOutRows:
                 "Use one such as KFold, or state the limit as a share."
             )
         row = renumber(judged)
-        bucket = _buckets(rows.take(np.flatnonzero(times)), seed)[row]
-        return cls(lines, parts, seed, bucket, row, turn, 1 / times[judged], pasts)
+        bucket = _assign_buckets(rows.take(np.flatnonzero(times)), seed)[row]
+        return cls(lines, parts, seed, bucket, 1 / times[judged], row, repeat, training)
 
     @property
     def case(self) -> Case:
@@ -73,87 +70,102 @@ class HeldOutRows:
 
     @cached_property
     def size(self) -> int:
-        return self.lines.size if self.row is None else int(self.row.max()) + 1
+        """The number of rows."""
+        return self.lines.size if self.count is None else round(float(self.count.sum()))
 
     @cached_property
     def counted(self) -> Rows:
         """The lines, weighted so that their sums count each row once."""
         return (
-            self.lines if self.share is None else replace(self.lines, weights=self.lines.weight * self.share)
+            self.lines if self.count is None else replace(self.lines, weights=self.lines.weight * self.count)
         )
 
-    def batches(self) -> Iterator[RowIndex]:
-        """The lines that are judged together, on which a capacity binds: one repeat at a time."""
-        if self.turn is None or not self.case.capacity:
-            yield slice(None)
-        else:
-            yield from (np.flatnonzero(self.turn == turn) for turn in np.unique(self.turn))
+    def batches(self) -> list[RowIndex]:
+        """The lines on which a capacity binds together: one repeat at a time."""
+        if self.repeat is None or not self.case.capacity:
+            return [slice(None)]
+        return [np.flatnonzero(self.repeat == repeat) for repeat in np.unique(self.repeat)]
 
-    def by_batch(self, act: Callable[[Rows, RowIndex], Array]) -> Array:
-        batches = list(self.batches())
-        if len(batches) == 1:
-            return act(self.lines, slice(None))
+    def map_batches(self, choose: Callable[[Rows, RowIndex], Array]) -> Array:
+        """Every line's action, from a function that chooses those of one batch."""
+        if len(batches := self.batches()) == 1:
+            return choose(self.lines, slice(None))
         actions = np.empty(self.lines.size, np.intp)
         for batch in batches:
-            actions[batch] = act(self.lines.take(batch), batch)
+            actions[batch] = choose(self.lines.take(batch), batch)
         return actions
 
     @cached_property
     def baseline(self) -> tuple[str, Array]:
-        if self.pasts:
-            named = [
-                baseline(self.lines.take(part), past.with_case(self.case))
-                for part, past in zip(self.folds, self.pasts, strict=True)
-            ]
-            return named[0][0], np.concatenate([actions for _, actions in named])
-        names = []
+        """Its name, and its action in each line."""
+        problem, names = problem_of(self.case), []
 
-        def act(rows: Rows, _: RowIndex) -> Array:
-            name, actions = baseline(rows)
+        def choose(rows: Rows, past: Rows | None = None) -> Array:
+            name, actions = problem.baseline(rows, past and past.with_case(self.case))
             names.append(name)
             return actions
 
-        actions = self.by_batch(act)
+        if self.training:
+            actions = np.concatenate(list(map(choose, map(self.lines.take, self.folds), self.training)))
+        else:
+            actions = self.map_batches(lambda rows, _: choose(rows))
         return names[0], actions
 
-    def choose_actions(self, proposal: Floats) -> Array:
-        return self.by_batch(
-            lambda rows, batch: choose_actions(rows, proposal[batch], self.baseline[1][batch])
-        )
+    @cached_property
+    def baseline_gain(self) -> Floats:
+        return self.gain(self.baseline[1])
 
-    def earned(self, actions: Array) -> Floats:
+    def choose_actions(self, utility: Floats) -> Array:
+        """Within the limits of each batch. Ties go to the baseline."""
+        choose = problem_of(self.case).choose_actions
+        return self.map_batches(lambda rows, batch: choose(rows, utility[batch], self.baseline[1][batch]))
+
+    def gain(self, actions: Array) -> Floats:
         """Each line's part of the total gain."""
-        return self.counted.weighted(payoff.realised(self.lines, actions))
+        return self.counted.weighted(problem_of(self.case).realised_gain(self.lines, actions))
 
-    def by_row(self, values: Floats) -> Array:
+    def perfect_gain(self) -> float:
+        problem = problem_of(self.case)
+        return float(self.gain(self.map_batches(lambda rows, _: problem.perfect_actions(rows))).sum())
+
+    def view(self, scores: Scores, most_rows: int | None = None) -> tuple[RowIndex, MemoryView]:
+        """The counted lines with their scores, or a stratified sample of them; and its index."""
+        index, rows = self.counted.sample(most_rows or self.lines.size, self.seed)
+        folds = self.folds if isinstance(index, slice) else self._folds_among(index)
+        return index, MemoryView(rows, scores.take(index), folds=folds)
+
+    def sum_by_row(self, values: Floats) -> Array:
         return values if self.row is None else np.bincount(self.row, values, minlength=self.size)
 
     def with_case(self, case: Case) -> "HeldOutRows":
         return replace(self, lines=self.lines.with_case(case))
 
-    def take(self, kept: Ints) -> "HeldOutRows":
-        """Some rows, with all of their lines, as a trial of their own."""
-        row = None if self.row is None else renumber(self.row[kept])
-        return replace(self.subsample(kept), row=row, bucket=renumber(self.bucket[kept]))
+    def take(self, lines: Ints) -> "HeldOutRows":
+        """Some rows, given by all of their lines, with buckets of their own."""
+        row = None if self.row is None else renumber(self.row[lines])
+        return replace(self.subsample(lines), row=row, bucket=renumber(self.bucket[lines]))
 
-    def subsample(self, kept: Ints, factor: Floats | None = None) -> "HeldOutRows":
+    def subsample(self, lines: Ints, factor: Floats | None = None) -> "HeldOutRows":
         """Some of the lines, each standing for `factor` of them."""
-        lines = self.lines.take(kept)
-        ends = np.searchsorted(kept, [part.stop for part in self.folds]).tolist()
-        turn = None if self.turn is None else self.turn[kept]
-        share = None if self.share is None else self.share[kept]
-        weighted = lines if factor is None else replace(lines, weights=lines.weight * factor)
-        folds = tuple(map(slice, [0, *ends], ends))
-        return HeldOutRows(weighted, folds, self.seed, self.bucket[kept], None, turn, share, self.pasts)
+        rows = self.lines.take(lines)
+        rows = rows if factor is None else replace(rows, weights=rows.weight * factor)
+        repeat = None if self.repeat is None else self.repeat[lines]
+        count = None if self.count is None else self.count[lines]
+        folds = self._folds_among(lines)
+        return HeldOutRows(rows, folds, self.seed, self.bucket[lines], count, None, repeat, self.training)
+
+    def _folds_among(self, lines: Ints) -> tuple[slice, ...]:
+        ends = np.searchsorted(lines, [part.stop for part in self.folds]).tolist()
+        return tuple(map(slice, [0, *ends], ends))
 
 
-def _buckets(rows: Rows, seed: int) -> Ints:
+def _assign_buckets(rows: Rows, seed: int) -> Ints:
     """Sums over random buckets of units vary as the units do, and make a million rows as cheap as a thousand."""
     units = rows.splitter.units()
     size = rows.size
     if units is not None:
         units = renumber(units)
         size = int(units.max(initial=-1)) + 1
-    rng = np.random.default_rng([seed, 1])  # not the stream that dealt the folds
+    rng = np.random.default_rng([seed, 1])  # not the stream that assigned the folds
     bucket = np.arange(size) if size <= 2 * BUCKETS else rng.integers(BUCKETS, size=size)
     return bucket if units is None else bucket[units]

@@ -1,4 +1,4 @@
-"""Columns that would inflate a result: ids and give-aways."""
+"""Target leakage and id columns, which would inflate a result."""
 
 import re
 
@@ -65,7 +65,7 @@ def refuse_blank_giveaways(table: pl.DataFrame, case: Case) -> None:
         for name in case.payoff_columns
         if table[name].null_count() and name not in case.columns.known_later
     ]
-    if blank and case.gain and case.outcome_names:
+    if blank and case.outcome_names:
         outcome = encode(table[case.outcome], case.outcome_choices)
         refuse_leaky_payoff(table, Rows(case, table.height, range(table.height), {}, outcome))
 

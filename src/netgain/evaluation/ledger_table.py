@@ -6,27 +6,34 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array
+from netgain.decide.problems import problem_of
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
-from netgain.evaluation.details import RunInfo
+from netgain.evaluation.in_memory import InMemory
+
+NO_LEDGER = (
+    "A ledger has a line for each row, and these rows stay out of memory. Save the policy and let `decide` "
+    "write each row's action, or pass --in-memory (in_memory=True in Python)."
+)
 
 
-def ledger_table(comparison: Comparison, context: RunInfo, index: int) -> pl.DataFrame:
+def tabulate_ledger(comparison: Comparison, table: pl.DataFrame | None, index: int) -> pl.DataFrame:
     """With repeats, a row's gain is its mean over them, and `agreement` is how often its usual action was taken."""
-    case, held_out = comparison.case, comparison.held_out
-    if case.effect:
-        raise InputError("A ledger lists gains, and a case with `effect` has none. Write a [gain] table.")
-    ledger = comparison.ledgers[index]
+    case, data = comparison.case, comparison.evaluation_set
+    problem_of(case).require_payoff("A ledger")
+    if table is None or not isinstance(data, InMemory):
+        raise InputError(NO_LEDGER)
+    ledger, held_out = comparison.ledgers[index], data.held_out
 
-    def named(values: Array, names: tuple[str, ...]) -> Any:
+    def decode(values: Array, names: tuple[str, ...]) -> Any:
         return pl.Series(names).gather(values) if names else values
 
     lines = pl.DataFrame(
         {
             "row": np.asarray(held_out.lines.position) + 1,
-            "outcome": named(held_out.lines.outcome, case.outcome_names),
-            "baseline_action": named(ledger.baseline_actions, case.actions),
-            "action": named(ledger.actions, case.actions),
+            "outcome": decode(held_out.lines.outcome, case.outcome_names),
+            "baseline_action": decode(ledger.baseline_actions, case.actions),
+            "action": decode(ledger.actions, case.actions),
             "baseline_gain": ledger.baseline_gain,
             "gain": ledger.gain,
         }
@@ -42,7 +49,7 @@ def ledger_table(comparison: Comparison, context: RunInfo, index: int) -> pl.Dat
         )
     lines = lines.sort("row").with_columns(uplift=pl.col("gain") - pl.col("baseline_gain"))
     roles = (case.columns.time, case.columns.group, case.columns.weight, *case.payoff_columns)
-    sources = {name: context.table[name] for name in roles if name}
-    sources |= {} if context.segments is None else {context.segments.name: context.segments}
+    sources = {name: table[name] for name in roles if name}
+    sources |= {} if data.segments is None else {data.segments.name: data.segments}
     given = [column.gather(lines["row"] - 1) for name, column in sources.items() if name not in lines.columns]
     return lines.select("row", *given, pl.exclude("row"))

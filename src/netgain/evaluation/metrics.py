@@ -1,130 +1,131 @@
-"""Ordinary metrics and calibration, to set beside the money."""
+"""Precision, recall, F1, MCC, ROC AUC, average precision and the calibration curve, to set beside the money.
+
+They equal scikit-learn's to the last digits. Importing those takes 0.6 s, as long as all of `evaluate` does.
+"""
 
 import math
+from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
 from netgain.arrays import Flags, Floats
 from netgain.case import payoff
-from netgain.decide.rules import Cutoff, ExpectedGain
+from netgain.case.rows import Rows
+from netgain.decide.rules import Cutoff, ExpectedGain, Rule
 from netgain.decide.scores import Scores
-from netgain.evaluation.candidate import Candidate
-from netgain.evaluation.held_out_rows import HeldOutRows
+from netgain.evaluation.evaluation_set import ModelScores
 from netgain.evaluation.ledger import Ledger
+from netgain.summary import schema
+
+Metrics = dict[schema.Metric, float]
 
 RANKED_LINES = 200_000  # past this, common outcomes are sampled for the metrics that need a sort
 BANDS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9])
-LOWER_IS_BETTER = ("mean_absolute_error",)
 
 
-def of_actions(
-    ledger: Ledger, scores: Scores | None, pos_label: int, totals: Floats | None = None
-) -> dict[str, float]:
-    """An action counts as predicting the outcome that it suits best. More outcomes are averaged evenly.
+def score_confusion(counts: Floats, pos_label: int) -> Metrics:
+    """From `counts` (predicted by true outcomes): for `pos_label` among two outcomes, or macro-averaged."""
+    right, predicted, true, size = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), counts.sum()
 
-    `totals` are the payoff's, for a ledger whose lines lack the columns that it reads.
-    """
-    rows = ledger.held_out.counted
-    if rows.case.quantity:
-        forecast = ledger.actions if scores is None else scores.values.mean(axis=1)
-        return {
-            "mean_absolute_error": float(np.average(np.abs(rows.outcome - forecast), weights=rows.weights))
-        }
-    size = len(rows.case.outcome_names)
-    totals = payoff.totals(rows.sample(20_000, 0)[1]) if totals is None else totals
+    def share_of(whole: Floats) -> float:
+        shares = right / np.where(whole > 0, whole, 1)
+        return float(shares[pos_label] if len(shares) == 2 else shares.mean())
+
+    spread = math.sqrt(max(0, size**2 - predicted @ predicted)) * math.sqrt(max(0, size**2 - true @ true))
+    return {
+        "precision": share_of(predicted),
+        "recall": share_of(true),
+        "f1": share_of((predicted + true) / 2),
+        "mcc": float(right.sum() * size - predicted @ true) / spread if spread else 0.0,
+    }
+
+
+def score_ranking(scores: Floats, is_positive: Flags, weight: Floats) -> Metrics:
+    """Average precision and ROC AUC. Both positive and negative rows must have some weight."""
+    order = np.argsort(scores)[::-1]
+    falling, is_positive, weight = scores[order], is_positive[order], weight[order]
+    ends = np.append(falling[1:] != falling[:-1], True)
+    positives, negatives = (np.cumsum(weight * side)[ends] for side in (is_positive, ~is_positive))
+    recall_gained = np.diff(positives, prepend=0) / positives[-1]
+    outranked = negatives[-1] - negatives + np.diff(negatives, prepend=0) / 2
+    return {
+        "average_precision": float(recall_gained @ (positives / np.maximum(positives + negatives, 1e-300))),
+        "roc_auc": float(recall_gained @ outranked / negatives[-1]),
+    }
+
+
+def score_actions(ledger: Ledger, sample: Rows, pos_label: int) -> Metrics:
+    """`score_confusion`, where an action predicts the outcome that it suits best by the payoff on `sample`."""
+    rows, size = ledger.held_out.counted, len(sample.case.outcome_names)
+    totals = payoff.totals(sample.sample(20_000, 0)[1])
     if size == 2:
-        means = np.where(
-            np.arange(len(totals)) == Cutoff.from_totals(totals, pos_label, 0).below, 1 - pos_label, pos_label
-        )
+        passive = Cutoff.from_totals(totals, pos_label, 0).below
+        predicts = np.where(np.arange(len(totals)) == passive, 1 - pos_label, pos_label)
     else:
-        means = (totals - totals.max(axis=0)).argmax(axis=1)
-    counts = np.bincount(means[ledger.actions] * size + rows.outcome, rows.weights, size * size)
-    return of_confusion(counts.reshape(size, size).astype(float), pos_label)
+        predicts = (totals - totals.max(axis=0)).argmax(axis=1)
+    counts = np.bincount(predicts[ledger.actions] * size + rows.outcome, rows.weights, size * size)
+    return score_confusion(counts.reshape(size, size).astype(float), pos_label)
 
 
-def of_scores(held_out: HeldOutRows, scores: Scores) -> dict[str, float]:
-    if not held_out.case.outcome_names:
+def score_quantities(ledger: Ledger, scores: Scores | None) -> Metrics:
+    """The mean absolute error of the forecast's mean, or else of the saved quantities."""
+    rows, forecast = ledger.held_out.counted, ledger.actions if scores is None else scores.values.mean(axis=1)
+    return {"mean_absolute_error": float(np.average(np.abs(rows.outcome - forecast), weights=rows.weights))}
+
+
+def score_model(model: ModelScores) -> Metrics:
+    """`score_ranking`, for one outcome against the rest and macro-averaged where there are more than two."""
+    if not model.held_out.case.outcome_names:
         return {}
-    kept, rows = held_out.counted.sample(RANKED_LINES, held_out.seed)
-    values = scores.take(kept).values
-    columns = {scores.pos_label: values} if values.ndim == 1 else dict(enumerate(values.T))
+    index, rows = model.held_out.counted.sample(RANKED_LINES, model.held_out.seed)
+    values = model.scores.take(index).values
+    columns = {model.scores.pos_label: values} if values.ndim == 1 else dict(enumerate(values.T))
     seen = np.flatnonzero(np.bincount(rows.outcome, rows.weight))
     found = [
-        of_ranking(column, rows.outcome == k, rows.weight)
+        score_ranking(column, rows.outcome == k, rows.weight)
         for k, column in columns.items()
         if k in seen and len(seen) > 1
     ]
     return {name: fmean(each[name] for each in found) for name in (found[0] if found else ())}
 
 
-def choosing_by(candidates: list[dict[str, Any]], worth: str) -> list[dict[str, Any]]:
-    """For each metric: the candidate that it would pick, and how much less `worth` that has than the best."""
-    candidates, found = [candidate for candidate in candidates if not candidate["ruled_out"]], []
+def choose_by_metrics(candidates: Sequence[schema.Candidate]) -> list[schema.MetricChoice]:
+    """For each metric: the candidate that it would pick, and how much less that is worth than the best."""
+    candidates = [candidate for candidate in candidates if not candidate["ruled_out"]]
+    worth = {candidate["name"]: candidate.get("npv", candidate["uplift"]) for candidate in candidates}
+    found: list[schema.MetricChoice] = []
     for metric in dict.fromkeys(name for candidate in candidates for name in candidate["metrics"]):
-        sign = -1 if metric in LOWER_IS_BETTER else 1
-        measured = [candidate for candidate in candidates if metric in candidate["metrics"]]
-        pick = max(measured, key=lambda candidate: sign * candidate["metrics"][metric])
-        if len(measured) > 1:
-            cost = max(candidate[worth] for candidate in candidates) - pick[worth]
-            found.append({"metric": metric, "choice": pick["name"], "cost": cost})
+        sign = -1 if metric == "mean_absolute_error" else 1
+        scores = {c["name"]: sign * c["metrics"][metric] for c in candidates if metric in c["metrics"]}
+        if len(scores) > 1:
+            pick = max(scores, key=scores.__getitem__)
+            found.append({"metric": metric, "choice": pick, "cost": max(worth.values()) - worth[pick]})
     return found
 
 
-def forecast(held_out: HeldOutRows, candidate: Candidate) -> Floats | None:
-    """The probabilities that a candidate acts on, if it acts on any."""
-    rules = [rule for rule in candidate.rules if isinstance(rule, ExpectedGain)]
-    if candidate.scores is None or not held_out.case.gain:
-        return None
-    if len(rules) < len(candidate.rules):
-        return candidate.scores.probabilities() if candidate.scores.are_probabilities else None
-    return np.concatenate(
-        [r.forecast(candidate.scores.take(f)) for r, f in zip(rules, held_out.folds, strict=True)]
-    )
-
-
-def calibration(held_out: HeldOutRows, probabilities: Floats, pos_label: int) -> list[dict[str, Any]]:
-    """Stated against observed rates, in bands that are narrow where rare outcomes lie."""
-    rows, found = held_out.counted, []
-    for outcome in [pos_label] if probabilities.shape[1] == 2 else range(min(probabilities.shape[1], 6)):
-        stated = probabilities[:, outcome]
-        band = np.searchsorted(BANDS, stated)
-        weight, said, seen = (
-            np.bincount(band, rows.weight * v) for v in (1.0, stated, rows.outcome == outcome)
-        )
+def trace_calibration(model: ModelScores, rules: Sequence[Rule]) -> list[schema.CalibrationBand]:
+    """The probabilities that are acted on against observed rates, in bands that are narrow near zero."""
+    rows, scores = model.held_out.counted, model.scores
+    calibrated = [rule for rule in rules if isinstance(rule, ExpectedGain)]
+    if len(calibrated) == len(rules) and rows.case.outcome_names:
+        probabilities = model.held_out.view(scores)[1].forecast(calibrated)
+    elif scores.are_probabilities:
+        probabilities = list(scores.probabilities().T)
+    else:
+        return []
+    found: list[schema.CalibrationBand] = []
+    for k in [scores.pos_label] if len(probabilities) == 2 else range(min(len(probabilities), 6)):
+        band = np.searchsorted(BANDS, probabilities[k])
+        sums = (np.bincount(band, rows.weight * v) for v in (1.0, probabilities[k], rows.outcome == k))
         found += [
             {
-                "outcome": rows.case.outcome_names[outcome],
-                "rows": round(w),
-                "stated": a / w,
-                "observed": b / w,
+                "outcome": rows.case.outcome_names[k],
+                "rows": round(n),
+                "stated": said / n,
+                "observed": seen / n,
             }
-            for w, a, b in zip(weight.tolist(), said.tolist(), seen.tolist(), strict=True)
-            if w
+            for n, said, seen in zip(*sums, strict=True)
+            if n
         ]
     return found
-
-
-def of_confusion(counts: Floats, pos_label: int) -> dict[str, float]:
-    """From predicted by true outcomes: for `pos_label` among two, or averaged evenly over more."""
-    right, said, true, size = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), counts.sum()
-    parts = {"precision": said, "recall": true, "f1": (said + true) / 2}
-    shares = {name: right / np.where(whole > 0, whole, 1) for name, whole in parts.items()}
-    found = {name: float(own[pos_label] if len(own) == 2 else own.mean()) for name, own in shares.items()}
-    spread = math.sqrt(max(0, size**2 - said @ said)) * math.sqrt(max(0, size**2 - true @ true))
-    return found | {"mcc": float(right.sum() * size - said @ true) / spread if spread else 0.0}
-
-
-def of_ranking(scores: Floats, hit: Flags, weight: Floats) -> dict[str, float]:
-    """The rows must have weight on both sides of `hit`."""
-    order = np.argsort(scores)[::-1]
-    falling, hit, weight = scores[order], hit[order], weight[order]
-    ends = np.append(falling[1:] != falling[:-1], True)
-    hits, others = (np.cumsum(weight * side)[ends] for side in (hit, ~hit))
-    new_hits = np.diff(hits, prepend=0) / hits[-1]
-    beaten = others[-1] - others + np.diff(others, prepend=0) / 2
-    return {
-        "average_precision": float(new_hits @ (hits / np.maximum(hits + others, 1e-300))),
-        "roc_auc": float(new_hits @ beaten / others[-1]),
-    }

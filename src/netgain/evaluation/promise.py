@@ -1,10 +1,13 @@
 """What a policy earned on rows that it wasn't fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import cast
 
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.verdict import describe_baseline
 from netgain.formatting import count
+from netgain.summary import schema
+from netgain.summary.json_types import to_json_types
 from netgain.summary.phrases import Scale, half_width
 
 
@@ -24,7 +27,7 @@ class Promise:
 
     @classmethod
     def from_selection(cls, selection: Selection, index: int) -> "Promise":
-        timing = selection.entrants[index].timing
+        timing = selection.candidates[index].timing
         if index == selection.choice.leader:
             totals = [selection.promise, selection.choice.low, selection.choice.high]
         else:
@@ -46,6 +49,9 @@ class Promise:
             cost or None,
             text,
         )
+
+    def to_dict(self) -> schema.Promise:
+        return cast(schema.Promise, to_json_types(asdict(self)))
 
 
 def _word_promise(selection: Selection, index: int, uplift: float, low: float, high: float) -> str:

@@ -1,4 +1,4 @@
-"""How candidates stand, from totals alone: their running costs, and the choice among them."""
+"""Model selection: which candidate to adopt after its running cost, if any."""
 
 import math
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from netgain.arrays import Flags, Floats, Ints
 from netgain.case.case import Case
 from netgain.case.schema import StatedCosts, Workload
 from netgain.economics.investment import Costs, Schedule, ruled_out
-from netgain.economics.resource_usage import Timing
 from netgain.errors import find
 from netgain.evaluation.confidence_intervals import TAIL, UpliftEstimates
+from netgain.evaluation.evaluation_set import Candidate
 
 POWER = 0.84  # standard errors to spare, for more rows to settle a question four times in five
 
@@ -25,9 +25,7 @@ class Thresholds:
     running_cost: Floats  # each candidate's running cost
     price: Floats  # orders the candidates when a cheaper one is as good
     allowed: Flags
-    doubt_favours_cheaper: bool = (
-        False  # where the benefit has no price, it must be shown before it is paid for
-    )
+    ties_go_to_cheaper: bool = False  # a benefit that has no price must be shown before it is paid for
 
 
 @dataclass(frozen=True)
@@ -41,20 +39,27 @@ class Choice:
 
     @property
     def option(self) -> int | None:
+        """The candidate to adopt, or None to keep the baseline."""
         return self.leader if self.adopt else None
+
+    @property
+    def as_good(self) -> set[int | None]:
+        """The option, and those that are tied with it."""
+        return {self.option, *(self.rivals if self.adopt else ())}
 
 
 def choose(estimates: UpliftEstimates, thresholds: Thresholds) -> Choice:
+    """The best candidate by net uplift, or a cheaper one that is as good. It is adopted if its lower limit pays."""
     net = estimates.totals - thresholds.running_cost
-    field = np.flatnonzero(thresholds.allowed if thresholds.allowed.any() else ~thresholds.allowed)
-    field = field[np.argsort(-net[field], kind="stable")]
-    best = int(field[0])
-    least_lead, most_lead = _leads(estimates, thresholds, best, field)
-    contenders = field[least_lead <= thresholds.min_effect]
-    low, high = estimates.intervals(estimates.winners_tail(contenders))
+    eligible = np.flatnonzero(thresholds.allowed if thresholds.allowed.any() else ~thresholds.allowed)
+    eligible = eligible[np.argsort(-net[eligible], kind="stable")]
+    best = int(eligible[0])
+    least_lead, most_lead = _bound_leads(estimates, thresholds, best, eligible)
+    contenders = eligible[least_lead <= thresholds.min_effect]
+    low, high = estimates.intervals(estimates.simultaneous_tail(contenders))
 
-    close = net[best] - net[field] < thresholds.min_effect
-    as_good = contenders if thresholds.doubt_favours_cheaper else field[close]
+    close = net[best] - net[eligible] < thresholds.min_effect
+    as_good = contenders if thresholds.ties_go_to_cheaper else eligible[close]
     cheaper = sorted(
         (c for c in as_good if thresholds.price[c] < thresholds.price[best]),
         key=lambda c: thresholds.price[c],
@@ -63,10 +68,12 @@ def choose(estimates: UpliftEstimates, thresholds: Thresholds) -> Choice:
     shown = thresholds.allowed & (low - thresholds.running_cost > thresholds.min_effect + rounding)
     leader = int(next((c for c in [*cheaper, *contenders] if shown[c]), best))
 
-    least, most = (least_lead, most_lead) if leader == best else _leads(estimates, thresholds, leader, field)
+    least, most = (
+        (least_lead, most_lead) if leader == best else _bound_leads(estimates, thresholds, leader, eligible)
+    )
     is_tied = (least <= 0) & (most >= 0)
-    is_tied[0] = least_lead[field == leader][0] <= 0  # against the best, as its own lead was judged
-    rivals = tuple(int(c) for c in field[is_tied] if c != leader)
+    is_tied[0] = least_lead[eligible == leader][0] <= 0  # against the best, as its own lead was judged
+    rivals = tuple(int(c) for c in eligible[is_tied] if c != leader)
     passed_over = best if leader in cheaper else None
     return Choice(leader, bool(shown[leader]), float(low[leader]), float(high[leader]), rivals, passed_over)
 
@@ -79,40 +86,35 @@ def rows_to_settle(rows: int, lead: float, margin: float) -> int | None:
     return int(float(f"{max(more, 1):.2g}"))
 
 
-def _leads(
+def _bound_leads(
     estimates: UpliftEstimates, thresholds: Thresholds, one: int, others: Ints
 ) -> tuple[Floats, Floats]:
     """The limits of one candidate's lead over each of the others. They hold together, as it was picked."""
     if len(others) == 1:
         return np.zeros(1), np.zeros(1)
-    low, high = estimates.between(np.full(len(others), one), others).intervals(TAIL / (len(others) - 1))
+    low, high = estimates.differences(np.full(len(others), one), others).intervals(TAIL / (len(others) - 1))
     extra_cost = thresholds.running_cost[one] - thresholds.running_cost[others]
     return low - extra_cost, high - extra_cost
 
 
 @dataclass(frozen=True)
-class Entrant:
-    name: str
-    model: str
-    timing: Timing | None = None
-    objection: str | None = None
-
-
-@dataclass(frozen=True)
 class Selection:
+    """The candidates' uplifts against their running costs, from totals alone."""
+
     case: Case
-    entrants: tuple[Entrant, ...]
+    candidates: tuple[Candidate, ...]
     estimates: UpliftEstimates
     baseline_name: str
     baseline_gain: float
     rows: int
     weight: float  # of those rows
+    violations: tuple[str | None, ...]  # for each candidate, the limit that its saved actions break
     # For each count or budget: the rows that it suffices for, and how often a year it is renewed (None: each run).
     ceilings: tuple[tuple[float, float | None], ...] = ()
 
     @property
     def names(self) -> list[str]:
-        return [entrant.name for entrant in self.entrants]
+        return [candidate.name for candidate in self.candidates]
 
     @cached_property
     def schedule(self) -> Schedule | None:
@@ -126,16 +128,17 @@ class Selection:
         workload = self.case.workload
         return [
             Costs.from_workload(workload, _stated_costs(workload, c), c.timing)
-            for c in self.entrants
+            for c in self.candidates
             if workload
         ]
 
     @cached_property
     def objections(self) -> list[str | None]:
+        """For each candidate, why it is ruled out."""
         workload = self.case.workload
         return [
-            c.objection or (ruled_out(workload, _stated_costs(workload, c), c.timing) if workload else None)
-            for c in self.entrants
+            violation or (ruled_out(workload, _stated_costs(workload, c), c.timing) if workload else None)
+            for c, violation in zip(self.candidates, self.violations, strict=True)
         ]
 
     @cached_property
@@ -149,7 +152,7 @@ class Selection:
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        candidates, schedule = self.entrants, self.schedule
+        candidates, schedule = self.candidates, self.schedule
         costs = np.array(
             [float(schedule.cost(b, schedule.runs)) for b in self.costs]
             if schedule
@@ -163,8 +166,17 @@ class Selection:
         )
         price = costs if costs.any() else seconds
         return Thresholds(
-            self.case.min_worthwhile, np.zeros(len(costs)), price, allowed, doubt_favours_cheaper=True
+            self.case.min_worthwhile, np.zeros(len(costs)), price, allowed, ties_go_to_cheaper=True
         )
+
+    @property
+    def net_uplift(self) -> Floats:
+        return self.estimates.totals - self.thresholds.running_cost
+
+    @property
+    def ranking(self) -> list[int]:
+        """The candidates by falling net uplift, with those that are ruled out last."""
+        return list(np.lexsort((-self.net_uplift, ~self.thresholds.allowed)).tolist())
 
     @cached_property
     def choice(self) -> Choice:
@@ -172,9 +184,9 @@ class Selection:
 
     @cached_property
     def promise(self) -> float:
-        """The leader's uplift as judged on rows that had no part in picking it."""
+        """The leader's uplift, corrected for the winner's curse."""
         choice, thresholds = self.choice, self.thresholds
-        uplift, net = self.estimates.totals[choice.leader], self.estimates.totals - thresholds.running_cost
+        uplift, net = self.estimates.totals[choice.leader], self.net_uplift
         if not thresholds.allowed.any():
             return float(uplift)
         running_cost = np.where(thresholds.allowed, thresholds.running_cost, np.inf)
@@ -186,6 +198,6 @@ class Selection:
         return float(np.clip(fair, choice.low, uplift))
 
 
-def _stated_costs(workload: Workload, candidate: Entrant) -> StatedCosts:
+def _stated_costs(workload: Workload, candidate: Candidate) -> StatedCosts:
     name = find(candidate.name, workload.candidates) or find(candidate.model, workload.candidates)
     return workload.candidates[name] if name else StatedCosts()

@@ -1,161 +1,176 @@
 """The one summary of a comparison. Terminal, JSON, Markdown, workbook and memo all show this and nothing else."""
 
-import math
+import hashlib
 import platform
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import cast
 
 import numpy as np
+import polars as pl
 
-from netgain.arrays import Array, blocks
+from netgain.arrays import blocks
 from netgain.errors import Check
-from netgain.evaluation import metrics
-from netgain.evaluation.checks import of_headroom
+from netgain.evaluation import breakdown, metrics
+from netgain.evaluation.checks import run_checks
+from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.cost_summary import summarise_costs, summarise_lifetime
 from netgain.evaluation.effect import lower_is_better
+from netgain.evaluation.segments import to_bands
 from netgain.evaluation.selection import Selection
+from netgain.evaluation.sensitivity import analyse_sensitivity
 from netgain.evaluation.verdict import Verdict, describe_baseline
-from netgain.formatting import money
 from netgain.learn.timing import describe_machine
-
-Record = dict[str, Any]
+from netgain.summary import schema
+from netgain.summary.json_types import to_json_types
 
 LIBRARIES = ("netgain", "numpy", "polars", "sklearn", "lightgbm", "xgboost")
+PERIODS = 8
 
 
 @dataclass(frozen=True)
-class Details:
-    """The parts of a summary that take more than a `Selection` to work out."""
+class RunInfo:
+    """What a job knows about a comparison that the comparison doesn't."""
 
     command: str
-    candidates: list[Record]
-    leader: Record
-    baseline: Record
-    perfect: float | None
-    checks: list[Check]
-    sensitivity: Record | None
-    method: Record
+    split: str  # in words
+    table: pl.DataFrame | None  # None if it stays in an engine
+    table_rows: int
+    pos_label: int
+    checks: tuple[Check, ...]  # from reading and screening the table
+    format_time: Callable[[float], str]
+    features: tuple[str, ...] = ()
+    importance: list[schema.Importance] | None = None
 
 
-def assembled(selection: Selection, verdict: Verdict, details: Details) -> Record:
-    case, leader = selection.case, details.leader
-    net = selection.estimates.totals - selection.thresholds.running_cost
-    order = np.lexsort((-net, ~selection.thresholds.allowed)).tolist()
-    everyone = _candidates(selection, details.candidates)
-    candidates = [everyone[index] for index in order]
-    found = [*details.checks, *_losing_segments(leader.get("segments"), case.unit)]
-    if details.perfect is not None and not case.capacity:  # under a tight limit, any good model comes close
-        best = candidates[0]
-        found += of_headroom(best["uplift"], details.perfect - selection.baseline_gain, best["name"])
+def summarise(comparison: Comparison, info: RunInfo, verdict: Verdict) -> schema.ComparisonSummary:
+    case, selection = comparison.case, comparison.selection
     sign = -1 if case.effect and lower_is_better(case) else 1
-    record = {
-        "kind": "effect" if case.effect else "payoff",
-        "command": details.command,
+    candidates = _describe_candidates(comparison, info.pos_label)
+    ranked = [candidates[index] for index in selection.ranking]
+    benefits = [sign * each["gain"] if case.effect else each["uplift"] for each in candidates]
+    common: schema.Comparison = {
+        "command": info.command,
         "title": case.title,
         "unit": case.unit,
         "rows": selection.rows,
         "weight": selection.weight,
-        "verdict": asdict(verdict),
+        "verdict": verdict.to_dict(),
         "today": describe_baseline(selection),
-        "not_counted": _not_counted(selection),
-        "baseline": {"name": selection.baseline_name, "gain": selection.baseline_gain, **details.baseline},
-        "perfect": {"gain": details.perfect},
-        "candidates": candidates,
-        "differences": _differences(selection, order),
-        "choosing_by": metrics.choosing_by(
-            candidates, "npv" if selection.schedule and not case.effect else "uplift"
-        ),
-        **leader,
+        "not_counted": _list_not_counted(selection),
+        "baseline": {"name": selection.baseline_name, "gain": selection.baseline_gain},
+        "perfect": {"gain": comparison.perfect_gain},
+        "candidates": ranked,
+        "differences": _compare_pairs(selection),
+        "choosing_by": metrics.choose_by_metrics(ranked),
         "lifetime": summarise_lifetime(selection),
-        **summarise_costs(
-            selection,
-            [record["gain"] * sign if case.effect else record["uplift"] for record in everyone],
-            sign < 0,
-        ),
-        "sensitivity": details.sensitivity,
-        "checks": [check.to_dict() for check in found],
+        **summarise_costs(selection, benefits, sign < 0),
+        "sensitivity": analyse_sensitivity(comparison),
+        "checks": [check.to_dict() for check in (*info.checks, *run_checks(comparison))],
         "case": case.to_dict(),
-        "method": details.method,
+        "method": _describe_method(comparison, info),
     }
     if case.effect:
-        record["effect"] = {"name": case.effect, "lower_is_better": sign < 0}
-        for each in (record["baseline"], *candidates):
+        for each in (common["baseline"], *candidates):
             each["effect"] = sign * each["gain"]
-    return dict(to_json_types(record))
+        effect = schema.Effect(name=case.effect, lower_is_better=sign < 0)
+        return to_json_types(schema.EffectSummary({"kind": "effect", **common, "effect": effect}))
+    if case.quantity:
+        ledger = comparison.ledgers[0]
+        common["baseline"]["stock"] = breakdown.measure_stock(ledger, ledger.baseline_actions)
+    leader = _describe_leader(comparison, info)
+    return to_json_types(cast(schema.PayoffSummary, {"kind": "payoff", **common, **leader}))
 
 
-def to_json_types(value: Any) -> Any:
-    """Plain Python values. JSON has no infinity, so a figure with no finite value is null."""
-    if isinstance(value, dict):
-        return {str(key): to_json_types(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [to_json_types(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, float):
-        return value + 0.0 if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else repr(value)
-
-
-def _candidates(selection: Selection, details: list[Record]) -> list[Record]:
-    estimates, floor = selection.estimates, selection.baseline_gain
+def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.Candidate]:
+    selection = comparison.selection
+    estimates, thresholds, baseline_gain = selection.estimates, selection.thresholds, selection.baseline_gain
     low, high = estimates.intervals()
     low[selection.choice.leader] = selection.choice.low
-    allowed = selection.thresholds.allowed
-    chances = estimates.chances(np.where(allowed | ~allowed.any(), selection.thresholds.running_cost, np.inf))
+    is_eligible = thresholds.allowed | ~thresholds.allowed.any()
+    chances = estimates.chance_of_best(np.where(is_eligible, thresholds.running_cost, np.inf))
+    rankings = {name: metrics.score_model(model) for name, model in comparison.evaluation_set.models.items()}
     records = []
-    for index, candidate in enumerate(selection.entrants):
+    for index, candidate in enumerate(comparison.candidates):
         uplift = estimates.totals[index]
-        record: Record = {
+        record: schema.Candidate = {
             "name": candidate.name,
             "model": candidate.model,
-            "gain": floor + uplift,
+            "gain": baseline_gain + uplift,
             "uplift": uplift,
             "uplift_low": low[index],
             "uplift_high": high[index],
-            "lift": uplift / floor if floor > 0 else None,
+            "lift": uplift / baseline_gain if baseline_gain > 0 else None,
             "chance_best": chances[index],
             "ruled_out": selection.objections[index],
-            **details[index],
+            "actions": {},
+            "metrics": rankings.get(candidate.model, {}),
         }
-        if selection.schedule and not selection.case.effect:
-            per_row = (
-                uplift / selection.weight,
-                low[index] / selection.weight,
-                high[index] / selection.weight,
+        if not comparison.case.effect:
+            _add_decisions(record, comparison, index, pos_label)
+            if selection.schedule:
+                per_row = (
+                    uplift / selection.weight,
+                    low[index] / selection.weight,
+                    high[index] / selection.weight,
+                )
+                record = {**record, **selection.schedule.appraise(selection.costs[index], per_row)}
+        if timing := candidate.timing and candidate.timing.to_dict():
+            record["fit_seconds"], record["predict_seconds"] = (
+                timing["fit"]["seconds"],
+                timing["predict"]["seconds"],
             )
-            record |= selection.schedule.appraise(selection.costs[index], per_row)
-        if candidate.timing:
-            timing = candidate.timing.to_dict()
-            record |= {
-                "fit_seconds": timing["fit"]["seconds"],
-                "predict_seconds": timing["predict"]["seconds"],
-            }
             record["timing"] = timing
         records.append(record)
     return records
 
 
-def _losing_segments(segments: Record | None, unit: str) -> list[Check]:
-    return [
-        Check(
-            "segment-loses",
-            f"Where {segments['by']} is {row['segment']}, the leader loses {money(-row['uplift'], unit)}.",
-            "Keep today's practice there, or give the model what it needs to tell those rows apart.",
+def _add_decisions(record: schema.Candidate, comparison: Comparison, index: int, pos_label: int) -> None:
+    data = comparison.evaluation_set
+    candidate, ledger = comparison.candidates[index], comparison.ledgers[index]
+    model, rules = data.models.get(candidate.model), [rule.name for rule in candidate.rules]
+    record["rule"] = max(rules, key=rules.count, default="as decided")
+    record["actions"] = breakdown.count_actions(ledger)
+    if comparison.case.quantity:
+        record["metrics"] = metrics.score_quantities(ledger, model.scores if model else None)
+        record["stock"] = breakdown.measure_stock(ledger, ledger.actions)
+    else:
+        record["metrics"] = (
+            metrics.score_actions(ledger, data.held_out.counted, pos_label) | record["metrics"]
         )
-        for row in (segments["rows"] if segments else [])
-        if segments and row["uplift_high"] < 0
-    ]
+    if model and candidate.rule_spec and candidate.rule_spec.kind == "best-cutoff":
+        record["hindsight"] = breakdown.find_hindsight(model, candidate)
 
 
-def _differences(selection: Selection, order: list[int]) -> list[Record]:
+def _describe_leader(comparison: Comparison, info: RunInfo) -> schema.LeaderDetails:
+    """A closer look at the candidate that the verdict is about."""
+    data, (candidate, ledger) = comparison.evaluation_set, comparison.leader
+    model, periods = data.models.get(candidate.model), None
+    if data.time is not None:
+        to_periods = partial(to_bands, count=PERIODS, write=info.format_time)
+        periods = breakdown.sum_by_segment(*data.segment(candidate, ledger, to_periods))
+    return {
+        "action_table": breakdown.cross_tabulate(ledger),
+        "bridge": breakdown.bridge_uplift(ledger),
+        "cutoff_curve": breakdown.trace_cutoff_curve(model, candidate) if model else None,
+        "capacity": breakdown.measure_capacity(model, candidate.rules, ledger) if model else [],
+        "calibration": metrics.trace_calibration(model, candidate.rules) if model else [],
+        "segments": comparison.segments,
+        "periods": periods,
+        "importance": info.importance,
+    }
+
+
+def _compare_pairs(selection: Selection) -> list[schema.Difference]:
     """The uplift of each candidate over each that ranks below it."""
-    pairs, names, found = np.array(list(combinations(order, 2))), selection.names, []
+    pairs, names = np.array(list(combinations(selection.ranking, 2))), selection.names
+    found: list[schema.Difference] = []
     for part in blocks(len(pairs), 256):
         first, second = pairs[part].T
-        paired = selection.estimates.between(first, second)
+        paired = selection.estimates.differences(first, second)
         found += [
             {"first": names[a], "second": names[b], "difference": total, "low": low, "high": high}
             for a, b, total, low, high in zip(first, second, paired.totals, *paired.intervals(), strict=True)
@@ -163,28 +178,28 @@ def _differences(selection: Selection, order: list[int]) -> list[Record]:
     return found
 
 
-def _not_counted(selection: Selection) -> list[str]:
-    unpriced = selection.case.workload and not any(costs.has_compute for costs in selection.costs)
-    return [
-        *selection.case.not_counted,
-        *(["the computer time to build and run it"] if unpriced else []),
-    ]
+def _list_not_counted(selection: Selection) -> list[str]:
+    is_unpriced = selection.case.workload and not any(costs.has_compute for costs in selection.costs)
+    return [*selection.case.not_counted, *(["the computer time to build and run it"] if is_unpriced else [])]
 
 
-def method_of(
-    selection: Selection, time: Array | None, format_time: Callable[[float], str], pos_label: int
-) -> Record:
-    columns, outcomes = selection.case.columns, selection.case.outcome_names
-    resampled = "blocks of time" if time is not None else "rows"
-    timings = [entrant.timing for entrant in selection.entrants if entrant.timing]
-    machines = sorted({run.machine for timing in timings for run in timing.runs}) or [describe_machine()]
+def _describe_method(comparison: Comparison, info: RunInfo) -> schema.Method:
+    data, case = comparison.evaluation_set, comparison.case
+    resampled = "rows" if data.time is None else "blocks of time"
+    machines = {run.machine for each in comparison.candidates if each.timing for run in each.timing.runs}
+    hashes = None if info.table is None else info.table.fill_nan(None).hash_rows().to_numpy()
     return {
-        "judged_from": None if time is None else format_time(time.min()),
-        "judged_to": None if time is None else format_time(time.max()),
-        "resampled": f"whole groups of {columns.group}" if columns.group else resampled,
-        "scored_outcome": outcomes[pos_label] if len(outcomes) == 2 else None,
-        "seed": selection.estimates.seed,
-        "hardware": "; ".join(machines),
+        "split": info.split,
+        "table_rows": info.table_rows,
+        "judged_from": None if data.time is None else info.format_time(data.time.min()),
+        "judged_to": None if data.time is None else info.format_time(data.time.max()),
+        "resampled": f"whole groups of {case.columns.group}" if case.columns.group else resampled,
+        "scored_outcome": case.outcome_names[info.pos_label] if len(case.outcome_names) == 2 else None,
+        "seed": data.held_out.seed,
+        "hardware": "; ".join(sorted(machines)) or describe_machine(),
         "versions": {"python": platform.python_version()}
         | {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules},
+        "features": list(info.features),
+        "engine": data.engine,
+        "fingerprint": None if hashes is None else hashlib.sha256(hashes.data).hexdigest()[:16],
     }

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from netgain.api.inputs import CaseLike, Data, Input, required_columns
+from netgain.api.inputs import CaseLike, Data, Input
 from netgain.arrays import Array, Floats, Ints
 from netgain.case import payoff
-from netgain.case.binding import bind
 from netgain.case.rows import Rows
-from netgain.decide.baseline import perfect, stated_action
+from netgain.decide.baseline import stated_action
 from netgain.decide.capacity import choose_actions
+from netgain.decide.problems import problem_of
 from netgain.errors import InputError
 from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.files.readers import Reading, read_table
 from netgain.files.sources import open_source
+from netgain.inputs.binding import bind
+from netgain.inputs.required_columns import required_columns
 from netgain.learn.base import TrainingData
 from netgain.learn.classification.losses import Loss, base_logits, make_money_loss, softmax, stake_weights
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
@@ -35,7 +37,7 @@ def sample_weights(data: Data, case: CaseLike, *, reading: Reading | None = None
     [0.5, 0.5, 2.0]
     """
     rows = _rows(data, case, reading)
-    return stake_weights(rows.weighted(payoff.by_action(rows)))
+    return stake_weights(rows.weighted(problem_of(rows.case).gain_by_action(rows)))
 
 
 def objective(data: Data, case: CaseLike, *, reading: Reading | None = None) -> "Objective":
@@ -52,7 +54,7 @@ def objective(data: Data, case: CaseLike, *, reading: Reading | None = None) -> 
     rows = _rows(data, case, reading)
     amounts, y = fit_delayed_amounts(rows), rows.outcome.astype(np.intp)
     outcomes, weight = len(rows.case.outcome_names), rows.weight * rows.size / rows.total_weight
-    gains = payoff.table(forecast_delayed_amounts(rows, amounts))
+    gains = payoff.matrix(forecast_delayed_amounts(rows, amounts))
     training = TrainingData(
         np.empty((rows.size, 0), np.float32), (), y, outcomes, weight, rows.splitter, gains
     )
@@ -143,8 +145,8 @@ class Objective:
 
     def _make_metric(self, data: Data) -> Callable[[Any, Any], float]:
         rows = _rows(data, self._rows.case, self._reading)
-        earned = rows.weighted(payoff.by_action(rows))
-        best = earned[np.arange(rows.size), perfect(rows)].sum()
+        earned = rows.weighted(problem_of(rows.case).gain_by_action(rows))
+        best = earned[np.arange(rows.size), problem_of(rows.case).perfect_actions(rows)].sum()
 
         def forgone(first: Any, second: Any) -> float:
             actions = self._actions(rows, _get_raw_scores(first, second, rows))

@@ -20,7 +20,7 @@ from netgain.case.labels import encode
 from netgain.case.rows import Rows
 from netgain.decide.rule_fitting import parse_rules
 from netgain.decide.scores import Scores
-from netgain.deploy.deciding import columns_to_decide, scored
+from netgain.deploy.deciding import columns_to_decide, score_table
 from netgain.errors import InputError, find
 from netgain.files.readers import read_table
 from netgain.files.to_polars import series_from_values
@@ -102,7 +102,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             rule_spec = replace(rule_spec, kind="auto") if rule_spec.kind == "expected-gain" else rule_spec
         spec = replace(spec, learner=partial(_fit_with_one_holdout, spec.learner))
         self.case_, self.policy_ = rows.case, experiment.train(spec, rule_spec)
-        model = self.policy_.source.model  # type: ignore[union-attr]
+        model = self.policy_.source.model  # type: ignore[attr-defined]
         self.estimator_ = getattr(model, "estimator", model)
         return self
 
@@ -169,7 +169,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "policy_")
         frame = self._frame(x, reset=False)
         table = read_table(frame, columns_to_decide(self.case_, self.policy_, frame.columns)).frame
-        return scored(self.case_, self.policy_, table)
+        return score_table(self.case_, self.policy_, table)
 
 
 def _fit_with_one_holdout(learner: Learner, data: TrainingData) -> Fit:

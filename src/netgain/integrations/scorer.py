@@ -6,22 +6,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netgain.api.inputs import CaseLike, Data, Input, load_case, required_columns
-from netgain.api.score_columns import resolve_pos_label
+from netgain.api.inputs import CaseLike, Data, Input, load_case
 from netgain.arrays import Array
 from netgain.case import payoff
-from netgain.case.binding import encode_actions
 from netgain.case.case import Case
 from netgain.case.labels import encode
 from netgain.case.rows import Rows
 from netgain.decide.baseline import stated_action
 from netgain.decide.capacity import choose_actions
+from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import parse_rules
 from netgain.decide.rules import AsForecast, Cutoff
 from netgain.decide.scores import Scores
 from netgain.errors import InputError, find, listing, plain
+from netgain.evaluation.score_columns import resolve_pos_label
 from netgain.files.readers import read_table
 from netgain.files.to_polars import series_from_values
+from netgain.inputs.required_columns import required_columns
 from netgain.integrations.estimator import MoneyClassifier
 from netgain.integrations.row_lookup import as_frame, look_up_rows, resolve_columns, with_outcome
 from netgain.learn.classification.losses import regrets, smoothed_regret, to_logits
@@ -101,7 +102,7 @@ class Scorer:
             forecast = np.asarray(estimator.predict(X), float).reshape(rows.size, -1)
             return _sum_gain(rows, AsForecast().decision_function(rows, Scores(forecast)))
         if _gives_actions(estimator):
-            return _sum_gain(rows, encode_actions(_predict_labels(estimator, X), case))
+            return _sum_gain(rows, problem_of(case).encode_actions(_predict_labels(estimator, X)))
         if isinstance(self.rule, float):
             # Later amounts only say which action suits which outcome here, so their average will do.
             cutoff = Cutoff.at_score(
@@ -121,9 +122,9 @@ class Scorer:
         else:
             proba = np.eye(len(case.outcome_names))[self._outcomes(_predict_labels(estimator, X))]
         if self.rule == "smoothed":
-            logits, regret = to_logits(np.log(proba.clip(1e-15))), regrets(payoff.table(rows))
+            logits, regret = to_logits(np.log(proba.clip(1e-15))), regrets(payoff.matrix(rows))
             forgone = smoothed_regret(logits, rows.outcome, regret, SHARPNESS).value
-            return float(rows.weight @ (payoff.by_action(rows).max(axis=1) - forgone))
+            return float(rows.weight @ (problem_of(rows.case).gain_by_action(rows).max(axis=1) - forgone))
         return _sum_gain(rows, choose_actions(rows, payoff.expected(rows, proba), stated_action(case) or 0))
 
     def for_classes(self, outcomes: list[int]) -> "Scorer":
@@ -193,7 +194,7 @@ def _predict_labels(estimator: Any, x: Any) -> pl.Series:
 
 
 def _sum_gain(rows: Rows, actions: Array) -> float:
-    return float(rows.weight @ payoff.realised(rows, actions))
+    return float(rows.weight @ problem_of(rows.case).realised_gain(rows, actions))
 
 
 def _digest(column: pl.Series) -> tuple[int, int]:

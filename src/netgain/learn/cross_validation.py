@@ -144,7 +144,7 @@ def _run_fold(
             if not rows.case.effect:
                 out_of_fold, rule_fitting = measure(partial(trainer.out_of_fold, learner, data, fit))
             predictor = Predictor(features, fit.model)
-            values = predictor.predict(test) if spec.passthrough or x is None else fit.model.predict(x)
+            values = predictor.predict(test).values if spec.passthrough or x is None else fit.model.predict(x)
             predicting = None
             if batch is not None:
                 predictor.predict(batch.head(WARM_UP_ROWS))  # in service, a model has long been loaded

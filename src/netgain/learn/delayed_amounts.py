@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netgain.arrays import Floats
-from netgain.case.rows import Rows, delayed_amounts, rows_with
+from netgain.case.rows import Rows
 from netgain.case.splits import Splitter
+from netgain.inputs.binding import delayed_amounts, has_outcome
 from netgain.learn.base import Model, TrainingData
 
 SLICES = 7  # equal parts of a forecast's 49 values: enough for a formula with a cap or a deductible
@@ -20,7 +21,7 @@ class DelayedAmount:
 
 
 def fit_delayed_amounts(rows: Rows, data: TrainingData | None = None) -> tuple[DelayedAmount, ...]:
-    """Each from the training rows that had its outcome. Without features, every row gets the same forecast."""
+    """Fit a model of each amount on the rows that had its outcome. Without features, it is a constant."""
     if not rows.case.columns.known_later:
         return ()
     from netgain.learn.regression.models import LEARNERS
@@ -31,7 +32,7 @@ def fit_delayed_amounts(rows: Rows, data: TrainingData | None = None) -> tuple[D
     )
     amounts = []
     for column, outcome in delayed_amounts(rows.case):
-        seen = np.flatnonzero(rows_with(rows, outcome) & (rows.weight > 0))
+        seen = np.flatnonzero(has_outcome(rows, outcome) & (rows.weight > 0))
         own = replace(
             data, y=rows.columns[column], outcomes=0, gains=None, splitter=replace(data.splitter, strata=None)
         )
@@ -41,6 +42,8 @@ def fit_delayed_amounts(rows: Rows, data: TrainingData | None = None) -> tuple[D
 
 
 def forecast_delayed_amounts(rows: Rows, amounts: tuple[DelayedAmount, ...], x: Floats | None = None) -> Rows:
+    """The rows, with a few equally likely values of each amount, predicted from the features `x`."""
+
     def values(model: Model) -> Floats:
         found = model.predict(np.empty((1, 0), np.float32) if x is None else x)
         slices = np.array_split(found, min(SLICES, found.shape[1]), axis=1)

@@ -12,7 +12,8 @@ from typing import Any
 import polars as pl
 
 from netgain.case.case import Case
-from netgain.case.rows import has_numeric_outcome
+from netgain.decide.problems import problem_of
+from netgain.decide.rule_fitting import RuleKind
 from netgain.errors import InputError, plain, suggest
 from netgain.learn import sklearn_adapter
 from netgain.learn.base import Learner, TrainingData
@@ -29,7 +30,7 @@ class ModelSpec:
     learner: Learner
     search: Search | None = None  # finds hyperparameters, and a learner that has them fixed
     passthrough: bool = False  # takes the feature columns, not the shared matrix
-    rule: str | None = None  # the one rule that goes with this model
+    rule: RuleKind | None = None  # the one rule that goes with this model
     is_estimator: bool = False  # the user's own, and not built in
     trains_on_money: bool = False  # the payoff is part of what the model learns
     suits_payoff: bool = False  # it trains on money, or is an ensemble that was selected by money
@@ -44,15 +45,17 @@ TRAITS: dict[str, dict[str, Any]] = {
     "money-xgboost": {"trains_on_money": True, "suits_payoff": True},
     "mean-forecast": {"rule": "as-forecast"},
 }
+DEFAULT_LINEUPS = {
+    ("classification", "payoff"): ["naive-bayes", "logistic", "lightgbm", "auto"],
+    ("classification", "effect"): ["naive-bayes", "logistic", "tree", "lightgbm", "auto"],
+    ("regression", "payoff"): ["constant", "mean-forecast", "linear", "auto"],
+    ("regression", "effect"): ["linear", "lightgbm", "auto"],
+}
 
 
 def default_lineup(case: Case) -> list[str]:
     """The models that are compared when none is named: quick ones, from cheap to strong."""
-    if case.quantity:
-        return ["constant", "mean-forecast", "linear", "auto"]
-    if has_numeric_outcome(case):
-        return ["linear", "lightgbm", "auto"]
-    return ["naive-bayes", "logistic", *(["tree"] if case.effect else []), "lightgbm", "auto"]
+    return DEFAULT_LINEUPS[problem_of(case).task, "effect" if case.effect else "payoff"]
 
 
 def resolve_models(
@@ -107,7 +110,7 @@ def _resolve_built_in(name: str, written: str, case: Case, tune: bool) -> ModelS
     from netgain.learn.classification import models, tuning
     from netgain.learn.regression import models as regression_models
 
-    learners = regression_models.LEARNERS if has_numeric_outcome(case) else models.LEARNERS
+    learners = regression_models.LEARNERS if problem_of(case).task == "regression" else models.LEARNERS
     model = plain(written).replace("_", "-")
     if model not in learners:
         raise InputError(
@@ -118,7 +121,7 @@ def _resolve_built_in(name: str, written: str, case: Case, tune: bool) -> ModelS
     spec = replace(spec, **TRAITS.get(model, {}))
     if spec.trains_on_money and not case.gain:
         raise InputError(f"The model {model} trains on money, so it needs a case with [gain].")
-    if tune and has_numeric_outcome(case):
+    if tune and problem_of(case).task == "regression":
         raise InputError(
             "--tune searches settings for named outcomes. For a quantity, the model auto chooses its own."
         )
@@ -139,7 +142,9 @@ def _check_kind(name: str, estimator: Any, case: Case) -> None:
     if hasattr(estimator, "__sklearn_tags__"):
         kind = estimator.__sklearn_tags__().estimator_type
         wanted, other = (
-            ("regressor", "classifier") if has_numeric_outcome(case) else ("classifier", "regressor")
+            ("regressor", "classifier")
+            if problem_of(case).task == "regression"
+            else ("classifier", "regressor")
         )
         if kind == other:
             raise InputError(

@@ -71,7 +71,7 @@ class Trainer:
 
     @cached_property
     def gains(self) -> Floats | None:
-        return payoff.table(self.rows) if self.observed.case.gain else None
+        return payoff.matrix(self.rows) if self.observed.case.gain else None
 
     def prepare(self, spec: ModelSpec) -> tuple[Features | Passthrough, TrainingData]:
         """The fitted feature encoder that `spec` needs, and the training data that it gives."""

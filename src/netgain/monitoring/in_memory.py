@@ -1,79 +1,132 @@
-"""From the rows that a policy decided to the monitor's tally."""
+"""The monitor's statistics for rows in memory: a whole table, or one batch of it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from netgain.api.policy import Policy
 from netgain.arrays import Array, Flags, Ints
-from netgain.case import payoff
-from netgain.case.binding import bind, encode_actions
+from netgain.case import messages, payoff
 from netgain.case.case import Case
+from netgain.case.columns import to_codes
 from netgain.case.rows import Rows
 from netgain.decide.baseline import best_fixed_mix
+from netgain.decide.problems import problem_of
+from netgain.decide.row_view import MemoryView
 from netgain.decide.scores import Scores
-from netgain.deploy.deciding import ACTION
+from netgain.deploy.deciding import ACTION, fill_blanks
+from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.files.options import Needs, Reading, Source, Table
+from netgain.files.readers import read_table
+from netgain.inputs.binding import bind
+from netgain.monitoring.periods import Periods, read_period_column, to_periods
 from netgain.monitoring.reference import Reference
-from netgain.monitoring.statistics import Lines, added, figures, tally
+from netgain.monitoring.statistics import BUCKETS, row_statistics
 
 BLOCK_CELLS = 1_000_000
 
 
-def tally_of(
-    policy: Policy,
-    reference: Reference,
-    is_decided: bool,
-    table: pl.DataFrame,
-    period: Ints,
-    bucket: Ints,
-    start: int,
-) -> pl.DataFrame:
-    """Of a table, or of a batch whose first row stands at `start`."""
-    case = policy.case
-    table, is_settled = _with_pending_filled(table, case)
-    rows, scores = policy.fitted.read(table, bind(table, case, start=start))
-    taken = encode_actions(table[ACTION], case, start) if is_decided else None
-    actions = policy.fitted.decide(rows, scores, one_at_a_time=rows.size == 1)[0] if taken is None else taken
-    baseline = _baseline(policy, reference, rows, scores)
-    step = BLOCK_CELLS // max(4, len(case.actions) * len(case.outcome_names))
+@dataclass(frozen=True)
+class Request:
+    """The checked arguments of `monitor`."""
 
-    def tallies() -> Iterator[pl.DataFrame]:
-        for part in (slice(first, first + step) for first in range(0, rows.size, step)):
-            forecast = policy.fitted.calibrator.forecast(scores.take(part))
-            lines = Lines(rows.take(part), forecast, actions[part], baseline[part], is_settled[part])
-            yield tally(figures(lines, reference.usual), period[part], bucket[part])
-
-    return added(pl.concat(tallies()))
+    case: Case
+    fitted: FittedPolicy
+    reference: Reference
+    needs: Needs
+    is_decided: bool  # the actions come with the table
+    by: str
+    every: str | float | None
+    seed: int
+    reading: Reading
 
 
-def _with_pending_filled(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame, Flags]:
-    """The table with a stand-in for each outcome that hasn't arrived, and which ones have."""
-    later = [name for name in (case.outcome, *case.columns.known_later) if name not in table.columns]
-    table = table.with_columns(pl.Series(name, dtype=pl.Float64).clear(table.height) for name in later)
-    table = table.fill_nan(None)
-    outcome = table[case.outcome]
-    is_settled = outcome.is_not_null()
-    filled = outcome
-    if outcome.has_nulls():
-        filled = (
-            outcome.fill_null(0)
-            if case.quantity
-            else outcome.cast(pl.String).fill_null(case.outcome_names[0])
+class Batch(NamedTuple):
+    table: Table
+    period: Ints
+    bucket: Ints
+
+
+@dataclass(frozen=True)
+class MemoryTable:
+    request: Request
+    source: Source
+
+    @cached_property
+    def table(self) -> Table:
+        if (table := read_table(self.source, self.request.needs, self.request.reading)).frame.is_empty():
+            raise messages.no_rows()
+        return table
+
+    @cached_property
+    def periods(self) -> Periods:
+        _ = self.table  # an empty table has no periods
+        return to_periods(
+            read_period_column(self.source, self.request.by, self.request.reading), self.request.every
         )
+
+    def has_distinct(self, column: str, least: int) -> bool:
+        return bool(to_codes(self.table.frame[column]).max() + 1 >= least)
+
+    def aggregate(self, unit: str | None) -> None:
+        return None
+
+    def batches(self, unit: str | None) -> Iterator[Batch]:
+        rng, frame = np.random.default_rng(self.request.seed), self.table.frame
+        units = np.arange(frame.height) if unit is None else to_codes(frame[unit])
+        yield Batch(self.table, self.periods.of_row, rng.integers(BUCKETS, size=units.max() + 1)[units])
+
+
+def aggregate_batch(request: Request, batch: Batch, start: int) -> Iterator[pl.DataFrame]:
+    """Sums by period and bucket, a block of rows at a time. `start` is the first row's place in its table."""
+    case, fitted = request.case, request.fitted
+    table, is_settled = _fill_pending(batch.table.frame, case)
+    rows, scores = fitted.predict(table, bind(table, case, start=start))
+    if request.is_decided:
+        actions = problem_of(case).encode_actions(table[ACTION], start)
+    else:
+        actions = fitted.decide(rows, scores, one_at_a_time=rows.size == 1)[0]
+    baseline = _promised_baseline(request, rows, scores)
+    step = BLOCK_CELLS // max(4, len(case.actions) * len(case.outcome_names))
+    for part in (slice(first, first + step) for first in range(0, rows.size, step)):
+        view = MemoryView(rows.take(part), scores.take(part), baseline[part], is_settled=is_settled[part])
+        found = row_statistics(
+            view, actions[part], view.forecast([fitted.calibrator]), request.reference.forecasts
+        )
+        values = {
+            name: np.broadcast_to(np.asarray(v, float), view.rows.size) for name, v in found._asdict().items()
+        }
+        keys = {"period": batch.period[part].astype(np.int64), "bucket": batch.bucket[part].astype(np.int64)}
+        yield add_up(pl.DataFrame(keys | values))
+
+
+def add_up(statistics: pl.DataFrame) -> pl.DataFrame:
+    return statistics.group_by("period", "bucket", maintain_order=True).sum()
+
+
+def _fill_pending(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame, Flags]:
+    """The table with a placeholder for each outcome that hasn't arrived, and which ones have."""
+    absent = [name for name in (case.outcome, *case.columns.known_later) if name not in table.columns]
+    table = table.with_columns(pl.Series(name, dtype=pl.Float64).clear(table.height) for name in absent)
+    table = table.fill_nan(None)
+    is_settled = table[case.outcome].is_not_null()
     amounts = (
         table[name].zip_with(is_settled, table[name].fill_null(0))
         for name in case.columns.known_later
         if name in case.payoff_columns
     )
-    return table.with_columns(filled, *amounts), is_settled.to_numpy()
+    return table.with_columns(
+        fill_blanks(table[case.outcome], case.outcome_names), *amounts
+    ), is_settled.to_numpy()
 
 
-def _baseline(policy: Policy, reference: Reference, rows: Rows, scores: Scores) -> Array:
+def _promised_baseline(request: Request, rows: Rows, scores: Scores) -> Array:
     """The baseline that the promise was made against, and not one chosen with hindsight on these rows."""
-    if rows.case.baseline_column:
-        assert rows.baseline_actions is not None
+    if rows.baseline_actions is not None:
         return rows.baseline_actions
-    if reference.baseline is None:
-        return best_fixed_mix(rows, payoff.expected(rows, policy.fitted.calibrator.forecast(scores)))
-    return np.full(rows.size, reference.baseline, float if rows.case.quantity else np.int8)
+    if request.reference.baseline is None:
+        return best_fixed_mix(rows, payoff.expected(rows, request.fitted.calibrator.forecast(scores)))
+    return np.full(rows.size, request.reference.baseline, np.int8 if rows.case.actions else float)

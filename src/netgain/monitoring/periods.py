@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Floats, Ints
-from netgain.case.binding import CALENDAR, codes, numbers
+from netgain.case.columns import CALENDAR, to_codes, to_numbers
 from netgain.case.labels import refuse_blanks
 from netgain.economics.break_even import DAYS_A_YEAR
 from netgain.errors import InputError, plain, suggest
@@ -17,7 +17,6 @@ from netgain.evaluation.segments import to_bands
 from netgain.files.readers import Needs, Reading, read_table
 
 MOST_PERIODS = 1_000
-TIMESTAMPS_A_PERIOD = 20  # with this many, rows of one moment are taken to vary together
 READABLE = 60  # periods; unless told how, dates are grouped to give no more
 BANDS = 12  # for a number with too many values, such as a count of seconds
 FORMS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
@@ -30,7 +29,7 @@ class Periods:
     years: Floats | None = None  # each one's length, where they are of the calendar
 
 
-def period_values(source: Any, by: str, reading: Reading) -> pl.Series:
+def read_period_column(source: Any, by: str, reading: Reading) -> pl.Series:
     """The column as dates if every cell is one, and otherwise as numbers or labels."""
     column = read_table(source, Needs(labels=frozenset([by]), others=False), reading).frame[by]
     refuse_blanks(column)
@@ -40,13 +39,13 @@ def period_values(source: Any, by: str, reading: Reading) -> pl.Series:
     return column if dates.has_nulls() else dates
 
 
-def periods_of(column: pl.Series, every: str | float | None) -> Periods:
+def to_periods(column: pl.Series, every: str | float | None) -> Periods:
     if column.dtype.is_temporal():
-        found = _of_dates(column.cast(pl.Date), every)
+        found = _group_dates(column.cast(pl.Date), every)
     elif column.dtype.is_numeric():
-        found = _of_numbers(column, every)
+        found = _group_numbers(column, every)
     elif every is None:
-        found = _of_labels(column.cast(pl.String))
+        found = _order_labels(column.cast(pl.String))
     else:
         raise InputError(
             f"--every groups dates or numbers, and {column.name!r} holds labels. Drop the option."
@@ -59,7 +58,7 @@ def periods_of(column: pl.Series, every: str | float | None) -> Periods:
     return found
 
 
-def _of_dates(dates: pl.Series, every: str | float | None) -> Periods:
+def _group_dates(dates: pl.Series, every: str | float | None) -> Periods:
     if every is None:
         days = dates.unique()
         counts = {span: days.dt.truncate(CALENDAR[span]).n_unique() for span in FORMS}
@@ -72,10 +71,10 @@ def _of_dates(dates: pl.Series, every: str | float | None) -> Periods:
     truncated = dates.dt.truncate(CALENDAR[span])
     starts = truncated.unique().sort()
     lengths = (starts.dt.offset_by(CALENDAR[span]) - starts).dt.total_days().to_numpy()
-    return Periods(codes(truncated), starts.dt.strftime(FORMS[span]).to_list(), lengths / DAYS_A_YEAR)
+    return Periods(to_codes(truncated), starts.dt.strftime(FORMS[span]).to_list(), lengths / DAYS_A_YEAR)
 
 
-def step_of(by: str, every: str | float | None) -> float:
+def parse_step(by: str, every: str | float | None) -> float:
     try:
         step = float(every or 0)
     except ValueError:
@@ -85,10 +84,10 @@ def step_of(by: str, every: str | float | None) -> float:
     return step
 
 
-def _of_numbers(column: pl.Series, every: str | float | None) -> Periods:
-    values = numbers(column)
+def _group_numbers(column: pl.Series, every: str | float | None) -> Periods:
+    values = to_numbers(column)
     if every is not None:
-        step = step_of(column.name, every)
+        step = parse_step(column.name, every)
         values = np.floor(values / step) * step
     distinct, of_row = np.unique(values, return_inverse=True)
     if every is None and len(distinct) > MOST_PERIODS:
@@ -97,9 +96,9 @@ def _of_numbers(column: pl.Series, every: str | float | None) -> Periods:
     return Periods(of_row, names)
 
 
-def _of_labels(column: pl.Series) -> Periods:
+def _order_labels(column: pl.Series) -> Periods:
     """Labels of one pattern, such as 'Q4 2024' and 'Q1 2025', go by their numbers. Others go as the table has them."""
-    code = codes(column)
+    code = to_codes(column)
     firsts = np.sort(np.unique(code, return_index=True)[1])
     names = column.gather(firsts).to_list()
     order = list(range(len(names)))

@@ -1,8 +1,8 @@
 """The summary of a monitor, from its sums by period and bucket alone."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Any, cast
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,10 @@ from netgain.economics.break_even import DAYS_A_YEAR
 from netgain.economics.investment import Schedule
 from netgain.errors import Check
 from netgain.evaluation.promise import Promise
-from netgain.evaluation.summary import to_json_types
 from netgain.monitoring.alarms import Alarm, PeriodSums, is_uplift_unseen
 from netgain.monitoring.reference import Reference
 from netgain.summary import schema
+from netgain.summary.json_types import to_json_types
 from netgain.summary.wording import is_only_gain_known, word_earnings, word_monitor
 
 
@@ -38,15 +38,15 @@ def summarise_monitor(
     sums: pl.DataFrame, case: Case, promise: Promise, reference: Reference, info: MonitorInfo
 ) -> schema.MonitorSummary:
     """Each period's figures and alarm, whether retraining pays, and the verdict."""
-    stream = PeriodSums.from_sums(sums, promise, reference)
-    planned, volume = _plan_volume(stream, case, info.years)
-    alarms = stream.alarms()
-    periods = [
-        {"period": name, **stream.figures(np.array([n]), planned[n]), "alarm": n in alarms}
+    by_period = PeriodSums.from_table(sums, promise, reference)
+    planned, volume = _plan_volume(by_period, case, info.years)
+    alarms = by_period.find_alarms()
+    periods: list[schema.Period] = [
+        {"period": name, **by_period.describe(np.array([n]), planned[n]), "alarm": n in alarms}
         for n, name in enumerate(info.periods)
     ]
-    total = to_json_types(stream.figures(np.arange(len(planned)), float(planned.sum())))
-    alarm = stream.standing(alarms)
+    total = to_json_types(by_period.describe(np.arange(len(planned)), float(planned.sum())))
+    alarm = by_period.find_active(alarms)
     findings: schema.MonitorFindings = {
         "command": "monitor",
         "title": case.title,
@@ -55,11 +55,11 @@ def summarise_monitor(
         "pending_rows": total["pending_rows"],
         "by": info.by,
         "policy": info.policy,
-        "promise": to_json_types(asdict(promise)),
+        "promise": promise.to_dict(),
         "periods": to_json_types(periods),
         "total": total,
-        "retraining": to_json_types(_appraise_retraining(stream, alarm, case, info)) if alarm else None,
-        "checks": [check.to_dict() for check in (*info.checks, *_run_checks(stream, total))],
+        "retraining": to_json_types(_appraise_retraining(by_period, alarm, case, info)) if alarm else None,
+        "checks": [check.to_dict() for check in (*info.checks, *_run_checks(by_period, total))],
         "case": case.to_dict(),
         "method": {
             "actions": "as taken" if info.is_decided else "decided afresh",
@@ -74,22 +74,22 @@ def summarise_monitor(
     return {"kind": "monitor", "verdict": verdict, **findings}
 
 
-def _plan_volume(stream: PeriodSums, case: Case, years: Floats | None) -> tuple[Floats, str]:
+def _plan_volume(by_period: PeriodSums, case: Case, years: Floats | None) -> tuple[Floats, str]:
     """The total row weight that each period's promise is for, and where that comes from."""
     if case.workload and years is not None:
         volume = np.maximum(Schedule(case.workload).rows_a_year * years, case.workload.rows_per_run.value)
         return volume, "the workload's volume"
-    weights = stream.sums["weight"].sum(axis=1)
+    weights = by_period.sums.weight.sum(axis=1)
     return np.full(len(weights), np.median(weights)), "the median period's volume"
 
 
 def _appraise_retraining(
-    stream: PeriodSums, alarm: Alarm, case: Case, info: MonitorInfo
+    by_period: PeriodSums, alarm: Alarm, case: Case, info: MonitorInfo
 ) -> schema.Retraining:
     """What is lost while the model stays as it is, against the cost of one training that restores the promise."""
-    sums = stream.over(alarm.periods)
-    lost, is_shortfall = stream.loss(sums), is_uplift_unseen(sums)
-    per_row, cost = lost / sums["weight"].sum(), None if is_shortfall else stream.promise.training_cost
+    sums = by_period.pool(alarm.periods)
+    lost, is_shortfall = by_period.loss(sums), is_uplift_unseen(sums)
+    per_row, cost = lost / sums.weight.sum(), None if is_shortfall else by_period.promise.training_cost
     a_year = horizon = None
     if info.years is not None:
         a_year = lost / info.years[alarm.periods].sum()
@@ -103,13 +103,13 @@ def _appraise_retraining(
     days = cost / a_year * DAYS_A_YEAR if cost and a_year else None
     return {
         "since": info.periods[alarm.periods[0]],
-        "signs": cast(list[schema.Sign], list(alarm.signs)),
+        "signs": alarm.signs,
         "lost": lost,
         "is_shortfall": is_shortfall,
         "loss_per_row": per_row,
         "loss_a_period": lost / len(alarm.periods),
         "loss_a_year": a_year,
-        "training_seconds": stream.promise.training_seconds,
+        "training_seconds": by_period.promise.training_seconds,
         "cost": cost,
         "payback_rows": cost and cost / per_row,
         "payback_days": days,
@@ -117,7 +117,7 @@ def _appraise_retraining(
     }
 
 
-def _run_checks(stream: PeriodSums, total: schema.PeriodFigures) -> Iterator[Check]:
+def _run_checks(by_period: PeriodSums, total: schema.PeriodFigures) -> Iterator[Check]:
     if (total["uplift_high"] or 0) < 0:
         yield Check(
             "behind-baseline",
@@ -136,7 +136,7 @@ def _run_checks(stream: PeriodSums, total: schema.PeriodFigures) -> Iterator[Che
             "The rows that it decided differently have no outcomes, so its uplift can't be measured.",
             "To measure it, take the baseline's action in a small random share of them.",
         )
-    if stream.is_flat_while_pending():
+    if by_period.is_flat_while_pending():
         yield Check(
             "flat-forecasts",
             "Where outcomes are still pending, the forecasts tell rows apart much less than they did.",

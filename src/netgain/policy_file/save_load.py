@@ -5,11 +5,12 @@ import os
 
 import polars as pl
 
-import netgain
+from netgain._version import __version__
 from netgain.case.case import Case
-from netgain.deploy.fitted_policy import FittedPolicy, SavedScores
+from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import InputError
 from netgain.files.writers import TABLE_SUFFIXES
+from netgain.learn.score_sources import Predictor
 from netgain.learn.sklearn_adapter import SklearnModel
 from netgain.policy_file import self_check
 from netgain.policy_file.archive import damaged, read_archive, write_archive
@@ -27,7 +28,7 @@ Place = str | os.PathLike[str]
 
 
 def check_model(fitted: FittedPolicy) -> None:
-    if not isinstance(fitted.source, SavedScores) and isinstance(fitted.source.model, SklearnModel):
+    if isinstance(fitted.source, Predictor) and isinstance(fitted.source.model, SklearnModel):
         raise InputError(OWN_MODEL)
 
 
@@ -38,7 +39,7 @@ def check_policy_name(path: Place) -> None:
         )
 
 
-def write(
+def write_policy(
     path: Place,
     case: Case,
     name: str,
@@ -49,12 +50,12 @@ def write(
     members: dict[str, bytes] = {}
     contents = {
         "format": FORMAT,
-        "netgain": netgain.__version__,
+        "netgain": __version__,
         "name": name,
         "case": case.to_dict(),
         "decider": pack(fitted, members),
         "proof": None,
-        "probes": self_check.recorded(case, fitted, probe_rows),
+        "probes": self_check.record_decisions(case, fitted, probe_rows),
     }
     if validation:
         promise, reference = pack(validation.promise, members), pack(validation.reference, members)
@@ -62,7 +63,7 @@ def write(
     write_archive(path, {CONTENTS: json.dumps(contents, indent=1, allow_nan=False).encode()} | members)
 
 
-def read(path: Place) -> tuple[Case, str, FittedPolicy, pl.DataFrame, Validation | None]:
+def read_policy(path: Place) -> tuple[Case, str, FittedPolicy, pl.DataFrame, Validation | None]:
     members = read_archive(path)
     try:
         contents = json.loads(members[CONTENTS])
@@ -78,12 +79,12 @@ def read(path: Place) -> tuple[Case, str, FittedPolicy, pl.DataFrame, Validation
                 unpack(validation["yardstick"], members),
                 validation["summary"],
             )
-        if changed := self_check.changed(case, fitted, contents["probes"]):
+        if changed := self_check.count_changed(case, fitted, contents["probes"]):
             raise InputError(
                 f"{path} no longer decides as it did: {changed} of its probe rows come out differently. "
                 f"Use netgain {contents['netgain']} and the libraries that it was saved with, or fit it again."
             )
-        return case, str(contents["name"]), fitted, self_check.rows_of(contents["probes"]), validation
+        return case, str(contents["name"]), fitted, self_check.read_probe_rows(contents["probes"]), validation
     except InputError:
         raise
     except Exception as error:  # whatever the parts are, they fail here and not in the middle of a job

@@ -1,4 +1,4 @@
-"""Made-up rows with the decisions that they got when a policy was saved. Loading decides them again."""
+"""Probe rows: synthetic rows, with the decisions that they got when a policy was saved. Loading decides them again."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -9,30 +9,32 @@ import polars as pl
 
 from netgain.arrays import Array, Floats
 from netgain.case.case import Case
-from netgain.decide.capacity import stated
-from netgain.deploy.deciding import columns_to_decide, scored
-from netgain.deploy.fitted_policy import FittedPolicy, SavedScores
+from netgain.decide.capacity import stated_limits
+from netgain.deploy.deciding import columns_to_decide, score_table
+from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import InputError, find
 from netgain.files.readers import Needs
 from netgain.learn.features import Category
+from netgain.learn.score_sources import SavedScores
 
 PROBES = 64
-LOOKED_AT = 20_000  # rows, which are enough to show each column's range
+SAMPLED_ROWS = 20_000  # rows, which are enough to show each column's range
 TOLERANCE = 1e-5  # machines may round a float32 sum differently
 
 
 def make_probe_rows(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> pl.DataFrame:
     """Each column is drawn apart from the others, within its usual range, so no row is one of the table's."""
-    pers = [name for name in table.columns if any(find(name, [limit.per or ""]) for _, limit in stated(case))]
+    pers = [name for name in table.columns if find(name, case.capacity_periods)]
     needs, rng = (
         columns_to_decide(case, fitted, pers),
         np.random.default_rng(0),
     )  # no weight, and no action of today
-    table = table.gather_every(1 + table.height // LOOKED_AT)
+    table = table.gather_every(1 + table.height // SAMPLED_ROWS)
     names = sorted(needs.columns)
     found = {name: table[column] for name in names if (column := find(name, table.columns))}
     probes = pl.DataFrame(
-        [_drawn(column.alias(name), needs, rng) for name, column in found.items()] or None, height=PROBES
+        [_draw_column(column.alias(name), needs, rng) for name, column in found.items()] or None,
+        height=PROBES,
     )
     source = fitted.source
     if isinstance(source, SavedScores) and fitted.takes_probabilities and len(source.columns) > 1:
@@ -41,10 +43,10 @@ def make_probe_rows(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> pl
     return probes
 
 
-def recorded(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> dict[str, Any]:
-    """As JSON. A made-up row for which the payoff has no value, such as a share of nothing, is left out."""
+def record_decisions(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> dict[str, Any]:
+    """As JSON. A probe row for which the payoff has no value, such as a share of nothing, is left out."""
     probes = probes[[row for row in range(probes.height) if _is_usable(case, fitted, probes[row])]]
-    actions, expected = _decided(case, fitted, probes)
+    actions, expected = _decide(case, fitted, probes)
     dates = [name for name, kind in probes.schema.items() if kind.is_temporal()]
     columns = probes.with_columns(pl.col(pl.Datetime).dt.to_string("iso:strict")).to_dict(as_series=False)
     return {
@@ -55,7 +57,7 @@ def recorded(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> dict[str
     }
 
 
-def rows_of(record: dict[str, Any]) -> pl.DataFrame:
+def read_probe_rows(record: dict[str, Any]) -> pl.DataFrame:
     columns = [
         pl.Series(name, [cell and datetime.fromisoformat(cell) for cell in cells], pl.Datetime("us"))
         if name in record["dates"]
@@ -65,12 +67,12 @@ def rows_of(record: dict[str, Any]) -> pl.DataFrame:
     return pl.DataFrame(columns or None, height=len(record["actions"]))
 
 
-def changed(case: Case, fitted: FittedPolicy, record: dict[str, Any]) -> int:
+def count_changed(case: Case, fitted: FittedPolicy, record: dict[str, Any]) -> int:
     """How many of the recorded rows are now decided or valued differently."""
     alike = [
         np.isclose(now, then, TOLERANCE, TOLERANCE * np.abs(then).mean())
         for now, then in zip(
-            _decided(case, fitted, rows_of(record)),
+            _decide(case, fitted, read_probe_rows(record)),
             (record["actions"], record["expected_gain"]),
             strict=True,
         )
@@ -79,22 +81,24 @@ def changed(case: Case, fitted: FittedPolicy, record: dict[str, Any]) -> int:
     return int((~np.all(alike, axis=0)).sum())
 
 
-def _decided(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> tuple[Array, Floats]:
+def _decide(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> tuple[Array, Floats]:
     if not probes.height:
         return np.zeros(0), np.zeros(0)
-    free = replace(fitted, prices=fitted.prices or (0.0,) * len(stated(case)))  # `set` discards the prices
-    return free.decide(*scored(case, fitted, probes), one_at_a_time=True)
+    free = replace(
+        fitted, prices=fitted.prices or (0.0,) * len(stated_limits(case))
+    )  # `set` discards the prices
+    return free.decide(*score_table(case, fitted, probes), one_at_a_time=True)
 
 
 def _is_usable(case: Case, fitted: FittedPolicy, probe: pl.DataFrame) -> bool:
     try:
         with np.errstate(all="ignore"):
-            return bool(np.isfinite(_decided(case, fitted, probe)).all())
+            return bool(np.isfinite(_decide(case, fitted, probe)).all())
     except InputError:
         return False
 
 
-def _drawn(column: pl.Series, needs: Needs, rng: np.random.Generator) -> pl.Series:
+def _draw_column(column: pl.Series, needs: Needs, rng: np.random.Generator) -> pl.Series:
     name, is_date = column.name, column.dtype.is_temporal()
     is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
     if not (is_date or is_number):

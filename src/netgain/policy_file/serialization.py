@@ -22,7 +22,7 @@ from netgain.monitoring import reference, statistics
 # unless it has `metadata={"key": ...}`. A class may move or be renamed freely, and may gain a field with a default.
 KINDS: dict[str, type] = {
     "decider": fitted_policy.FittedPolicy,
-    "saved-scores": fitted_policy.SavedScores,
+    "saved-scores": score_sources.SavedScores,
     "predictor": score_sources.Predictor,
     "features": features.Features,
     "category": features.Category,

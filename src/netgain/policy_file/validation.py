@@ -1,33 +1,27 @@
 """How a policy fared on rows that it wasn't fitted on."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.promise import Promise
 from netgain.monitoring.reference import Reference
+from netgain.summary.schema import ComparisonSummary, PayoffSummary
 
 
 @dataclass(frozen=True)
 class Validation:
-    """It holds nothing about any one row."""
+    """A policy's cross-validated results, as saved in its file. They hold nothing about any one row."""
 
     promise: Promise
     reference: Reference
-    summary: dict[str, Any]
+    summary: PayoffSummary
 
     @classmethod
-    def of(cls, comparison: Comparison, index: int, summary: dict[str, Any]) -> "Validation":
-        promise, reference = (
-            Promise.from_selection(comparison.selection, index),
-            Reference.of(comparison, index),
-        )
-        return cls.without_segments(promise, reference, summary)
-
-    @classmethod
-    def without_segments(
-        cls, promise: Promise, reference: Reference, summary: dict[str, Any]
-    ) -> "Validation":
+    def from_comparison(cls, comparison: Comparison, index: int, summary: ComparisonSummary) -> "Validation":
+        assert summary["kind"] == "payoff"
         checks = [check for check in summary["checks"] if check["code"] != "segment-loses"]
-        general = summary | {"segments": None, "checks": checks}  # a segment may be one person
-        return cls(promise, reference, general)
+        return cls(
+            Promise.from_selection(comparison.selection, index),
+            Reference.from_comparison(comparison, index),
+            {**summary, "segments": None, "checks": checks},  # a segment may be one person
+        )

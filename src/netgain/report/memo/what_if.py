@@ -12,11 +12,11 @@ from netgain.evaluation.cost_summary import summarise_lifetime
 from netgain.evaluation.scenarios import Scenarios
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.sensitivity import UNSTATED
-from netgain.evaluation.summary import to_json_types
 from netgain.evaluation.verdict import describe_baseline, reach_verdict
 from netgain.formatting import figure
 from netgain.report.memo.headline import Headline, write_headline
 from netgain.summary import schema
+from netgain.summary.json_types import to_json_types
 
 # Budgets are counts, not seconds, so that the same inputs give the same page on any machine.
 WORK = 25_000_000  # rows decided or learned from, over all candidates and all new values of the assumptions
@@ -41,14 +41,14 @@ def precompute_what_if(comparison: Comparison, summary: schema.ComparisonSummary
     """Controls combine as far as the budgets allow: exactly at first, and then by estimate."""
     case, others = comparison.case, _choose_levels(comparison.case, summary["sensitivity"])
     costly = {name: values for name, values in others.items() if name in case.assumptions}
-    effort, entrants = QUANTITY_WORK if case.quantity else 1, len(comparison.candidates)
-    deciding = max(LEAST_WORK, effort * comparison.held_out.lines.size)
-    learning = sum(
-        out_of_fold.rows.size for c in comparison.candidates for out_of_fold in c.out_of_fold_scores
-    )
-    exact_depth = _find_depth(costly, WORK // (entrants * deciding + learning))
-    costly_depth = max(1, exact_depth, _find_depth(costly, WORK // (entrants * min(deciding, SAMPLE_WORK))))
-    exact = Scenarios(comparison, comparison.held_out.lines.size, rechoose=True)
+    data = comparison.evaluation_set
+    effort, candidates = QUANTITY_WORK if case.quantity else 1, len(comparison.candidates)
+    deciding = max(LEAST_WORK, effort * data.held_out.lines.size)
+    models = (data.models[each.model] for each in comparison.candidates if each.rules)
+    learning = sum(sample.rows.size for model in models for sample in model.rule_data.samples)
+    exact_depth = _find_depth(costly, WORK // (candidates * deciding + learning))
+    costly_depth = max(1, exact_depth, _find_depth(costly, WORK // (candidates * min(deciding, SAMPLE_WORK))))
+    exact = Scenarios(comparison, data.held_out.lines.size, refit_rules=True)
     quick = Scenarios(comparison, SAMPLE_WORK // effort)
     found: dict[Setting, Headline] = {(): write_headline(summary)}
 
@@ -59,7 +59,9 @@ def precompute_what_if(comparison: Comparison, summary: schema.ComparisonSummary
         for setting in settings:
             if setting not in found and count_moved(setting) <= costly_depth:
                 with suppress(InputError):  # the case has no meaning there, as with a division by zero
-                    selection = (exact if count_moved(setting) <= exact_depth else quick).at(**dict(setting))
+                    selection = (exact if count_moved(setting) <= exact_depth else quick).select_at(
+                        **dict(setting)
+                    )
                     found[setting] = _rewrite_headline(selection, summary)
 
     add(_list_settings(others, 1))
@@ -67,7 +69,7 @@ def precompute_what_if(comparison: Comparison, summary: schema.ComparisonSummary
     others = {n: values for n, values in others.items() if any(found[(n, v),] != found[()] for v in values)}
     if not others:
         return None
-    add(_list_settings(others, _find_depth(others, VERDICTS // (entrants + 3))))
+    add(_list_settings(others, _find_depth(others, VERDICTS // (candidates + 3))))
     stated = {name: case.figures[name].value for name in others}
     return WhatIf(
         stated,

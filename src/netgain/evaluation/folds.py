@@ -1,5 +1,6 @@
-"""Which folds a job uses, and how to say so."""
+"""From the argument `folds` to checked folds, and their description."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from numbers import Integral
 from typing import Any
@@ -22,7 +23,7 @@ def check_seed(seed: int) -> None:
 
 
 def make_folds(rows: Rows, folds: Any, repeats: int, seed: int) -> tuple[list[Fold], str]:
-    """`folds` is a number, a scikit-learn splitter, or pairs of train and test positions."""
+    """The folds and their description. `folds` is a number, a splitter, or pairs of train and test indices."""
     if not isinstance(folds, Integral):
         found = rows.splitter.split_by(folds, rows.outcome)
         return (
@@ -59,9 +60,8 @@ def describe_folds(case: Case, folds: int, repeats: int, kind: str) -> str:
     return f"{folds // repeats} {kind}{f', repeated {repeats} times' if repeats > 1 else ''}{groups}"
 
 
-def time_formatter(table: pl.DataFrame, rows: Rows) -> Any:
-    """From a value of `rows.time` back to the way that the table has it."""
-    kind = table.schema.get(rows.case.columns.time or "")
+def time_formatter(kind: pl.DataType | None) -> Callable[[float], str]:
+    """From a value of `rows.time` back to the way that a column of this type has it."""
     if kind is None or not kind.is_temporal():
         return lambda timestamp: f"{timestamp:,.15g}"
     form = "%Y-%m-%d" if kind == pl.Date else "%Y-%m-%d %H:%M"

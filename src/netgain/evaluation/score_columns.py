@@ -1,4 +1,4 @@
-"""Which columns hold a model's scores, and which outcome they speak for."""
+"""Which columns hold a model's scores, and which outcome they predict."""
 
 import re
 
@@ -7,12 +7,12 @@ import numpy as np
 from netgain.case.case import Case
 from netgain.case.labels import label
 from netgain.case.rows import Rows
-from netgain.deploy.fitted_policy import SavedScores
 from netgain.errors import InputError, find, listing, plain, suggest
+from netgain.learn.score_sources import SavedScores
 
 
 def resolve_pos_label(case: Case, score_for: object, rows: Rows | None = None) -> int:
-    """The outcome that a lone score speaks for. Given `rows`, the rarer one will do if none is named."""
+    """The outcome that a lone score predicts. Given `rows`, the rarer one will do if none is named."""
     if len(case.outcome_names) != 2:
         return 1
     if score_for is not None:
@@ -32,7 +32,7 @@ def resolve_pos_label(case: Case, score_for: object, rows: Rows | None = None) -
     return int(np.bincount(rows.outcome, minlength=2).argmin())
 
 
-def score_columns(written: str, case: Case, names: list[str]) -> SavedScores:
+def resolve_score_columns(written: str, case: Case, names: list[str]) -> SavedScores:
     """One column, or a pattern: `p_{outcome}` for probabilities and `q{level}` for quantiles."""
     if "{outcome}" in written and case.outcome_names:
         spellings = (
@@ -40,7 +40,7 @@ def score_columns(written: str, case: Case, names: list[str]) -> SavedScores:
         )
         return SavedScores(tuple(next((s for s in ways if find(s, names)), ways[0]) for ways in spellings))
     if "{level}" in written and not case.outcome_names:
-        return _quantiles(written, names)
+        return _match_quantiles(written, names)
     if len(case.outcome_names) > 2:
         raise InputError(
             f"The case has {len(case.outcome_names)} outcomes, so one score is not enough. "
@@ -53,7 +53,7 @@ def score_columns(written: str, case: Case, names: list[str]) -> SavedScores:
     return SavedScores((written,))
 
 
-def _quantiles(written: str, names: list[str]) -> SavedScores:
+def _match_quantiles(written: str, names: list[str]) -> SavedScores:
     pattern = re.compile(r"(\d*\.?\d+)".join(map(re.escape, plain(written).split("{level}", 1))))
     found = {name: float(m.group(1)) for name in names if (m := pattern.fullmatch(plain(name)))}
     scale = 100 if any(level >= 1 for level in found.values()) else 1

@@ -1,0 +1,291 @@
+"""The kind of decision that a case states: one of several named actions, or a quantity.
+
+Whatever differs between the two is a method here. A case with an `effect` has outcomes of one kind or the other,
+and no actions.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, singledispatch
+from typing import ClassVar, Literal
+
+import numpy as np
+import polars as pl
+
+from netgain.arrays import Array, Floats, Ints, PerRow, blocks, blockwise, select
+from netgain.case import payoff
+from netgain.case.case import Case
+from netgain.case.columns import to_numbers
+from netgain.case.formula import Formula, Term, Values
+from netgain.case.labels import encode
+from netgain.case.rows import Rows
+from netgain.decide import baseline, capacity
+from netgain.decide.calibration import Calibration
+from netgain.decide.predictive_distribution import PredictiveDistribution
+from netgain.decide.quantity_search import best_quantity, round_to_grid
+from netgain.decide.scores import Scores
+from netgain.errors import InputError
+
+Calibrator = Calibration | PredictiveDistribution
+# Finds the rows that pass a test, and says which they are. The text is empty if there are none.
+FindRows = Callable[[PerRow], str]
+
+REGRESSION_METRICS = ("error", "deviance", "r2", "explained_variance", "pinball")  # in scikit-learn's names
+_OUTCOME = ""  # its key among a formula's values, which no name can be
+
+
+def problem_of(case: Case) -> "Problem":
+    is_regression = any(word in (case.effect or "").lower() for word in REGRESSION_METRICS)
+    return QuantityProblem(case) if case.quantity or is_regression else DiscreteProblem(case)
+
+
+@dataclass(frozen=True)
+class Problem(ABC):
+    """Outcomes and actions are encoded as indices into their names, or else as floats. Gains are for weight 1."""
+
+    case: Case
+    task: ClassVar[Literal["classification", "regression"]]
+
+    @property
+    def fits_baseline(self) -> bool:
+        """Whether the baseline is fitted on each fold's training rows, and not chosen on the judged ones."""
+        return False
+
+    def require_payoff(self, subject: str) -> None:
+        if self.case.effect:
+            raise InputError(f"{subject} needs a payoff. Replace `effect` with [gain] or [quantity].")
+
+    @abstractmethod
+    def encode_outcome(self, column: pl.Series, start: int = 0) -> Array:
+        """`start` is the first row's place in its table, for messages."""
+
+    @abstractmethod
+    def encode_actions(self, column: pl.Series, start: int = 0) -> Array: ...
+
+    @abstractmethod
+    def decode_actions(self, actions: Array) -> Array:
+        """As users see them: names, or numbers that are whole if every allowed quantity is."""
+
+    @abstractmethod
+    def formulas_by_outcome(self) -> Sequence[Sequence[Formula]]:
+        """For each outcome, the formulas that apply under it. A quantity has one entry for all outcomes."""
+
+    @abstractmethod
+    def action_value(self, action: PerRow, outcome: PerRow, values: Values) -> PerRow:
+        """What `action` earns in each row. Every realised gain, in memory or in an engine, comes from here."""
+
+    def realised_gain(self, rows: Rows, actions: Array | int) -> Floats:
+        """`action_value` for rows in memory, checked."""
+        gain = np.empty(rows.size)
+
+        def fill(part: slice) -> None:
+            taken = actions if isinstance(actions, int) else actions[part]
+            gain[part] = self.action_value(taken, rows.outcome[part], payoff.formula_values(rows, part))
+
+        blockwise(fill, rows.size)
+        return payoff.check_finite(gain, rows)
+
+    def gain_by_action(self, rows: Rows) -> Floats:
+        """What each named action would have earned: rows by actions."""
+        return np.array([self.realised_gain(rows, action) for action in range(len(self.case.actions))]).T
+
+    @abstractmethod
+    def is_forecast(self, scores: Scores) -> bool:
+        """Whether scores can be used as they are: as probabilities, or as equally likely values."""
+
+    @abstractmethod
+    def fit_calibrator(self, rows: Rows, scores: Scores) -> Calibrator: ...
+
+    @abstractmethod
+    def identity_calibrator(self) -> Calibrator: ...
+
+    @abstractmethod
+    def expected_gain(self, rows: Rows, forecast: Floats, actions: Array) -> Floats: ...
+
+    @abstractmethod
+    def decision_function(self, rows: Rows, forecast: Floats) -> Floats:
+        """The expected gain of each action (rows by actions); or, since quantities can't be listed, the best one."""
+
+    @abstractmethod
+    def choose_actions(self, rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
+        """From a decision function's output to the actions of a batch, within its limits. Ties go to `prefer`."""
+
+    @abstractmethod
+    def perfect_actions(self, rows: Rows) -> Array:
+        """The actions of someone who knew every outcome, within the same limits."""
+
+    @abstractmethod
+    def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
+        """How actions that were made without the case break its limits, if they do."""
+
+    def baseline(self, rows: Rows, past: Rows | None = None) -> tuple[str, Array]:
+        """The baseline's name and its actions. By default, the best that can be done without telling rows apart."""
+        if column := self.case.baseline_column:
+            assert rows.baseline_actions is not None
+            return column, rows.baseline_actions
+        return self._constant_baseline(rows, past or rows)
+
+    @abstractmethod
+    def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]: ...
+
+
+class DiscreteProblem(Problem):
+    task = "classification"
+
+    def encode_outcome(self, column: pl.Series, start: int = 0) -> Array:
+        return encode(column, self.case.outcome_choices, start)
+
+    def encode_actions(self, column: pl.Series, start: int = 0) -> Array:
+        return encode(column, self.case.action_choices, start)
+
+    def decode_actions(self, actions: Array) -> Array:
+        return np.asarray(np.array(self.case.actions, object)[actions])
+
+    def formulas_by_outcome(self) -> Sequence[Sequence[Formula]]:
+        return list(zip(*self.case.cells, strict=True))
+
+    def action_value(self, action: PerRow, outcome: PerRow, values: Values) -> PerRow:
+        def value(cells: Sequence[Formula], values: Values) -> PerRow:
+            return switch(values[_OUTCOME], cells, values)
+
+        if isinstance(action, int):
+            return switch(outcome, self.case.cells[action], values)
+        return switch(
+            action, [partial(value, cells) for cells in self.case.cells], {**values, _OUTCOME: outcome}
+        )
+
+    def is_forecast(self, scores: Scores) -> bool:
+        return scores.are_probabilities
+
+    def fit_calibrator(self, rows: Rows, scores: Scores) -> Calibrator:
+        return Calibration.fit(scores, rows.outcome, rows.weight)
+
+    def identity_calibrator(self) -> Calibrator:
+        return Calibration(np.zeros(len(self.case.outcome_names)))
+
+    def expected_gain(self, rows: Rows, forecast: Floats, actions: Array) -> Floats:
+        return payoff.expected(rows, forecast)[np.arange(rows.size), actions]
+
+    def decision_function(self, rows: Rows, forecast: Floats) -> Floats:
+        return payoff.expected(rows, forecast)
+
+    def choose_actions(self, rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
+        return capacity.choose_actions(rows, utility, prefer)
+
+    def perfect_actions(self, rows: Rows) -> Array:
+        return self.choose_actions(rows, self.gain_by_action(rows), 0)
+
+    def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
+        broken = (
+            limit for limit in capacity.limits(rows) if capacity.exceeds(limit, actions == limit.action)
+        )
+        return next((f"it exceeds the limit {limit.name}" for limit in broken), None)
+
+    def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]:
+        action = baseline.stated_action(self.case)
+        if action is None:
+            gains = self.gain_by_action(rows)
+            if (action := baseline.best_single_action(rows, gains)) is None:
+                return baseline.FIXED_MIX, baseline.best_fixed_mix(rows, gains)
+        return self.case.actions[action], np.full(rows.size, action, np.int8)
+
+
+class QuantityProblem(Problem):
+    task = "regression"
+
+    @property
+    def fits_baseline(self) -> bool:
+        """The level of a quantity may drift, so a constant that was chosen with hindsight would be unfair."""
+        return self.case.quantity is not None and self.case.baseline is None
+
+    def encode_outcome(self, column: pl.Series, start: int = 0) -> Array:
+        return to_numbers(column, start)
+
+    encode_actions = encode_outcome
+
+    def decode_actions(self, actions: Array) -> Array:
+        low, _, step = self._grid
+        return actions.astype(np.int64 if step and step % 1 == (low or 0) % 1 == 0 else float)
+
+    def formulas_by_outcome(self) -> Sequence[Sequence[Formula]]:
+        return [list(self.case.formulas.values())]
+
+    def action_value(self, action: PerRow, outcome: PerRow, values: Values) -> PerRow:
+        return self.case.formulas["quantity.gain"]({**values, self._name: action, self.case.outcome: outcome})
+
+    def is_forecast(self, scores: Scores) -> bool:
+        return bool(scores.values.shape[1] > 1)
+
+    def fit_calibrator(self, rows: Rows, scores: Scores) -> Calibrator:
+        return PredictiveDistribution.fit(scores.values, rows.outcome, rows.weight)
+
+    def identity_calibrator(self) -> Calibrator:
+        return PredictiveDistribution()
+
+    def expected_gain(self, rows: Rows, forecast: Floats, actions: Array) -> Floats:
+        gain, expected = payoff.quantity_gain(rows), np.empty(rows.size)
+        for part in blocks(rows.size, forecast.shape[1]):
+            values = forecast[part, None]
+            gains = np.broadcast_to(gain(part, actions[part, None, None], values), values.shape)
+            expected[part] = gains.mean(axis=(1, 2))
+        return expected
+
+    def decision_function(self, rows: Rows, forecast: Floats) -> Floats:
+        return self.best_quantity(rows, forecast)[0]
+
+    def best_quantity(self, rows: Rows, forecast: Floats) -> tuple[Floats, Floats]:
+        """Each row's quantity of highest expected gain, and that gain."""
+        return best_quantity(payoff.quantity_gain(rows), forecast, *self._grid)
+
+    def round_to_grid(self, quantity: Floats) -> Floats:
+        return round_to_grid(quantity, *self._grid)
+
+    def choose_actions(self, rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
+        return utility
+
+    def perfect_actions(self, rows: Rows) -> Array:
+        return best_quantity(payoff.quantity_gain(rows, hindsight=True), rows.outcome[:, None], *self._grid)[
+            0
+        ]
+
+    def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
+        low, high, _ = self._grid
+        where = find_rows(
+            (actions < (-np.inf if low is None else low)) | (actions > (np.inf if high is None else high))
+        )
+        return f"it lies outside the quantity's min and max in {where}" if where else None
+
+    def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]:
+        if isinstance(stated := self.case.baseline, float):
+            return f"{self._name} {stated:g}", np.full(rows.size, stated)
+        return f"best constant {self._name}", np.full(rows.size, baseline.best_constant(past, *self._grid))
+
+    @property
+    def _name(self) -> str:
+        assert self.case.quantity
+        return self.case.quantity.name
+
+    @property
+    def _grid(self) -> tuple[float | None, float | None, float | None]:
+        quantity = self.case.quantity
+        assert quantity
+        return quantity.min, quantity.max, quantity.step
+
+
+@singledispatch
+def switch(index: PerRow, options: Sequence[Term], values: Values) -> PerRow:
+    """`options[index](values)`, row by row. An option that few rows take is worked out for those rows alone."""
+    first = options[index[0] if len(index) else 0]
+    found = first(values)
+    for number, option in enumerate(options):
+        if option is first or not (count := np.count_nonzero(flags := index == number)):
+            continue
+        if 16 * count > len(flags):
+            found = select(flags, option(values), found)
+            continue
+        if not np.ndim(found) or any(found is column for column in values.values()):
+            found = np.full(len(flags), found)
+        few = np.flatnonzero(flags)
+        found[few] = option({name: v[few] if np.ndim(v) else v for name, v in values.items()})
+    return found

@@ -1,0 +1,115 @@
+"""An evaluation set whose rows are in memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from netgain.arrays import Array, Flags, Floats, Ints, renumber
+from netgain.case import payoff
+from netgain.case.case import Case
+from netgain.case.formula import Values
+from netgain.decide.advantage import ActionAdvantage
+from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores
+from netgain.decide.rules import Cutoff, Rule
+from netgain.decide.scores import Scores
+from netgain.evaluation.evaluation_set import Candidate, CutoffGains, Summands, ToPeriods
+from netgain.evaluation.held_out_rows import HeldOutRows
+from netgain.evaluation.ledger import Ledger
+from netgain.evaluation.segments import to_segments
+
+
+@dataclass(frozen=True)
+class MemoryScores:
+    held_out: HeldOutRows
+    scores: Scores
+    samples: Sequence[OutOfFoldScores]  # by fold
+
+    @cached_property
+    def rule_data(self) -> MemoryRuleData:
+        return MemoryRuleData(self.held_out.case, self.samples, self.held_out.seed)
+
+    def decision_function(self, rules: Sequence[Rule]) -> Floats:
+        return self.held_out.view(self.scores)[1].decision_function(rules)
+
+    def best_cutoff(self, grid: float | None) -> tuple[Cutoff, float]:
+        held_out = self.held_out
+        rule, gain = Cutoff.tune(held_out.counted, self.scores, grid)
+        if held_out.case.capacity:
+            gain = float(held_out.gain(held_out.choose_actions(self.decision_function([rule]))).sum())
+        return rule, gain
+
+    def cutoff_gains(self) -> CutoffGains:
+        rows = self.held_out.counted
+        sides = Cutoff.at_score(rows, self.scores.pos_label, 0)
+        extra, passive_gain = ActionAdvantage(rows, sides.above, sides.below).by_row(slice(None))
+        return CutoffGains(sides.above, self.scores.values, extra, passive_gain)
+
+
+@dataclass(frozen=True)
+class InMemory:
+    held_out: HeldOutRows
+    models: Mapping[str, MemoryScores]
+    saved: Mapping[str, Array] = field(default_factory=dict)
+    segments: pl.Series | None = None  # a value for each row of the table
+    engine = None
+
+    @property
+    def formula_values(self) -> Values:
+        return payoff.formula_values(self.held_out.lines)
+
+    @property
+    def time(self) -> Array | None:
+        return self.held_out.lines.time
+
+    @property
+    def baseline_name(self) -> str:
+        return self.held_out.baseline[0]
+
+    def ledger(self, candidate: Candidate) -> Ledger:
+        if (model := self.models.get(candidate.model)) is None:
+            return Ledger.from_actions(self.held_out, self.saved[candidate.model])
+        actions = self.held_out.choose_actions(model.decision_function(candidate.rules))
+        return Ledger.from_actions(self.held_out, actions, model.scores.cost)
+
+    def rebase(self, candidate: Candidate, ledger: Ledger) -> tuple[str, Ledger]:
+        other = self.held_out.with_case(self.held_out.case.changed(baseline=None))
+        name, actions = other.baseline
+        return name, replace(ledger, baseline_actions=actions, baseline_gain=other.baseline_gain)
+
+    def segment(
+        self, candidate: Candidate, ledger: Ledger, by: ToPeriods | None = None
+    ) -> tuple[Ledger, Ints, list[str]]:
+        if by and self.time is not None:
+            return ledger, *by(self.time)
+        assert self.segments is not None
+        return ledger, *to_segments(self.segments.gather(np.asarray(self.held_out.lines.position)))
+
+    def aggregate(
+        self, candidate: Candidate, ledger: Ledger, summands: Summands, most_rows: int
+    ) -> dict[str, Array]:
+        index, view = self.held_out.view(self.models[candidate.model].scores, most_rows)
+        values = summands(replace(view, baseline=ledger.baseline_actions[index]), ledger.actions[index])
+        bucket = renumber(self.held_out.bucket[index])
+        return {name: np.bincount(bucket, np.broadcast_to(v, len(bucket))) for name, v in values.items()}
+
+    def find_rows(self, flags: Flags) -> str:
+        return self.held_out.lines.describe(flags) if flags.any() else ""
+
+    def perfect_gain(self) -> float:
+        return self.held_out.perfect_gain()
+
+    def with_case(self, case: Case) -> "InMemory":
+        held_out = self.held_out.with_case(case)
+        models = {name: replace(model, held_out=held_out) for name, model in self.models.items()}
+        return replace(self, held_out=held_out, models=models)
+
+    def subsample(self, lines: Ints, factor: Floats) -> "InMemory":
+        """Some of the lines, each standing for `factor` of them."""
+        held_out = self.held_out.subsample(lines, factor)
+        models = {
+            name: MemoryScores(held_out, m.scores.take(lines), m.samples) for name, m in self.models.items()
+        }
+        return InMemory(held_out, models, {name: actions[lines] for name, actions in self.saved.items()})

@@ -1,0 +1,1 @@
+"""Which columns a case reads, and the checked rows that they give."""

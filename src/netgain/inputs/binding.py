@@ -1,0 +1,90 @@
+"""From the columns of a table to the checked arrays of `Rows`."""
+
+import numpy as np
+import polars as pl
+
+from netgain.arrays import Array, Flags, Floats
+from netgain.case import messages
+from netgain.case.case import MAX_CHOICES, Case
+from netgain.case.columns import period_column, to_codes, to_floats, to_numbers, to_time
+from netgain.case.labels import label, mapped, refuse_blanks
+from netgain.case.rows import Rows
+from netgain.decide.problems import problem_of
+from netgain.errors import InputError, in_rows
+
+
+def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int = 0) -> Rows:
+    """Check and convert the columns that `case` names. Roles whose column isn't in `table` stay empty."""
+    problem, roles, present = problem_of(case), case.columns, set(table.columns)
+    if outcomes and table.is_empty():
+        raise messages.no_rows()
+    outcome = problem.encode_outcome(table[case.outcome], start) if outcomes else np.empty(0, np.int8)
+    columns = {
+        name: to_floats(table[name])
+        if name in roles.known_later
+        else _payoff_column(table[name], kind, start)
+        for name, kind in case.payoff_columns.items()
+        if outcomes or name not in roles.known_later
+    }
+    baseline = case.baseline_column
+    rows = Rows(
+        case,
+        table.height,
+        range(start, start + table.height),
+        columns,
+        outcome,
+        weights=_weights(table[roles.weight], start) if roles.weight in present else None,
+        baseline_actions=problem.encode_actions(table[baseline], start) if baseline in present else None,
+        periods={per: to_codes(period_column(table, per, case), start) for per in case.capacity_periods},
+        groups=to_codes(table[roles.group]) if roles.group in present else None,
+        time=to_time(table[roles.time]) if roles.time in present and outcomes else None,
+    )
+    for name, index in delayed_amounts(case) if outcomes else ():
+        if (unknown := ~np.isfinite(columns[name]) & has_outcome(rows, index)).any():
+            where = f"{rows.describe(unknown)}, where the gain depends on it"
+            raise messages.blank(name, where, "blank or infinite")
+    return rows
+
+
+def delayed_amounts(case: Case) -> list[tuple[str, int]]:
+    """Each column known only later, with each outcome under which the payoff needs it."""
+    return [
+        (name, index)
+        for name in case.columns.known_later
+        for index, formulas in enumerate(problem_of(case).formulas_by_outcome())
+        if any(name in formula.names for formula in formulas)
+    ]
+
+
+def has_outcome(rows: Rows, index: int) -> Flags:
+    """For an outcome of `delayed_amounts`. Where outcomes have no names, every row has it."""
+    return np.asarray(rows.outcome == index) if rows.case.outcome_names else np.ones(rows.size, bool)
+
+
+def list_outcomes(column: pl.Series) -> list[str]:
+    """The distinct outcomes, for a case that names none."""
+    if column.is_empty():
+        raise messages.no_rows()
+    refuse_blanks(column)
+    found = column.unique().sort()
+    if len(found) > 10 * MAX_CHOICES:
+        raise InputError(
+            f"The outcome {column.name!r} has {len(found):,} values. For a number, use [quantity]."
+        )
+    spellings = {label(value): str(value).strip().removesuffix(".0") for value in found}
+    return list(spellings.values())
+
+
+def _payoff_column(column: pl.Series, kind: type, start: int) -> Array:
+    if kind is float or (kind is object and (column.dtype.is_numeric() or column.dtype == pl.Boolean)):
+        return to_numbers(column, start)
+    return mapped(column, str, object)
+
+
+def _weights(column: pl.Series, start: int) -> Floats:
+    weights = to_numbers(column, start)
+    if len(negative := np.flatnonzero(weights < 0)):
+        raise messages.negative_weight(column.name, in_rows((negative + start).tolist()))
+    if len(weights) > 1 and not weights.any():
+        raise messages.no_weight(column.name)
+    return weights

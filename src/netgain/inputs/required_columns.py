@@ -1,0 +1,44 @@
+"""Which columns of a table a case reads, and as what type."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from netgain.case.case import Case
+from netgain.case.columns import CALENDAR
+from netgain.decide.problems import problem_of
+from netgain.errors import find
+from netgain.files.options import Needs
+
+
+def required_columns(
+    case: Case, names: list[str], *, outcomes: bool, roles: bool = True, actions: Iterable[str] = ()
+) -> Needs:
+    """The columns that the case reads, of a table with these `names`.
+
+    Args:
+        outcomes: Whether outcomes are known. Before that, only the columns that a decision uses are read.
+        roles: Whether to read the time, the group and the baseline's actions.
+        actions: Further columns that hold actions.
+    """
+    columns, later = case.columns, () if outcomes else case.columns.known_later
+    numbers = {name for name, kind in case.payoff_columns.items() if kind is float and name not in later}
+    labels = {name for name, kind in case.payoff_columns.items() if kind is not float}
+    calendar = {per for per in case.capacity_periods if per in CALENDAR and not find(per, names)}
+    labels |= {*case.capacity_periods} - calendar
+    timestamps = {columns.time} if columns.time and ((outcomes and roles) or calendar) else set()
+    if columns.weight and (outcomes or find(columns.weight, names)):
+        numbers.add(columns.weight)
+    if columns.group and outcomes and roles:
+        labels.add(columns.group)
+    encoded = numbers if problem_of(case).task == "regression" else labels
+    encoded.update(actions, [case.outcome] if outcomes else [])
+    if (baseline := case.baseline_column) and roles and (outcomes or find(baseline, names)):
+        encoded.add(baseline)
+    labels -= numbers | timestamps
+    return Needs(frozenset(numbers), frozenset(timestamps), frozenset(labels), others=False)
+
+
+def join_needs(one: Needs, other: Needs) -> Needs:
+    """The columns that either reads by name."""
+    kinds = ("numbers", "timestamps", "labels", "lenient_numbers", "lenient_timestamps")
+    return replace(one, **{kind: getattr(one, kind) | getattr(other, kind) for kind in kinds})

@@ -1,0 +1,95 @@
+"""From the rows that a policy decided, wherever they are, to the monitor's sums by period and bucket."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import polars as pl
+
+from netgain.case.case import Case
+from netgain.deploy.deciding import ACTION, EARLIER, check_features, columns_to_decide
+from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.engines.lazy_table import LazyTable
+from netgain.errors import Check, InputError, find
+from netgain.files.options import Needs, Source
+from netgain.monitoring.in_memory import Batch, MemoryTable, Request, add_up, aggregate_batch
+from netgain.monitoring.periods import Periods
+
+TIMESTAMPS_A_PERIOD = 20  # with this many, the rows of one timestamp are taken to vary together
+
+
+class DecidedTable(Protocol):
+    """Rows that share a value of the column `unit` share a bucket. With no unit, each falls at random."""
+
+    @property
+    def periods(self) -> Periods: ...
+
+    def has_distinct(self, column: str, least: int) -> bool: ...
+
+    def aggregate(self, unit: str | None) -> pl.DataFrame | None:
+        """The sums, if they can be had without handing over the rows."""
+
+    def batches(self, unit: str | None) -> Iterator[Batch]: ...
+
+
+class Aggregated(NamedTuple):
+    sums: pl.DataFrame
+    periods: Periods
+    resampled: str  # what the buckets keep whole
+    checks: tuple[Check, ...] = ()
+
+
+def columns_to_monitor(case: Case, fitted: FittedPolicy, names: list[str]) -> tuple[Needs, bool]:
+    """The columns to read, and whether the actions taken are among them."""
+    reads_action = ACTION in columns_to_decide(case, fitted, names, outcomes=True).columns
+    if reads_action and EARLIER + ACTION in names:
+        raise InputError(
+            f"This policy reads a column {ACTION!r}, which deciding renamed to {EARLIER + ACTION!r}. "
+            "Remove the decided column and give that one its name back, so that the policy decides afresh."
+        )
+    is_decided, roles = ACTION in names and not reads_action, case.columns
+    needs = columns_to_decide(case, fitted, names, outcomes=True, actions=[ACTION] if is_decided else [])
+    optional = {case.outcome, roles.group, roles.time, roles.weight, *roles.known_later}
+    absent = {n for n in optional if n and not find(n, names)} - columns_to_decide(
+        case, fitted, names
+    ).columns
+    numbers, labels, timestamps = (each - absent for each in (needs.numbers, needs.labels, needs.timestamps))
+    return replace(needs, numbers=numbers, labels=labels, timestamps=timestamps), is_decided
+
+
+def aggregate_table(request: Request, source: Source, in_memory: bool | None) -> Aggregated:
+    table = _open(request, source, in_memory)
+    periods, roles = table.periods, request.case.columns
+    unit, resampled = None, "rows"
+    for name, kind, least in (
+        (roles.group, "groups", 1),
+        (roles.time, "moments", TIMESTAMPS_A_PERIOD * len(periods.names)),
+    ):
+        if not unit and name in request.needs.columns and table.has_distinct(name, least):
+            unit, resampled = name, f"whole {kind} of {name}"
+    if (sums := table.aggregate(unit)) is not None:
+        return Aggregated(sums, periods, resampled)
+
+    parts, notes, unusual, start = list[pl.DataFrame](), tuple[Check, ...](), tuple[Check, ...](), 0
+    for batch in table.batches(unit):
+        latest = batch.table.frame.filter(batch.period == len(periods.names) - 1)
+        notes, unusual = (
+            notes + batch.table.notes,
+            unusual or check_features(request.case, request.fitted, latest),
+        )
+        parts = [add_up(pl.concat([*parts, *aggregate_batch(request, batch, start)]))]
+        start += batch.table.frame.height
+    return Aggregated(parts[0], periods, resampled, notes + unusual)
+
+
+def _open(request: Request, source: Source, in_memory: bool | None) -> DecidedTable:
+    if not isinstance(source, LazyTable) or in_memory:
+        return MemoryTable(request, source)
+    has_fixed_mix = request.reference.baseline is None and not request.case.baseline_column
+    if request.case.capacity and (has_fixed_mix or not request.is_decided):
+        remedy = "Take fewer periods, or give the column `action` and a case with a `baseline`."
+        source.allow_collecting("A capacity is shared out among the rows", remedy, in_memory)
+        return MemoryTable(request, source)
+    from netgain.monitoring.in_engine import EngineTable
+
+    return EngineTable(request, source)
