@@ -161,10 +161,9 @@ class Case(Schema):
     def action_choices(self) -> Choices:
         """An action that is named after an outcome may be written as that outcome is."""
         outcomes = {text: label(self.outcome_names[index]) for text, index in self.outcome_index.items()}
-        alike = {
-            text: self.action_index[name] for text, name in outcomes.items() if name in self.action_index
-        }
-        return Choices("actions", alike | self.action_index, self.actions)
+        index = self.action_index
+        alike = {text: index[name] for text, name in outcomes.items() if name in index}
+        return Choices("actions", alike | index, self.actions)
 
     @cached_property
     def cells(self) -> tuple[tuple[Formula, ...], ...]:
@@ -203,9 +202,8 @@ class Case(Schema):
         for key, text in self.gain[action].items():
             position = by_name.get(label(key), self.outcome_index.get(label(key)))
             if position is None and key != ANY:
-                raise InputError(
-                    f"In `gain.{action}`: there is no outcome {key!r}. {suggest(key, self.outcomes)}"
-                )
+                hint = suggest(key, self.outcomes)
+                raise InputError(f"In `gain.{action}`: there is no outcome {key!r}. {hint}")
             if position in found:
                 raise InputError(f"In `gain.{action}`: the outcome {key!r} is given twice.")
             if position is not None:
@@ -268,9 +266,8 @@ class Case(Schema):
             if not self.gain:
                 raise InputError("[capacity] limits the actions of [gain]. For a quantity, use its max.")
             if label(action) not in self.action_index:
-                raise InputError(
-                    f"In `capacity`: there is no action {action!r}. {suggest(action, self.actions)}"
-                )
+                hint = suggest(action, self.actions)
+                raise InputError(f"In `capacity`: there is no action {action!r}. {hint}")
         if self.workload and (twice := {*self.assumptions} & {*Workload.model_fields}):
             raise InputError(f"The assumption {min(twice)!r} has the name of a workload figure. Rename it.")
         if self.quantity and self.quantity.name not in (names := self.formulas["quantity.gain"].names):

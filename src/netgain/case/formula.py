@@ -133,9 +133,7 @@ class _Parser:
             case _, ("text", text):
                 raise InputError(f"The text {text[:40]!r} can only be compared with a column, by == or !=.")
             case ast.BinOp(left, op, right), _ if type(op) in _OPERATORS:
-                return _apply(
-                    _OPERATORS[type(op)], self.number(left, depth + 1), self.number(right, depth + 1)
-                )
+                return _apply(_OPERATORS[type(op)], *(self.number(side, depth + 1) for side in (left, right)))
             case ast.UnaryOp(ast.USub(), operand), _:
                 return _apply(operator.neg, self.number(operand, depth + 1))
             case ast.UnaryOp(ast.UAdd(), operand), _:

@@ -88,9 +88,7 @@ def distinct(column: pl.Series) -> pl.Series:
 def _find_positions(column: pl.Series, found: pl.Series) -> Ints:
     """Each row's position among the distinct values."""
     if len(found) > FEW_VALUES or found.null_count():
-        return np.asarray(
-            column.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int32).to_numpy()
-        )
+        return column.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int32).to_numpy()
     places = np.zeros(len(column), np.int8)
     for place, value in list(enumerate(found))[1:]:
         places += (column == value).to_numpy() * np.int8(place)

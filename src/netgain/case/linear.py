@@ -37,11 +37,9 @@ class _LinearForm:
         self.coefficients = coefficients
 
     def __add__(self, other: Any) -> "_LinearForm":
-        is_linear = isinstance(other, _LinearForm)
-        return _LinearForm(
-            self.coefficients
-            + (other.coefficients if is_linear else float(other) * np.eye(len(self.coefficients))[0])
-        )
+        if isinstance(other, _LinearForm):
+            return _LinearForm(self.coefficients + other.coefficients)
+        return _LinearForm(self.coefficients + float(other) * np.eye(len(self.coefficients))[0])
 
     def __mul__(self, other: Any) -> "_LinearForm":
         return _LinearForm(self.coefficients * float(other))

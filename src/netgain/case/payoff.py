@@ -71,9 +71,8 @@ def expected(rows: Rows, probabilities: Floats) -> Floats:
 def expectation(cells: Sequence[PerRow], chances: Iterable[PerRow]) -> PerRow:
     """One action's expected gain. It sums differences, so that an action with equal cells gets exactly that."""
     first = cells[0]
-    return sum(
-        (p * (cell - first) for p, cell in zip(chances, cells, strict=True) if cell is not first), first
-    )
+    differences = (p * (cell - first) for p, cell in zip(chances, cells, strict=True) if cell is not first)
+    return sum(differences, first)
 
 
 def stakes(cells: Cells, action: PerRow, other: PerRow) -> tuple[PerRow, PerRow]:
@@ -106,6 +105,5 @@ def check_finite(gains: Floats, rows: Rows, formulas: list[Formula] | None = Non
         raise messages.too_large()
     values = formula_values(rows, np.flatnonzero(bad))
     usable = (f for f in formulas or rows.case.formulas.values() if f.names <= values.keys())
-    raise messages.undefined(
-        next((f.text for f in usable if not np.isfinite(f(values)).all()), None), rows.describe(bad)
-    )
+    culprit = next((f.text for f in usable if not np.isfinite(f(values)).all()), None)
+    raise messages.undefined(culprit, rows.describe(bad))

@@ -175,16 +175,16 @@ class StatedCosts(Schema):
         return self
 
 
+Years = Annotated[Figure, _bounded(lambda value: 0 < value <= 100, "above 0 and at most 100")]
+Rate = Annotated[Figure, _bounded(lambda v: 0 <= v < 1, "at least 0 and below 1: write 0.08 for 8% a year")]
+
+
 class Workload(Schema):
     rows_per_run: Positive
     runs_per_year: Positive
-    years: Annotated[Figure, _bounded(lambda value: 0 < value <= 100, "above 0 and at most 100")] = Figure(
-        value=1
-    )
+    years: Years = Figure(value=1)
     retrain_every_days: Positive | None = None
-    discount_rate: Annotated[
-        Figure, _bounded(lambda value: 0 <= value < 1, "at least 0 and below 1: write 0.08 for 8% a year")
-    ] = Figure(value=0)
+    discount_rate: Rate = Figure(value=0)
     price_per_hour: Price | None = None
     start: date | None = None
     max_latency_ms: Amount | None = None

@@ -57,9 +57,8 @@ class ActionAdvantage(Advantage):
     def by_row(self, part: RowIndex) -> tuple[Floats, float]:
         rows, problem = self.rows, problem_of(self.rows.case)
         outcome, values = rows.outcome[part], payoff.formula_values(rows, part)
-        active, passive = (
-            problem.action_value(action, outcome, values) for action in (self.action, self.other)
-        )
+        active = problem.action_value(self.action, outcome, values)
+        passive = problem.action_value(self.other, outcome, values)
         extra = np.subtract(active, passive, out=np.empty(len(outcome)))
         if rows.weights is not None:
             extra *= rows.weights[part]
@@ -88,9 +87,8 @@ class ActionAdvantage(Advantage):
 
         sums, unsigned = zip(*blockwise(sum_block, rows.size), strict=True)
         passive, extra = rates[self.other].T[used], (rates[self.action] - rates[self.other]).T[used]
-        extras, wins, passives = (
-            (sum(sums) @ np.stack([extra, extra.clip(0), passive], axis=-1)).sum(axis=0).T
-        )
+        by_term = sum(sums) @ np.stack([extra, extra.clip(0), passive], axis=-1)
+        extras, wins, passives = by_term.sum(axis=0).T
         return Histogram(extras, wins, float(passives.sum())) if all(unsigned) else None
 
 

@@ -48,6 +48,5 @@ def best_constant(rows: Rows, low: float | None, high: float | None, step: float
             sums += rows.weight[part] @ gains[..., 0]
         return sums[None, :, None]
 
-    return float(
-        best_quantity(total, equal_mass_means(rows.outcome, rows.weight)[None], low, high, step)[0][0]
-    )
+    values = equal_mass_means(rows.outcome, rows.weight)[None]
+    return float(best_quantity(total, values, low, high, step)[0][0])

@@ -104,9 +104,8 @@ class Calibration:
         return [logits, *(np.maximum(logits - bend, 0.0) for bend in self.bends)]
 
     def curve(self, logits: PerRow) -> PerRow:
-        return reduce(
-            add, (slope * part for slope, part in zip(self.slopes, self.basis(logits), strict=True))
-        )
+        terms = zip(self.slopes, self.basis(logits), strict=True)
+        return reduce(add, (slope * part for slope, part in terms))
 
     def log_likelihood(self, logits: Floats, counts: Floats) -> float:
         return float((counts * _log_softmax(self.curve(logits) + self.shifts)).sum())
@@ -159,12 +158,9 @@ def _fit_newton(start: Calibration, logits: Floats, counts: Floats, free: int) -
         centred = basis - (basis * proba).sum(axis=2, keepdims=True)
         gradient = np.r_[(counts - expected).sum(axis=0), (centred * counts).sum(axis=(1, 2))] - l2 * params
         cross = (centred * expected).sum(axis=1)
-        hessian = np.block(
-            [
-                [np.diag(expected.sum(axis=0)) - expected.T @ proba, cross.T],
-                [cross, np.einsum("ank,bnk->ab", centred * expected, centred)],
-            ]
-        )
+        of_shifts = np.diag(expected.sum(axis=0)) - expected.T @ proba
+        of_slopes = np.einsum("ank,bnk->ab", centred * expected, centred)
+        hessian = np.block([[of_shifts, cross.T], [cross, of_slopes]])
         step = np.linalg.solve(hessian + np.diag(l2), gradient)
         if step @ gradient < 1e-3:
             break

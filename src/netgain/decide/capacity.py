@@ -19,9 +19,8 @@ from netgain.errors import InputError
 
 def stated_limits(case: Case) -> list[tuple[int, Capacity]]:
     """Each limit, with the index of its action."""
-    return [
-        (case.action_index[label(name)], limit) for name, limits in case.capacity.items() for limit in limits
-    ]
+    index = case.action_index
+    return [(index[label(name)], limit) for name, limits in case.capacity.items() for limit in limits]
 
 
 def describe(case: Case, action: int, limit: Capacity) -> str:
@@ -47,9 +46,8 @@ def unit_use(rows: Rows, limit: Capacity) -> Floats:
         return np.ones(rows.size)
     cost = payoff.evaluate_formula(parse(limit.cost), rows)
     if (cost < 0).any():
-        raise InputError(
-            f"The cost {limit.cost!r} is negative in {rows.describe(cost < 0)}. Use max(..., 0)."
-        )
+        where = rows.describe(cost < 0)
+        raise InputError(f"The cost {limit.cost!r} is negative in {where}. Use max(..., 0).")
     return cost
 
 
@@ -59,9 +57,8 @@ def limits(rows: Rows) -> list[Limit]:
     for action, limit in stated_limits(rows.case):
         period = np.unique(rows.periods[limit.per], return_inverse=True)[1] if limit.per else None
         sizes = np.array([rows.total_weight]) if period is None else np.bincount(period, rows.weight)
-        found.append(
-            make_limit(rows.case, action, limit, rows.weighted(unit_use(rows, limit)), period, sizes)
-        )
+        use = rows.weighted(unit_use(rows, limit))
+        found.append(make_limit(rows.case, action, limit, use, period, sizes))
     return found
 
 

@@ -102,9 +102,8 @@ def _narrow(scores: Floats, advantage: Advantage) -> _Remaining | None:
         return None
     scores, extra = scores[rows], advantage.by_row(rows)[0]
     margin = extra[clipped(scores) >= starts[top + 1]].sum() if top + 1 < buckets else 0.0
-    return _Remaining(
-        scores, extra, float(passive_gain + from_here[top + 1] - margin), float(highest), rounding
-    )
+    gain_above = float(passive_gain + from_here[top + 1] - margin)
+    return _Remaining(scores, extra, gain_above, float(highest), rounding)
 
 
 def bound_buckets(extra: Floats, wins: Floats) -> tuple[Floats, Flags, float]:

@@ -151,9 +151,8 @@ class DiscreteProblem(Problem):
 
         if isinstance(action, int):
             return switch(outcome, self.case.cells[action], values)
-        return switch(
-            action, [partial(value, cells) for cells in self.case.cells], {**values, _OUTCOME: outcome}
-        )
+        by_action = [partial(value, cells) for cells in self.case.cells]
+        return switch(action, by_action, {**values, _OUTCOME: outcome})
 
     def is_forecast(self, scores: Scores) -> bool:
         return scores.are_probabilities
@@ -177,10 +176,10 @@ class DiscreteProblem(Problem):
         return self.choose_actions(rows, self.gain_by_action(rows), 0)
 
     def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
-        broken = (
-            limit for limit in capacity.limits(rows) if capacity.exceeds(limit, actions == limit.action)
-        )
-        return next((f"it exceeds the limit {limit.name}" for limit in broken), None)
+        for limit in capacity.limits(rows):
+            if capacity.exceeds(limit, actions == limit.action):
+                return f"it exceeds the limit {limit.name}"
+        return None
 
     def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]:
         action = baseline.stated_action(self.case)
@@ -245,15 +244,13 @@ class QuantityProblem(Problem):
         return utility
 
     def perfect_actions(self, rows: Rows) -> Array:
-        return best_quantity(payoff.quantity_gain(rows, hindsight=True), rows.outcome[:, None], *self._grid)[
-            0
-        ]
+        gain = payoff.quantity_gain(rows, hindsight=True)
+        return best_quantity(gain, rows.outcome[:, None], *self._grid)[0]
 
     def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
         low, high, _ = self._grid
-        where = find_rows(
-            (actions < (-np.inf if low is None else low)) | (actions > (np.inf if high is None else high))
-        )
+        low, high = -np.inf if low is None else low, np.inf if high is None else high
+        where = find_rows((actions < low) | (actions > high))
         return f"it lies outside the quantity's min and max in {where}" if where else None
 
     def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]:

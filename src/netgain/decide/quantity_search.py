@@ -165,9 +165,8 @@ def _select_intervals(
     ends = np.fmax(left, right)
     upper_bound = np.fmax(ends, np.fmax(left + slope[..., :-2] * gap, right - slope[..., 2:] * gap))
     top, best = top[:, None], best[:, None]
-    is_open = (gap > 1.5 * finest) & (
-        (upper_bound > top) | ((upper_bound == top) & (points[..., 1:-2] < best))
-    )
+    may_win = (upper_bound > top) | ((upper_bound == top) & (points[..., 1:-2] < best))
+    is_open = (gap > 1.5 * finest) & may_win
     # Gaps queue by what their ends earn: wide ones far away have loose bounds, and would crowd out the peak.
     rank = np.where(is_open, -ends, np.inf).reshape(len(points), -1)
 
@@ -175,8 +174,7 @@ def _select_intervals(
     chosen = np.argsort(rank, kind="stable")[:, :beam]
     row = np.arange(len(points))[:, None]
     line, start = np.divmod(chosen, gap.shape[2])
-    points, utilities = (
-        sliding_window_view(part, 4, axis=2)[row, line, start] for part in (points, utilities)
-    )
+    points = sliding_window_view(points, 4, axis=2)[row, line, start]
+    utilities = sliding_window_view(utilities, 4, axis=2)[row, line, start]
     points[rank[row, chosen] == np.inf] = np.nan
     return points, utilities

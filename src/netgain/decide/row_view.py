@@ -98,6 +98,5 @@ class MemoryView:
         if len(rules) == 1:
             return apply(rules[0], self.rows, self.scores)
         folds = ((part, rule) for part, rule in zip(self.folds, rules, strict=True) if part.stop > part.start)
-        return np.concatenate(
-            [apply(rule, self.rows.take(part), self.scores.take(part)) for part, rule in folds]
-        )
+        parts = [apply(rule, self.rows.take(part), self.scores.take(part)) for part, rule in folds]
+        return np.concatenate(parts)

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Protocol, get_args
+from typing import Literal, Protocol, cast, get_args
 
 import numpy as np
 
@@ -78,13 +79,9 @@ class MemoryRuleData:
         return Cutoff.tune(self._rows(fold).take(index), self.samples[fold].scores.take(index), grid)[0]
 
     def aggregate(self, summands: Summands) -> list[list[float]]:
-        return [
-            [
-                float(v.sum())
-                for v in summands(fold, MemoryView(self._rows(fold), sample.scores), self._halves[fold])
-            ]
-            for fold, sample in enumerate(self.samples)
-        ]
+        views = (MemoryView(self._rows(fold), sample.scores) for fold, sample in enumerate(self.samples))
+        values = (summands(fold, view, self._halves[fold]) for fold, view in enumerate(views))
+        return [[float(each.sum()) for each in own] for own in values]
 
     def _rows(self, fold: int) -> Rows:
         return self.samples[fold].rows.with_case(self.case)
@@ -162,14 +159,11 @@ def uncalibrated_rule(case: Case) -> ExpectedGain:
 
 def _parse_rule(rule: str | float, grid: float | None) -> RuleSpec:
     written = plain(rule).replace("_", "-")
-    for kind in get_args(NamedRule):
-        if kind == written:
-            return RuleSpec(kind, grid=grid)
-    try:
+    if written in get_args(NamedRule):
+        return RuleSpec(cast(NamedRule, written), grid=grid)
+    with suppress(ValueError):
         if math.isfinite(at := float(rule)):
             return RuleSpec("cutoff", at)
-    except ValueError:
-        pass
     raise InputError(
         f"There is no rule {rule!r}. {suggest(written, get_args(NamedRule))} A number, such as 0.5, is a cut-off."
     )

@@ -90,9 +90,7 @@ class Cutoff:
 
     @property
     def name(self) -> str:
-        if self.is_tuned:
-            return "tuned cut-off"
-        return f"cut-off {self.at:.6g}"
+        return "tuned cut-off" if self.is_tuned else f"cut-off {self.at:.6g}"
 
     def decision_function(self, rows: Rows, scores: Scores) -> Floats:
         utility = np.zeros((rows.size, len(rows.case.actions)), order="F")
@@ -110,9 +108,7 @@ class Cutoff:
 class AsForecast:
     """The quantity is the forecast's mean, whatever a surplus or a shortage costs."""
 
-    @property
-    def name(self) -> str:
-        return "as forecast"
+    name = "as forecast"
 
     def decision_function(self, rows: Rows, scores: Scores) -> Floats:
         return QuantityProblem(rows.case).round_to_grid(scores.values.mean(axis=1))

@@ -64,9 +64,8 @@ def allocate_batches(
     with tempfile.TemporaryFile() as waiting:
         for table in (table for table in tables if table.frame.height):
             rows, scores = score_table(case, fitted, table.frame, start)
-            records = _make_records(
-                fitted, rows, scores, [each.places(table.frame, rows) for each in periods]
-            )
+            places = [each.places(table.frame, rows) for each in periods]
+            records = _make_records(fitted, rows, scores, places)
             wanted.append(best_action(records["utility"], records["prefer"]).astype(np.int8))
             gains.append(records["gains"][np.arange(rows.size), wanted[-1]])
             np.save(waiting, records[_is_limited(case, wanted[-1])])
@@ -90,18 +89,15 @@ def _make_records(fitted: FittedPolicy, rows: Rows, scores: Scores, places: list
     """A record for each row, with all that allocating needs."""
     utility = rows.weighted(fitted.rule.decision_function(rows, scores))
     uses = [rows.weighted(capacity.unit_use(rows, limit)) for _, limit in capacity.stated_limits(rows.case)]
+    gains = rows.weighted(fitted.calibrator.decision_function(rows, scores)) if fitted.own_rule else utility
     parts = {
         "row": rows.position[0] + np.arange(rows.size),
         "utility": utility,
-        "gains": utility
-        if fitted.own_rule is None
-        else rows.weighted(fitted.calibrator.decision_function(rows, scores)),
+        "gains": gains if scores.cost is None else gains - rows.weighted(scores.cost)[:, None],
         "use": np.column_stack(uses),
         "place": np.column_stack(places).astype(np.int32),
         "prefer": np.broadcast_to(fitted.preferred_actions(rows), rows.size).astype(np.int8),
     }
-    if scores.cost is not None:
-        parts["gains"] = parts["gains"] - rows.weighted(scores.cost)[:, None]
     records = np.empty(rows.size, [(name, part.dtype, part.shape[1:]) for name, part in parts.items()])
     for name, part in parts.items():
         records[name] = part
@@ -113,10 +109,9 @@ def _is_limited(case: Case, actions: Ints) -> Array:
 
 
 def _allocate_claims(case: Case, claims: Array, periods: list[_Periods]) -> Ints:
+    stated = zip(capacity.stated_limits(case), periods, claims["use"].T, claims["place"].T, strict=True)
     limits = [
         capacity.make_limit(case, action, limit, use, own.of_place[place] if own.per else None, own.sizes)
-        for (action, limit), own, use, place in zip(
-            capacity.stated_limits(case), periods, claims["use"].T, claims["place"].T, strict=True
-        )
+        for (action, limit), own, use, place in stated
     ]
     return allocate(claims["utility"], limits, claims["prefer"]).actions

@@ -8,15 +8,9 @@ from typing import Any
 import polars as pl
 
 from netgain.case.case import Case
+from netgain.deploy import deciding
 from netgain.deploy.batch_capacity import allocate_batches
-from netgain.deploy.deciding import (
-    ACTION,
-    EXPECTED_GAIN,
-    append_decisions,
-    check_features,
-    columns_to_decide,
-    decide_table,
-)
+from netgain.deploy.deciding import ACTION, EXPECTED_GAIN, append_decisions, columns_to_decide
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
 from netgain.files.readers import Reading, read_batches
@@ -32,20 +26,18 @@ def decide_batches(
     batches = read_batches(source, columns_to_decide(case, fitted, source.names), reading)
     first = list(islice(batches, 2))
     size = sum(raw.height for raw, _ in first)
-    unusual = check_features(case, fitted, first[0][1].frame)
+    unusual = deciding.check_features(case, fitted, first[0][1].frame)
     batches = chain((first.pop(0) for _ in range(len(first))), batches)
     alone, start = size == 1 if one_at_a_time is None else one_at_a_time, 0
     if case.capacity and size and not alone:
         actions, expected, notes = allocate_batches(case, fitted, (table for _, table in batches))
         for part in source.parts(source.names, True):
             own = slice(start, start := start + part.frame.height)
-            yield (
-                append_decisions(part.frame, case, actions[own], expected[own]),
-                () if own.start else notes + unusual,
-            )
+            decided = append_decisions(part.frame, case, actions[own], expected[own])
+            yield decided, () if own.start else notes + unusual
         return
     for raw, table in batches:
-        decisions = decide_table(case, fitted, table.frame, start, one_at_a_time=alone)
+        decisions = deciding.decide_table(case, fitted, table.frame, start, one_at_a_time=alone)
         yield append_decisions(raw, case, *decisions), table.notes + (() if start else unusual)
         start += raw.height
 

@@ -58,13 +58,10 @@ def check_features(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> tup
     # A few days of a series share their year, season and weather, so they are no sample of the past.
     if table.height < FEWEST_ROWS or (case.quantity and case.columns.time):
         return ()
+    cause = "In nearly every row, {!r} is blank or unlike what training saw."
     remedy = "Has it gone missing, or changed its unit or its codes? If the world has changed, fit the policy again."
-    return tuple(
-        Check(
-            "unusual-feature", f"In nearly every row, {name!r} is blank or unlike what training saw.", remedy
-        )
-        for name in fitted.source.find_unusual(table)
-    )
+    unusual = fitted.source.find_unusual(table)
+    return tuple(Check("unusual-feature", cause.format(name), remedy) for name in unusual)
 
 
 # Narwhals has these two tests, but importing it takes 26 ms, a twelfth of all that `netgain decide` does.
@@ -84,9 +81,8 @@ def append_decisions(frame: Any, case: Case, actions: Array, expected: Floats) -
     action = problem_of(case).decode_actions(actions)
     if is_pandas(frame):
         moved = _free_names(frame.columns.tolist())
-        return (frame.rename(columns=moved) if moved else frame).assign(
-            **{ACTION: action, EXPECTED_GAIN: expected}
-        )
+        frame = frame.rename(columns=moved) if moved else frame
+        return frame.assign(**{ACTION: action, EXPECTED_GAIN: expected})
     named = pl.Series(ACTION, action.tolist(), pl.String) if case.actions else pl.Series(ACTION, action)
     added = [named, pl.Series(EXPECTED_GAIN, expected, pl.Float64)]
     if not is_arrow(frame):

@@ -45,17 +45,8 @@ class FittedPolicy:
         (sample,), (rule,) = data.samples, spec.fit(data)
         calibrator, scores = spec.calibrator(rule, sample), sample.scores
         own = None if rule is calibrator else rule
-        return cls(
-            source,
-            scores.pos_label,
-            scores.are_probabilities,
-            spec.kind,
-            calibrator,
-            own,
-            prefer,
-            (),
-            amounts,
-        )
+        pos_label, takes_probabilities = scores.pos_label, scores.are_probabilities
+        return cls(source, pos_label, takes_probabilities, spec.kind, calibrator, own, prefer, (), amounts)
 
     @classmethod
     def fit_in_memory(

@@ -48,12 +48,8 @@ def analyse_options(
     - `effect_to_reach_frontier`, `cost_to_reach_frontier`: either would alone put it level with the frontier.
     """
     sign = -1 if lower_is_better else 1
-    points = [
-        _Point(
-            to_fraction(o.upfront) + to_fraction(runs) * to_fraction(o.per_run), sign * to_fraction(o.effect)
-        )
-        for o in options
-    ]
+    costs = (to_fraction(o.upfront) + to_fraction(runs) * to_fraction(o.per_run) for o in options)
+    points = [_Point(cost, sign * to_fraction(o.effect)) for o, cost in zip(options, costs, strict=True)]
     frontier = _find_frontier(points)
     by_benefit = [(point.benefit, point.cost) for point in frontier]
     names = {point: options[points.index(point)].name for point in frontier}
@@ -85,9 +81,7 @@ def analyse_options(
             "best_from_price": (step or 0.0) if efficient else None,
             "best_to_price": float(_incremental_ratio(point, above)) if efficient and above else None,
             "effect_to_match_ratio": float(point.cost / best) if best else None,
-            "cost_to_match_ratio": float(best * point.benefit)
-            if best is not None and ratio is not None
-            else None,
+            "cost_to_match_ratio": None if best is None or ratio is None else float(best * point.benefit),
             "effect_to_reach_frontier": float(sign * _interpolate(frontier, point.cost)),
             "cost_to_reach_frontier": float(_interpolate(by_benefit, point.benefit)),
         }
@@ -109,7 +103,7 @@ def _find_frontier(points: Sequence[_Point]) -> list[_Point]:
     for point in sorted(points, key=lambda p: (p.cost, -p.benefit)):
         if frontier and point.benefit <= frontier[-1].benefit:
             continue
-        while len(frontier) > 1 and _incremental_ratio(frontier[-2], frontier[-1]) > _incremental_ratio(
+        while len(frontier) > 1 and _incremental_ratio(*frontier[-2:]) > _incremental_ratio(
             frontier[-1], point
         ):
             frontier.pop()

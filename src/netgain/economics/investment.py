@@ -34,29 +34,26 @@ class Costs:
             price = fmean(workload.machines[run.machine] for run in timing.runs)
         elif price is None and workload.price_per_hour:
             price = workload.price_per_hour.value
-        fit, predict = stated.fit_seconds, stated.predict_seconds
-        if timing:
-            fit = timing.training_seconds if fit is None else fit
-            predict = predict_run_seconds(workload, timing) if predict is None else predict
+        fit, predict = stated.fit_seconds, _run_seconds(workload, stated, timing)
+        if timing and fit is None:
+            fit = timing.training_seconds
         if price is None or (fit is None and predict is None):
             return costs
         training, per_run = ((seconds or 0.0) * price / 3600 for seconds in (fit, predict))
         return replace(costs, training=training, compute_per_run=per_run, has_compute=True)
 
 
-def predict_run_seconds(workload: Workload, timing: Timing) -> float:
-    """The time to predict one run. It was timed at the stated size, so it scales only when that size is varied."""
+def _run_seconds(workload: Workload, stated: StatedCosts, timing: Timing | None) -> float | None:
+    """The time to predict one run, as stated or else as timed. A timing scales only when the run's size is varied."""
+    if timing is None or stated.predict_seconds is not None:
+        return stated.predict_seconds
     timed_at = next(run.batch_rows for run in timing.runs if run.predict)
     return timing.predict_seconds * workload.rows_per_run.value / timed_at
 
 
 def ruled_out(workload: Workload, stated: StatedCosts, timing: Timing | None) -> str | None:
     """How a candidate breaks the workload's limit on latency or memory, or None if it doesn't."""
-    seconds = (
-        predict_run_seconds(workload, timing)
-        if timing and stated.predict_seconds is None
-        else stated.predict_seconds
-    )
+    seconds = _run_seconds(workload, stated, timing)
     if workload.max_latency_ms is not None and seconds and seconds * 1e3 > workload.max_latency_ms:
         return f"a run takes {duration(seconds)}, and the limit is {figure(workload.max_latency_ms)} ms"
     if workload.max_memory_mb is not None and timing and timing.serving_bytes > workload.max_memory_mb * 1e6:
@@ -84,9 +81,8 @@ class Schedule:
 
     @property
     def rows_a_year(self) -> float:
-        return min(
-            self.workload.rows_per_run.value * self.workload.runs_per_year.value, self.most_rows_a_year
-        )
+        rows = self.workload.rows_per_run.value * self.workload.runs_per_year.value
+        return min(rows, self.most_rows_a_year)
 
     def per_run(self, costs: Costs) -> float:
         """The cost of one run, with its share of the yearly cost."""
@@ -103,11 +99,8 @@ class Schedule:
         cadence, count = self.cadence, self.trainings(runs)
         decay = math.log1p(cadence.discount_rate) * (cadence.lifetime_days or 0) / DAYS_A_YEAR
         trainings = np.expm1(-decay * count) / math.expm1(-decay) if decay else count
-        return np.asarray(
-            costs.upfront
-            + costs.training * trainings
-            + self.per_run(costs) * self.cadence.annuity_factor(runs)
-        )
+        running = self.per_run(costs) * cadence.annuity_factor(runs)
+        return np.asarray(costs.upfront + costs.training * trainings + running)
 
     def discount_rows(self, runs: ArrayLike) -> Floats:
         """The rows of this many runs, each discounted: the present value of gaining 1 in every row."""

@@ -56,9 +56,8 @@ class BoundTable:
         return np.array([self.survey[f"low {name}"].min(), self.survey[f"high {name}"].max()], float)
 
     def formula_values(self, query: Query, **others: nw.Expr) -> dict[str, PerRow]:
-        return to_formula_values(
-            query, {**self.numbers, **self.texts, **self.case.assumed, **others}, self.texts
-        )
+        values = {**self.numbers, **self.texts, **self.case.assumed, **others}
+        return to_formula_values(query, values, self.texts)
 
     def evaluate(self, query: Query, formula: Formula, **others: nw.Expr) -> nw.Expr:
         return as_expr(formula(self.formula_values(query, **others)))
@@ -66,9 +65,8 @@ class BoundTable:
     def action_value(self, query: Query, action: nw.Expr | int) -> nw.Expr:
         given = to_formula_values(query, {"action": action, "outcome": self.outcome})
         taken = action if isinstance(action, int) else given["action"]
-        return as_expr(
-            problem_of(self.case).action_value(taken, given["outcome"], self.formula_values(query))
-        )
+        values = self.formula_values(query)
+        return as_expr(problem_of(self.case).action_value(taken, given["outcome"], values))
 
     def subsample(self, most: int) -> tuple[Query, nw.Expr]:
         """About `most` rows of each outcome, and the weight at which they stand for all."""
@@ -115,9 +113,9 @@ def bind(
     words = [word for value in values.values() for word in hashing.float_words(value)]
     words += [word for text in texts.values() for word in hashing.text_words(query, text)]
     words += codes
-    group, is_ungrouped = (
-        group_words(columns, roles.group) if roles.group and roles.group in columns.stored else ([], None)
-    )
+    group, is_ungrouped = list[nw.Expr](), None
+    if roles.group in columns.stored:
+        group, is_ungrouped = group_words(columns, roles.group)
     words += group
     by_group = hashing.hash_words(query, group, seed) if group else None
     row_hash = hashing.hash_words(query, words, seed)
@@ -138,12 +136,9 @@ def bind(
         raise messages.no_rows()
     if any(hashing.is_overdispersed(part["rows"].to_numpy()) for part in slots.partition_by("stratum")):
         # Rows that are alike would share a fold and a bucket, which would skew rules and widen ranges.
-        copy = query.add_native_column(
-            partial(query.engine.add_row_number, order=list(columns.stored.values())), row_hash
-        )
-        bound = replace(
-            bound, row_hash=hashing.hash_words(query, [row_hash, *hashing.integer_words(copy)], seed)
-        )
+        add_row_number = partial(query.engine.add_row_number, order=list(columns.stored.values()))
+        copy = hashing.integer_words(query.add_native_column(add_row_number, row_hash))
+        bound = replace(bound, row_hash=hashing.hash_words(query, [row_hash, *copy], seed))
     lows, highs = pl.selectors.starts_with("low "), pl.selectors.starts_with("high ")
     survey = slots.drop("slot").group_by("stratum").agg(lows.min(), highs.max(), (~lows & ~highs).sum())
     return replace(bound, survey=survey.sort("stratum"))
@@ -174,7 +169,6 @@ def group_words(columns: EngineColumns, name: str) -> tuple[list[nw.Expr], nw.Ex
     if kind.is_float() or columns.is_timestamp(name):
         value = columns.numbers(name)
         return hashing.float_words(value), value.is_null()
-    text = columns.query.add_column(
-        columns.raw(name).cast(nw.String).fill_null("").str.strip_chars().str.to_lowercase()
-    )
+    text = columns.raw(name).cast(nw.String).fill_null("")
+    text = columns.query.add_column(text.str.strip_chars().str.to_lowercase())
     return hashing.text_words(columns.query, text), text == ""

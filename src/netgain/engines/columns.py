@@ -22,7 +22,7 @@ MOST_LABELS = 10_000
 @dataclass(frozen=True)
 class EngineColumns:
     query: Query
-    stored: Mapping[str, str]  # from each name as the case spells it to its column in the sheet
+    stored: Mapping[str, str]  # from each name as the case spells it to its column in the query
     types: Mapping[str, nw.dtypes.DType]
 
     @classmethod
@@ -48,10 +48,8 @@ class EngineColumns:
     def numbers(self, name: str) -> nw.Expr:
         """In float64, and null where there is no finite value. A timestamp is in days since 1970."""
         if self.is_timestamp(name):
-            since = self.query.add_native_column(self.query.engine.add_microseconds, self.raw(name)).cast(
-                nw.Float64
-            )
-            return self.query.add_column(divide(since, float_literal(MICROSECONDS_A_DAY)))
+            since = self.query.add_native_column(self.query.engine.add_microseconds, self.raw(name))
+            return self.query.add_column(divide(since.cast(nw.Float64), float_literal(MICROSECONDS_A_DAY)))
         values = self.raw(name).cast(nw.Float64)
         return self.query.add_column(nw.when(values.is_finite()).then(values))
 
@@ -92,9 +90,8 @@ class EngineColumns:
 
     def polars_type(self, name: str) -> pl.DataType | None:
         """For a column of dates or timestamps."""
-        return (
-            (pl.Date() if self.types[name] == nw.Date else pl.Datetime()) if self.is_timestamp(name) else None
-        )
+        kind = pl.Date() if self.types[name] == nw.Date else pl.Datetime()
+        return kind if self.is_timestamp(name) else None
 
 
 def refuse_blank(name: str, rows: int, fault: str = "blank") -> None:

@@ -55,17 +55,12 @@ class CutoffSearch:
         bound, score, bounds = self.payoffs.bound, self.scores.values[0], self.scores.bounds
         query = bound.query.copy()
         if self.grid is not None:
-            score, bounds = (
-                apply(query, partial(floor_to_grid, grid=self.grid), score),
-                floor_to_grid(bounds, self.grid),
-            )
+            score = apply(query, partial(floor_to_grid, grid=self.grid), score)
+            bounds = floor_to_grid(bounds, self.grid)
         above, below = (self.payoffs.by_action[side] for side in (self.sides.above, self.sides.below))
         extra = query.add_column((above - below) * bound.weight)
-        sums = {
-            "extra": extra,
-            "wins": extra.clip(lower_bound=float_literal(0)),
-            "passive_gain": below * bound.weight,
-        }
+        wins = extra.clip(lower_bound=float_literal(0))
+        sums = {"extra": extra, "wins": wins, "passive_gain": below * bound.weight}
         by = {**self.folds.keys, "half": self.folds.half}
         return histogram(query, score, bounds, bound.size, self._needs_split, by, sums)
 
@@ -75,9 +70,7 @@ class CutoffSearch:
         for subset in self.subsets:
             lines = self._select(found, subset)
             cell = np.searchsorted(low, lines["cell"])
-            extra, wins = (
-                np.bincount(cell, lines[name], len(low)).astype(float) for name in ("extra", "wins")
-            )
+            extra, wins = (np.bincount(cell, lines[n], len(low)).astype(float) for n in ("extra", "wins"))
             needs_split |= bound_buckets(extra, wins)[1] & ((wins > 0) | (extra < 0))
         return np.asarray(needs_split)
 

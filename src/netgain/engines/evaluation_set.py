@@ -88,9 +88,8 @@ class InEngine:
 
     def find_usual_action(self) -> int:
         """The baseline's commonest action."""
-        return int(
-            self.payoffs.bound.query.aggregate({"action": self._baseline[1]}, commonest=1)["action"][0]
-        )
+        found = self.payoffs.bound.query.aggregate({"action": self._baseline[1]}, commonest=1)
+        return int(found["action"][0])
 
     @cached_property
     def _baseline(self) -> tuple[str, nw.Expr]:
@@ -107,18 +106,16 @@ class InEngine:
 
     def _sum_ledger(self, candidate: Candidate, baseline: nw.Expr, **keys: nw.Expr) -> AggregatedLedger:
         view, action = self._decide(candidate, baseline, self.payoffs.bound.query, self.payoffs.bound.weight)
-        return AggregatedLedger.from_view(
-            view, action, {"bucket": self.folds.bucket, **keys}, self.held_out.seed
-        )
+        keys = {"bucket": self.folds.bucket, **keys}
+        return AggregatedLedger.from_view(view, action, keys, self.held_out.seed)
 
     def _decide(
         self, candidate: Candidate, baseline: nw.Expr, query: Query, weight: nw.Expr
     ) -> tuple[EngineView, Value]:
         """The judged rows of `query`, and the candidate's action in each."""
         query, model = query.filter(self.folds.fold >= 0), self.models.get(candidate.model)
-        view = EngineView(
-            self.payoffs, query, model.columns if model else None, self.folds.fold, baseline, weight
-        )
+        scores = model.columns if model else None
+        view = EngineView(self.payoffs, query, scores, self.folds.fold, baseline, weight)
         if model:
             return view, view.decide(candidate.rules, view.baseline)
         return view, Value(query, self.saved[candidate.model].expr)

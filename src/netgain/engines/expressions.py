@@ -55,7 +55,7 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
 
     query: Query
     expr: nw.Expr
-    depth: int = 0  # 0 for a column of the sheet
+    depth: int = 0  # 0 for a column of the query
     is_flag: bool = False
 
     builds: ClassVar[Mapping[Any, Build]] = {**ARITHMETIC, **TESTS}
@@ -64,9 +64,7 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
         if function is np.divide and not isinstance(operands[1], Value):
             return self.build(divide, [self.materialize(), operands[1]])
         if function in (np.add, np.subtract, np.multiply):  # where a flag counts as 0 or 1
-            operands = tuple(
-                o.astype(np.int64) if isinstance(o, Value) and o.is_flag else o for o in operands
-            )
+            operands = tuple(o.astype(np.int64) if getattr(o, "is_flag", False) else o for o in operands)
         return self.build(self.builds[function], operands, is_flag=function in TESTS)
 
     def __array_function__(self, function: Any, _: Any, operands: Sequence[Any], __: Any) -> Any:

@@ -35,12 +35,10 @@ class Folds:
 
         timestamp = bound.numbers[time]
         timestamps = quantile_sketch(query, timestamp, bound.bounds(time), bound.size)
-        edges = [
-            timestamps[test[0]] for _, test in Splitter(len(timestamps), time=timestamps).folds(count, 0)
-        ]
-        fold = last_fold = query.add_column(
-            count_edges_below(timestamp, edges) - 1 if edges else int_literal(0)
-        )
+        steps = Splitter(len(timestamps), time=timestamps).folds(count, 0)
+        edges = [timestamps[step.test[0]] for step in steps]
+        fold = count_edges_below(timestamp, edges) - 1 if edges else int_literal(0)
+        fold = last_fold = query.add_column(fold)
         timestamps = timestamps[timestamps >= edges[0]] if edges else timestamps
         if bound.group is None:
             blocks = Splitter(len(timestamps), time=timestamps).units()

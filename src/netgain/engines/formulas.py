@@ -29,9 +29,8 @@ def to_labels(query: Query, column: nw.Expr) -> nw.Expr:
 
 
 def _quotient(a: nw.Expr, b: nw.Expr) -> nw.Expr:
-    return (
-        nw.when(b == 0).then(a * b ** float_literal(-1)).otherwise(divide(a, b))
-    )  # the power keeps a zero's sign
+    by_zero = a * b ** float_literal(-1)  # the power keeps a zero's sign
+    return nw.when(b == 0).then(by_zero).otherwise(divide(a, b))
 
 
 def _power(a: nw.Expr, b: nw.Expr) -> nw.Expr:
@@ -41,11 +40,8 @@ def _power(a: nw.Expr, b: nw.Expr) -> nw.Expr:
 
 def _log(a: nw.Expr) -> nw.Expr:
     safe = nw.when(a > 0).then(a).otherwise(float_literal(1)).log()
-    return (
-        nw.when(a > 0)
-        .then(safe)
-        .otherwise(nw.when(a == 0).then(float_literal(-math.inf)).otherwise(float_literal(math.nan)))
-    )
+    undefined = nw.when(a == 0).then(float_literal(-math.inf)).otherwise(float_literal(math.nan))
+    return nw.when(a > 0).then(safe).otherwise(undefined)
 
 
 def _extreme(choose: Build) -> Build:
@@ -93,8 +89,6 @@ def to_formula_values(
 ) -> dict[str, PerRow]:
     """`values` as a formula takes them, to build its expression on `query`. `texts` are labels, not floats."""
     return {
-        name: (_Text if name in texts else _Number)(query, value)
-        if isinstance(value, nw.Expr)
-        else np.float64(value)
-        for name, value in values.items()
+        name: (_Text if name in texts else _Number)(query, v) if isinstance(v, nw.Expr) else np.float64(v)
+        for name, v in values.items()
     }

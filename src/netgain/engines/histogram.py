@@ -56,9 +56,8 @@ def _bin_spans(
         span = query.add_column(count_edges_below(value, spans[1:, 0]))
         # Halves can't overflow. Roots, which keep the order exactly, spread out the scores of a rare event.
         width = np.maximum(spans[:, 1] / 2 - spans[:, 0] / 2, 1e-300)
-        along = query.add_column(
-            (value * 0.5 - pick_number(span, spans[:, 0] / 2)) * pick_number(span, 1 / width)
-        )
+        offset = value * 0.5 - pick_number(span, spans[:, 0] / 2)
+        along = query.add_column(offset * pick_number(span, 1 / width))
         along = along.sqrt() if len(spans) == 1 else along
         key = span * (bins + 1) + floor_to_int(along * bins)
     found = query.aggregate({"cell": key, **by}, sums, {"low": value}, {"high": value})

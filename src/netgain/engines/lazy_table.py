@@ -47,9 +47,8 @@ class LazyTable(Source):
         return self.engine.size(self.table)
 
     def select(self, names: Sequence[str], aliases: Sequence[str]) -> Any:
-        return self.engine.select(
-            self.table, [self.names.index(resolve_column(n, self)) for n in names], aliases
-        )
+        places = [self.names.index(resolve_column(name, self)) for name in names]
+        return self.engine.select(self.table, places, aliases)
 
     def allow_collecting(self, obstacle: str, remedy: str, in_memory: bool | None) -> None:
         """For a job that can't be done from aggregates."""

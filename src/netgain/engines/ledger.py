@@ -35,9 +35,7 @@ class AggregatedLedger(Ledger):
         sums |= {"loss": loss, "win": win, "loss squared": loss * loss, "win squared": win * win}
         sums["fault"] = Value(view.query, is_undefined(uplift.expr))
         lines = by = {"outcome": view.outcome, "action": action, "baseline": baseline}
-        if (
-            case.quantity
-        ):  # within these cells waste and shortage are linear, so means give their exact totals
+        if case.quantity:  # in these cells waste and shortage are linear, so means give their exact totals
             signs = [action > baseline, action < baseline, action > view.outcome, baseline > view.outcome]
             by = {f"sign {n}": sign for n, sign in enumerate([*signs, uplift > 0, weight > 0])}
             sums |= {name: value * np.where(weight > 0, weight, 1.0) for name, value in lines.items()}

@@ -88,23 +88,20 @@ class EngineScores:
             scale = float(high - low) or float(np.ptp(typical)) or 1.0
             bins = [log_bins(value - float_literal(centre), scale, 16 * fineness) for value in columns.values]
         values = {str(n): value for n, value in enumerate(columns.values)}
-        return sketch_rows(
-            bound, self.sketched_rows, self.folds.keys, values, dict(zip(values, bins, strict=True))
-        )
+        named_bins = dict(zip(values, bins, strict=True))
+        return sketch_rows(bound, self.sketched_rows, self.folds.keys, values, named_bins)
 
     @cached_property
     def sketch_scores(self) -> Scores:
         values = self.sketch.table.to_numpy()
-        return Scores(
-            values[:, 0] if self._is_lone else values, self.columns.pos_label, self.columns.are_probabilities
-        )
+        values = values[:, 0] if self._is_lone else values
+        return Scores(values, self.columns.pos_label, self.columns.are_probabilities)
 
     @cached_property
     def _starts(self) -> list[int]:
         """Where each fold starts in the sketch, and where the last ends."""
-        return list(
-            np.searchsorted(self.sketch.key("fold"), np.arange(max(1, self.folds.count) + 1)).tolist()
-        )
+        folds = np.arange(max(1, self.folds.count) + 1)
+        return list(np.searchsorted(self.sketch.keys["fold"], folds).tolist())
 
     @property
     def _is_lone(self) -> bool:
@@ -141,8 +138,6 @@ class EngineRuleData:
             own = weight * folds.trains_on(folds.last_fold, index).cast(nw.Float64)
             view = EngineView(model.payoffs, query, model.columns, index, int_literal(0), own)
             values.append(summands(fold, view, Value(query, folds.half == 1)))
-        sums = {
-            f"{fold} {n}": as_expr(value) for fold, own in enumerate(values) for n, value in enumerate(own)
-        }
+        sums = {f"{fold} {n}": as_expr(v) for fold, own in enumerate(values) for n, v in enumerate(own)}
         found = query.aggregate(sums=sums).row(0, named=True) if sums else {}
         return [[found[f"{fold} {n}"] for n in range(len(own))] for fold, own in enumerate(values)]

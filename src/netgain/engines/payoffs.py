@@ -39,12 +39,9 @@ class Payoffs:
     def bind(cls, bound: BoundTable, amounts: list[tuple[DelayedAmount, ...]]) -> "Payoffs":
         query, case = bound.query, bound.case
         formulas = list(dict.fromkeys(formula for row in case.cells for formula in row))
-        columns = dict(
-            zip(formulas, query.add_columns([bound.evaluate(query, f) for f in formulas]), strict=True)
-        )
-        by_action = query.add_columns(
-            [bound.action_value(query, action) for action in range(len(case.actions))]
-        )
+        values = query.add_columns([bound.evaluate(query, formula) for formula in formulas])
+        columns = dict(zip(formulas, values, strict=True))
+        by_action = query.add_columns([bound.action_value(query, a) for a in range(len(case.actions))])
         return cls(bound, [[columns[formula] for formula in row] for row in case.cells], by_action, amounts)
 
     def action_value(self, query: Query, action: nw.Expr) -> nw.Expr:
@@ -61,15 +58,12 @@ class Payoffs:
                 return otherwise
             draws = max(each[name, outcome].shape[1] for each in forecasts for name in names)
 
-            def draw(name: str, n: int) -> nw.Expr:
-                return pick_number(
-                    fit_index, (np.resize(each[name, outcome], draws)[n] for each in forecasts)
-                )
+            def gain(draw: int) -> nw.Expr:
+                by_fit = {n: [np.resize(each[n, outcome], draws)[draw] for each in forecasts] for n in names}
+                amounts = {name: pick_number(fit_index, values) for name, values in by_fit.items()}
+                return self.bound.evaluate(query, formula, **amounts)
 
-            gains = [
-                self.bound.evaluate(query, formula, **{m: draw(m, n) for m in names}) for n in range(draws)
-            ]
-            return query.add_column(reduce(add, gains) / draws)
+            return query.add_column(reduce(add, map(gain, range(draws))) / draws)
 
         return [
             [cell(formula, outcome, own[outcome]) for outcome, formula in enumerate(row)]

@@ -37,9 +37,8 @@ class Query:
     def add_native_column(self, add: Callable[[Any, str, str], Any], source: nw.Expr) -> nw.Expr:
         """A column from one of the engine's own methods."""
         given, name = fresh_name(), fresh_name()
-        self.frame = nw.from_native(
-            add(self.frame.with_columns(source.alias(given)).to_native(), given, name)
-        )
+        native = self.frame.with_columns(source.alias(given)).to_native()
+        self.frame = nw.from_native(add(native, given, name))
         return nw.col(name)
 
     def add_group_maximum(self, value: nw.Expr, key: nw.Expr) -> nw.Expr:
@@ -114,9 +113,8 @@ def pick_number(index: nw.Expr | int, values: Iterable[float]) -> nw.Expr:
 
 def count_edges_below(value: nw.Expr, edges: Iterable[float]) -> nw.Expr:
     """How many of the edges a value is at or above."""
-    return nw.sum_horizontal(
-        int_literal(0), *((value >= float_literal(edge)).cast(nw.Int32) for edge in edges)
-    )
+    passed = ((value >= float_literal(edge)).cast(nw.Int32) for edge in edges)
+    return nw.sum_horizontal(int_literal(0), *passed)
 
 
 def floor_to_int(value: nw.Expr) -> nw.Expr:

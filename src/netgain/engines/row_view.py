@@ -67,18 +67,15 @@ class EngineView:
     ) -> None:
         self.payoffs, self.query, self.scores, self.fold = payoffs, query, scores, fold
         self.baseline, self.weight = Value(query, baseline), Value(query, weight)
-        self.outcome, self.is_settled = (
-            Value(query, payoffs.bound.outcome),
-            Value(query, payoffs.bound.is_settled),
-        )
+        self.outcome = Value(query, payoffs.bound.outcome)
+        self.is_settled = Value(query, payoffs.bound.is_settled)
         self.score_columns = [Value(query, column) for column in (scores.values if scores else ())]
 
     @cached_property
     def cells(self) -> list[list[Value]]:
         cells = self.payoffs.forecast_cells(self.query, self.fold)
-        values = {
-            id(cell): Value(self.query, cell) for row in cells for cell in row
-        }  # equal cells stay one object
+        # Equal cells stay one object.
+        values = {id(cell): Value(self.query, cell) for row in cells for cell in row}
         return [[values[id(cell)] for cell in row] for row in cells]
 
     def action_value(self, action: Value) -> Value:
@@ -87,20 +84,16 @@ class EngineView:
     def forecast(self, rules: Sequence[ExpectedGain]) -> list[Value]:
         assert self.scores
         if not any(rule.recalibrates for rule in rules):
-            return [
-                each.materialize() for each in to_probabilities(self.score_columns, self.scores.pos_label)
-            ]
+            chances = to_probabilities(self.score_columns, self.scores.pos_label)
+            return [each.materialize() for each in chances]
 
         def by_fold(name: str) -> Any:
             """A hinge that only some folds have changes the slope by nothing in the others."""
-            numbers = zip_longest(
-                *(np.atleast_1d(getattr(r.calibration, name)) for r in rules), fillvalue=0.0
-            )
-            return [Value(self.query, self._by_fold(own)) for own in numbers]
+            numbers = (np.atleast_1d(getattr(rule.calibration, name)) for rule in rules)
+            return [Value(self.query, self._by_fold(own)) for own in zip_longest(*numbers, fillvalue=0.0)]
 
-        shifts, slopes, bends, (centre,), (scale,) = map(
-            by_fold, ("shifts", "slopes", "bends", "centre", "scale")
-        )
+        shifts, slopes, bends = map(by_fold, ("shifts", "slopes", "bends"))
+        (centre,), (scale,) = by_fold("centre"), by_fold("scale")
         joint = Calibration(shifts, slopes, bends, self.scores.are_probabilities, centre, scale)
         return [each.materialize() for each in joint.applied(self.score_columns, self.scores.pos_label)]
 
@@ -109,18 +102,14 @@ class EngineView:
         kinds, actions = [_classify(rule) for rule in rules], {}
         for kind in dict.fromkeys(kinds):
             first = rules[kinds.index(kind)]
-            alike: list[Any] = [
-                rule if own == kind else first for rule, own in zip(rules, kinds, strict=True)
-            ]
+            alike: list[Any] = [rule if _classify(rule) == kind else first for rule in rules]
             if kind == "no difference":
                 action = prefer
             elif isinstance(first, Cutoff):
-                at, above, below = map(
-                    self._by_fold, zip(*((r.at, r.above, r.below) for r in alike), strict=True)
-                )
-                action = Value(
-                    self.query, nw.when(self.score_columns[0].expr >= at).then(above).otherwise(below)
-                )
+                numbers = zip(*((rule.at, rule.above, rule.below) for rule in alike), strict=True)
+                at, above, below = map(self._by_fold, numbers)
+                is_above = self.score_columns[0].expr >= at
+                action = Value(self.query, nw.when(is_above).then(above).otherwise(below))
             else:
                 chances = self.forecast(alike)
                 action = argmax_of([expectation(own, chances).materialize() for own in self.cells], prefer)

@@ -42,12 +42,8 @@ def prepare_in_engine(
     _refuse_blank_giveaways(bound)
     refuse_gaps(bound)
     pos_label = request.resolve_pos_label(sketches.sketch_outcomes(bound))
-    scores = {
-        name: ScoreColumns.from_columns(bound, s.columns, pos_label) for name, s in request.scores.items()
-    }
-    if request.needs_folds(
-        Scores(np.zeros(0), pos_label, each.are_probabilities) for each in scores.values()
-    ):
+    scores = {n: ScoreColumns.from_columns(bound, s.columns, pos_label) for n, s in request.scores.items()}
+    if request.needs_folds(Scores(np.zeros(0), pos_label, s.are_probabilities) for s in scores.values()):
         check_folds(request.folds, 1)
         folds = Folds.assign(bound, int(request.folds))
         split = describe_folds(case, folds.count, 1, "random folds")
@@ -73,10 +69,8 @@ def prepare_in_engine(
         source, every_row = request.scores[model], EngineRuleData(models[model], [folds.count])
         fitted = FittedPolicy.fit(source, spec, every_row, data.find_usual_action(), payoffs.amounts[-1])
         # Probes draw each column apart from the others, so the two sketches need not line up.
-        rng, typical = (
-            np.random.default_rng(0),
-            {name: values.tolist() for name, values in rows.columns.items()},
-        )
+        rng = np.random.default_rng(0)
+        typical = {name: values.tolist() for name, values in rows.columns.items()}
         for name, values in zip(source.columns, cycle(models[model].scores.columns)):
             typical[name] = rng.choice(values, rows.size)
         return fitted, pl.DataFrame(typical)

@@ -24,9 +24,7 @@ def to_segment_expression(columns: EngineColumns, name: str, judged: nw.Expr) ->
         return int_literal(0), [BLANK]
     typical = quantile_sketch(query, values, known.select("low", "high").to_numpy()[0], known["rows"][0])
     if not is_timestamp and len(np.unique(typical)) <= MOST_SEGMENTS:
-        return _segment_labels(
-            columns, name, judged
-        )  # only now, as counting many values would fill the memory
+        return _segment_labels(columns, name, judged)  # only now: counting many values fills the memory
     if is_timestamp:
         timestamps = pl.Series(np.rint(typical * MICROSECONDS_A_DAY)).cast(int).cast(pl.Datetime)
         codes, names = to_segments(timestamps)
@@ -34,13 +32,9 @@ def to_segment_expression(columns: EngineColumns, name: str, judged: nw.Expr) ->
     else:
         codes, names = to_segments(pl.Series(typical))
         edges = find_edges(typical, codes)
-    code = pick_number(
-        columns.query.add_column(count_edges_below(values, edges)), codes[np.r_[True, np.diff(codes) != 0]]
-    )
-    return nw.when(values.is_null()).then(int_literal(len(names))).otherwise(code.cast(nw.Int64)), [
-        *names,
-        BLANK,
-    ]
+    band = columns.query.add_column(count_edges_below(values, edges))
+    code = pick_number(band, codes[np.r_[True, np.diff(codes) != 0]]).cast(nw.Int64)
+    return nw.when(values.is_null()).then(int_literal(len(names))).otherwise(code), [*names, BLANK]
 
 
 def _segment_labels(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple[nw.Expr, list[str]]:
@@ -49,9 +43,8 @@ def _segment_labels(columns: EngineColumns, name: str, judged: nw.Expr) -> tuple
     rows = common["rows"].to_numpy()
     copies = np.ceil(rows * min(1, SKETCH_ROWS / rows.sum())).astype(int)
     cells = common["value"].gather(np.repeat(np.arange(len(common)), copies))
-    codes, names = to_segments(
-        cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells
-    )
+    cells = cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells
+    codes, names = to_segments(cells)
     found = dict(zip(common["value"], codes[np.cumsum(copies) - 1].tolist(), strict=True))
     return columns.map_to_codes(name, found, len(names) - 1), names
 

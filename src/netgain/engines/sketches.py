@@ -23,26 +23,16 @@ class Sketch:
     rows: Rows
     keys: pl.DataFrame
 
-    def key(self, name: str) -> Ints:
-        return self.keys[name].to_numpy()
-
     def training_rows(self, folds: Folds, fit_index: int) -> Ints:
-        return np.flatnonzero(folds.trains_on(self.key("last_fold"), fit_index))
+        return np.flatnonzero(folds.trains_on(self.keys["last_fold"].to_numpy(), fit_index))
 
 
 def sketch_rows(bound: BoundTable, most: int, keys: Named, values: Named, bins: Named) -> Sketch:
     """For about `most` rows of each outcome. Values that share a cell of `bins` come back as its middle."""
     query, weight = bound.subsample(most)
-    cells = query.aggregate(
-        {
-            **keys,
-            "stratum": bound.stratum,
-            **{f"bin {name}": bins.get(name, v) for name, v in values.items()},
-        },
-        {"weight": weight},
-        {f"low {name}": values[name] for name in bins},
-        {f"high {name}": values[name] for name in bins},
-    )
+    by = {**keys, "stratum": bound.stratum, **{f"bin {n}": bins.get(n, v) for n, v in values.items()}}
+    lows, highs = ({f"{end} {name}": values[name] for name in bins} for end in ("low", "high"))
+    cells = query.aggregate(by, {"weight": weight}, lows, highs)
     lines = cells[np.repeat(np.arange(len(cells)), cells["rows"])]
 
     def middle(name: str) -> pl.Series:
@@ -67,9 +57,8 @@ def sketch_payoff(bound: BoundTable, keys: Named) -> Sketch:
     """The columns that formulas read, with the outcome."""
     case = bound.case
     numeric_outcome = [] if case.outcome_names else [case.outcome]
-    values = {
-        name: {**bound.numbers, **bound.texts}[name] for name in (*case.payoff_columns, *numeric_outcome)
-    }
+    available = {**bound.numbers, **bound.texts}
+    values = {name: available[name] for name in (*case.payoff_columns, *numeric_outcome)}
     bins = {name: log_bins(v, 1e-9, BINS_PER_LOG) for name, v in values.items() if name not in bound.texts}
     found = sketch_rows(bound, QUANTITY_ROWS if numeric_outcome else PAYOFF_ROWS, keys, values, bins)
     columns: dict[str, Array] = {name: found.table[name].to_numpy() for name in values}

@@ -54,9 +54,8 @@ def bridge_uplift(ledger: Ledger) -> list[schema.BridgeStep]:
     actions, uplift = ledger.actions[changed], ledger.uplift[changed]
     if case.quantity:
         step = 2 * (actions > ledger.baseline_actions[changed]) + (uplift > 0)
-        names = list(
-            product((f"{way} {case.quantity.name}" for way in ("lower", "higher")), ("worse", "better"))
-        )
+        ways = (f"{way} {case.quantity.name}" for way in ("lower", "higher"))
+        names = list(product(ways, ("worse", "better")))
     else:
         step = actions.astype(np.intp) * len(case.outcome_names) + held_out.lines.outcome[changed]
         names = list(product(case.actions, case.outcome_names))
@@ -73,25 +72,23 @@ def bridge_uplift(ledger: Ledger) -> list[schema.BridgeStep]:
 
 def sum_by_segment(ledger: Ledger, segment: Ints, names: list[str]) -> list[schema.Segment]:
     """`segment` has an index into `names` for each line."""
-    found: list[schema.Segment] = []
     order = np.argsort(segment, kind="stable")
     ends = np.cumsum(np.bincount(segment, minlength=len(names)))
-    for name, lines in zip(names, np.split(order, ends[:-1]), strict=True):
-        if len(lines):
-            part = ledger.take(lines)
-            (low,), (high,) = estimate_uplift([part]).intervals()
-            found.append(
-                {
-                    "segment": name,
-                    "rows": part.held_out.size,
-                    "baseline_gain": float(part.baseline_gain.sum()),
-                    "gain": float(part.gain.sum()),
-                    "uplift": float(part.uplift.sum()),
-                    "uplift_low": float(low),
-                    "uplift_high": float(high),
-                }
-            )
-    return found
+    parts = zip(names, np.split(order, ends[:-1]), strict=True)
+    return [_describe_segment(name, ledger.take(lines)) for name, lines in parts if len(lines)]
+
+
+def _describe_segment(name: str, ledger: Ledger) -> schema.Segment:
+    (low,), (high,) = estimate_uplift([ledger]).intervals()
+    return {
+        "segment": name,
+        "rows": ledger.held_out.size,
+        "baseline_gain": float(ledger.baseline_gain.sum()),
+        "gain": float(ledger.gain.sum()),
+        "uplift": float(ledger.uplift.sum()),
+        "uplift_low": float(low),
+        "uplift_high": float(high),
+    }
 
 
 def find_hindsight(model: ModelScores, candidate: Candidate) -> schema.CutoffGain:
@@ -112,9 +109,8 @@ def trace_cutoff_curve(model: ModelScores, candidate: Candidate) -> schema.Cutof
     small = floor_to_grid(np.geomspace(1e-3, 0.05, 16), 1e-4) if low == 0 else []
     marks = (at for at in (default, chosen, best["cutoff"]) if at is not None and math.isfinite(at))
     cutoffs = np.unique([*np.linspace(low, high, 101), *small, *marks])
-    extra = np.bincount(
-        np.searchsorted(cutoffs, by_score.scores, side="right"), by_score.extra, len(cutoffs) + 1
-    )
+    passed = np.searchsorted(cutoffs, by_score.scores, side="right")
+    extra = np.bincount(passed, by_score.extra, len(cutoffs) + 1)
     gains = by_score.passive_gain + np.cumsum(extra[::-1])[::-1][1:]
     points = {at: schema.CurvePoint(cutoff=at, gain=gain) for at, gain in zip(cutoffs, gains, strict=True)}
     return {
@@ -134,18 +130,16 @@ def measure_capacity(model: ModelScores, rules: Sequence[Rule], ledger: Ledger) 
     utility = held_out.view(model.scores)[1].decision_function(rules)
     first = held_out.batches()[0]
     batch = held_out.lines.take(first)
-    prices = allocate(
-        batch.weighted(utility[first]), capacity.limits(batch), ledger.baseline_actions[first]
-    ).prices
+    prefer = ledger.baseline_actions[first]
+    prices = allocate(batch.weighted(utility[first]), capacity.limits(batch), prefer).prices
     is_money = all(isinstance(rule, ExpectedGain) for rule in rules)
     found: list[schema.CapacityUse] = []
     for number, limit in enumerate(capacity.limits(held_out.counted)):
         curve: list[schema.CapacityPoint] = []
         for multiple in CAPACITY_MULTIPLES:
             with suppress(InputError):  # the limits can't all be met at that size
-                actions = held_out.with_case(capacity.resize_limit(case, number, multiple)).choose_actions(
-                    utility
-                )
+                resized = capacity.resize_limit(case, number, multiple)
+                actions = held_out.with_case(resized).choose_actions(utility)
                 curve.append({"multiple": multiple, "gain": float(held_out.gain(actions).sum())})
         found.append(
             {

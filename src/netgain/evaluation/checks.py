@@ -89,9 +89,8 @@ def _check_dominance(comparison: Comparison) -> Iterator[Check]:
     dominant, dominated = _find_dominance(held_out.lines)
     remedy = "Look for a wrong sign or a missing cost in [gain]."
     if all(dominant):
-        yield Check(
-            "no-difference", "Every action earns the same, so the decision makes no difference.", remedy
-        )
+        cause = "Every action earns the same, so the decision makes no difference."
+        yield Check("no-difference", cause, remedy)
     elif any(dominant) and not case.capacity:
         best = case.actions[dominant.index(True)]
         cause = (
@@ -103,9 +102,8 @@ def _check_dominance(comparison: Comparison) -> Iterator[Check]:
     top = np.zeros(len(case.actions), bool)
     if len(case.actions) > 2:
         rows = held_out.lines.sample(200, held_out.seed)[1]
-        forecasts = np.random.default_rng(0).dirichlet(
-            np.full(len(case.outcome_names), 0.3), 4_000 // len(top)
-        )
+        concentration = np.full(len(case.outcome_names), 0.3)
+        forecasts = np.random.default_rng(0).dirichlet(concentration, 4_000 // len(top))
         top[np.unique((payoff.matrix(rows) @ forecasts.T).argmax(axis=1))] = True
     for action, is_dominated, is_top in zip(case.actions, dominated, top, strict=True):
         if is_dominated or (top.any() and not is_top and not all(dominant)):
@@ -114,9 +112,7 @@ def _check_dominance(comparison: Comparison) -> Iterator[Check]:
 
 def _check_quoted_text(comparison: Comparison) -> Iterator[Check]:
     data = comparison.evaluation_set
-    for name, text in sorted(
-        {pair for formula in comparison.case.formulas.values() for pair in formula.quoted}
-    ):
+    for name, text in sorted({pair for each in comparison.case.formulas.values() for pair in each.quoted}):
         seen = data.held_out.lines.columns[name][:SCREENED_LINES]
         if not (seen == label(text)).any() and not data.find_rows(data.formula_values[name] == label(text)):
             cause = f"A formula tests whether {name!r} is {text!r}, and in no judged row is it."
@@ -129,26 +125,23 @@ def _check_capacity(comparison: Comparison) -> Iterator[Check]:
         name, actions = held_out.baseline
         if exceeds(limit, actions == limit.action):
             cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit.name})."
-            yield Check(
-                "baseline-over-limit", cause, "State a baseline that keeps to it, or leave `baseline` out."
-            )
+            remedy = "State a baseline that keeps to it, or leave `baseline` out."
+            yield Check("baseline-over-limit", cause, remedy)
     if schedule and schedule.rows_a_year < 0.95 * Schedule(schedule.workload).rows_a_year:
         cause = (
             f"A count or budget suffices for {count(schedule.rows_a_year, 'row')} like these a year, fewer than "
             "the workload has, so yearly figures count only that many."
         )
-        yield Check(
-            "capacity-outgrown", cause, "For the full figure, judge a table of the workload's volume."
-        )
+        remedy = "For the full figure, judge a table of the workload's volume."
+        yield Check("capacity-outgrown", cause, remedy)
 
 
 def _check_sample_size(comparison: Comparison) -> Iterator[Check]:
     held_out, names = comparison.judged, comparison.case.outcome_names
     seen = np.bincount(held_out.lines.outcome, held_out.count, len(names)) if names else np.zeros(0)
     if len(seen) and seen.min() < FEW_OUTCOMES:
-        cause = (
-            f"The outcome {names[seen.argmin()]!r} occurs in only {count(round(seen.min()), 'judged row')}."
-        )
+        rarest, rows = names[seen.argmin()], count(round(seen.min()), "judged row")
+        cause = f"The outcome {rarest!r} occurs in only {rows}."
         yield Check("few-outcomes", cause, "The range is itself uncertain: gather more of them.")
     if (units := int(held_out.bucket.max()) + 1) < FEW_UNITS <= held_out.size:
         cause = f"The rows fall into only {units} groups or moments, and those are what varies."
@@ -162,9 +155,8 @@ def _check_concentration(comparison: Comparison) -> Iterator[Check]:
         top = np.partition(wins, -min(FEW_ROWS, len(wins)))[-FEW_ROWS:]
         if (share := top.sum() / total) > LARGE_PART:
             cause = f"{count(len(top), 'row')} make up {percent(share)} of the uplift of {candidate.name}."
-            yield Check(
-                "few-rows-carry-uplift", cause, "Verify those rows in the ledger, and plan on the low end."
-            )
+            remedy = "Verify those rows in the ledger, and plan on the low end."
+            yield Check("few-rows-carry-uplift", cause, remedy)
 
 
 def _check_single_action(comparison: Comparison) -> Iterator[Check]:
@@ -173,16 +165,13 @@ def _check_single_action(comparison: Comparison) -> Iterator[Check]:
         return
     candidate, ledger = comparison.leader
     name, other = comparison.evaluation_set.rebase(candidate, ledger)
-    if (
-        other.baseline_gain.sum() > ledger.baseline_gain.sum()
-        and estimate_uplift([other]).intervals()[0] <= 0
-    ):
+    is_better = other.baseline_gain.sum() > ledger.baseline_gain.sum()
+    if is_better and estimate_uplift([other]).intervals()[0] <= 0:
         cause = (
             f"{candidate.name} is not shown to earn more than {name!r} in every row, which needs no model."
         )
-        yield Check(
-            "no-model-needed", cause, "Try that first. Without `baseline`, models are compared with it."
-        )
+        remedy = "Try that first. Without `baseline`, models are compared with it."
+        yield Check("no-model-needed", cause, remedy)
 
 
 def _check_scores(comparison: Comparison) -> Iterator[Check]:
@@ -243,9 +232,8 @@ def _check_calibration(comparison: Comparison, index: int, is_auto: bool) -> Ite
             f"The probabilities of {candidate.model} are off where money is at stake: at face value they "
             f"promise an uplift of {money(promised, unit)} and deliver {money(real, unit)}."
         )
-        yield Check(
-            "miscalibrated", cause, f"The rule auto {'has allowed' if is_auto else 'allows'} for that."
-        )
+        remedy = f"The rule auto {'has allowed' if is_auto else 'allows'} for that."
+        yield Check("miscalibrated", cause, remedy)
 
 
 def _check_segments(comparison: Comparison) -> Iterator[Check]:
@@ -253,22 +241,16 @@ def _check_segments(comparison: Comparison) -> Iterator[Check]:
     for row in comparison.segments["rows"] if comparison.segments else ():
         if (row["uplift_high"] or 0) < 0:
             loss = money(-row["uplift"], comparison.case.unit)
-            yield Check(
-                "segment-loses",
-                f"Where {comparison.by} is {row['segment']}, the leader loses {loss}.",
-                remedy,
-            )
+            cause = f"Where {comparison.by} is {row['segment']}, the leader loses {loss}."
+            yield Check("segment-loses", cause, remedy)
 
 
 def _check_headroom(comparison: Comparison) -> Iterator[Check]:
-    if (
-        comparison.case.capacity or comparison.perfect_gain is None
-    ):  # under a tight limit, any good model is close
-        return
+    if comparison.case.capacity or comparison.perfect_gain is None:
+        return  # under a tight limit, any good model is close
     selection = comparison.selection
     best, headroom = selection.ranking[0], comparison.perfect_gain - selection.baseline_gain
     if (uplift := selection.estimates.totals[best]) > NEAR_PERFECT * headroom > 0:
-        cause = (
-            f"{selection.names[best]} earns {percent(uplift / headroom)} of what perfect foresight would add."
-        )
+        share = percent(uplift / headroom)
+        cause = f"{selection.names[best]} earns {share} of what perfect foresight would add."
         yield Check("near-perfect", cause, "Make sure that every feature and amount is known when deciding.")

@@ -77,9 +77,8 @@ class Comparison:
     def selection(self) -> Selection:
         data, held_out, name = self.evaluation_set, self.judged, "no model"
         if self.case.effect:
-            gain, estimates = estimate_effects(
-                held_out, [data.models[c.model].scores for c in self.candidates]
-            )
+            scores = [data.models[candidate.model].scores for candidate in self.candidates]
+            gain, estimates = estimate_effects(held_out, scores)
         else:
             name = data.baseline_name
             gain, estimates = float(self.ledgers[0].baseline_gain.sum()), estimate_uplift(self.ledgers)

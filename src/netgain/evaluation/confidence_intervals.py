@@ -32,9 +32,8 @@ class UpliftEstimates:
     @cached_property
     def covariance(self) -> Floats:
         size = len(self.bucket_residuals)
-        return (
-            self.bucket_residuals.T @ self.bucket_residuals * size / max(1, size - 1) + self.repeat_covariance
-        )
+        squares = self.bucket_residuals.T @ self.bucket_residuals
+        return squares * size / max(1, size - 1) + self.repeat_covariance
 
     @property
     def standard_errors(self) -> Floats:
@@ -63,16 +62,11 @@ class UpliftEstimates:
 
     def differences(self, first: Ints, second: Ints) -> "UpliftEstimates":
         """The paired differences, first less second."""
-        repeat_covariance = (
-            self.repeat_covariance[first, first]
-            + self.repeat_covariance[second, second]
-            - 2 * self.repeat_covariance[first, second]
-        )
-        bucket_residuals = self.bucket_residuals[:, first] - self.bucket_residuals[:, second]
+        repeats = self.repeat_covariance
+        variances = repeats[first, first] + repeats[second, second] - 2 * repeats[first, second]
+        residuals = self.bucket_residuals[:, first] - self.bucket_residuals[:, second]
         totals = self.totals[first] - self.totals[second]
-        return UpliftEstimates(
-            totals, bucket_residuals, np.diag(repeat_covariance), np.zeros((2, len(totals))), self.seed
-        )
+        return UpliftEstimates(totals, residuals, np.diag(variances), np.zeros((2, len(totals))), self.seed)
 
     def sample_errors(self, count: int = RESAMPLES) -> Floats:
         """Draws from the normal approximation to the totals' errors: draws by candidates."""
@@ -100,9 +94,8 @@ class UpliftEstimates:
     def winners_curse(self, running_cost: Floats) -> float:
         """How much less the winner earns when it is picked on half of the rows and judged on the other half."""
         size, net = len(self.bucket_residuals), self.totals - running_cost
-        halves = np.random.default_rng(self.seed).permuted(
-            np.tile(np.arange(size) % 2, (HALVINGS, 1)), axis=1
-        )
+        alternating = np.tile(np.arange(size) % 2, (HALVINGS, 1))
+        halves = np.random.default_rng(self.seed).permuted(alternating, axis=1)
         sides = np.concatenate([halves, 1 - halves])
         luck = sides @ self.bucket_residuals
         picked = (luck + np.outer(np.maximum(sides.mean(axis=1), 1e-9), net)).argmax(axis=1)
@@ -111,19 +104,16 @@ class UpliftEstimates:
 
     def shift(self, start: "UpliftEstimates", end: "UpliftEstimates") -> "UpliftEstimates":
         """These estimates, changed by as much as those from a sample of the rows changed from `start` to `end`."""
-        totals, bucket_residuals = (
-            self.totals + end.totals - start.totals,
-            self.bucket_residuals + end.bucket_residuals - start.bucket_residuals,
-        )
+        totals = self.totals + end.totals - start.totals
+        bucket_residuals = self.bucket_residuals + end.bucket_residuals - start.bucket_residuals
         return replace(self, totals=totals, bucket_residuals=bucket_residuals, stakes=end.stakes)
 
     @cached_property
     def _studentised(self) -> Floats:
         size = len(self.bucket_residuals)
         counts = _draw_resamples(size, self.seed)
-        unit = (
-            self.bucket_residuals / np.maximum(np.linalg.norm(self.bucket_residuals, axis=0), 1e-300)
-        ).T.astype(np.float32)
+        norms = np.maximum(np.linalg.norm(self.bucket_residuals, axis=0), 1e-300)
+        unit = (self.bucket_residuals / norms).T.astype(np.float32)
         sums, squares = np.split(np.concatenate([unit, unit**2]) @ counts, 2)
         # A resample that misses the few rows that matter has next to no spread, and would have no limit.
         return np.asarray(sums / np.sqrt(np.maximum((squares - sums**2 / size) * size / (size - 1), 0.1)))

@@ -34,9 +34,7 @@ def summarise_costs(selection: Selection, effects: list[float], lower_is_better:
         for name, effect, split in zip(selection.names, effects, splits, strict=True)
     ]
     # The frontier is drawn on all that a candidate costs over its life, retraining included.
-    lifelong = [
-        Option(option.name, option.effect, cost) for option, cost in zip(options, totals, strict=True)
-    ]
+    lifelong = [Option(each.name, each.effect, cost) for each, cost in zip(options, totals, strict=True)]
     records = analyse_options(lifelong, lower_is_better=lower_is_better)
     for record, option in zip(records, options, strict=True):
         record["upfront"], record["per_run"] = option.upfront, option.per_run
@@ -56,6 +54,7 @@ def summarise_lifetime(selection: Selection, points: int = CURVE_POINTS) -> sche
         return None
     choice, workload, costs = selection.choice, schedule.workload, selection.costs[selection.choice.leader]
     runs = np.unique(np.r_[np.linspace(0, schedule.runs, points).round()[:-1], schedule.runs])
+    spent = schedule.cost(costs, runs)
     lifetime: schema.Lifetime = {
         "rows_per_run": workload.rows_per_run.value,
         "runs_per_year": workload.runs_per_year.value,
@@ -64,18 +63,14 @@ def summarise_lifetime(selection: Selection, points: int = CURVE_POINTS) -> sche
         "runs": schedule.runs,
         "rows_a_year": schedule.rows_a_year,
         "retrainings": int(schedule.trainings(schedule.runs)) - 1,
-        "curve": [
-            {"run": run, "cost": cost} for run, cost in zip(runs, schedule.cost(costs, runs), strict=True)
-        ],
+        "curve": [{"run": run, "cost": cost} for run, cost in zip(runs, spent, strict=True)],
     }
     if workload.retrain_every_days:
         lifetime["retrain_every_days"] = workload.retrain_every_days.value
     if workload.price_per_hour:
         lifetime["price_per_hour"] = workload.price_per_hour.value
     if not selection.case.effect:
-        uplift, low, high = (
-            total / selection.weight for total in (selection.promise, choice.low, choice.high)
-        )
+        uplift, low, high = (each / selection.weight for each in (selection.promise, choice.low, choice.high))
         lifetime["leader"] = schedule.appraise(costs, (uplift, low, high))
         for point, rows in zip(lifetime["curve"], schedule.discount_rows(runs), strict=True):
             point["value"] = uplift * rows

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -40,40 +41,31 @@ def estimate_effects(held_out: HeldOutRows, scores: Sequence[Scores]) -> tuple[f
     The effect is the mean over folds. A metric is no sum over rows, so its error comes from a grouped jackknife.
     """
     lines, measure = held_out.lines, _make_metric(held_out.case)
-    all_scores = [
-        max(_constant_scores(lines, scores[0].pos_label), key=lambda guess: measure(lines, guess)),
-        *scores,
-    ]
+    constant = max(_constant_scores(lines, scores[0].pos_label), key=lambda guess: measure(lines, guess))
+    all_scores = [constant, *scores]
     by_fold = np.array([[measure(lines.take(f), s.take(f)) for s in all_scores] for f in held_out.folds])
     usable = np.isfinite(by_fold).all(axis=1)
     if not usable.any():
         raise InputError(
-            f"The effect {held_out.case.effect!r} has no value on these rows. Is an outcome missing?"
+            f"The effect {lines.case.effect!r} has no value on these rows. Is an outcome missing?"
         )
     effects = by_fold[usable].mean(axis=0)
 
     groups = min(JACKKNIFE_GROUPS, int(held_out.bucket.max()) + 1)
-    first_pass = [
-        f for f, ok in zip(held_out.folds, usable, strict=True) if ok and _is_first_repeat(held_out, f)
-    ]
+    folds, repeat = compress(held_out.folds, usable), held_out.repeat
+    first_pass = [fold for fold in folds if repeat is None or not repeat[fold].all()]
     without = np.empty((len(first_pass), groups, len(all_scores)))
     for number, fold in enumerate(first_pass):
         index, rows = lines.take(fold).sample(JACKKNIFE_ROWS, held_out.seed)
         for group in range(groups):
             rest = np.flatnonzero(held_out.bucket[fold][index] % groups != group)
-            without[number, group] = [
-                measure(rows.take(rest), s.take(fold).take(index).take(rest)) for s in all_scores
-            ]
+            kept = (each.take(fold).take(index).take(rest) for each in all_scores)
+            without[number, group] = [measure(rows.take(rest), each) for each in kept]
     leads = np.nan_to_num(without[..., 1:] - without[..., :1])
     parts = (leads.mean(axis=(0, 1)) - leads.mean(axis=0)) * (groups - 1) / groups
     none = np.zeros((len(scores), len(scores)))
-    return float(effects[0]), UpliftEstimates(
-        effects[1:] - effects[0], parts, none, none[:1].repeat(2, 0), held_out.seed
-    )
-
-
-def _is_first_repeat(held_out: HeldOutRows, fold: slice) -> bool:
-    return held_out.repeat is None or not held_out.repeat[fold].all()
+    estimates = UpliftEstimates(effects[1:] - effects[0], parts, none, none[:1].repeat(2, 0), held_out.seed)
+    return float(effects[0]), estimates
 
 
 def _constant_scores(rows: Rows, pos_label: int) -> list[Scores]:

@@ -26,10 +26,8 @@ def make_folds(rows: Rows, folds: Any, repeats: int, seed: int) -> tuple[list[Fo
     """The folds and their description. `folds` is a number, a splitter, or pairs of train and test indices."""
     if not isinstance(folds, Integral):
         found = rows.splitter.split_by(folds, rows.outcome)
-        return (
-            found,
-            f"{len(found)} folds of {type(folds).__name__ if hasattr(folds, 'split') else 'your own'}",
-        )
+        maker = type(folds).__name__ if hasattr(folds, "split") else "your own"
+        return found, f"{len(found)} folds of {maker}"
     check_folds(int(folds), repeats)
     found = rows.splitter.folds(int(folds), seed, repeats)
     if rows.time is not None and not all(len(fold.train) for fold in found):

@@ -76,9 +76,8 @@ class HeldOutRows:
     @cached_property
     def counted(self) -> Rows:
         """The lines, weighted so that their sums count each row once."""
-        return (
-            self.lines if self.count is None else replace(self.lines, weights=self.lines.weight * self.count)
-        )
+        lines = self.lines
+        return lines if self.count is None else replace(lines, weights=lines.weight * self.count)
 
     def batches(self) -> list[RowIndex]:
         """The lines on which a capacity binds together: one repeat at a time."""

@@ -109,7 +109,5 @@ class InMemory:
     def subsample(self, lines: Ints, factor: Floats) -> "InMemory":
         """Some of the lines, each standing for `factor` of them."""
         held_out = self.held_out.subsample(lines, factor)
-        models = {
-            name: MemoryScores(held_out, m.scores.take(lines), m.samples) for name, m in self.models.items()
-        }
+        models = {n: MemoryScores(held_out, m.scores.take(lines), m.samples) for n, m in self.models.items()}
         return InMemory(held_out, models, {name: actions[lines] for name, actions in self.saved.items()})

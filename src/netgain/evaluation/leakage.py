@@ -30,9 +30,8 @@ def screen_features(table: pl.DataFrame, names: list[str], rows: Rows) -> tuple[
             safe.append(name)
         elif name not in case.payoff_columns and _is_id(some[name], table.height):
             remedy = "If rows that share it belong together, name it as `group` under [columns]."
-            found.append(
-                Check("id-feature", f"{name!r} looks like an id, so it was left out.", f"{remedy} {trust}")
-            )
+            cause = f"{name!r} looks like an id, so it was left out."
+            found.append(Check("id-feature", cause, f"{remedy} {trust}"))
         elif _gives_away(some[name], sample):
             cause = f"{name!r} gives the outcome away, so it was left out."
             found.append(Check("leaky-feature", cause, f"Was it recorded after the event? {trust}"))
@@ -46,11 +45,9 @@ def refuse_leaky_payoff(table: pl.DataFrame, rows: Rows) -> None:
     roles = rows.case.columns
     kept, sample = rows.sample(SCREENED_ROWS, seed=0)
     for name in rows.case.payoff_columns:
-        if (
-            name not in roles.known_later
-            and not find(name, roles.trusted)
-            and (_gives_away(column := table[name][kept], sample) or _follows_an_event(column, sample))
-        ):
+        if name in roles.known_later or find(name, roles.trusted):
+            continue
+        if _gives_away(column := table[name][kept], sample) or _follows_an_event(column, sample):
             raise InputError(
                 f"The payoff column {name!r} gives the outcome away, so it can't be known when deciding "
                 f'(leaky-payoff). Add known_later = ["{name}"] under [columns]. '
@@ -60,12 +57,8 @@ def refuse_leaky_payoff(table: pl.DataFrame, rows: Rows) -> None:
 
 def refuse_blank_giveaways(table: pl.DataFrame, case: Case) -> None:
     """An amount that is blank under just one outcome is no gap in the data, and has a better remedy."""
-    blank = [
-        name
-        for name in case.payoff_columns
-        if table[name].null_count() and name not in case.columns.known_later
-    ]
-    if blank and case.outcome_names:
+    known_now = (name for name in case.payoff_columns if name not in case.columns.known_later)
+    if any(table[name].null_count() for name in known_now) and case.outcome_names:
         outcome = encode(table[case.outcome], case.outcome_choices)
         refuse_leaky_payoff(table, Rows(case, table.height, range(table.height), {}, outcome))
 
@@ -120,9 +113,8 @@ def _follows_an_event(column: pl.Series, rows: Rows) -> bool:
 
 def _separates(cells: Ints, outcome: Ints, outcomes: int) -> bool:
     """Whether nearly all rows of an outcome lie in cells that hold nearly nothing else."""
-    counts = np.bincount(cells * outcomes + outcome, minlength=(cells.max() + 1) * outcomes).reshape(
-        -1, outcomes
-    )
+    counts = np.bincount(cells * outcomes + outcome, minlength=(cells.max() + 1) * outcomes)
+    counts = counts.reshape(-1, outcomes)
     sizes, totals = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
     told = (counts * ((counts >= PURE * sizes) & (sizes >= 3))).sum(axis=0) >= COVERED * totals
     telling = told & (totals >= 10) & (totals <= 0.6 * len(outcome))
@@ -136,6 +128,5 @@ def _tracks(values: Array, outcome: Array) -> bool:
     if known.mean() < 0.5 or np.ptp(values) == 0 or np.ptp(outcome) == 0:
         return False
     unusual = outcome != np.median(outcome)
-    return bool(
-        (values == outcome)[unusual].mean() >= COVERED or abs(np.corrcoef(values, outcome)[0, 1]) > 0.9999
-    )
+    is_copy = (values == outcome)[unusual].mean() >= COVERED
+    return bool(is_copy or abs(np.corrcoef(values, outcome)[0, 1]) > 0.9999)

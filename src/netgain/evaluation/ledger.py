@@ -55,9 +55,8 @@ class Ledger:
         changed = changed[:: 1 + len(changed) * max(cells, 25) // (25 * STAKE_ROWS)]
         rows = self.held_out.lines.take(changed)
         gains: Any = payoff.matrix(rows).transpose(1, 2, 0)
-        loss, win = map(
-            rows.weighted, payoff.stakes(gains, self.actions[changed], self.baseline_actions[changed])
-        )
+        stakes = payoff.stakes(gains, self.actions[changed], self.baseline_actions[changed])
+        loss, win = map(rows.weighted, stakes)
         # Weighted by size, since that is the variance which each further unit of money would bring.
         return float(loss @ loss / (loss.sum() or 1)), float(win @ win / (win.sum() or 1))
 

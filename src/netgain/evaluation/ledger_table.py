@@ -39,14 +39,10 @@ def tabulate_ledger(comparison: Comparison, table: pl.DataFrame | None, index: i
         }
     )
     if held_out.row is not None:
-        lines = (
-            lines.with_columns(agreement=pl.len().over("row", "action") / pl.len().over("row"))
-            .sort("agreement", descending=True, maintain_order=True)
-            .group_by("row")
-            .agg(
-                pl.first("outcome", "baseline_action", "action", "agreement"), pl.sum("baseline_gain", "gain")
-            )
-        )
+        lines = lines.with_columns(agreement=pl.len().over("row", "action") / pl.len().over("row"))
+        by_row = lines.sort("agreement", descending=True, maintain_order=True).group_by("row")
+        usual = pl.first("outcome", "baseline_action", "action", "agreement")
+        lines = by_row.agg(usual, pl.sum("baseline_gain", "gain"))
     lines = lines.sort("row").with_columns(uplift=pl.col("gain") - pl.col("baseline_gain"))
     roles = (case.columns.time, case.columns.group, case.columns.weight, *case.payoff_columns)
     sources = {name: table[name] for name in roles if name}

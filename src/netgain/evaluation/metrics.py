@@ -118,13 +118,9 @@ def trace_calibration(model: ModelScores, rules: Sequence[Rule]) -> list[schema.
     for k in [scores.pos_label] if len(probabilities) == 2 else range(min(len(probabilities), 6)):
         band = np.searchsorted(BANDS, probabilities[k])
         sums = (np.bincount(band, rows.weight * v) for v in (1.0, probabilities[k], rows.outcome == k))
+        outcome = rows.case.outcome_names[k]
         found += [
-            {
-                "outcome": rows.case.outcome_names[k],
-                "rows": round(n),
-                "stated": said / n,
-                "observed": seen / n,
-            }
+            {"outcome": outcome, "rows": round(n), "stated": said / n, "observed": seen / n}
             for n, said, seen in zip(*sums, strict=True)
             if n
         ]

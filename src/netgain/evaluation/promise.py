@@ -32,23 +32,12 @@ class Promise:
             totals = [selection.promise, selection.choice.low, selection.choice.high]
         else:
             totals = [each[index] for each in (selection.estimates.totals, *selection.estimates.intervals())]
-        baseline_gain, uplift, low, high = (
-            float(total / selection.weight) for total in (selection.baseline_gain, *totals)
-        )
+        uplift, low, high = (float(total / selection.weight) for total in totals)
+        baseline, baseline_gain = selection.baseline_name, float(selection.baseline_gain / selection.weight)
         seconds = timing.training_seconds if timing else None
         cost = selection.costs[index].training if selection.costs else 0.0
         text = _word_promise(selection, index, uplift, low, high)
-        return cls(
-            selection.rows,
-            selection.baseline_name,
-            baseline_gain,
-            uplift,
-            low,
-            high,
-            seconds,
-            cost or None,
-            text,
-        )
+        return cls(selection.rows, baseline, baseline_gain, uplift, low, high, seconds, cost or None, text)
 
     def to_dict(self) -> schema.Promise:
         return cast(schema.Promise, to_json_types(asdict(self)))
@@ -58,11 +47,8 @@ def _word_promise(selection: Selection, index: int, uplift: float, low: float, h
     scale = Scale(selection.case.unit, "for every 1,000 rows", half_width(low, high), factor=1_000)
     if selection.schedule:
         scale = scale.annualise(selection.schedule.rows_a_year, weight=1)
-    name, today, judged = (
-        selection.names[index],
-        describe_baseline(selection),
-        count(selection.rows, "unseen row"),
-    )
+    name, today = selection.names[index], describe_baseline(selection)
+    judged = count(selection.rows, "unseen row")
     if scale.margin is None:
         return f"The policy {name} promises no gain over {today}: {judged} can't show one."
     limits = f"{scale.number(low)} to {scale.money(high)}"

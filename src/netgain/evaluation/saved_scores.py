@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,12 +58,8 @@ class Request:
 
     def needs_folds(self, scores: Iterable[Scores]) -> bool:
         """Whether a rule or a delayed amount has to be fitted, on other rows than those that it is judged on."""
-        case = self.case
-        fits = (
-            case.columns.known_later or s.needs_fitting(case, each)
-            for each in scores
-            for s in self.rule_specs
-        )
+        case, pairs = self.case, product(scores, self.rule_specs)
+        fits = (case.columns.known_later or spec.needs_fitting(case, each) for each, spec in pairs)
         return not case.effect and any(fits)
 
 
@@ -70,9 +67,7 @@ def prepare_in_memory(
     request: Request, table: pl.DataFrame, rows: Rows, notes: Sequence[Check], segments: pl.Series | None
 ) -> Prepared:
     case, seed, pos_label = request.case, request.seed, request.resolve_pos_label(rows)
-    scores = {
-        name: source.predict(table).to_scores(pos_label, case) for name, source in request.scores.items()
-    }
+    scores = {name: s.predict(table).to_scores(pos_label, case) for name, s in request.scores.items()}
     if scores:
         refuse_leaky_payoff(table, rows)
         rows, copies = keep_copies_together(table.drop(case.outcome), rows)
@@ -96,16 +91,14 @@ def prepare_in_memory(
         name: MemoryScores(held_out, own.take(judged), [OutOfFoldScores(r, own.take(i)) for i, r in training])
         for name, own in scores.items()
     }
-    saved = {
-        name: problem_of(case).encode_actions(table[column])[judged] for name, column in request.saved.items()
-    }
+    encode = problem_of(case).encode_actions
+    saved = {name: encode(table[column])[judged] for name, column in request.saved.items()}
 
     def refit(model: str, spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
         amounts = fit_delayed_amounts(rows)
         sample = OutOfFoldScores.from_sample(forecast_delayed_amounts(rows, amounts), scores[model], seed)
-        return FittedPolicy.fit_in_memory(
-            request.scores[model], spec, sample, amounts, rows.total_weight, seed
-        ), table
+        source = request.scores[model]
+        return FittedPolicy.fit_in_memory(source, spec, sample, amounts, rows.total_weight, seed), table
 
     format_time = time_formatter(table.schema.get(case.columns.time or ""))
     info = RunInfo("evaluate", split, table, table.height, pos_label, tuple(notes), format_time)

@@ -46,30 +46,23 @@ class Scenarios:
         if lines.size <= self.most_lines:
             return data
         if lines.case.actions:  # the rows that somebody acts on matter most, and may be few
-            differs = np.any(
-                [each.actions != each.baseline_actions for each in self.comparison.ledgers], axis=0
-            )
-            strata = 2 * lines.outcome.astype(np.intp) + differs
-        return data.subsample(
-            *subsample_indices(Splitter(lines.size, strata), self.most_lines, data.held_out.seed)
-        )
+            changed = [each.actions != each.baseline_actions for each in self.comparison.ledgers]
+            strata = 2 * lines.outcome.astype(np.intp) + np.any(changed, axis=0)
+        index, factor = subsample_indices(Splitter(lines.size, strata), self.most_lines, data.held_out.seed)
+        return data.subsample(index, factor)
 
     @cached_property
     def _stated_on_sample(self) -> Selection:
         return self._select_on_sample(self.comparison.case)
 
     def _select_on_sample(self, case: Case) -> Selection:
-        data, whole, candidates = (
-            self._sample.with_case(case),
-            self.comparison.selection,
-            self.comparison.candidates,
-        )
+        data, whole = self._sample.with_case(case), self.comparison.selection
         if self.refit_rules:
-            ledgers = Comparison.fit(data, candidates).ledgers
+            ledgers = Comparison.fit(data, whole.candidates).ledgers
         else:
             retuned = (
                 replace(c, rules=retune_rules(c.rules, data.models[c.model].rule_data)) if c.rules else c
-                for c in candidates
+                for c in whole.candidates
             )
             ledgers = list(map(data.ledger, retuned))
         estimates = estimate_uplift(ledgers, len(whole.estimates.bucket_residuals))

@@ -18,9 +18,8 @@ def resolve_pos_label(case: Case, score_for: object, rows: Rows | None = None) -
     if score_for is not None:
         by_name = {label(name): index for index, name in enumerate(case.outcome_names)}
         if (index := (case.outcome_index | by_name).get(label(score_for))) is None:
-            raise InputError(
-                f"There is no outcome {score_for!r}. {suggest(str(score_for), case.outcome_names)}"
-            )
+            hint = suggest(str(score_for), case.outcome_names)
+            raise InputError(f"There is no outcome {score_for!r}. {hint}")
         return index
     if "1" in case.outcome_index:
         return case.outcome_index["1"]
@@ -47,9 +46,8 @@ def resolve_score_columns(written: str, case: Case, names: list[str]) -> SavedSc
             'Name a column for each with a pattern, such as --score "p_{outcome}".'
         )
     if len(case.outcome_names) == 1:
-        raise InputError(
-            f"The case has only the outcome {case.outcome_names[0]!r}. Name both under `outcomes`."
-        )
+        (only,) = case.outcome_names
+        raise InputError(f"The case has only the outcome {only!r}. Name both under `outcomes`.")
     return SavedScores((written,))
 
 

@@ -60,10 +60,8 @@ def choose(estimates: UpliftEstimates, thresholds: Thresholds) -> Choice:
 
     close = net[best] - net[eligible] < thresholds.min_effect
     as_good = contenders if thresholds.ties_go_to_cheaper else eligible[close]
-    cheaper = sorted(
-        (c for c in as_good if thresholds.price[c] < thresholds.price[best]),
-        key=lambda c: thresholds.price[c],
-    )
+    price = thresholds.price
+    cheaper = sorted((c for c in as_good if price[c] < price[best]), key=price.__getitem__)
     rounding = 1e-9 * np.abs(estimates.totals)
     shown = thresholds.allowed & (low - thresholds.running_cost > thresholds.min_effect + rounding)
     leader = int(next((c for c in [*cheaper, *contenders] if shown[c]), best))
@@ -126,11 +124,9 @@ class Selection:
     @cached_property
     def costs(self) -> list[Costs]:
         workload = self.case.workload
-        return [
-            Costs.from_workload(workload, _stated_costs(workload, c), c.timing)
-            for c in self.candidates
-            if workload
-        ]
+        if workload is None:
+            return []
+        return [Costs.from_workload(workload, _stated_costs(workload, c), c.timing) for c in self.candidates]
 
     @cached_property
     def objections(self) -> list[str | None]:
@@ -144,30 +140,21 @@ class Selection:
     @cached_property
     def scale(self) -> float:
         """From uplift on the judged rows to its present value over the workload's life."""
-        return (
-            float(self.schedule.discount_rows(self.schedule.runs)) / self.weight
-            if self.schedule and not self.case.effect
-            else 1.0
-        )
+        if self.schedule is None or self.case.effect:
+            return 1.0
+        return float(self.schedule.discount_rows(self.schedule.runs)) / self.weight
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        candidates, schedule = self.candidates, self.schedule
-        costs = np.array(
-            [float(schedule.cost(b, schedule.runs)) for b in self.costs]
-            if schedule
-            else [0.0] * len(candidates)
-        )
+        case, schedule, free = self.case, self.schedule, np.zeros(len(self.candidates))
+        costs = np.array([float(schedule.cost(c, schedule.runs)) for c in self.costs]) if schedule else free
         allowed = np.array([why is None for why in self.objections])
-        if not self.case.effect:
-            return Thresholds(self.case.min_worthwhile * self.weight, costs / self.scale, costs, allowed)
-        seconds = np.array(
-            [c.timing.training_seconds + c.timing.predict_seconds if c.timing else 0 for c in candidates]
-        )
+        if not case.effect:
+            return Thresholds(case.min_worthwhile * self.weight, costs / self.scale, costs, allowed)
+        timings = (candidate.timing for candidate in self.candidates)
+        seconds = np.array([t.training_seconds + t.predict_seconds if t else 0 for t in timings])
         price = costs if costs.any() else seconds
-        return Thresholds(
-            self.case.min_worthwhile, np.zeros(len(costs)), price, allowed, ties_go_to_cheaper=True
-        )
+        return Thresholds(case.min_worthwhile, free, price, allowed, ties_go_to_cheaper=True)
 
     @property
     def net_uplift(self) -> Floats:
@@ -190,12 +177,8 @@ class Selection:
         if not thresholds.allowed.any():
             return float(uplift)
         running_cost = np.where(thresholds.allowed, thresholds.running_cost, np.inf)
-        fair = (
-            net[thresholds.allowed].max()
-            - self.estimates.winners_curse(running_cost)
-            + running_cost[choice.leader]
-        )
-        return float(np.clip(fair, choice.low, uplift))
+        fair = net[thresholds.allowed].max() - self.estimates.winners_curse(running_cost)
+        return float(np.clip(fair + running_cost[choice.leader], choice.low, uplift))
 
 
 def _stated_costs(workload: Workload, candidate: Candidate) -> StatedCosts:

@@ -37,9 +37,7 @@ def analyse_sensitivity(comparison: Comparison) -> schema.Sensitivity | None:
         levels, draws = _vary_all(scenarios, [figure["name"] for figure in ranged])
         # The last option is to keep the baseline.
         values = np.array([[*np.where(each.thresholds.allowed, _net_values(each), 0), 0] for each in draws])
-        found["chance_right"] = float(
-            np.mean([stated.choice.option in each.choice.as_good for each in draws])
-        )
+        found["chance_right"] = float(np.mean([stated.choice.option in d.choice.as_good for d in draws]))
         found["chance_of_gain"] = float(np.mean(values[:, stated.choice.leader] > 0))
         found["worth_knowing_all"] = _evpi(values)
         for figure, worth in zip(ranged, _evppi(levels, values), strict=True):
@@ -96,9 +94,8 @@ def _find_flips(
         return there.option in now.as_good or now.option in there.as_good
 
     for is_same in (lambda there: there.option == now.option, is_tie):
-        if (
-            step := next((n for n, at in enumerate(path) if not is_same(select_at(at).choice)), None)
-        ) is None:
+        step = next((n for n, at in enumerate(path) if not is_same(select_at(at).choice)), None)
+        if step is None:
             return
         near, far = path[step - 1], path[step]
         for _ in range(BISECTIONS):
@@ -133,9 +130,7 @@ def _vary_all(scenarios: Scenarios, names: list[str]) -> tuple[Floats, list[Sele
     levels = np.array([np.resize((rng.permutation(size) + 0.5) / size, count) for size in sizes])
 
     def select(draw: Floats) -> Selection:
-        values = {
-            name: _triangular_quantile(case.figures[name], u) for name, u in zip(names, draw, strict=True)
-        }
+        values = {n: _triangular_quantile(case.figures[n], u) for n, u in zip(names, draw, strict=True)}
         try:
             return scenarios.select_at(**values)
         except InputError:
@@ -162,6 +157,4 @@ def _evppi(levels: Floats, values: Floats) -> list[float]:
     powers -= powers.mean(axis=1, keepdims=True)
     mean = values.mean(axis=0)
     fitted = np.split(np.linalg.lstsq(np.hstack(list(powers)), values - mean)[0], len(levels))
-    return [
-        min(_evpi(mean + own @ weights), _evpi(values)) for own, weights in zip(powers, fitted, strict=True)
-    ]
+    return [min(_evpi(mean + x @ weights), _evpi(values)) for x, weights in zip(powers, fitted, strict=True)]

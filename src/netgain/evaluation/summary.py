@@ -112,17 +112,11 @@ def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.
         if not comparison.case.effect:
             _add_decisions(record, comparison, index, pos_label)
             if selection.schedule:
-                per_row = (
-                    uplift / selection.weight,
-                    low[index] / selection.weight,
-                    high[index] / selection.weight,
-                )
+                per_row = tuple(total / selection.weight for total in (uplift, low[index], high[index]))
                 record = {**record, **selection.schedule.appraise(selection.costs[index], per_row)}
         if timing := candidate.timing and candidate.timing.to_dict():
-            record["fit_seconds"], record["predict_seconds"] = (
-                timing["fit"]["seconds"],
-                timing["predict"]["seconds"],
-            )
+            record["fit_seconds"] = timing["fit"]["seconds"]
+            record["predict_seconds"] = timing["predict"]["seconds"]
             record["timing"] = timing
         records.append(record)
     return records
@@ -138,9 +132,8 @@ def _add_decisions(record: schema.Candidate, comparison: Comparison, index: int,
         record["metrics"] = metrics.score_quantities(ledger, model.scores if model else None)
         record["stock"] = breakdown.measure_stock(ledger, ledger.actions)
     else:
-        record["metrics"] = (
-            metrics.score_actions(ledger, data.held_out.counted, pos_label) | record["metrics"]
-        )
+        confusion = metrics.score_actions(ledger, data.held_out.counted, pos_label)
+        record["metrics"] = confusion | record["metrics"]
     if model and candidate.rule_spec and candidate.rule_spec.kind == "best-cutoff":
         record["hindsight"] = breakdown.find_hindsight(model, candidate)
 

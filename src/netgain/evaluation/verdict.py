@@ -1,6 +1,7 @@
 """The verdict on a selection: whether to adopt its leader, and why."""
 
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import cast
 
 from netgain.evaluation.selection import Selection, rows_to_settle
@@ -46,9 +47,7 @@ def reach_verdict(selection: Selection, indifferent: bool = False) -> Verdict:
     else:
         low, high = selection.estimates.intervals()
         low[choice.leader] = choice.low
-        tied = [
-            n for n, a, b, c in zip(names, low, high, thresholds.running_cost, strict=True) if a <= c <= b
-        ]
+        tied = list(compress(names, (low <= thresholds.running_cost) & (thresholds.running_cost <= high)))
     verdict = Verdict(
         decision="adopt" if choice.adopt else "keep",
         choice=names[choice.leader] if choice.adopt else selection.baseline_name,

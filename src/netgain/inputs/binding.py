@@ -19,12 +19,11 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
     if outcomes and table.is_empty():
         raise messages.no_rows()
     outcome = problem.encode_outcome(table[case.outcome], start) if outcomes else np.empty(0, np.int8)
+    later = roles.known_later
     columns = {
-        name: to_floats(table[name])
-        if name in roles.known_later
-        else _payoff_column(table[name], kind, start)
+        name: to_floats(table[name]) if name in later else _payoff_column(table[name], kind, start)
         for name, kind in case.payoff_columns.items()
-        if outcomes or name not in roles.known_later
+        if outcomes or name not in later
     }
     baseline = case.baseline_column
     rows = Rows(

@@ -50,9 +50,8 @@ def columns_to_monitor(case: Case, fitted: FittedPolicy, names: list[str]) -> tu
     is_decided, roles = ACTION in names and not reads_action, case.columns
     needs = columns_to_decide(case, fitted, names, outcomes=True, actions=[ACTION] if is_decided else [])
     optional = {case.outcome, roles.group, roles.time, roles.weight, *roles.known_later}
-    absent = {n for n in optional if n and not find(n, names)} - columns_to_decide(
-        case, fitted, names
-    ).columns
+    required = columns_to_decide(case, fitted, names).columns
+    absent = {name for name in optional if name and not find(name, names)} - required
     numbers, labels, timestamps = (each - absent for each in (needs.numbers, needs.labels, needs.timestamps))
     return replace(needs, numbers=numbers, labels=labels, timestamps=timestamps), is_decided
 
@@ -73,10 +72,8 @@ def aggregate_table(request: Request, source: Source, in_memory: bool | None) ->
     parts, notes, unusual, start = list[pl.DataFrame](), tuple[Check, ...](), tuple[Check, ...](), 0
     for batch in table.batches(unit):
         latest = batch.table.frame.filter(batch.period == len(periods.names) - 1)
-        notes, unusual = (
-            notes + batch.table.notes,
-            unusual or check_features(request.case, request.fitted, latest),
-        )
+        notes += batch.table.notes
+        unusual = unusual or check_features(request.case, request.fitted, latest)
         parts = [add_up(pl.concat([*parts, *aggregate_batch(request, batch, start)]))]
         start += batch.table.frame.height
     return Aggregated(parts[0], periods, resampled, notes + unusual)

@@ -40,10 +40,8 @@ class PeriodSums:
         period, bucket = table["period"].to_numpy(), table["bucket"].to_numpy()
         shape = (period.max() + 1, bucket.max() + 1)
         place = np.ravel_multi_index((period, bucket), shape)
-        sums = (
-            np.bincount(place, table[name], math.prod(shape)).reshape(shape) for name in Statistics._fields
-        )
-        return cls(Statistics(*sums), promise, reference)
+        sums = (np.bincount(place, table[name], math.prod(shape)) for name in Statistics._fields)
+        return cls(Statistics(*(each.reshape(shape) for each in sums)), promise, reference)
 
     def pool(self, periods: Ints) -> Statistics:
         """The sums of these periods by bucket, leaving out the empty buckets."""
@@ -93,11 +91,9 @@ class PeriodSums:
         calibration = sums.unexpected_uplift.sum() - then.money.ratio * headroom
         if not then.headroom:  # the model never saw a reason to depart from the baseline
             return float(calibration)
-        due = (
-            sums.reference_headroom.sum() / then.reference_headroom
-            if then.reference_headroom
-            else sums.weight.sum()
-        )
+        due = sums.weight.sum()
+        if then.reference_headroom:
+            due = sums.reference_headroom.sum() / then.reference_headroom
         return float(calibration + self.promise.uplift * (headroom / then.headroom - due))
 
     def loss(self, sums: Statistics) -> float:
@@ -151,15 +147,11 @@ class PeriodSums:
         # A pending row is taken to turn out as forecast, or outcomes that arrive for only one action would mislead.
         covariance = sums.covariance + then.forecast.ratio * sums.pending_forecast_variance
         money = ReferenceRatio(min(then.money.ratio, 0) - SLACK["money"], then.money.margin)
+        forecast, ranking = _relax(then.forecast, SLACK["forecast"]), _relax(then.ranking, SLACK["ranking"])
         tests: dict[Sign, tuple[ReferenceRatio, Floats, Floats, float]] = {
             "money": (money, sums.unexpected_uplift, sums.settled_headroom, _mean_stakes(sums)[1]),
-            "forecast": (
-                _relax(then.forecast, SLACK["forecast"]),
-                sums.covariance,
-                sums.forecast_variance,
-                stake,
-            ),
-            "ranking": (_relax(then.ranking, SLACK["ranking"]), covariance, sums.outcome_variance, stake),
+            "forecast": (forecast, sums.covariance, sums.forecast_variance, stake),
+            "ranking": (ranking, covariance, sums.outcome_variance, stake),
         }
         return [name for name, test in tests.items() if _falls_short(*test, tail)]
 

@@ -40,31 +40,27 @@ class EngineTable:
     def has_distinct(self, column: str, least: int) -> bool:
         query, is_blank = self.columns.query, group_words(self.columns, column)[1]
         refuse_blank(column, int(query.filter(is_blank).aggregate()["rows"].sum()))
+        if least <= 1:
+            return True
         # Remainders keep the count within bounds, and lose few values.
-        return (
-            least <= 1
-            or len(query.aggregate({"unit": self._hash(column) % (64 * least)}, commonest=least)) >= least
-        )
+        return len(query.aggregate({"unit": self._hash(column) % (64 * least)}, commonest=least)) >= least
 
     def aggregate(self, unit: str | None) -> pl.DataFrame | None:
         request, fitted, columns = self.request, self.request.fitted, self.columns
         case, numbers = request.case, request.needs.numbers
-        if not (
-            isinstance(fitted.source, SavedScores) and case.actions and all(map(columns.is_number, numbers))
-        ):
+        can_sum = case.actions and all(map(columns.is_number, numbers))
+        if not (isinstance(fitted.source, SavedScores) and can_sum):
             return None
-        bound = bind(
-            columns, case, numbers, [ACTION] if request.is_decided else [], request.seed, pending=True
-        )
+        saved = [ACTION] if request.is_decided else []
+        bound = bind(columns, case, numbers, saved, request.seed, pending=True)
         refuse_gaps(bound)
         keys = {"period": self.key, "bucket": (self._hash(unit) if unit else bound.row_hash) % BUCKETS}
         payoffs = Payoffs.bind(bound, [fitted.amounts])
         scores = ScoreColumns.from_columns(bound, fitted.source.columns, fitted.pos_label)
         fitted.check_scores(scores.are_probabilities)
         scores = replace(scores, are_probabilities=fitted.takes_probabilities)
-        baseline = bound.actions.get(
-            case.baseline_column or "", int_literal(int(request.reference.baseline or 0))
-        )
+        constant = int_literal(int(request.reference.baseline or 0))
+        baseline = bound.actions[case.baseline_column] if case.baseline_column else constant
         view = EngineView(payoffs, bound.query, scores, 0, baseline, bound.weight)
         if request.is_decided:
             action = Value(bound.query, bound.actions[ACTION])
@@ -83,9 +79,8 @@ class EngineTable:
         chosen = self.columns.query.frame.select(*(self.columns.stored[name] for name in names), **others)
         renamed = self.engine.select(chosen.to_native(), range(len(names) + len(others)), [*names, *others])
         rng = np.random.default_rng(self.request.seed)
-        for raw, table in read_batches(
-            LazyTable.open(self.engine, renamed), self.request.needs, self.request.reading
-        ):
+        source = LazyTable.open(self.engine, renamed)
+        for raw, table in read_batches(source, self.request.needs, self.request.reading):
             buckets = raw[bucket].to_numpy() if unit else rng.integers(BUCKETS, size=raw.height)
             yield Batch(table, self._to_periods(raw[key]).to_numpy(), buckets)
 
@@ -98,30 +93,20 @@ class EngineTable:
 
 def _find_keys(request: Request, columns: EngineColumns) -> tuple[nw.Expr, pl.Series, Periods]:
     """Each row's key, the distinct keys, and their periods."""
-    by, every, query, is_timestamp = (
-        request.by,
-        request.every,
-        columns.query,
-        columns.is_timestamp(request.by),
-    )
+    by, every = request.by, request.every
+    query, is_timestamp = columns.query, columns.is_timestamp(by)
     if not (is_timestamp or columns.types[by].is_numeric()):
         keys = columns.distinct(by)["value"].alias(by)
         if len(keys) > MOST_LABELS:
             raise InputError(
                 f"{by!r} has over {MOST_LABELS:,} labels. If they are dates, cast them to dates."
             )
-        return (
-            columns.labels(by),
-            keys,
-            to_periods(read_period_column(keys.to_frame(), by, request.reading), every),
-        )
+        column = read_period_column(keys.to_frame(), by, request.reading)
+        return columns.labels(by), keys, to_periods(column, every)
     key = value = columns.numbers(by)
     if is_timestamp or every is not None:
-        key = (
-            divide(value, float_literal(1 if is_timestamp else parse_step(by, every)))
-            .floor()
-            .cast(nw.Float64)
-        )
+        step = 1 if is_timestamp else parse_step(by, every)
+        key = divide(value, float_literal(step)).floor().cast(nw.Float64)
     bounds = query.aggregate({"blank": value.is_null()}, lows={"low": value}, highs={"high": value})
     if bounds.is_empty():
         raise messages.no_rows()
@@ -131,11 +116,8 @@ def _find_keys(request: Request, columns: EngineColumns) -> tuple[nw.Expr, pl.Se
         if len(np.unique(typical)) > MOST_PERIODS:
             bands = to_periods(pl.Series(by, typical), None)
             each = np.arange(len(bands.names))
-            return (
-                count_edges_below(value, find_edges(typical, bands.of_row)),
-                pl.Series(each),
-                replace(bands, of_row=each),
-            )
+            key = count_edges_below(value, find_edges(typical, bands.of_row))
+            return key, pl.Series(each), replace(bands, of_row=each)
     found = query.aggregate({"key": key}, lows={"value": value}, commonest=10 * MOST_LABELS)
     values = found["key"].cast(int).cast(pl.Date) if is_timestamp else found["value"]
     return key, found["key"], to_periods(values.alias(by), every)

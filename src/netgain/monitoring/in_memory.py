@@ -64,9 +64,8 @@ class MemoryTable:
     @cached_property
     def periods(self) -> Periods:
         _ = self.table  # an empty table has no periods
-        return to_periods(
-            read_period_column(self.source, self.request.by, self.request.reading), self.request.every
-        )
+        column = read_period_column(self.source, self.request.by, self.request.reading)
+        return to_periods(column, self.request.every)
 
     def has_distinct(self, column: str, least: int) -> bool:
         return bool(to_codes(self.table.frame[column]).max() + 1 >= least)
@@ -93,12 +92,9 @@ def aggregate_batch(request: Request, batch: Batch, start: int) -> Iterator[pl.D
     step = BLOCK_CELLS // max(4, len(case.actions) * len(case.outcome_names))
     for part in (slice(first, first + step) for first in range(0, rows.size, step)):
         view = MemoryView(rows.take(part), scores.take(part), baseline[part], is_settled=is_settled[part])
-        found = row_statistics(
-            view, actions[part], view.forecast([fitted.calibrator]), request.reference.forecasts
-        )
-        values = {
-            name: np.broadcast_to(np.asarray(v, float), view.rows.size) for name, v in found._asdict().items()
-        }
+        forecast = view.forecast([fitted.calibrator])
+        found = row_statistics(view, actions[part], forecast, request.reference.forecasts)._asdict()
+        values = {name: np.broadcast_to(np.asarray(v, float), view.rows.size) for name, v in found.items()}
         keys = {"period": batch.period[part].astype(np.int64), "bucket": batch.bucket[part].astype(np.int64)}
         yield add_up(pl.DataFrame(keys | values))
 
@@ -113,14 +109,10 @@ def _fill_pending(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame, Flags]
     table = table.with_columns(pl.Series(name, dtype=pl.Float64).clear(table.height) for name in absent)
     table = table.fill_nan(None)
     is_settled = table[case.outcome].is_not_null()
-    amounts = (
-        table[name].zip_with(is_settled, table[name].fill_null(0))
-        for name in case.columns.known_later
-        if name in case.payoff_columns
-    )
-    return table.with_columns(
-        fill_blanks(table[case.outcome], case.outcome_names), *amounts
-    ), is_settled.to_numpy()
+    later = (table[name] for name in case.columns.known_later if name in case.payoff_columns)
+    amounts = (column.zip_with(is_settled, column.fill_null(0)) for column in later)
+    outcome = fill_blanks(table[case.outcome], case.outcome_names)
+    return table.with_columns(outcome, *amounts), is_settled.to_numpy()
 
 
 def _promised_baseline(request: Request, rows: Rows, scores: Scores) -> Array:

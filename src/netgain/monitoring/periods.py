@@ -103,8 +103,7 @@ def _order_labels(column: pl.Series) -> Periods:
     names = column.gather(firsts).to_list()
     order = list(range(len(names)))
     if len({re.sub(r"\d+", "0", plain(name)) for name in names}) == 1:
-        years_first = [
-            sorted(re.findall(r"\d{1,18}", name), key=lambda digits: len(digits) != 4) for name in names
-        ]
+        numbers = (re.findall(r"\d{1,18}", name) for name in names)
+        years_first = [sorted(own, key=lambda digits: len(digits) != 4) for own in numbers]
         order.sort(key=lambda place: list(map(int, years_first[place])))
     return Periods(np.argsort(code[firsts[order]])[code], [names[place] for place in order])

@@ -58,14 +58,13 @@ class Reference:
         def summands(view: RowView, action: PerRow) -> dict[str, PerRow]:
             found = row_statistics(view, action, view.forecast(calibrators), forecasts)
             size = np.abs(found.covariance)
-            return found._asdict() | {
-                "size": size,
-                "square": size * size / np.where(view.weight > 0, view.weight, 1.0),
-            }
+            square = size * size / np.where(view.weight > 0, view.weight, 1.0)
+            return found._asdict() | {"size": size, "square": square}
 
         found = data.aggregate(candidate, ledger, summands, RULE_FIT_ROWS)
         covariance_stake = float(found.pop("square").sum() / (found.pop("size").sum() or 1))
         sums, stake = Statistics(**found), covariance_stake * selection.weight / selection.rows
+        typical_loss = selection.estimates.stakes[0, index]
         varies = selection.case.baseline_column or selection.baseline_name == FIXED_MIX
         return cls(
             None if varies else float(ledger.baseline_actions[-1]),
@@ -73,9 +72,7 @@ class Reference:
             float(sums.headroom.sum() / sums.weight.sum()),
             float(sums.reference_headroom.sum() / sums.weight.sum()),
             covariance_stake,
-            ReferenceRatio.from_sums(
-                sums.unexpected_uplift, sums.headroom, selection.estimates.stakes[0, index]
-            ),
+            ReferenceRatio.from_sums(sums.unexpected_uplift, sums.headroom, typical_loss),
             ReferenceRatio.from_sums(sums.covariance, sums.forecast_variance, stake),
             ReferenceRatio.from_sums(sums.covariance, sums.outcome_variance, stake),
         )

@@ -67,12 +67,8 @@ class ReferenceForecasts:
             bands, level = BANDS, np.maximum(1 - forecast[:, outcome.argmax()], 1e-12)
             mass = (weight + weight * level / (weight @ level)) / 2
         else:
-            outcome, bands, level, mass = (
-                weight @ rows.outcome[:, None],
-                QUANTITY_BANDS,
-                forecast.mean(axis=1),
-                weight,
-            )
+            outcome = weight @ rows.outcome[:, None]
+            bands, level, mass = QUANTITY_BANDS, forecast.mean(axis=1), weight
         order, band = np.argsort(level), np.empty(rows.size, np.intp)
         band[order] = np.minimum(np.cumsum(mass[order]) * bands, bands - 1)
         shares: Array = np.bincount(band, weight)
@@ -103,6 +99,7 @@ def row_statistics(
     )
     variance, uplift = materialize(_dot(predicted, predicted)), expected.gain - expected.baseline_gain
     (could_lose, could_win), weight = payoff.stakes(view.cells, action, view.baseline), view.weight
+    outcome_variance = np.where(view.is_settled, _dot(observed, observed), variance + expected.variance)
 
     def settled(values: PerRow) -> PerRow:
         return np.where(view.is_settled, values, 0.0) * weight
@@ -119,8 +116,7 @@ def row_statistics(
         expected_uplift=uplift * weight,
         headroom=expected.headroom * weight,
         reference_headroom=expected.reference_headroom * weight,
-        outcome_variance=np.where(view.is_settled, _dot(observed, observed), variance + expected.variance)
-        * weight,
+        outcome_variance=outcome_variance * weight,
         settled_weight=settled(1.0),
         gain=settled(view.action_value(action)),
         baseline_gain=settled(view.action_value(view.baseline)),

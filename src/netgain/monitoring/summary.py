@@ -95,11 +95,8 @@ def _appraise_retraining(
         a_year = lost / info.years[alarm.periods].sum()
     if workload := case.workload:
         a_year = a_year or per_row * Schedule(workload).rows_a_year
-        horizon = (
-            workload.retrain_every_days.value
-            if workload.retrain_every_days
-            else workload.years.value * DAYS_A_YEAR
-        )
+        retraining = workload.retrain_every_days
+        horizon = retraining.value if retraining else workload.years.value * DAYS_A_YEAR
     days = cost / a_year * DAYS_A_YEAR if cost and a_year else None
     return {
         "since": info.periods[alarm.periods[0]],
@@ -119,26 +116,15 @@ def _appraise_retraining(
 
 def _run_checks(by_period: PeriodSums, total: schema.PeriodFigures) -> Iterator[Check]:
     if (total["uplift_high"] or 0) < 0:
-        yield Check(
-            "behind-baseline",
-            "These actions have earned less than the baseline would have.",
-            "Go back to the baseline until you know why.",
-        )
+        cause = "These actions have earned less than the baseline would have."
+        yield Check("behind-baseline", cause, "Go back to the baseline until you know why.")
     if total["pending_rows"] == total["rows"]:
-        yield Check(
-            "no-outcomes",
-            "No row has an outcome yet, so every figure is a forecast.",
-            "Add the outcomes as they arrive.",
-        )
+        cause = "No row has an outcome yet, so every figure is a forecast."
+        yield Check("no-outcomes", cause, "Add the outcomes as they arrive.")
     elif is_only_gain_known(total):
-        yield Check(
-            "unseen-uplift",
-            "The rows that it decided differently have no outcomes, so its uplift can't be measured.",
-            "To measure it, take the baseline's action in a small random share of them.",
-        )
+        cause = "The rows that it decided differently have no outcomes, so its uplift can't be measured."
+        remedy = "To measure it, take the baseline's action in a small random share of them."
+        yield Check("unseen-uplift", cause, remedy)
     if by_period.is_flat_while_pending():
-        yield Check(
-            "flat-forecasts",
-            "Where outcomes are still pending, the forecasts tell rows apart much less than they did.",
-            "Look for inputs that have gone blank or changed their meaning.",
-        )
+        cause = "Where outcomes are still pending, the forecasts tell rows apart much less than they did."
+        yield Check("flat-forecasts", cause, "Look for inputs that have gone blank or changed their meaning.")

@@ -74,11 +74,8 @@ def read_policy(path: Place) -> tuple[Case, str, FittedPolicy, pl.DataFrame, Val
             )
         case, fitted = Case(**contents["case"]), unpack(contents["decider"], members)
         if validation := contents["proof"]:
-            validation = Validation(
-                unpack(validation["promise"], members),
-                unpack(validation["yardstick"], members),
-                validation["summary"],
-            )
+            promise, reference = (unpack(validation[key], members) for key in ("promise", "yardstick"))
+            validation = Validation(promise, reference, validation["summary"])
         if changed := self_check.count_changed(case, fitted, contents["probes"]):
             raise InputError(
                 f"{path} no longer decides as it did: {changed} of its probe rows come out differently. "
@@ -88,6 +85,5 @@ def read_policy(path: Place) -> tuple[Case, str, FittedPolicy, pl.DataFrame, Val
     except InputError:
         raise
     except Exception as error:  # whatever the parts are, they fail here and not in the middle of a job
-        raise damaged(
-            path, f"its parts don't fit together ({type(error).__name__}: {error})"[:200]
-        ) from error
+        sign = f"its parts don't fit together ({type(error).__name__}: {error})"
+        raise damaged(path, sign[:200]) from error

@@ -25,17 +25,13 @@ TOLERANCE = 1e-5  # machines may round a float32 sum differently
 def make_probe_rows(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> pl.DataFrame:
     """Each column is drawn apart from the others, within its usual range, so no row is one of the table's."""
     pers = [name for name in table.columns if find(name, case.capacity_periods)]
-    needs, rng = (
-        columns_to_decide(case, fitted, pers),
-        np.random.default_rng(0),
-    )  # no weight, and no action of today
+    needs = columns_to_decide(case, fitted, pers)  # no weight, and no action of today
+    rng = np.random.default_rng(0)
     table = table.gather_every(1 + table.height // SAMPLED_ROWS)
     names = sorted(needs.columns)
     found = {name: table[column] for name in names if (column := find(name, table.columns))}
-    probes = pl.DataFrame(
-        [_draw_column(column.alias(name), needs, rng) for name, column in found.items()] or None,
-        height=PROBES,
-    )
+    drawn = [_draw_column(column.alias(name), needs, rng) for name, column in found.items()]
+    probes = pl.DataFrame(drawn or None, height=PROBES)
     source = fitted.source
     if isinstance(source, SavedScores) and fitted.takes_probabilities and len(source.columns) > 1:
         chances = rng.dirichlet(np.ones(len(source.columns)), PROBES)
@@ -49,12 +45,8 @@ def record_decisions(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> 
     actions, expected = _decide(case, fitted, probes)
     dates = [name for name, kind in probes.schema.items() if kind.is_temporal()]
     columns = probes.with_columns(pl.col(pl.Datetime).dt.to_string("iso:strict")).to_dict(as_series=False)
-    return {
-        "columns": columns,
-        "dates": dates,
-        "actions": actions.tolist(),
-        "expected_gain": expected.tolist(),
-    }
+    decisions = {"actions": actions.tolist(), "expected_gain": expected.tolist()}
+    return {"columns": columns, "dates": dates, **decisions}
 
 
 def read_probe_rows(record: dict[str, Any]) -> pl.DataFrame:
@@ -69,25 +61,17 @@ def read_probe_rows(record: dict[str, Any]) -> pl.DataFrame:
 
 def count_changed(case: Case, fitted: FittedPolicy, record: dict[str, Any]) -> int:
     """How many of the recorded rows are now decided or valued differently."""
-    alike = [
-        np.isclose(now, then, TOLERANCE, TOLERANCE * np.abs(then).mean())
-        for now, then in zip(
-            _decide(case, fitted, read_probe_rows(record)),
-            (record["actions"], record["expected_gain"]),
-            strict=True,
-        )
-        if len(then)
-    ]
+    decided = _decide(case, fitted, read_probe_rows(record))
+    pairs = zip(decided, (record["actions"], record["expected_gain"]), strict=True)
+    alike = [np.isclose(now, then, TOLERANCE, TOLERANCE * np.abs(then).mean()) for now, then in pairs if then]
     return int((~np.all(alike, axis=0)).sum())
 
 
 def _decide(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> tuple[Array, Floats]:
     if not probes.height:
         return np.zeros(0), np.zeros(0)
-    free = replace(
-        fitted, prices=fitted.prices or (0.0,) * len(stated_limits(case))
-    )  # `set` discards the prices
-    return free.decide(*score_table(case, fitted, probes), one_at_a_time=True)
+    prices = fitted.prices or (0.0,) * len(stated_limits(case))  # `set` discards the prices
+    return replace(fitted, prices=prices).decide(*score_table(case, fitted, probes), one_at_a_time=True)
 
 
 def _is_usable(case: Case, fitted: FittedPolicy, probe: pl.DataFrame) -> bool:
@@ -104,23 +88,15 @@ def _draw_column(column: pl.Series, needs: Needs, rng: np.random.Generator) -> p
     if not (is_date or is_number):
         drawn = pl.Series(name, rng.choice([*Category.fit(column).levels, "unseen"], PROBES))
     else:
-        values = (
-            (column.cast(pl.Datetime("us")).dt.epoch("d") if is_date else column).cast(pl.Float64).to_numpy()
-        )
+        numbers = column.cast(pl.Datetime("us")).dt.epoch("d") if is_date else column
+        values = numbers.cast(pl.Float64).to_numpy()
         values = values[np.isfinite(values)]
         # Along the line between rounded deciles: near to the real values, without being them.
-        marks = [
-            float(f"{mark:.5g}")
-            for mark in np.quantile(values if len(values) else [0], np.linspace(0.02, 0.98, 11))
-        ]
+        deciles = np.quantile(values if len(values) else [0], np.linspace(0.02, 0.98, 11))
+        marks = [float(f"{mark:.5g}") for mark in deciles]
         drawn = pl.Series(name, np.interp(rng.uniform(0, 10, PROBES), np.arange(11), marks))
         if is_date:
             drawn = drawn.cast(pl.Int32).cast(pl.Date).cast(pl.Datetime("us"))
-    may_be_blank = (
-        name
-        in (needs.lenient_numbers | needs.lenient_timestamps)
-        - needs.numbers
-        - needs.timestamps
-        - needs.labels
-    )
+    is_strict = name in needs.numbers | needs.timestamps | needs.labels
+    may_be_blank = name in needs.lenient_numbers | needs.lenient_timestamps and not is_strict
     return drawn.scatter(int(rng.integers(PROBES)), None) if may_be_blank else drawn

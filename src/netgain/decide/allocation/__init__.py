@@ -47,10 +47,9 @@ def _solve(problem: AllocationProblem, unconstrained: Ints) -> tuple[Ints, list[
     if len(problem.utility) == 1:
         raise problem.infeasible_error()
     if len(problem.limits) == 1:
-        actions, prices[0] = rounding.enforce_limit(
-            problem, problem.limits[0], unconstrained, problem.utility, problem.unlimited
-        )
-        if problem.limits[0].is_count:
+        (limit,), utility = problem.limits, problem.utility
+        actions, prices[0] = rounding.enforce_limit(problem, limit, unconstrained, utility, problem.unlimited)
+        if limit.is_count:
             return actions, prices, 0.0
     else:
         actions, prices = shadow_prices.find_prices(problem)

@@ -50,9 +50,7 @@ def _compute_dual_bound(problem: AllocationProblem, prices: Sequence[Floats]) ->
 def _split(bundle: Ints, label: Ints) -> Ints:
     """Number from 0 the pairs of bundle and label that occur."""
     key = bundle * (int(label.max()) + 1) + label.astype(np.intp)
-    if key.max() > 4 * len(key):
-        return np.unique(key, return_inverse=True)[1]
-    return renumber(key)
+    return np.unique(key, return_inverse=True)[1] if key.max() > 4 * len(key) else renumber(key)
 
 
 def _split_by_choice(bundle: Ints, net: Floats, tolerance: Floats) -> Ints:
@@ -88,9 +86,8 @@ def _solve(problem: AllocationProblem, bundle: Ints) -> tuple[Floats | None, lis
     utility = np.array([np.bincount(bundle, values) for values in problem.utility]) / count
     loss = (utility.max(axis=0) - utility).ravel()
     scale = float(loss.max()) / UTILITY_SCALE or 1.0
-    one_each = sparse.coo_array(
-        (np.ones(utility.size), (np.tile(index, len(utility)), np.arange(utility.size)))
-    )
+    bundle_of_variable = np.tile(index, len(utility))
+    one_each = sparse.coo_array((np.ones(utility.size), (bundle_of_variable, np.arange(utility.size))))
     units = [float(limit.use.mean()) or 1.0 for limit in problem.limits]
     constraints = []
     for limit, unit in zip(problem.limits, units, strict=True):

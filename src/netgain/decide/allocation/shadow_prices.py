@@ -78,9 +78,8 @@ def _sweep(
         if outside:
             lead = net[inside].max(axis=0) - net[outside].max(axis=0)
             rows = np.flatnonzero((lead > limit.per_row(shift) * limit.use) & (limit.use > 0))
-            out, let_in = limit.find_margin(
-                rows, lead[rows] / limit.use[rows], np.sum([c.allowed for c in limits], 0)
-            )
+            allowed = np.sum([c.allowed for c in limits], 0)
+            out, let_in = limit.find_margin(rows, lead[rows] / limit.use[rows], allowed)
             if midway and limit.is_count:
                 # With no row let in, any shift above the best row's lead will do.
                 out = (out + np.where(let_in < np.inf, let_in, np.abs(out).clip(max=1e300) * 2)) / 2
