@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from tables import payments, simple
 
 import netgain
-from netgain.case import linear
-from netgain.decide.advantage import GivenAdvantage
-from netgain.decide.cutoff_search import floor_to_grid, search_cutoff
+from netgain.case import payoff
+from netgain.decide.cutoff_search import GivenAdvantage, floor_to_grid, search_cutoff
 
 SHAPES = {
     "uniform": lambda rng, n: rng.random(n),
@@ -75,7 +74,7 @@ def test_pricing_sums_of_amounts_equals_a_formula_for_each_row(name, refunds):
     fraud = (rng.random(size) < score).astype(int)
     amount = rng.integers(0, 99, size) * rng.choice([1.0, -1.0], size, p=[1 - refunds, refunds])
     case = simple(gain={"approve": {0: "0.02 * amount", 1: "-amount"}, "block": formula})
-    assert (linear.linear_coefficients(case) is not None) == is_linear
+    assert (payoff.linear_coefficients(case) is not None) == is_linear
 
     found = netgain.best_cutoff({"score": score, "amount": amount, "fraud": fraud}, case)
     approved = np.where(fraud, -amount, 0.02 * amount)

@@ -13,7 +13,6 @@ from tables import payments, simple
 import netgain
 from netgain import InputError
 from netgain.decide.rules import Cutoff
-from netgain.deploy import batch_capacity
 from netgain.files import frames
 
 FEE = {
@@ -198,7 +197,7 @@ def test_a_capacity_binds_on_the_whole_table_and_not_on_each_batch(limit, rule):
 )
 @pytest.mark.usefixtures("small_batches")
 def test_sharing_a_capacity_in_rounds_loses_next_to_nothing(capacity, is_exact, monkeypatch):
-    monkeypatch.setattr(batch_capacity, "ROUND", 100)
+    monkeypatch.setattr("netgain.deploy.batches.ROUND", 100)
     gain = FEE["gain"] | {"review": {"good": "fee * amount - 1", "fraud": "-0.2 * amount"}}
     data = payments(5_000).with_columns(shop=pl.int_range(pl.len()) // 700)
     policy = of_scores(data=data, gain=gain, capacity=capacity)

@@ -8,8 +8,7 @@ import polars as pl
 from netgain.case.formula import parse
 from netgain.case.labels import mapped
 from netgain.engines.columns import EngineColumns
-from netgain.engines.expressions import as_expr
-from netgain.engines.formulas import to_formula_values, to_labels
+from netgain.engines.expressions import as_expr, to_formula_values, to_labels
 from netgain.engines.lazy_table import locate
 
 NUMBERS = [0.0, 1.0, -1.0, 3.0, -2.5, 0.3, 30.0, 1e300]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from netgain.case.labels import label
 from netgain.engines.columns import EngineColumns
-from netgain.engines.formulas import to_labels
+from netgain.engines.expressions import to_labels
 from netgain.engines.lazy_table import locate
 
 ATOMS = st.sampled_from(["a", "b", "k", "0", "1", "2", "0.5", "10", "(t == 'no')", "(t != u)", "(t == a)"])

@@ -5,7 +5,7 @@ from tables import only, payments, simple
 
 import netgain
 from netgain import Case
-from netgain.evaluation.scenarios import Scenarios
+from netgain.evaluation.sensitivity import Scenarios
 
 GAIN = {"approve": {"good": 0, "fraud": "-amount"}, "block": "-fee - spare"}
 FIGURES = {"fee": {"value": 10, "low": 2, "high": 30}, "spare": {"value": 0.1, "low": 0, "high": 0.2}}

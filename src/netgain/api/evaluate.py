@@ -84,7 +84,7 @@ def _prepare(source: Input, request: Request, in_memory: bool | None) -> Prepare
         request.saved.values(),
     )
     if isinstance(source.table, LazyTable) and not in_memory:
-        from netgain.engines.saved_scores import prepare_in_engine
+        from netgain.engines.evaluation_set import prepare_in_engine
 
         if prepared := prepare_in_engine(
             request, source.table, source.needs(scores=scores, actions=actions), in_memory

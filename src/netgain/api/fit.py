@@ -16,8 +16,8 @@ from netgain.evaluation.folds import FOLDS, make_folds
 from netgain.files.readers import Reading
 from netgain.inputs.binding import delayed_amounts
 from netgain.learn.cross_validation import Progress
+from netgain.policy_file.save_load import Validation
 from netgain.policy_file.self_check import make_probe_rows
-from netgain.policy_file.validation import Validation
 
 # Once a promise rests on this many rows, and on this many of the less common outcomes, more fits add little.
 ENOUGH_ROWS, ENOUGH_RARE = 20_000, 1_000

@@ -29,7 +29,7 @@ from netgain.files.readers import Reading, detect_dialect, read_table
 from netgain.files.sources import open_source
 from netgain.files.writers import write_batches
 from netgain.policy_file import save_load
-from netgain.policy_file.validation import Validation
+from netgain.policy_file.save_load import Validation
 from netgain.summary.schema import DecisionTotals, PayoffSummary
 
 _UNSAID = Reading()

@@ -85,8 +85,8 @@ class Result(Displayable):
     def policy(self, candidate: str | None = None) -> "Policy":
         """A candidate, or else the leading one, trained on all of the rows and ready to decide new ones."""
         from netgain.api.policy import Policy  # with every learner's class, which takes 0.08 s
+        from netgain.policy_file.save_load import Validation
         from netgain.policy_file.self_check import make_probe_rows
-        from netgain.policy_file.validation import Validation
 
         comparison, index = self._comparison, self._index(candidate)
         chosen = comparison.candidates[index]

@@ -8,10 +8,9 @@ import numpy as np
 from netgain.arrays import Floats
 from netgain.case import messages, payoff
 from netgain.case.rows import Rows
-from netgain.decide.advantage import ActionAdvantage
 from netgain.decide.baseline import stated_action
 from netgain.decide.calibration import Calibration
-from netgain.decide.cutoff_search import floor_to_grid, search_cutoff
+from netgain.decide.cutoff_search import ActionAdvantage, floor_to_grid, search_cutoff
 from netgain.decide.problems import Calibrator, QuantityProblem, problem_of
 from netgain.decide.scores import Scores
 

@@ -1,21 +1,37 @@
-"""Deciding a table that is larger than memory, with any capacity shared over the whole of it."""
+"""Deciding a table that is larger than memory, with any capacity shared over the whole of it.
 
+A row whose first choice is not limited gets it whatever the others do. The rest are claims, which wait on
+disk until the allowances are known. They then compete in rounds, each for the whole allowance: a claim that
+loses among some of the rows would lose among all of them, so only the winners need stay in memory.
+"""
+
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
+from netgain.case.columns import period_column, to_codes
+from netgain.case.rows import Rows
+from netgain.decide import capacity
+from netgain.decide.allocation import allocate
+from netgain.decide.argmax import best_action
+from netgain.decide.scores import Scores
 from netgain.deploy import deciding
-from netgain.deploy.batch_capacity import allocate_batches
 from netgain.deploy.deciding import ACTION, EXPECTED_GAIN, append_decisions, columns_to_decide
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
-from netgain.files.readers import Reading, read_batches
+from netgain.files.readers import Reading, Table, read_batches
 from netgain.files.sources import open_source
 from netgain.summary.schema import DecisionTotals
+
+ROUND = 500_000  # new claims
 
 
 def decide_batches(
@@ -71,3 +87,91 @@ class Totals:
             "actions": self.actions,
             "checks": [note.to_dict() for note in self.notes],
         }
+
+
+@dataclass
+class _Periods:
+    """The periods of one limit. Each batch numbers its own, and they are matched up by name at the end."""
+
+    per: str | None
+    names: list[pl.Series] = field(default_factory=list)
+    weights: list[Array] = field(default_factory=list)
+
+    def places(self, table: pl.DataFrame, rows: Rows) -> Ints:
+        """Notes a batch's periods, and gives each row's place among all that were noted."""
+        own = rows.periods[self.per] if self.per else np.zeros(rows.size, np.intp)
+        names = period_column(table, self.per, rows.case) if self.per else pl.Series([0])
+        before = sum(map(len, self.names))
+        self.names.append(names.gather(np.unique(own, return_index=True)[1]))
+        self.weights.append(np.bincount(own, rows.weight))
+        return own + before
+
+    @cached_property
+    def of_place(self) -> Ints:
+        return to_codes(pl.concat(self.names))
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.of_place, np.concatenate(self.weights))
+
+
+def allocate_batches(
+    case: Case, fitted: FittedPolicy, tables: Iterator[Table]
+) -> tuple[Array, Floats, tuple[Check, ...]]:
+    """Every row's action and expected gain, and the notes on how the table was read."""
+    periods = [_Periods(limit.per) for _, limit in capacity.stated_limits(case)]
+    wanted, gains, notes, start = [], [], tuple[Check, ...](), 0
+    with tempfile.TemporaryFile() as waiting:
+        for table in (table for table in tables if table.frame.height):
+            rows, scores = deciding.score_table(case, fitted, table.frame, start)
+            places = [each.places(table.frame, rows) for each in periods]
+            records = _make_records(fitted, rows, scores, places)
+            wanted.append(best_action(records["utility"], records["prefer"]).astype(np.int8))
+            gains.append(records["gains"][np.arange(rows.size), wanted[-1]])
+            np.save(waiting, records[_is_limited(case, wanted[-1])])
+            notes, start = notes + table.notes, start + rows.size
+        batches, actions, expected = len(wanted), np.concatenate(wanted), np.concatenate(gains)
+        del wanted, gains
+        waiting.seek(0)
+        claims, winners = records[:0], 0
+        for left in reversed(range(batches)):
+            claims = np.concatenate([claims, np.load(waiting)])
+            if len(claims) > winners and (len(claims) >= winners + ROUND or not left):
+                given = _allocate_claims(case, claims, periods)
+                actions[claims["row"]] = given
+                expected[claims["row"]] = claims["gains"][np.arange(len(claims)), given]
+                claims = claims[_is_limited(case, given)]
+                winners = len(claims)
+    return actions, expected, notes
+
+
+def _make_records(fitted: FittedPolicy, rows: Rows, scores: Scores, places: list[Ints]) -> Array:
+    """A record for each row, with all that allocating needs."""
+    utility = rows.weighted(fitted.rule.decision_function(rows, scores))
+    uses = [rows.weighted(capacity.unit_use(rows, limit)) for _, limit in capacity.stated_limits(rows.case)]
+    gains = rows.weighted(fitted.calibrator.decision_function(rows, scores)) if fitted.own_rule else utility
+    parts = {
+        "row": rows.position[0] + np.arange(rows.size),
+        "utility": utility,
+        "gains": gains if scores.cost is None else gains - rows.weighted(scores.cost)[:, None],
+        "use": np.column_stack(uses),
+        "place": np.column_stack(places).astype(np.int32),
+        "prefer": np.broadcast_to(fitted.preferred_actions(rows), rows.size).astype(np.int8),
+    }
+    records = np.empty(rows.size, [(name, part.dtype, part.shape[1:]) for name, part in parts.items()])
+    for name, part in parts.items():
+        records[name] = part
+    return records
+
+
+def _is_limited(case: Case, actions: Ints) -> Array:
+    return np.isin(actions, [action for action, _ in capacity.stated_limits(case)])
+
+
+def _allocate_claims(case: Case, claims: Array, periods: list[_Periods]) -> Ints:
+    stated = zip(capacity.stated_limits(case), periods, claims["use"].T, claims["place"].T, strict=True)
+    limits = [
+        capacity.make_limit(case, action, limit, use, own.of_place[place] if own.per else None, own.sizes)
+        for (action, limit), own, use, place in stated
+    ]
+    return allocate(claims["utility"], limits, claims["prefer"]).actions

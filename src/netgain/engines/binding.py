@@ -15,8 +15,7 @@ from netgain.case.formula import Formula
 from netgain.decide.problems import problem_of
 from netgain.engines import hashing
 from netgain.engines.columns import EngineColumns, refuse_blank
-from netgain.engines.expressions import as_expr
-from netgain.engines.formulas import to_formula_values, to_labels
+from netgain.engines.expressions import as_expr, to_formula_values, to_labels
 from netgain.engines.query import Query, float_literal, int_literal, pick_number
 from netgain.formatting import count
 from netgain.inputs.binding import delayed_amounts
@@ -114,7 +113,7 @@ def bind(
     words += [word for text in texts.values() for word in hashing.text_words(query, text)]
     words += codes
     group, is_ungrouped = list[nw.Expr](), None
-    if roles.group in columns.stored:
+    if roles.group and roles.group in columns.stored:
         group, is_ungrouped = group_words(columns, roles.group)
     words += group
     by_group = hashing.hash_words(query, group, seed) if group else None

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Flags, Floats
-from netgain.decide.advantage import GivenAdvantage
 from netgain.decide.baseline import stated_action
-from netgain.decide.cutoff_search import bound_buckets, floor_to_grid, search_cutoff
+from netgain.decide.cutoff_search import GivenAdvantage, bound_buckets, floor_to_grid, search_cutoff
 from netgain.decide.rules import Cutoff
 from netgain.engines.expressions import apply
 from netgain.engines.folds import Folds

@@ -1,28 +1,45 @@
-"""An evaluation set whose rows stay in their engine."""
+"""An evaluation set whose rows stay in their engine, prepared from saved scores and actions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
+from numbers import Integral
 
 import narwhals as nw
+import numpy as np
+import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
 from netgain.case.formula import Values
 from netgain.decide.problems import problem_of
+from netgain.decide.rule_fitting import RuleSpec
+from netgain.decide.scores import Scores
+from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.engines import sketches
+from netgain.engines.binding import BoundTable, bind, refuse_gaps
+from netgain.engines.columns import EngineColumns
 from netgain.engines.expressions import Value, as_expr
 from netgain.engines.folds import Folds
 from netgain.engines.histogram import find_edges
+from netgain.engines.lazy_table import LazyTable
 from netgain.engines.ledger import AggregatedLedger
-from netgain.engines.model_scores import EngineScores
+from netgain.engines.model_scores import EngineRuleData, EngineScores
 from netgain.engines.payoffs import Payoffs, PayoffTotals
 from netgain.engines.query import Query, count_edges_below, int_literal
-from netgain.engines.row_view import EngineView
+from netgain.engines.row_view import EngineView, ScoreColumns
 from netgain.engines.segments import to_segment_expression
 from netgain.evaluation.evaluation_set import Candidate, Summands, ToPeriods
+from netgain.evaluation.folds import NOTHING_LEARNED, check_folds, describe_folds, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
+from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.evaluation.ledger import Ledger
+from netgain.evaluation.saved_scores import Prepared, Request
+from netgain.evaluation.summary import RunInfo
+from netgain.files.options import Needs
 from netgain.formatting import count
+from netgain.learn.delayed_amounts import fit_delayed_amounts, forecast_delayed_amounts
 
 
 @dataclass(frozen=True)
@@ -119,3 +136,78 @@ class InEngine:
         if model:
             return view, view.decide(candidate.rules, view.baseline)
         return view, Value(query, self.saved[candidate.model].expr)
+
+
+def prepare_in_engine(
+    request: Request, table: LazyTable, needs: Needs, in_memory: bool | None
+) -> Prepared | None:
+    """None if the job needs every row, and the table is small enough to collect."""
+    case, seed = request.case, request.seed
+    columns = EngineColumns.select(table, [*needs.columns, *([request.by] if request.by else [])])
+    for obstacle, remedy in _find_obstacles(request, columns, needs):
+        table.allow_collecting(obstacle, remedy, in_memory)
+        return None
+    bound = bind(columns, case, needs.numbers | needs.timestamps, list(request.saved.values()), seed)
+    _refuse_blank_giveaways(bound)
+    refuse_gaps(bound)
+    pos_label = request.resolve_pos_label(sketches.sketch_outcomes(bound))
+    scores = {n: ScoreColumns.from_columns(bound, s.columns, pos_label) for n, s in request.scores.items()}
+    if request.needs_folds(Scores(np.zeros(0), pos_label, s.are_probabilities) for s in scores.values()):
+        check_folds(request.folds, 1)
+        folds = Folds.assign(bound, int(request.folds))
+        split = describe_folds(case, folds.count, 1, "random folds")
+    else:
+        folds, split = Folds.assign(bound, 0), NOTHING_LEARNED
+
+    sketch = sketches.sketch_payoff(bound, folds.keys)
+    if scores:
+        refuse_leaky_payoff(sketch.table, sketch.rows)
+    training = (sketch.rows.take(sketch.training_rows(folds, index)) for index in folds.fit_indices)
+    payoffs = Payoffs.bind(bound, [fit_delayed_amounts(rows) if case.actions else () for rows in training])
+    totals = payoffs.total(folds) if case.actions else None
+    rows = forecast_delayed_amounts(sketch.rows, payoffs.amounts[-1])
+    models = {
+        n: EngineScores(payoffs, totals.cells, folds, s, request.rule_specs, seed)
+        for n, s in scores.items()
+        if totals
+    }
+    saved = {name: Value(bound.query, bound.actions[column]) for name, column in request.saved.items()}
+    data = InEngine(payoffs, totals, folds, HeldOutRows.from_rows(rows, seed), models, saved, request.by)
+
+    def refit(model: str, spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
+        source, every_row = request.scores[model], EngineRuleData(models[model], [folds.count])
+        fitted = FittedPolicy.fit(source, spec, every_row, data.find_usual_action(), payoffs.amounts[-1])
+        # Probes draw each column apart from the others, so the two sketches need not line up.
+        rng = np.random.default_rng(0)
+        typical = {name: values.tolist() for name, values in rows.columns.items()}
+        for name, values in zip(source.columns, cycle(models[model].scores.columns)):
+            typical[name] = rng.choice(values, rows.size)
+        return fitted, pl.DataFrame(typical)
+
+    format_time = time_formatter(columns.polars_type(case.columns.time) if case.columns.time else None)
+    return Prepared(data, RunInfo("evaluate", split, None, bound.size, pos_label, (), format_time), refit)
+
+
+def _find_obstacles(request: Request, columns: EngineColumns, needs: Needs) -> Iterator[tuple[str, str]]:
+    """What can't be done from aggregates, each with its remedy."""
+    if request.case.effect:
+        yield "An `effect` is measured on the rows together", "Write a [gain] table, or take a sample."
+    if request.case.capacity:
+        yield "A capacity is shared out among the rows", "Take a sample or a period, or remove [capacity]."
+    for name in sorted(needs.numbers | needs.timestamps):
+        if not (columns.is_number(name) or (name in needs.timestamps and columns.is_timestamp(name))):
+            columns.raw(name)
+            yield f"The column {name!r} has to be read from its text", "Cast it to a number or a date first."
+    if request.case.quantity and request.scores:
+        yield "The best quantity is searched for in each row", "Value saved quantities with --decision."
+    if not isinstance(request.folds, Integral):
+        yield "A splitter picks rows by their position", "Give a number of folds."
+
+
+def _refuse_blank_giveaways(bound: BoundTable) -> None:
+    """An amount that is blank under just one outcome is no gap in the data, and has a better remedy."""
+    case = bound.case
+    amounts = {*case.payoff_columns} & {*bound.numbers} - {*case.columns.known_later}
+    if case.outcome_names and any(bound.survey[f"blank {name}"].sum() for name in amounts):
+        sketch = sketches.sketch_payoff(bound, {})
+        refuse_leaky_payoff(sketch.table, sketch.rows)

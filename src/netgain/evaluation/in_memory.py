@@ -11,7 +11,7 @@ from netgain.arrays import Array, Flags, Floats, Ints, renumber
 from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.formula import Values
-from netgain.decide.advantage import ActionAdvantage
+from netgain.decide.cutoff_search import ActionAdvantage
 from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores
 from netgain.decide.rules import Cutoff, Rule
 from netgain.decide.scores import Scores

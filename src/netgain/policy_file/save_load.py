@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -9,13 +10,16 @@ from netgain._version import __version__
 from netgain.case.case import Case
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import InputError
+from netgain.evaluation.comparison import Comparison
+from netgain.evaluation.promise import Promise
 from netgain.files.writers import TABLE_SUFFIXES
 from netgain.learn.score_sources import Predictor
 from netgain.learn.sklearn_adapter import SklearnModel
+from netgain.monitoring.reference import Reference
 from netgain.policy_file import self_check
 from netgain.policy_file.archive import damaged, read_archive, write_archive
 from netgain.policy_file.serialization import pack, unpack
-from netgain.policy_file.validation import Validation
+from netgain.summary.schema import ComparisonSummary, PayoffSummary
 
 FORMAT = 1
 CONTENTS = "policy.json"
@@ -25,6 +29,25 @@ OWN_MODEL = (
     "POLICY`, which makes a policy that takes scores; or use a built-in model."
 )
 Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A policy's cross-validated results, as saved in its file. They hold nothing about any one row."""
+
+    promise: Promise
+    reference: Reference
+    summary: PayoffSummary
+
+    @classmethod
+    def from_comparison(cls, comparison: Comparison, index: int, summary: ComparisonSummary) -> "Validation":
+        assert summary["kind"] == "payoff"
+        checks = [check for check in summary["checks"] if check["code"] != "segment-loses"]
+        return cls(
+            Promise.from_selection(comparison.selection, index),
+            Reference.from_comparison(comparison, index),
+            {**summary, "segments": None, "checks": checks},  # a segment may be one person
+        )
 
 
 def check_model(fitted: FittedPolicy) -> None:

@@ -1,7 +1,7 @@
 """Give each row one action, for the highest total utility that the limits allow.
 
-By Lagrangian relaxation: a shadow price on each limit settles nearly every row and bounds the total (`shadow_prices`,
-`linear_program`). The few rows left open are then fitted into the slack that remains (`rounding`, `beam_search`).
+By Lagrangian relaxation: a shadow price on each limit settles nearly every row and bounds the total (`shadow_prices`).
+The few rows left open are then fitted into the slack that remains (`rounding`, `beam_search`).
 """
 
 from collections.abc import Sequence

@@ -9,9 +9,8 @@ from netgain.case.case import Case
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.cost_summary import summarise_lifetime
-from netgain.evaluation.scenarios import Scenarios
 from netgain.evaluation.selection import Selection
-from netgain.evaluation.sensitivity import UNSTATED
+from netgain.evaluation.sensitivity import UNSTATED, Scenarios
 from netgain.evaluation.verdict import describe_baseline, reach_verdict
 from netgain.formatting import figure
 from netgain.report.memo.headline import Headline, write_headline
