@@ -25,7 +25,7 @@ MONTHLY = {
 }
 
 
-def evaluate_formula(table=TABLE, scores="score", **keys):
+def evaluate_table(table=TABLE, scores="score", **keys):
     return netgain.evaluate(table, simple(**keys), scores=scores, rules=0.02)
 
 
@@ -37,7 +37,7 @@ def test_net_present_value_agrees_with_numpy_financial():
         "predict_seconds": 36,
         "price_per_hour": 500,
     }
-    found = only(evaluate_formula(workload=MONTHLY | {"candidates": {"score": costs}, "start": "2025-01-01"}))
+    found = only(evaluate_table(workload=MONTHLY | {"candidates": {"score": costs}, "start": "2025-01-01"}))
     rate, spent = 1.08 ** (1 / 12) - 1, np.r_[9_000, np.full(36, 100 + 5.0)]
     spent[[0, 12, 24]] += 500
     flows = {key: np.r_[0, np.full(36, found[key] / 4)] - spent for key in ("uplift", "uplift_low")}
@@ -52,7 +52,7 @@ def test_net_present_value_agrees_with_numpy_financial():
 
 
 def test_a_real_gain_that_does_not_repay_its_cost_is_kept_out():
-    result = evaluate_formula(
+    result = evaluate_table(
         workload=MONTHLY | {"candidates": {"score": {"yearly": 1e6}}}, not_counted=["goodwill"]
     )
     assert (result.verdict.decision, result.verdict.reason, only(result)["payback_run"]) == (
@@ -68,7 +68,7 @@ def test_the_verdict_chooses_by_net_present_value_and_then_the_cheaper():
 
     def choice(yearly, **keys):
         workload = MONTHLY | {"candidates": {"score": {"yearly": yearly}}}
-        return evaluate_formula(table, ["score", "rough"], workload=workload, **keys).verdict.choice
+        return evaluate_table(table, ["score", "rough"], workload=workload, **keys).verdict.choice
 
     assert [choice(1), choice(20_000), choice(1, min_worthwhile=0.8)] == ["score", "rough", "rough"]
 

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, ValidationError, field_validator, model_validator
 
 from netgain.case.formula import Formula, parse
-from netgain.case.labels import Choices, indexed, label
+from netgain.case.labels import Choices, index_labels, label
 from netgain.case.schema import (
     Amount,
     Capacity,
@@ -146,11 +146,11 @@ class Case(Schema):
     def outcome_index(self) -> dict[str, int]:
         """From a label in the table to its outcome. The table may also use an outcome's name."""
         by_name = {label(name): position for position, name in enumerate(self.outcome_names)}
-        return by_name | indexed(self.outcome_values.values(), "outcomes")
+        return by_name | index_labels(self.outcome_values.values(), "outcomes")
 
     @cached_property
     def action_index(self) -> dict[str, int]:
-        return indexed(([action] for action in self.actions), "actions")
+        return index_labels(([action] for action in self.actions), "actions")
 
     @cached_property
     def outcome_choices(self) -> Choices:
@@ -197,7 +197,7 @@ class Case(Schema):
         return {name: float if name in numbers else str if name in texts else object for name in names}
 
     def _cells_of(self, action: str) -> tuple[Formula, ...]:
-        by_name = indexed(([name] for name in self.outcome_names), "outcomes")
+        by_name = index_labels(([name] for name in self.outcome_names), "outcomes")
         found: dict[int, str] = {}
         for key, text in self.gain[action].items():
             position = by_name.get(label(key), self.outcome_index.get(label(key)))

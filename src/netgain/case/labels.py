@@ -33,7 +33,7 @@ def label(value: object) -> str:
     return whole.group(1) if (whole := _WHOLE.fullmatch(text)) else TRUTH.get(text, text)
 
 
-def indexed(groups: Iterable[Iterable[object]], what: str) -> dict[str, int]:
+def index_labels(groups: Iterable[Iterable[object]], what: str) -> dict[str, int]:
     """From each label to the position of its group."""
     index: dict[str, int] = {}
     for position, values in enumerate(groups):

@@ -15,12 +15,10 @@ def blank(name: str, where: str, fault: str = "blank") -> InputError:
     return InputError(f"The column {name!r} is {fault} in {where}. Fill those cells, or remove the rows.")
 
 
-def unlisted(
-    name: str, values: Collection[object], where: str, what: str, known: Iterable[str]
-) -> InputError:
+def unlisted(name: str, found: Collection[object], where: str, what: str, known: Iterable[str]) -> InputError:
     return InputError(
-        f"The column {name!r} holds {listing(values, most=3)} in {where}, "
-        f"which the case doesn't list among its {what}. {suggest(str(next(iter(values))), known)}"
+        f"The column {name!r} holds {listing(found, most=3)} in {where}, "
+        f"which the case doesn't list among its {what}. {suggest(str(next(iter(found))), known)}"
     )
 
 

@@ -13,7 +13,7 @@ from operator import add
 import numpy as np
 
 from netgain.arrays import Floats, Ints, PerRow, materialize
-from netgain.decide.scores import Scores, in_order, to_probabilities
+from netgain.decide.scores import Scores, order_by_outcome, to_probabilities
 
 MAX_LOGIT = 36.0  # the logit beyond which a float64 probability is 0 or 1
 BINS_PER_LOGIT = 64
@@ -80,16 +80,16 @@ class Calibration:
     def probabilities(self, scores: Scores) -> Floats:
         if self.changes_nothing:
             return scores.probabilities()
-        return np.array(self.applied(scores.columns, scores.pos_label)).T
+        return np.array(self.transform(scores.columns, scores.pos_label)).T
 
-    def applied(self, scores: Sequence[PerRow], pos_label: int) -> list[PerRow]:
+    def transform(self, scores: Sequence[PerRow], pos_label: int) -> list[PerRow]:
         """Each outcome's probability. In an engine, this calibration's own numbers may differ by row too."""
         bent = [self.curve(materialize(self.logits(score, is_lone=len(scores) == 1))) for score in scores]
         if len(bent) == 1:
             against = self.shifts[1 - pos_label] - self.shifts[pos_label] + self.curve(0.0) - bent[0]
             odds = materialize(np.exp(_clip(against, 700.0)))
             own = materialize(1.0 / (1 + odds))
-            return in_order(odds * own, own, pos_label)
+            return order_by_outcome(odds * own, own, pos_label)
         shifted = [materialize(each + shift) for each, shift in zip(bent, self.shifts, strict=True)]
         top = materialize(reduce(np.maximum, shifted))
         return to_probabilities([materialize(np.exp(each - top)) for each in shifted], pos_label)
@@ -132,7 +132,7 @@ def _tabulate(logits: Floats, outcome: Ints, weight: Floats, scores: Scores) -> 
     bins = np.rint((logits + MAX_LOGIT) * BINS_PER_LOGIT).astype(np.intp)
     pooled = np.bincount(2 * bins + outcome, weight, minlength=2 * bins.max() + 2).reshape(-1, 2)
     used = np.flatnonzero(pooled.any(axis=1))
-    centres = in_order(np.zeros(len(used)), used / BINS_PER_LOGIT - MAX_LOGIT, scores.pos_label)
+    centres = order_by_outcome(np.zeros(len(used)), used / BINS_PER_LOGIT - MAX_LOGIT, scores.pos_label)
     return np.array(centres).T, pooled[used].astype(float)
 
 

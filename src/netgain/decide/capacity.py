@@ -32,7 +32,7 @@ def describe(case: Case, action: int, limit: Capacity) -> str:
 
 
 def resize_limit(case: Case, number: int, multiple: float) -> Case:
-    """The case with one of its `stated_limits` limits multiplied."""
+    """The case with one of its `stated_limits` multiplied."""
     keys = case.to_dict()
     limit = [limit for limits in keys["capacity"].values() for limit in limits][number]
     size = next(key for key in ("share", "count", "budget") if key in limit)
@@ -83,14 +83,12 @@ def choose_actions(rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
     return allocate(rows.weighted(utility), limits(rows), prefer).actions
 
 
-def shadow_prices(
-    rows: Rows, utility: Floats, prefer: Ints | int, share_of_batch: float
-) -> tuple[float, ...]:
+def shadow_prices(rows: Rows, utility: Floats, prefer: Ints | int, batch_share: float) -> tuple[float, ...]:
     """For each limit, the price at which `rows` would just use it up, taking all periods together."""
     pooled = [
         replace(limit, period=None, allowed=limit.allowed.sum(keepdims=True) * scale)
         for limit, (_, written) in zip(limits(rows), stated_limits(rows.case), strict=True)
-        for scale in [1.0 if written.per or written.share is not None else share_of_batch]
+        for scale in [1.0 if written.per or written.share is not None else batch_share]
     ]
     return tuple(float(price[0]) for price in allocate(rows.weighted(utility), pooled, prefer).prices)
 

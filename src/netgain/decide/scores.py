@@ -52,12 +52,12 @@ class Scores:
 def to_probabilities(scores: Sequence[PerRow], pos_label: int) -> list[PerRow]:
     """Each outcome's probability, with the scores taken as they are."""
     if len(scores) == 1:
-        return in_order(1 - scores[0], scores[0], pos_label)
+        return order_by_outcome(1 - scores[0], scores[0], pos_label)
     whole = materialize(sum(scores))
     return [score / whole for score in scores]
 
 
-def in_order(other: T, own: T, pos_label: int) -> list[T]:
+def order_by_outcome(other: T, own: T, pos_label: int) -> list[T]:
     """A value for the other outcome and one for `pos_label`, in the order of the two outcomes."""
     return [other, own] if pos_label else [own, other]
 

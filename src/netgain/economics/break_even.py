@@ -71,11 +71,11 @@ def find_break_even(
     per_effect = schema.Crossing(run=None, ahead_until=None, days=None, date=None, before_retraining=None)
     if comparable:
         scale = to_fraction(challenger.effect) / to_fraction(incumbent.effect)
-        per_effect = _find_crossing(challenger, incumbent, cadence, scale)
+        per_effect = _intersect(challenger, incumbent, cadence, scale)
     return {
         "challenger": challenger.name,
         "incumbent": incumbent.name,
-        **_find_crossing(challenger, incumbent, cadence, Fraction(1)),
+        **_intersect(challenger, incumbent, cadence, Fraction(1)),
         "has_per_effect": comparable,
         "run_per_effect": per_effect["run"],
         "ahead_until_per_effect": per_effect["ahead_until"],
@@ -85,9 +85,7 @@ def find_break_even(
     }
 
 
-def _find_crossing(
-    challenger: Option, incumbent: Option, cadence: Cadence, scale: Fraction
-) -> schema.Crossing:
+def _intersect(challenger: Option, incumbent: Option, cadence: Cadence, scale: Fraction) -> schema.Crossing:
     """Where the cumulative cost of the challenger meets `scale` times that of the incumbent."""
     extra = to_fraction(challenger.upfront) - scale * to_fraction(incumbent.upfront)
     saving = scale * to_fraction(incumbent.per_run) - to_fraction(challenger.per_run)

@@ -64,7 +64,7 @@ def analyse_options(
         above = next((p for p in frontier if p.cost > point.cost), None)
         efficient = point in names
         beaten_by = [o.name for o, other in zip(options, points, strict=True) if _dominates(other, point)]
-        step = float(_incremental_ratio(below, point)) if efficient and below else None
+        step = float(_icer(below, point)) if efficient and below else None
         record: schema.Option = {
             "name": option.name,
             "effect": float(option.effect),
@@ -79,7 +79,7 @@ def analyse_options(
             "incremental_ratio": step,
             "incremental_to": names[below] if efficient and below else None,
             "best_from_price": (step or 0.0) if efficient else None,
-            "best_to_price": float(_incremental_ratio(point, above)) if efficient and above else None,
+            "best_to_price": float(_icer(point, above)) if efficient and above else None,
             "effect_to_match_ratio": float(point.cost / best) if best else None,
             "cost_to_match_ratio": None if best is None or ratio is None else float(best * point.benefit),
             "effect_to_reach_frontier": float(sign * _interpolate(frontier, point.cost)),
@@ -93,7 +93,8 @@ def _dominates(one: _Point, other: _Point) -> bool:
     return one.cost <= other.cost and one.benefit >= other.benefit and one != other
 
 
-def _incremental_ratio(low: _Point, high: _Point) -> Fraction:
+def _icer(low: _Point, high: _Point) -> Fraction:
+    """The incremental cost-effectiveness ratio."""
     return (high.cost - low.cost) / (high.benefit - low.benefit)
 
 
@@ -103,9 +104,7 @@ def _find_frontier(points: Sequence[_Point]) -> list[_Point]:
     for point in sorted(points, key=lambda p: (p.cost, -p.benefit)):
         if frontier and point.benefit <= frontier[-1].benefit:
             continue
-        while len(frontier) > 1 and _incremental_ratio(*frontier[-2:]) > _incremental_ratio(
-            frontier[-1], point
-        ):
+        while len(frontier) > 1 and _icer(*frontier[-2:]) > _icer(frontier[-1], point):
             frontier.pop()
         frontier.append(point)
     return frontier

@@ -27,7 +27,7 @@ def histogram(
     spans, bins, most, rows = bounds[None], BINS, SPANS, size
     found: pl.DataFrame | None = None
     while True:
-        finer = _bin_spans(query, value, spans, bins // len(spans) if rows > VALUE_BY_VALUE else 0, by, sums)
+        finer = _sum_bins(query, value, spans, bins // len(spans) if rows > VALUE_BY_VALUE else 0, by, sums)
         if found is not None:
             inside = pl.any_horizontal(pl.col("cell").is_between(low, high) for low, high in spans)
             finer = pl.concat([found.filter(~inside), finer])
@@ -47,9 +47,7 @@ def histogram(
             bins, most = 2 * bins, 2 * most
 
 
-def _bin_spans(
-    query: Query, value: nw.Expr, spans: Floats, bins: int, by: Named, sums: Named
-) -> pl.DataFrame:
+def _sum_bins(query: Query, value: nw.Expr, spans: Floats, bins: int, by: Named, sums: Named) -> pl.DataFrame:
     inside = [(value >= float_literal(low)) & (value <= float_literal(high)) for low, high in spans]
     query, key = query.filter(nw.any_horizontal(inside, ignore_nulls=False)), value
     if bins:

@@ -95,7 +95,7 @@ class EngineView:
         shifts, slopes, bends = map(by_fold, ("shifts", "slopes", "bends"))
         (centre,), (scale,) = by_fold("centre"), by_fold("scale")
         joint = Calibration(shifts, slopes, bends, self.scores.are_probabilities, centre, scale)
-        return [each.materialize() for each in joint.applied(self.score_columns, self.scores.pos_label)]
+        return [each.materialize() for each in joint.transform(self.score_columns, self.scores.pos_label)]
 
     def decide(self, rules: Sequence[Rule], prefer: PerRow) -> Value:
         """Rules of one kind share an expression, whose numbers differ by fold."""

@@ -31,15 +31,13 @@ class Comparison:
     by: str | None = None  # the column to break the leader's uplift down by
 
     @classmethod
-    def fit(
-        cls, evaluation_set: EvaluationSet, candidates: Sequence[Candidate], by: str | None = None
-    ) -> "Comparison":
+    def fit(cls, data: EvaluationSet, candidates: Sequence[Candidate], by: str | None = None) -> "Comparison":
         """Fit each candidate's rule for each fold."""
         fitted = (
-            replace(c, rules=c.rule_spec.fit(evaluation_set.models[c.model].rule_data)) if c.rule_spec else c
+            replace(c, rules=c.rule_spec.fit(data.models[c.model].rule_data)) if c.rule_spec else c
             for c in candidates
         )
-        return cls(evaluation_set, tuple(fitted), by)
+        return cls(data, tuple(fitted), by)
 
     @property
     def case(self) -> Case:

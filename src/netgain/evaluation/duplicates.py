@@ -24,42 +24,48 @@ def keep_copies_together(
     """
     if rows.time is not None or not table.width:
         return rows, []
-    trials = [table, table.drop(_most_telling(table))] if nearly and table.width > 2 else [table]
+    trials = (
+        [table, table.drop(_find_distinguishing_column(table))] if nearly and table.width > 2 else [table]
+    )
     found = next((each for each in reversed(trials) if _has_copies(each, rows.outcome)), None)
     if found is None:
         return rows, []
     # Numbered by first appearance, since hashes differ between versions of Polars.
     first = found.hash_rows().to_frame("hash").with_row_index().select(pl.col("index").min().over("hash"))
     groups = first.to_series().to_numpy().astype(np.intp)
-    cause = f"{count(_repeats(found), 'row')} repeat an earlier row."
+    cause = f"{count(_count_repeats(found), 'row')} repeat an earlier row."
     remedy = (
         "Copies were kept on one side of each split and resampled together. Remove any that are mistakes."
     )
-    joined = groups if rows.groups is None else _joined(groups, rows.groups)
+    joined = groups if rows.groups is None else _join_groups(groups, rows.groups)
     return replace(rows, groups=joined), [Check("repeated-rows", cause, remedy)]
 
 
-def _repeats(table: pl.DataFrame) -> int:
+def _count_repeats(table: pl.DataFrame) -> int:
     return table.height - table.hash_rows().n_unique()
 
 
 def _has_copies(table: pl.DataFrame, outcome: Array) -> bool:
     """Different cases may well look alike, and will again after deployment. Two things set copies apart."""
-    if not (repeats := _repeats(table)):
+    if not (repeats := _count_repeats(table)):
         return False
     # They share their outcome, far more often than rows picked at random do.
     same = table.hash_rows().to_frame("hash")
     outcomes = pl.Series("outcome", outcome)
-    apart, at_random = (repeats - _repeats(same.with_columns(o)) for o in (outcomes, outcomes.shuffle(0)))
+    apart, at_random = (
+        repeats - _count_repeats(same.with_columns(o)) for o in (outcomes, outcomes.shuffle(0))
+    )
     if apart > at_random / 4:
         return False
     # And there are far more of them than when each column is shuffled on its own.
-    free = _without_lookups(table)
-    by_chance = _repeats(free.select(free[name].shuffle(seed) for seed, name in enumerate(free.columns)))
+    free = _drop_dependent_columns(table)
+    by_chance = _count_repeats(
+        free.select(free[name].shuffle(seed) for seed, name in enumerate(free.columns))
+    )
     return bool(repeats >= 2 * by_chance + 3 * np.sqrt(by_chance))
 
 
-def _without_lookups(table: pl.DataFrame) -> pl.DataFrame:
+def _drop_dependent_columns(table: pl.DataFrame) -> pl.DataFrame:
     """Without the columns that merely follow from another, as a list price does from the product."""
     some = table.head(SCREENED_ROWS)
     sizes = {c.name: c.n_unique() for c in some if c.dtype == pl.String or c.dtype.is_integer()}
@@ -71,7 +77,7 @@ def _without_lookups(table: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([table[name] for name in some.columns])
 
 
-def _most_telling(table: pl.DataFrame) -> str:
+def _find_distinguishing_column(table: pl.DataFrame) -> str:
     """The column without which the most rows repeat."""
     whole = np.zeros(table.height, np.uint64)
     for seed, column in enumerate(table):
@@ -83,7 +89,7 @@ def _most_telling(table: pl.DataFrame) -> str:
     return table.columns[int(np.argmax(repeats))]
 
 
-def _joined(one: Ints, other: Ints) -> Ints:
+def _join_groups(one: Ints, other: Ints) -> Ints:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -46,9 +46,8 @@ def estimate_effects(held_out: HeldOutRows, scores: Sequence[Scores]) -> tuple[f
     by_fold = np.array([[measure(lines.take(f), s.take(f)) for s in all_scores] for f in held_out.folds])
     usable = np.isfinite(by_fold).all(axis=1)
     if not usable.any():
-        raise InputError(
-            f"The effect {lines.case.effect!r} has no value on these rows. Is an outcome missing?"
-        )
+        effect = held_out.case.effect
+        raise InputError(f"The effect {effect!r} has no value on these rows. Is an outcome missing?")
     effects = by_fold[usable].mean(axis=0)
 
     groups = min(JACKKNIFE_GROUPS, int(held_out.bucket.max()) + 1)

@@ -84,7 +84,7 @@ def _gives_away(column: pl.Series, rows: Rows) -> bool:
     if rows.size < 30:
         return False
     if not outcomes:
-        return values is not None and _tracks(values, rows.outcome)
+        return values is not None and _copies_outcome(values, rows.outcome)
     partitions: list[Array] = [column.is_null().to_numpy(), _is_absent(column)]
     if column.n_unique() <= rows.size / 10:
         partitions.append(column.to_physical().rank("dense").fill_null(0).to_numpy())
@@ -122,7 +122,7 @@ def _separates(cells: Ints, outcome: Ints, outcomes: int) -> bool:
     return bool(telling.any() and (outcomes == 2 or np.count_nonzero(sizes) <= outcomes or told.all()))
 
 
-def _tracks(values: Array, outcome: Array) -> bool:
+def _copies_outcome(values: Array, outcome: Array) -> bool:
     known = np.isfinite(values)
     values, outcome = values[known], outcome[known]
     if known.mean() < 0.5 or np.ptp(values) == 0 or np.ptp(outcome) == 0:

@@ -1,4 +1,4 @@
-"""A sealed zip archive: named members, and a checksum of every byte, which is kept as the zip's comment."""
+"""A zip archive of named members, with a checksum of every byte, which is kept as the zip's comment."""
 
 import hashlib
 import io
@@ -14,7 +14,7 @@ from netgain.files.writers import TABLE_SUFFIXES
 
 MOST_BYTES = 1_000_000_000  # unpacked
 MOST_MEMBERS = 10_000
-_SEAL = 64  # hexadecimal digits of SHA-256
+_CHECKSUM_SIZE = 64  # hexadecimal digits of SHA-256
 
 
 def write_archive(path: str | os.PathLike[str], members: Mapping[str, bytes]) -> None:
@@ -23,10 +23,10 @@ def write_archive(path: str | os.PathLike[str], members: Mapping[str, bytes]) ->
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-        archive.comment = bytes(_SEAL)
-    body = packed.getvalue()[:-_SEAL]
+        archive.comment = bytes(_CHECKSUM_SIZE)
+    body = packed.getvalue()[:-_CHECKSUM_SIZE]
     with atomic_write(path) as draft:
-        draft.write_bytes(body + _seal(body))
+        draft.write_bytes(body + _checksum(body))
 
 
 def read_archive(path: str | os.PathLike[str]) -> dict[str, bytes]:
@@ -41,13 +41,13 @@ def read_archive(path: str | os.PathLike[str]) -> dict[str, bytes]:
         raise InputError(f"Can't read the policy {path}: {error.strerror}.") from None
     if not content.startswith(b"PK"):
         raise InputError(f"{path} is not a policy. Make one with `netgain fit DATA CASE --save POLICY`.")
-    if content[-_SEAL:] != _seal(content[:-_SEAL]):
+    if content[-_CHECKSUM_SIZE:] != _checksum(content[:-_CHECKSUM_SIZE]):
         raise damaged(path, "its checksum doesn't match")
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             found = archive.infolist()
             _check_size(path, len(found), sum(member.file_size for member in found))
-            return {member.filename: _unpacked(archive, member) for member in found}
+            return {member.filename: _unpack(archive, member) for member in found}
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise damaged(path, str(error)) from None
 
@@ -58,14 +58,14 @@ def damaged(path: str | os.PathLike[str], sign: str) -> InputError:
     )
 
 
-def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     if member.compress_type != zipfile.ZIP_DEFLATED:  # only this kind unpacks no more than is asked for
         raise zipfile.BadZipFile("it is packed in another way")
     with archive.open(member) as content:
         return content.read(member.file_size)
 
 
-def _seal(body: bytes) -> bytes:
+def _checksum(body: bytes) -> bytes:
     return hashlib.sha256(body).hexdigest().encode()
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from netgain.arrays import Array, Floats
 from netgain.case.case import Case
 from netgain.decide.capacity import stated_limits
-from netgain.deploy.deciding import columns_to_decide, score_table
+from netgain.deploy.deciding import columns_to_decide, decide_table
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import InputError, find
 from netgain.files.readers import Needs
@@ -18,14 +18,14 @@ from netgain.learn.features import Category
 from netgain.learn.score_sources import SavedScores
 
 PROBES = 64
-SAMPLED_ROWS = 20_000  # rows, which are enough to show each column's range
+SAMPLED_ROWS = 20_000  # enough to show each column's range
 TOLERANCE = 1e-5  # machines may round a float32 sum differently
 
 
 def make_probe_rows(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> pl.DataFrame:
     """Each column is drawn apart from the others, within its usual range, so no row is one of the table's."""
-    pers = [name for name in table.columns if find(name, case.capacity_periods)]
-    needs = columns_to_decide(case, fitted, pers)  # no weight, and no action of today
+    periods = [name for name in table.columns if find(name, case.capacity_periods)]
+    needs = columns_to_decide(case, fitted, periods)  # no weight, and no action of today
     rng = np.random.default_rng(0)
     table = table.gather_every(1 + table.height // SAMPLED_ROWS)
     names = sorted(needs.columns)
@@ -68,10 +68,8 @@ def count_changed(case: Case, fitted: FittedPolicy, record: dict[str, Any]) -> i
 
 
 def _decide(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> tuple[Array, Floats]:
-    if not probes.height:
-        return np.zeros(0), np.zeros(0)
     prices = fitted.prices or (0.0,) * len(stated_limits(case))  # `set` discards the prices
-    return replace(fitted, prices=prices).decide(*score_table(case, fitted, probes), one_at_a_time=True)
+    return decide_table(case, replace(fitted, prices=prices), probes, one_at_a_time=True)
 
 
 def _is_usable(case: Case, fitted: FittedPolicy, probe: pl.DataFrame) -> bool:
