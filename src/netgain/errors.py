@@ -24,9 +24,8 @@ def plain(name: object) -> str:
 
 def printable(text: str) -> str:
     """With each control or reordering character written out as an escape."""
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c for c in text
-    )
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in text)
 
 
 def find(name: str, known: Iterable[str]) -> str | None:

@@ -70,9 +70,8 @@ def compare(
     table, rows, notes = source.load(features=True)
     segments, trained = source.read_segments(table, by), table.height
     if holdout is not None:
-        table, rows, segments = _append_holdout(
-            Input.open(holdout, source.case, reading), table, segments, by
-        )
+        later = Input.open(holdout, source.case, reading)
+        table, rows, segments = _append_holdout(later, table, segments, by)
 
     experiment = Experiment.prepare(
         source, table, rows, models, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
@@ -114,9 +113,8 @@ def _append_holdout(
         columns.append(column)
     both = pl.concat([table, pl.DataFrame(columns)], how="vertical_relaxed")
     if segments is not None and (more := source.read_segments(other, by)) is not None:
-        segments = pl.concat(
-            [segments.to_frame(), more.to_frame(segments.name)], how="vertical_relaxed"
-        ).to_series()
+        frames = [segments.to_frame(), more.to_frame(segments.name)]
+        segments = pl.concat(frames, how="vertical_relaxed").to_series()
     return both, bind(both, source.case), segments
 
 

@@ -42,11 +42,8 @@ class CostStudy(Displayable):
 
     def to_dict(self) -> schema.CostsSummary:
         options = analyse_options(self.options, self.runs, self.lower_is_better)
-        pairs = [
-            find_break_even(*pair, self.cadence, self.lower_is_better)
-            for pair in permutations(self.options, 2)
-        ]
-        cadence = self.cadence
+        cadence, pairs = self.cadence, permutations(self.options, 2)
+        break_even = [find_break_even(*pair, cadence, self.lower_is_better) for pair in pairs]
         return {
             "kind": "costs",
             "runs": self.runs,
@@ -58,21 +55,18 @@ class CostStudy(Displayable):
                 "start": cadence.start.isoformat() if cadence.start else None,
             },
             "options": options,
-            "break_even": pairs,
-            "verdict": word_costs(options, pairs),
+            "break_even": break_even,
+            "verdict": word_costs(options, break_even),
             "checks": [note.to_dict() for note in (*self.notes, *self._run_checks(options))],
         }
 
     def _run_checks(self, options: list[schema.Option]) -> Iterator[Check]:
         if self.lower_is_better:
-            yield Check(
-                "no-ratio",
-                "Lower is better, so cost per unit of effect has no meaning. Use the incremental ratios.",
-            )
+            cause = "Lower is better, so cost per unit of effect has no meaning. Use the incremental ratios."
+            yield Check("no-ratio", cause)
         elif unrated := [option["name"] for option in options if option["ratio"] is None]:
-            yield Check(
-                "no-ratio", f"No cost per unit of effect for {listing(unrated)}: the effect is not above 0."
-            )
+            cause = f"No cost per unit of effect for {listing(unrated)}: the effect is not above 0."
+            yield Check("no-ratio", cause)
         days, lifetime = self.cadence.days(self.runs), self.cadence.lifetime_days
         if days and lifetime and days > lifetime:
             yield Check(
@@ -110,24 +104,16 @@ def costs(
     """
     if not 0 <= runs <= LARGEST:
         raise InputError(f"runs is {runs}. Give the number of runs to cost: zero or more.")
-    cadence = Cadence(
-        runs_per_year,
-        lifetime_days,
-        discount_rate,
-        _parse_start(start) or (date.today() if runs_per_year else None),
-    )
+    first_day = _parse_start(start) or (date.today() if runs_per_year else None)
+    cadence = Cadence(runs_per_year, lifetime_days, discount_rate, first_day)
     cost_columns = [upfront] if per_run is None else [upfront, per_run]
     needs = Needs(numbers=frozenset([effect, *cost_columns]), labels=frozenset([name]), others=False)
     read = read_table(table, needs, reading or Reading())
-    if not 0 < read.frame.height <= MOST_OPTIONS:
-        raise InputError(
-            f"The table has {read.frame.height:,} rows. Give 1 to {MOST_OPTIONS} options, one a row."
-        )
-    figures = [
-        _read_figures(read.frame[effect], signed=True),
-        *(_read_figures(read.frame[c]) for c in cost_columns),
-    ]
-    options = tuple(map(Option, _read_names(read.frame[name]), *figures))
+    if not 0 < (height := read.frame.height) <= MOST_OPTIONS:
+        raise InputError(f"The table has {height:,} rows. Give 1 to {MOST_OPTIONS} options, one a row.")
+    effects = _read_figures(read.frame[effect], signed=True)
+    amounts = [_read_figures(read.frame[column]) for column in cost_columns]
+    options = tuple(map(Option, _read_names(read.frame[name]), effects, *amounts))
     return CostStudy(options, np.asarray(runs).item(), lower_is_better, cadence, read.notes)
 
 
@@ -143,10 +129,8 @@ def _read_names(column: pl.Series) -> list[str]:
     if blank := [row for row, name in enumerate(names) if not name.strip()]:
         raise InputError(f"Column {column.name!r} is blank in {in_rows(blank)}. Give every option a name.")
     times = Counter(map(plain, names))
-    if repeated := dict.fromkeys(name for name in names if times[plain(name)] > 1):
-        raise InputError(
-            f"Column {column.name!r} repeats {listing(repeated)}. Give each option its own name."
-        )
+    if twins := dict.fromkeys(name for name in names if times[plain(name)] > 1):
+        raise InputError(f"Column {column.name!r} repeats {listing(twins)}. Give each option its own name.")
     return names
 
 
@@ -159,7 +143,6 @@ def _read_figures(column: pl.Series, *, signed: bool = False) -> list[float]:
         ((size > LARGEST) | ((size > 0) & (size < 1 / LARGEST)), "too large or small", "Use another unit."),
     ):
         if bad.any():
-            raise InputError(
-                f"Column {column.name!r} is {fault} in {in_rows(np.flatnonzero(bad).tolist())}. {remedy}"
-            )
+            where = in_rows(np.flatnonzero(bad).tolist())
+            raise InputError(f"Column {column.name!r} is {fault} in {where}. {remedy}")
     return [float(value) for value in values]

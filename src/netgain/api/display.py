@@ -47,10 +47,8 @@ class Displayable(ABC):
         """The memo without its controls, which take time. A frame keeps its styles from the notebook's."""
         from netgain.report.memo.page import render_memo
 
-        page = escape(render_memo(self.to_dict()))
-        return (
-            f'<iframe sandbox title="Memo" style="width:100%;height:46em;border:0" srcdoc="{page}"></iframe>'
-        )
+        page, style = escape(render_memo(self.to_dict())), "width:100%;height:46em;border:0"
+        return f'<iframe sandbox title="Memo" style="{style}" srcdoc="{page}"></iframe>'
 
     def __repr__(self) -> str:
         from netgain.report.terminal import as_text

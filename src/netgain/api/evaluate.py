@@ -79,16 +79,13 @@ def evaluate(
 
 
 def _prepare(source: Input, request: Request, in_memory: bool | None) -> Prepared:
-    scores, actions = (
-        [name for each in request.scores.values() for name in each.columns],
-        request.saved.values(),
-    )
+    scores = [name for each in request.scores.values() for name in each.columns]
+    actions = request.saved.values()
     if isinstance(source.table, LazyTable) and not in_memory:
         from netgain.engines.evaluation_set import prepare_in_engine
 
-        if prepared := prepare_in_engine(
-            request, source.table, source.needs(scores=scores, actions=actions), in_memory
-        ):
+        needs = source.needs(scores=scores, actions=actions)
+        if prepared := prepare_in_engine(request, source.table, needs, in_memory):
             return prepared
     table, rows, notes = source.load(scores=scores, actions=actions)
     return prepare_in_memory(request, table, rows, notes, source.read_segments(table, request.by))

@@ -49,9 +49,9 @@ class Experiment:
         rule_specs: list[RuleSpec],
         *,
         score_for: object,
-        tune: bool,
-        time_budget: float | None,
         seed: int,
+        tune: bool = False,
+        time_budget: float | None = None,
     ) -> "Experiment":
         case = rows.case
         check_seed(seed)
@@ -71,9 +71,8 @@ class Experiment:
         rows, copies = keep_copies_together(features, rows, nearly=True)
         is_fixed = any(rule_spec.kind == "cutoff" for rule_spec in rule_specs)
         pos_label = resolve_pos_label(case, score_for, None if is_fixed else rows)
-        lineup = resolve_models(
-            models, case, features, pos_label=pos_label, frame=source.table.library, tune=tune
-        )
+        library = source.table.library
+        lineup = resolve_models(models, case, features, pos_label=pos_label, frame=library, tune=tune)
         check_candidate_count(len(lineup) * len(rule_specs))
         options = FitOptions(pos_label, seed, count_cores(), time_budget)
         return cls(table, features, rows, lineup, rule_specs, options, (*checks, *copies))
@@ -103,9 +102,8 @@ class Experiment:
     def describe(self, command: str, split: str, notes: Sequence[Check]) -> RunInfo:
         table, pos_label, checks = self.table, self.options.pos_label, (*notes, *self.checks)
         format_time = time_formatter(table.schema.get(self.rows.case.columns.time or ""))
-        return RunInfo(
-            command, split, table, table.height, pos_label, checks, format_time, tuple(self.features.columns)
-        )
+        features = tuple(self.features.columns)
+        return RunInfo(command, split, table, table.height, pos_label, checks, format_time, features)
 
     def refit(self, model: str, rule_spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
         return self.train(next(spec for spec in self.specs if spec.name == model), rule_spec), self.table
@@ -120,12 +118,10 @@ class Experiment:
             fit = learner(data)
             out_of_fold = trainer.out_of_fold(learner, data, fit)
         source, amounts = Predictor(features, fit.model), trainer.amounts
-        fitted = FittedPolicy.fit_in_memory(
-            source, rule_spec, out_of_fold, amounts, self.rows.total_weight, self.options.seed
-        )
-        return replace(
-            fitted, amount_features=trainer.features if amounts else None, on_money=spec.trains_on_money
-        )
+        weight, seed = self.rows.total_weight, self.options.seed
+        fitted = FittedPolicy.fit_in_memory(source, rule_spec, out_of_fold, amounts, weight, seed)
+        amount_features = trainer.features if amounts else None
+        return replace(fitted, amount_features=amount_features, on_money=spec.trains_on_money)
 
     def with_budget(self, share: float) -> "Experiment":
         budget = self.options.time_budget
@@ -134,18 +130,9 @@ class Experiment:
 
 def _feature_names(table: pl.DataFrame, rows: Rows) -> list[str]:
     case, roles = rows.case, rows.case.columns
+    apart = [case.outcome, case.baseline_column, roles.group, roles.weight, *roles.ignore, *roles.known_later]
     # A date has a weekday and a season. A bare counter only ever runs past what a classifier has seen.
-    counter = (
-        roles.time if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()) else None
-    )
-    apart = (
-        case.outcome,
-        roles.group,
-        roles.weight,
-        case.baseline_column,
-        counter,
-        *roles.ignore,
-        *roles.known_later,
-    )
+    if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()):
+        apart.append(roles.time)
     unusable = {plain(name) for name in apart if name}
     return [name for name in table.columns if plain(name) not in unusable]

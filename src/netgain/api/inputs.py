@@ -42,13 +42,11 @@ class Input:
         if isinstance(table, LazyTable):
             from netgain.engines.columns import EngineColumns
 
-            values = {
-                case.outcome: EngineColumns.select(table, [case.outcome]).distinct(case.outcome)["value"]
-            }
+            distinct = EngineColumns.select(table, [case.outcome]).distinct(case.outcome)
+            values = {case.outcome: distinct["value"]}
         outcome = read_table(values, Needs(labels=frozenset([case.outcome]), others=False), reading).frame
-        return replace(
-            source, case=case.changed(outcomes={name: name for name in list_outcomes(outcome[case.outcome])})
-        )
+        names = list_outcomes(outcome[case.outcome])
+        return replace(source, case=case.changed(outcomes={name: name for name in names}))
 
     @property
     def names(self) -> list[str]:
@@ -62,11 +60,8 @@ class Input:
                     raise InputError(
                         f"`{place}` uses {name!r}, which is both an assumption and a column. Rename the assumption."
                     )
-                if (
-                    name in case.payoff_columns
-                    and len(self.names) > 1
-                    and plain(name) not in map(plain, self.names)
-                ):
+                is_absent = len(self.names) > 1 and plain(name) not in map(plain, self.names)
+                if name in case.payoff_columns and is_absent:
                     raise InputError(
                         f"`{place}` uses {name!r}, but the table has no column {name!r} and the case no such "
                         f"assumption. {suggest(name, [*self.names, *case.assumptions])}"
@@ -89,9 +84,8 @@ class Input:
         needs, columns = self.needs(scores=scores, actions=actions, roles=roles), self.case.columns
         if features:  # a trusted column is listed as one that must be present just to report its absence
             absent = (name for name in columns.trusted if not find(name, self.names))
-            needs = replace(
-                needs, present=frozenset([*columns.ignore, *columns.known_later, *absent]), others=True
-            )
+            present = frozenset([*columns.ignore, *columns.known_later, *absent])
+            needs = replace(needs, present=present, others=True)
         table = read_table(self.table, needs, self.reading)
         try:
             rows = bind(table.frame, self.case)

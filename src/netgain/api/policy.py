@@ -13,15 +13,9 @@ import polars as pl
 from netgain.api.display import Displayable
 from netgain.api.inputs import Data
 from netgain.case.case import Case
+from netgain.deploy import deciding
 from netgain.deploy.batches import Totals, decide_batches
-from netgain.deploy.deciding import (
-    append_decisions,
-    check_features,
-    columns_to_decide,
-    decide_table,
-    is_arrow,
-    is_pandas,
-)
+from netgain.deploy.deciding import check_features, columns_to_decide, decide_table
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError
 from netgain.evaluation.promise import Promise
@@ -31,6 +25,7 @@ from netgain.files.writers import write_batches
 from netgain.policy_file import save_load
 from netgain.policy_file.save_load import Validation
 from netgain.summary.schema import DecisionTotals, PayoffSummary
+from netgain.summary.wording import classify_verdict
 
 _UNSAID = Reading()
 
@@ -76,10 +71,10 @@ class Policy(Displayable):
         _warn(table.notes + check_features(self.case, self.fitted, table.frame))
         alone = table.frame.height == 1 if one_at_a_time is None else one_at_a_time
         actions, expected = decide_table(self.case, self.fitted, table.frame, one_at_a_time=alone)
-        if not (is_pandas(data) or is_arrow(data)):
+        if not (deciding.is_pandas(data) or deciding.is_arrow(data)):
             parts = [part.frame for part in source.parts(source.names, False)]
             data = parts[0] if len(parts) == 1 else pl.concat(parts)
-        return append_decisions(data, self.case, actions, expected)
+        return deciding.append_decisions(data, self.case, actions, expected)
 
     def decide_batches(
         self, data: Data, *, one_at_a_time: bool | None = None, reading: Reading | None = None
@@ -108,9 +103,7 @@ class Policy(Displayable):
     def set(self, **values: float) -> "Policy":
         """A copy that decides under other assumptions, without retraining. The promise doesn't carry over."""
         case = self.case.set(**values)
-        if all(
-            figure.value == self.case.assumptions[name].value for name, figure in case.assumptions.items()
-        ):
+        if all(now.value == self.case.assumptions[name].value for name, now in case.assumptions.items()):
             return replace(self, case=case, _validation=self.__dict__.get("validation", self._validation))
         return replace(self, case=case, fitted=self.fitted.without_payoff_tuning(), _validation=None)
 
@@ -128,14 +121,15 @@ class Policy(Displayable):
             )
         summary, promise = copy.deepcopy(self.validation.summary), self.validation.promise
         verdict = summary["verdict"]
-        is_mere_doubt = verdict["reason"] in ("shown", "unproven", "no-better")  # which the promise has said
-        verdict["text"] = promise.text if is_mere_doubt else f"{promise.text} {verdict['text']}"
+        # The promise says whether there is a lead, but not whether it is worthwhile.
+        is_said = classify_verdict(verdict) in ("shown", "unproven", "no-better", "level", "identical")
+        verdict["text"] = promise.text if is_said else f"{promise.text} {verdict['text']}"
         return {**summary, "policy": self.name, "promise": promise.to_dict()}
 
     def __repr__(self) -> str:
-        return (
-            super().__repr__() if self.validation else f"The policy {self.name}, under changed assumptions."
-        )
+        if self.validation is None:
+            return f"The policy {self.name}, under changed assumptions."
+        return super().__repr__()
 
     def _repr_html_(self) -> Any:
         return super()._repr_html_() if self.validation else None

@@ -64,9 +64,8 @@ class Result(Displayable):
         """One line for each candidate, best first."""
         found = self._summary["candidates"]
         keys = [*COLUMNS, *(key for key in OPTIONAL_COLUMNS if any(c.get(key) is not None for c in found))]
-        return pl.DataFrame(
-            [{key: c.get(key) for key in keys} | c["metrics"] for c in found], infer_schema_length=None
-        )
+        rows = [{key: c.get(key) for key in keys} | c["metrics"] for c in found]
+        return pl.DataFrame(rows, infer_schema_length=None)
 
     def ledger(self, candidate: str | None = None) -> pl.DataFrame:
         """One line for each judged row, for a candidate or else the leading one."""
@@ -98,20 +97,15 @@ class Result(Displayable):
         def validate() -> Validation:
             return Validation.from_comparison(comparison, index, self._summary)
 
-        probes, is_in_engine = (
-            make_probe_rows(comparison.case, fitted, table),
-            comparison.evaluation_set.engine,
-        )
-        return Policy(comparison.case, chosen.name, fitted, probes, validate() if is_in_engine else validate)
+        probes = make_probe_rows(comparison.case, fitted, table)
+        validation = validate() if comparison.evaluation_set.engine else validate
+        return Policy(comparison.case, chosen.name, fitted, probes, validation)
 
     def _what_if(self) -> "WhatIf | None":
         from netgain.report.memo.what_if import precompute_what_if
 
-        return (
-            None
-            if self._comparison.evaluation_set.engine
-            else precompute_what_if(self._comparison, self._summary)
-        )
+        comparison = self._comparison
+        return None if comparison.evaluation_set.engine else precompute_what_if(comparison, self._summary)
 
     def _index(self, candidate: str | None) -> int:
         names = self._comparison.names

@@ -41,10 +41,8 @@ def has_word(name: str, keyword: str) -> bool:
 def match_names(names: Iterable[str], *keywords: str) -> list[str]:
     """The names that have the first keyword that any of them has."""
     names = list(names)
-    return next(
-        (found for keyword in keywords if (found := [name for name in names if has_word(name, keyword)])),
-        [],
-    )
+    matches = ([name for name in names if has_word(name, keyword)] for keyword in keywords)
+    return next(filter(None, matches), [])
 
 
 def is_complete(column: pl.Series) -> bool:
@@ -69,9 +67,7 @@ def sort_positive_last(name: str, values: list[str], keyword: str, event_is_good
 
 def sort_by_severity(values: list[str]) -> list[str]:
     """Sort by words or numbers. Scales run either way, so the rarer end is taken to be the severe one."""
-    ranks = [
-        next((n for n, keyword in enumerate(SEVERITY) if has_word(value, keyword)), -1) for value in values
-    ]
+    ranks = [next((n for n, words in enumerate(SEVERITY) if has_word(value, words)), -1) for value in values]
     if min(ranks) >= 0:
         return sorted(values, key=dict(zip(values, ranks, strict=True)).__getitem__)
     if not all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value) for value in values):
@@ -96,9 +92,8 @@ def find_unsafe(table: pl.DataFrame, rows: Rows) -> dict[str, str]:
 def guess_timestamp(table: pl.DataFrame, names: Iterable[str]) -> str | None:
     usable = [name for name in names if is_complete(table[name]) and not has_word(name, NOT_OF_THE_ROW)]
     dates = [name for name in usable if table.schema[name] in (pl.Date, pl.Datetime)]
-    counters = [
-        name for name in usable if table.schema[name].is_numeric() and has_word(name, r"^(time|timestamp)$")
-    ]
+    numbers = (name for name in usable if table.schema[name].is_numeric())
+    counters = [name for name in numbers if has_word(name, r"^(time|timestamp)$")]
     found = (*match_names(dates, TIMESTAMP), *dates, *counters)
     return next((name for name in found if table[name].n_unique() >= MIN_TIMESTAMPS), None)
 

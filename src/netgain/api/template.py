@@ -91,9 +91,8 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
         raise messages.no_rows()
     # A case can't name one of several columns with the same heading.
     nameable = [name for name in table.columns if list(source.header).count(name) == 1]
-    context = _build_context(
-        table, nameable, _guess_outcome(table, nameable, keywords) if outcome is None else outcome, known
-    )
+    column = _guess_outcome(table, nameable, keywords) if outcome is None else outcome
+    context = _build_context(table, nameable, column, known)
     taken = {plain(name) for name in source.names}
 
     def free(word: str) -> str:
@@ -113,18 +112,15 @@ def _guess_outcome(table: pl.DataFrame, names: list[str], keywords: Keywords) ->
 
     def suits(column: pl.Series) -> bool:
         values = column.drop_nulls().n_unique()
-        return (
-            column.dtype.is_numeric() and values > 2
-            if keywords.kind == "number"
-            else 2 <= values <= MAX_LEVELS
-        )
+        if keywords.kind == "number":
+            return column.dtype.is_numeric() and values > 2
+        return 2 <= values <= MAX_LEVELS
 
     suitable = [name for name in names if suits(table[name])]
     flags = [name for name in suitable if table[name].drop_nulls().n_unique() == 2]
     likely = flags if keywords.kind == "event" and flags else suitable
-    found = guess.match_names(likely, *keywords.outcome, guess.ANY_OUTCOME) or guess.match_names(
-        suitable, guess.ANY_OUTCOME
-    )
+    found = guess.match_names(likely, *keywords.outcome, guess.ANY_OUTCOME)
+    found = found or guess.match_names(suitable, guess.ANY_OUTCOME)
     if not found and keywords.kind == "event":
         found = [name for name in flags if name == table.columns[-1]]
     if len(found) == 1:
@@ -164,21 +160,15 @@ def _build_context(table: pl.DataFrame, names: list[str], outcome: str, template
     others = [name for name in names if name != outcome and name not in leaks]
     usable = [name for name in names if "`" not in name and table.schema[name].is_numeric()]
     numbers = [name for name in usable if name in others and guess.is_complete(table[name])]
-    amounts = {
-        role: found[0]
-        for role, words in keywords.amounts.items()
-        if (found := guess.match_names(numbers, *words))
-    }
+    matches = {role: guess.match_names(numbers, *words) for role, words in keywords.amounts.items()}
+    amounts = {role: found[0] for role, found in matches.items() if found}
     event_amounts = (name for name in usable if name in leaks and guess.is_event_amount(table[name], rows))
-    later, time = (
-        next(event_amounts, None) if template == "marketing" else None,
-        guess.guess_timestamp(table, others),
-    )
+    later = next(event_amounts, None) if template == "marketing" else None
+    time = guess.guess_timestamp(table, others)
     correlated = guess.find_correlated(table, (name for name in others if name not in unsafe), rows)
     ignore = {name: REASONS[code] for name, code in unsafe.items()}
-    after = guess.find_later(
-        table, others, RECORDED_LATER[template], correlated if keywords.kind == "number" else []
-    )
+    alongside = correlated if keywords.kind == "number" else []
+    after = guess.find_later(table, others, RECORDED_LATER[template], alongside)
     ignore |= dict.fromkeys(after, "recorded after the decision")
     repeated = (name for name in unsafe if name not in leaks and table[name].n_unique() < 0.9 * table.height)
     return {

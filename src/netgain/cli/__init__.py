@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import netgain
-from netgain.cli import deploy, evaluate, start
+from netgain.cli import commands
 from netgain.cli.options import add_reading_options
 from netgain.errors import InputError, printable
 
@@ -20,16 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    start.demo,
-    start.init,
-    evaluate.evaluate,
-    evaluate.compare,
-    deploy.fit,
-    deploy.decide,
-    deploy.monitor,
-    evaluate.costs,
-):
+for command in commands.ALL:
     app.command()(add_reading_options(command))
 
 

@@ -1,4 +1,4 @@
-"""The options that commands share, and their translation into arguments."""
+"""The commands' options, and their translation into arguments."""
 
 import math
 from collections.abc import Callable
@@ -17,15 +17,23 @@ if TYPE_CHECKING:
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A table: CSV, TSV, xlsx, Parquet or JSON Lines.")]
 CaseFile = Annotated[Path, Argument(metavar="CASE", help="The case file, which states the economics.")]
+PolicyFile = Annotated[Path, Argument(metavar="POLICY", help="A policy, as written by --save.")]
+Names = list[str] | None  # of an option that may be repeated
 
-Rules = Annotated[
-    list[str] | None,
+Scores = Annotated[
+    Names,
     Option(
-        "--rule",
-        metavar="RULE",
-        help="auto (the default), expected-gain, best-cutoff, as-forecast or a cut-off. Repeatable.",
+        metavar="COLUMN",
+        help='A column of scores; or "p_{outcome}", or "q{level}" for quantiles. Repeatable.',
     ),
 ]
+Decisions = Annotated[Names, Option(metavar="COLUMN", help="A column of actions. Repeatable.")]
+Model = Annotated[Names, Option(metavar="NAME", help="A built-in model, such as logistic. By default auto.")]
+_MODELS = "A built-in model, such as logistic or lightgbm, or module:attribute. Repeatable."
+Models = Annotated[Names, Option(metavar="NAME", help=_MODELS)]
+_RULES = "expected-gain, best-cutoff, as-forecast or a cut-off"
+Rule = Annotated[Names, Option("--rule", metavar="RULE", help=f"auto, {_RULES}.")]
+Rules = Annotated[Names, Option("--rule", metavar="RULE", help=f"auto (the default), {_RULES}. Repeatable.")]
 Grid = Annotated[
     float | None, Option(metavar="STEP", help="Keep a tuned cut-off to multiples of this, such as 0.01.")
 ]
@@ -35,22 +43,35 @@ ScoreFor = Annotated[
 ]
 By = Annotated[str | None, Option(metavar="COLUMN", help="Break the uplift down by this column.")]
 Folds = Annotated[int, Option(metavar="N", help="How many folds.")]
+Repeats = Annotated[
+    int | None, Option(metavar="N", help="How many repeats. By default 3, or fewer on large tables.")
+]
+Holdout = Annotated[Path | None, Option(metavar="TABLE", help="Judge on this table, in place of folds.")]
 Tune = Annotated[bool, Option("--tune", help="Search each model's settings on money, in inner folds.")]
 TimeBudget = Annotated[
     float | None, Option(metavar="SECONDS", help="Bound the model auto. More buys a wider search.")
 ]
-Set = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change an assumption. Repeatable.")
+TotalTimeBudget = Annotated[
+    float | None, Option(metavar="SECONDS", help="Bound all training of the model auto, promise included.")
 ]
+Importance = Annotated[
+    bool, Option("--importance", help="Show the gain that the leader owes to each feature.")
+]
+Set = Annotated[Names, Option("--set", metavar="NAME=VALUE", help="Change an assumption. Repeatable.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same figures.")]
-InMemory = Annotated[
-    bool | None,
-    Option(
-        "--in-memory/--streamed",
-        help="Read Parquet into memory, or sum it as it streams. By default it streams past 20 million rows.",
-        show_default=False,
-    ),
+_IN_MEMORY = "Read Parquet into memory, or sum it as it streams. By default it streams past 20 million rows."
+InMemory = Annotated[bool | None, Option("--in-memory/--streamed", help=_IN_MEMORY, show_default=False)]
+_ALONE = "Meet a capacity by stored prices, as a lone row does, or share it among these rows."
+OneAtATime = Annotated[bool | None, Option("--one-at-a-time/--together", help=_ALONE, show_default=False)]
+_EVERY = "Group dates by day, week, month, quarter or year; or numbers by this step."
+Every = Annotated[str | None, Option(metavar="SPAN", help=_EVERY)]
+FailOnAlarm = Annotated[
+    bool, Option("--fail-on-alarm", help="Exit with status 1 if the model has got worse.")
 ]
+LowerIsBetter = Annotated[bool, Option("--lower-is-better", help="The effect is an error or a loss.")]
+RunsPerYear = Annotated[float | None, Option(metavar="N", help="Turns break-even runs into time.")]
+LifetimeDays = Annotated[float | None, Option(metavar="N", help="Until the upfront cost is paid again.")]
+Start = Annotated[str | None, Option(metavar="DATE", help="Dates count from this day; by default, today.")]
 
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Report = Annotated[
@@ -58,6 +79,9 @@ Report = Annotated[
 ]
 Ledger = Annotated[Path | None, Option(metavar="FILE", help="Write one line a row: .parquet, .csv or .xlsx.")]
 Save = Annotated[Path | None, Option(metavar="POLICY", help="Save the leading candidate as a policy.")]
+DecisionsFile = Annotated[
+    Path, Option(metavar="FILE", help="Where to write the rows: .csv, .tsv, .parquet, .jsonl or .xlsx.")
+]
 
 Reading = Any  # a netgain.Reading, which `add_reading_options` makes of these options
 READING = {

@@ -58,9 +58,8 @@ class Outputs:
             if path:
                 self.say(f"Wrote the {what} to {path}")
         if self.policy and (verdict := summary["verdict"])["decision"] == "keep":
-            self.say(
-                f"The verdict is to keep to {verdict['choice']}: this policy is not shown to be worth using."
-            )
+            choice = verdict["choice"]
+            self.say(f"The verdict is to keep to {choice}: this policy is not shown to be worth using.")
 
     def say(self, line: str) -> None:
         print(printable(line), file=sys.stderr if self.as_json else sys.stdout)
@@ -73,9 +72,8 @@ def progress_bar(task: str) -> Iterator[Callable[[int, int], None]]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    bar = Progress(
-        *columns, console=Console(stderr=True), transient=sys.stderr.isatty(), refresh_per_second=2
-    )
+    console = Console(stderr=True)
+    bar = Progress(*columns, console=console, transient=sys.stderr.isatty(), refresh_per_second=2)
     job = bar.add_task(task, total=None)
 
     def advance(done: int, total: int) -> None:

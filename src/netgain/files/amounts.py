@@ -9,18 +9,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from netgain.files.column_profile import (
-    AMBIGUOUS,
-    LIKELY,
-    SAMPLE,
-    Matches,
-    ParsedColumn,
-    Profile,
-    count_parsed,
-    find_matches,
-    mask_digits,
-    strip_whitespace,
-)
+from netgain.files import column_profile
+from netgain.files.column_profile import AMBIGUOUS, LIKELY, SAMPLE, Matches, ParsedColumn, Profile
 
 MARKS = (".", ",")
 UNIT = "unit "  # before a currency or %
@@ -40,16 +30,16 @@ _UNIT = re.compile(
     rf"(?:US|AU|CA|NZ|HK|MX|NT|[ACRS])?\$|[%£¥\u20a0-\u20c0฿円元\uffe5]|(?i:{_CODES})"
     r"|(?:kr|Fr|Rs|Rp)\.?|zł|Kč|Ft|lei|TL"
 )
-_SAME_UNIT = {
-    "$": "USD",
-    "US$": "USD",
-    "€": "EUR",
-    "£": "GBP",
-    "₹": "INR",
-    "R$": "BRL",
-    "ZŁ": "PLN",
-    "₺": "TRY",
+_SYMBOLS = {
+    "USD": ["$", "US$"],
+    "EUR": ["€"],
+    "GBP": ["£"],
+    "INR": ["₹"],
+    "BRL": ["R$"],
+    "PLN": ["ZŁ"],
+    "TRY": ["₺"],
 }
+_SAME_UNIT = {symbol: code for code, symbols in _SYMBOLS.items() for symbol in symbols}
 _POINT_UNITS = ("USD", "GBP", "INR", "JPY", "¥")  # in which 1,200 is not 1.2
 _SIGNS = {("", ""): 1, ("+", ""): 1, ("-", ""): -1, ("", "-"): -1, ("(", ")"): -1}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
@@ -128,13 +118,15 @@ def parse_amounts(text: pl.Series, decimal: str | None = None) -> ParsedColumn:
         integers = text.cast(pl.Int64, strict=False)
         if integers.null_count() == text.null_count():
             profile = _find_first(text, {DIGITS_ONLY: integers.is_not_null(), UNITLESS: integers != 0})
-            return ParsedColumn(integers, profile | _find_long(text, integers) | count_parsed(text, integers))
+            return ParsedColumn(
+                integers, profile | _find_long(text, integers) | column_profile.count_parsed(text, integers)
+            )
 
     # The float parser is right about a cell like 1.250 only if another, like 13.75, vouches for the mark.
     mark = "," if decimal != "." and any(re.match(PROVES_MARK[","], cell.strip()) for cell in sample) else "."
     values = _to_floats(text, mark)
     if values.null_count() > text.null_count():
-        text = strip_whitespace(text)
+        text = column_profile.strip_whitespace(text)
         values = _to_floats(text, mark)
     doubtful = values.is_null() & text.is_not_null()
     profile = _find_mark(text, mark) if decimal in (None, mark) else {}
@@ -145,14 +137,14 @@ def parse_amounts(text: pl.Series, decimal: str | None = None) -> ParsedColumn:
     if doubtful.any():
         values, by_comma, masks = _parse_formatted(text.set(~doubtful, None), values)
         unitless = (values != 0) & ~masks.pop(UNIT)
-        profile = find_matches(text, masks) | profile
+        profile = column_profile.find_matches(text, masks) | profile
 
     inexact = {INEXACT + ".": values != values.floor(), INEXACT + ",": by_comma != by_comma.floor()}
     if _is_huge(values):
         rounded = (values.abs() >= _EXACT) & text.cast(pl.Int64, strict=False).is_null()
         inexact = {flag: mask | rounded for flag, mask in inexact.items()}
     profile |= _find_first(text, {UNITLESS: unitless, **inexact}) | _find_long(text, values)
-    return ParsedColumn(values, profile | count_parsed(text, values), {",": by_comma})
+    return ParsedColumn(values, profile | column_profile.count_parsed(text, values), {",": by_comma})
 
 
 def find_leading_zeros(text: pl.Series) -> Profile:
@@ -192,7 +184,7 @@ def _find_long(text: pl.Series, values: pl.Series) -> Profile:
 def _parse_formatted(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, dict[str, pl.Series]]:
     """The values under a point and under a comma, and the flags' masks, of cells that are no plain floats."""
     digits = text.str.replace_all(r"[^0-9]+", "")
-    shape = mask_digits(text)
+    shape = column_profile.mask_digits(text)
     shape = shape.str.replace("9", "0", literal=True).zip_with(digits.str.starts_with("0"), shape)
     rows = [
         {"shape": key, "sign": found.sign, "unit": found.unit, DECORATED: found.is_decorated}
@@ -223,7 +215,6 @@ def _parse_formatted(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.S
         UNIT: (unit != "").fill_null(False),
         **{UNIT + name: unit == name for name in sorted(set(formats["unit"]) - {""})},
     }
-    read = cells.select(
-        by_point=value(point.fill_null(comma)), by_comma=value(comma.fill_null(point)), **masks
-    )
+    by_point, by_comma = value(point.fill_null(comma)), value(comma.fill_null(point))
+    read = cells.select(by_point=by_point, by_comma=by_comma, **masks)
     return read["by_point"], read["by_comma"], {flag: read[flag] for flag in masks}

@@ -16,9 +16,8 @@ def check_target(
     """Refuse a target that can't or mustn't be written. Inputs that are not paths are passed over."""
     given = Path(path).expanduser()
     if suffixes and not given.name.lower().endswith(tuple(suffixes)):
-        raise InputError(
-            f"Can't tell which format to write to {given}. End its name in {', '.join(suffixes)}."
-        )
+        endings = ", ".join(suffixes)
+        raise InputError(f"Can't tell which format to write to {given}. End its name in {endings}.")
     with _translate_write_errors(given):
         target = Path(os.path.realpath(given))  # a link keeps pointing at the new file
         if not target.parent.is_dir():

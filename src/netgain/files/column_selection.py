@@ -38,29 +38,18 @@ def select_columns(source: Source, needs: Needs) -> tuple[list[ColumnSpec], tupl
         elif needs.others and column not in source.index:
             wanted.append(ColumnSpec(column, column, Role.FEATURE))
     levels = sorted(source.index - named.keys()) if needs.others else []
-    reasons = (
-        ("for having no name", unnamed),
-        ("for being in the index (reset_index brings them in)", levels),
-    )
-    return wanted, tuple(Check("unused-columns", f"Left out {why}: {listing(n)}.") for why, n in reasons if n)
+    reasons = {"for having no name": unnamed, "for being in the index (reset_index brings them in)": levels}
+    notes = [f"Left out {why}: {listing(left_out)}." for why, left_out in reasons.items() if left_out]
+    return wanted, tuple(Check("unused-columns", note) for note in notes)
 
 
 def resolve_column(name: str, source: Source, *, is_read: bool = True) -> str:
     """The column that `name` stands for. One that is read must not share its name with another."""
     column = find(name, source.names)
-    if column is None or (is_read and source.header.count(column) > 1):
-        raise _not_found(name, source)
-    return column
-
-
-def _not_found(name: str, source: Source) -> InputError:
-    if alike := [header for header in source.header if plain(header) == plain(name)]:
-        return InputError(
-            f"The table has several columns named {name!r}: {listing(alike)}. Rename all but one."
-        )
-    advice = (
-        " If these are several names, pass --separator."
-        if len(source.names) == 1 and not source.typed
-        else ""
-    )
-    return InputError(f"The table has no column {name!r}. {suggest(name, source.names)}{advice}")
+    if column is not None and not (is_read and source.header.count(column) > 1):
+        return column
+    if alike := listing(header for header in source.header if plain(header) == plain(name)):
+        raise InputError(f"The table has several columns named {name!r}: {alike}. Rename all but one.")
+    is_unsplit = len(source.names) == 1 and not source.typed
+    advice = " If these are several names, pass --separator." if is_unsplit else ""
+    raise InputError(f"The table has no column {name!r}. {suggest(name, source.names)}{advice}")

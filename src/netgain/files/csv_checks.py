@@ -15,12 +15,8 @@ from netgain.files.decoding import Utf8File
 _LINE, _ROW, _CELLS = pl.col("line"), pl.col("row"), pl.col("cells")
 _STARTS_QUOTED, _ENDS_QUOTED = pl.col("starts_quoted"), pl.col("ends_quoted")
 # A line of a cell that spans several, with the quotes that make it a row of its own.
-_CLOSED = pl.concat_str(
-    pl.when(_STARTS_QUOTED).then(pl.lit('"')),
-    _LINE,
-    pl.when(_ENDS_QUOTED).then(pl.lit('"')),
-    ignore_nulls=True,
-)
+_OPENING, _CLOSING = (pl.when(is_quoted).then(pl.lit('"')) for is_quoted in (_STARTS_QUOTED, _ENDS_QUOTED))
+_CLOSED = pl.concat_str(_OPENING, _LINE, _CLOSING, ignore_nulls=True)
 
 
 @dataclass(frozen=True)
@@ -53,9 +49,8 @@ def check_quotes(file: CsvFile, *, every_line: bool = False) -> tuple[Check, ...
     if gaps and rows.height and rows["is_row"].all():
         raise _stray_quote(rows["row"][0], file)
     message = "Read several lines as one cell in row {:,}. If they are rows, remove the stray quote there."
-    return tuple(
-        Check("assumed-reading", message.format(row)) for row in rows.filter("may_be_row")["row"][:1]
-    )
+    doubtful = rows.filter("may_be_row")["row"]
+    return tuple(Check("assumed-reading", message.format(row)) for row in doubtful[:1])
 
 
 def check_cell_counts(file: CsvFile) -> tuple[Check, ...]:

@@ -5,16 +5,8 @@ from functools import lru_cache
 
 import polars as pl
 
-from netgain.files.column_profile import (
-    AMBIGUOUS,
-    LIKELY,
-    Matches,
-    ParsedColumn,
-    count_parsed,
-    find_matches,
-    mask_digits,
-    strip_whitespace,
-)
+from netgain.files import column_profile
+from netgain.files.column_profile import AMBIGUOUS, LIKELY, Matches, ParsedColumn, count_parsed
 from netgain.files.options import DAY_FIRST, MONTH_FIRST
 
 ORDERS = (DAY_FIRST, MONTH_FIRST)
@@ -73,14 +65,15 @@ def parse_dates(text: pl.Series) -> ParsedColumn:
         pattern, timed = infer_strptime_formats(_mask_digits(first))[0], ":" in first
         values = _strptime(text, pattern) if timed else text.str.to_date(pattern, strict=False)
         if values.null_count() == text.null_count():
-            return ParsedColumn(
-                values, count_parsed(text, values) | ({HAS_TIME: Matches(1)} if timed else {})
-            )
+            has_time = {HAS_TIME: Matches(1)} if timed else {}
+            return ParsedColumn(values, count_parsed(text, values) | has_time)
 
-    text = strip_whitespace(text)
+    text = column_profile.strip_whitespace(text)
     distinct = text.drop_nulls().unique()
     read = [pl.DataFrame(schema={"text": pl.String, DAY_FIRST: _DATETIME, MONTH_FIRST: _DATETIME})]
-    for (shape,), group in pl.DataFrame({"text": distinct, "shape": mask_digits(distinct)}).group_by("shape"):
+    for (shape,), group in pl.DataFrame(
+        {"text": distinct, "shape": column_profile.mask_digits(distinct)}
+    ).group_by("shape"):
         if is_date(shape):
             cells = group["text"]
             readings = [_strptime(cells, pattern) for pattern in infer_strptime_formats(shape)]
@@ -95,11 +88,8 @@ def parse_dates(text: pl.Series) -> ParsedColumn:
         LIKELY + DAY_FIRST: (by_day != by_month) & text.str.contains(r"^[0-9]+\."),
         HAS_TIME: values.is_not_null() & text.str.contains(":", literal=True),
     }
-    return ParsedColumn(
-        values,
-        find_matches(text, masks) | count_parsed(text, values),
-        {MONTH_FIRST: by_month.fill_null(by_day)},
-    )
+    profile = column_profile.find_matches(text, masks) | count_parsed(text, values)
+    return ParsedColumn(values, profile, {MONTH_FIRST: by_month.fill_null(by_day)})
 
 
 def _mask_digits(cell: str) -> str:

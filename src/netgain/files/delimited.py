@@ -14,12 +14,7 @@ import polars as pl
 from netgain.files import decoding
 from netgain.files.amounts import PROVES_MARK
 from netgain.files.csv_checks import CsvFile, check_cell_counts, check_quotes
-from netgain.files.header_footer import (
-    HEADER_ROWS,
-    deduplicate_names,
-    drop_empty_rows_and_footer,
-    find_header,
-)
+from netgain.files.header_footer import HEADER_ROWS, deduplicate_names, find_header, trim_rows
 from netgain.files.options import Reading, Source, Table
 
 _SEPARATORS = "\t;,|"  # where a header has several, the earlier is the likelier
@@ -62,7 +57,7 @@ def open_delimited(path: Path, reading: Reading) -> Source:
 
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
         try:
-            yield from drop_empty_rows_and_footer(parse(columns, bounded), columns, text.notes + notes)
+            yield from trim_rows(parse(columns, bounded), columns, text.notes + notes)
         except pl.exceptions.PolarsError:
             check_quotes(file, every_line=True)
             check_cell_counts(file)

@@ -10,12 +10,7 @@ from typing import Any
 import polars as pl
 
 from netgain.errors import Check, InputError, find, listing, suggest
-from netgain.files.header_footer import (
-    HEADER_ROWS,
-    deduplicate_names,
-    drop_empty_rows_and_footer,
-    find_header,
-)
+from netgain.files.header_footer import HEADER_ROWS, deduplicate_names, find_header, trim_rows
 from netgain.files.options import Reading, Source, Table
 from netgain.files.to_polars import series_from_values, to_text
 
@@ -32,15 +27,9 @@ def open_workbook(path: Path, reading: Reading) -> Source:
     header = [name.strip() for name in top[at]]
     names = deduplicate_names(header)
     columns = zip_longest(names, zip(*rows[at + 1 :], strict=True), fillvalue=())
-    frame = pl.DataFrame(
-        [_cast_whole_numbers(series_from_values(str(name), cells)) for name, cells in columns]
-    )
-    return Source(
-        header,
-        names,
-        lambda wanted, _: drop_empty_rows_and_footer([Table(frame)], wanted, notes + skipped),
-        typed=False,
-    )
+    series = (series_from_values(str(name), cells) for name, cells in columns)
+    table = Table(pl.DataFrame([_cast_whole_numbers(cells) for cells in series]))
+    return Source(header, names, lambda wanted, _: trim_rows([table], wanted, notes + skipped), typed=False)
 
 
 def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Check, ...]]:
@@ -69,9 +58,8 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[
     if len(choices) < 2:
         return rows, ()
     others = listing(name for name in choices if name != sheet.name)
-    return rows, (
-        Check("chosen-sheet", f"Read the largest sheet, {sheet.name!r}. --sheet reads another: {others}."),
-    )
+    message = f"Read the largest sheet, {sheet.name!r}. --sheet reads another: {others}."
+    return rows, (Check("chosen-sheet", message),)
 
 
 def _check_size(path: Path) -> None:

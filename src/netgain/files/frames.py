@@ -18,9 +18,7 @@ def open_frame(data: Any) -> Source:
     if isinstance(data, pl.DataFrame):
         header = data.columns
         frame = data.rename({"": deduplicate_names(header)[header.index("")]}) if "" in header else data
-        return _open_in_memory(
-            header, lambda columns: frame if columns == header else frame[columns], "polars"
-        )
+        return _open_in_memory(header, lambda names: frame if names == header else frame[names], "polars")
     if isinstance(data, pl.LazyFrame):
         return open_lazy(data)
     if pandas := sys.modules.get("pandas"):
@@ -47,9 +45,8 @@ def open_lazy(query: pl.LazyFrame) -> Source:
 
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
         chosen = query.select(pl.nth([names.index(name) for name in columns]))
-        batches = (
-            chosen.collect_batches(chunk_size=_batch_rows(names)) if bounded else iter([chosen.collect()])
-        )
+        size = _batch_rows(names)
+        batches = chosen.collect_batches(chunk_size=size) if bounded else iter([chosen.collect()])
         first = next(batches, None)
         yield Table(chosen.clear().collect() if first is None else first)
         yield from map(Table, batches)

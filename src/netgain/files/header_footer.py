@@ -23,9 +23,8 @@ _TOTAL = re.compile(
 
 def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, tuple[Check, ...]]:
     """The position of the first row that spans the table, and a note on what stands above it."""
-    filled = {
-        at: places for at, row in enumerate(rows) if (places := [i for i, c in enumerate(row) if c.strip()])
-    }
+    every = ([place for place, cell in enumerate(row) if cell.strip()] for row in rows)
+    filled = {at: places for at, places in enumerate(every) if places}
     if not filled:
         raise InputError("The table is empty. It needs a row of column names, with rows of data below.")
     body = list(filled.values())[len(filled) // 2 :]
@@ -59,9 +58,7 @@ def deduplicate_names(header: Sequence[str]) -> list[str]:
     return names
 
 
-def drop_empty_rows_and_footer(
-    parts: Iterable[Table], columns: list[str], earlier: tuple[Check, ...] = ()
-) -> Iterator[Table]:
+def trim_rows(parts: Iterable[Table], columns: list[str], earlier: tuple[Check, ...] = ()) -> Iterator[Table]:
     """These columns of the parts, without empty rows and the footer. The last part carries every note."""
     held, top, empty, notes = None, None, 0, list(earlier)
     for part in parts:

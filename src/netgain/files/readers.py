@@ -12,27 +12,18 @@ from typing import Any, TypeVar
 import polars as pl
 
 from netgain.errors import Check, InputError
+from netgain.files import type_inference as inference
 from netgain.files.column_profile import SAMPLE, Profile, merge_profiles, strip_whitespace
 from netgain.files.column_selection import ColumnSpec, select_columns
 from netgain.files.dtypes import normalize_dtype
 from netgain.files.options import Dialect, Needs, Reading, Source, Table
 from netgain.files.sources import open_source
-from netgain.files.type_inference import (
-    ColumnFormat,
-    Role,
-    ValueType,
-    convert,
-    detect_conventions,
-    guess_types,
-    holds_amounts,
-    infer_format,
-    parse,
-)
+from netgain.files.type_inference import ColumnFormat, Role, ValueType, convert, guess_types, parse
 
 __all__ = ["Needs", "Reading", "Table", "read_batches", "read_table"]
 
 _ALL_COLUMNS, _DEFAULTS = Needs(), Reading()
-_Result = TypeVar("_Result")
+T = TypeVar("T")
 
 
 def read_table(source: Any, needs: Needs = _ALL_COLUMNS, reading: Reading = _DEFAULTS) -> Table:
@@ -45,9 +36,8 @@ def read_table(source: Any, needs: Needs = _ALL_COLUMNS, reading: Reading = _DEF
 
     def read(spec: ColumnSpec, text: pl.Series, role: Role) -> tuple[pl.Series, ColumnFormat]:
         parsed = {kind: parse(text, kind, role, reading) for kind in guess_types(text, role)}
-        form = infer_format(
-            spec.name, role, {kind: p.profile for kind, p in parsed.items()}, reading, conventions
-        )
+        profiles = {kind: column.profile for kind, column in parsed.items()}
+        form = inference.infer_format(spec.name, role, profiles, reading, conventions)
         return convert(text, form, parsed[form.kind] if form.kind else None), form
 
     table = _convert_columns(raw, opened, specs, read)
@@ -75,9 +65,8 @@ def detect_dialect(source: Source, reading: Reading) -> Dialect:
     """The input's separator, decimal mark and encoding. Numbers added beside its cells must be written alike."""
     marks = _defer_conventions(source)() & {".", ","}
     decimal = reading.decimal or (min(marks) if len(marks) == 1 else source.decimal) or "."
-    return Dialect(
-        (source.separator or ",").replace("\t", ","), decimal, source.encoding, bool(source.separator)
-    )
+    separator = (source.separator or ",").replace("\t", ",")
+    return Dialect(separator, decimal, source.encoding, is_all_text=bool(source.separator))
 
 
 def _columns(source: Source, specs: list[ColumnSpec]) -> list[str]:
@@ -90,7 +79,7 @@ def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
     if not source.typed or cells.dtype.is_numeric():  # integers of over 64 bits are read from their text
         return role
     if role is Role.FEATURE:
-        return role if cells.dtype == pl.String and holds_amounts(cells) else Role.TEXT_FEATURE
+        return role if cells.dtype == pl.String and inference.holds_amounts(cells) else Role.TEXT_FEATURE
     return None if role is Role.LABEL else role
 
 
@@ -137,11 +126,9 @@ def _infer_formats(
         for spec in list(roles) if number else specs:
             cells = part.frame[spec.column]
             text = normalize_dtype(cells, spec.role)
-            if (
-                text is None
-                or text.dtype != pl.String
-                or not (role := _role_of_text(cells, source, spec.role))
-            ):
+            if text is None or text.dtype != pl.String:
+                continue
+            if not (role := _role_of_text(cells, source, spec.role)):
                 continue
             if not number:
                 roles[spec], tried[spec] = role, {kind: {} for kind in guess_types(text, role)}
@@ -152,7 +139,8 @@ def _infer_formats(
             break
     conventions = _defer_conventions(source)
     return {
-        spec: infer_format(spec.name, role, tried[spec], reading, conventions) for spec, role in roles.items()
+        spec: inference.infer_format(spec.name, role, tried[spec], reading, conventions)
+        for spec, role in roles.items()
     }, notes
 
 
@@ -163,15 +151,13 @@ def _defer_conventions(source: Source) -> Callable[[], set[str]]:
     def shown() -> set[str]:
         if source.typed:
             return set()
-        ways = detect_conventions(next(source.parts(source.names, True)).frame.head(SAMPLE))
+        ways = inference.detect_conventions(next(source.parts(source.names, True)).frame.head(SAMPLE))
         return ways | {source.decimal} if source.decimal and "." in ways else ways
 
     return shown
 
 
-def _map_columns(
-    work: Callable[[ColumnSpec], _Result], specs: Iterable[ColumnSpec], texts: int
-) -> list[_Result]:
+def _map_columns(work: Callable[[ColumnSpec], T], specs: Iterable[ColumnSpec], texts: int) -> list[T]:
     """Polars works on one column with one thread, so long columns of text are taken side by side."""
     if texts < 100_000:
         return list(map(work, specs))

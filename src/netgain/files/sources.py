@@ -21,6 +21,7 @@ from netgain.files.options import Reading, Source, Table
 
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".feather", ".arrow")
 _OTHER_ARCHIVES = (".zip", ".bz2", ".xz", ".zst")
+_READ_ERRORS = (UnicodeError, OSError, EOFError, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
 
 def open_source(data: Any, reading: Reading) -> Source:
@@ -81,14 +82,7 @@ def _is_data(file: Path, folder: Path) -> bool:
 def translate_read_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (
-        UnicodeError,
-        OSError,
-        EOFError,
-        zlib.error,
-        zipfile.BadZipFile,
-        pl.exceptions.PolarsError,
-    ) as error:
+    except _READ_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200].rstrip(".")
         if isinstance(error, UnicodeError) or re.search("invalid utf-?8", cause, re.IGNORECASE):
             encoding = getattr(error, "encoding", "utf-8")

@@ -76,9 +76,8 @@ def frame_from_rows(names: list[str], rows: list[list[Any]]) -> pl.DataFrame:
         row = [_to_python(value) for value in rows[0]]
         if set(map(type, row)) <= _SCALARS | {datetime}:
             return pl.from_dicts([dict(zip(names, row, strict=True))])  # 6 times as fast as by columns
-    return pl.DataFrame(
-        [series_from_values(*column) for column in zip(names, zip(*rows, strict=True), strict=True)]
-    )
+    columns = zip(*rows, strict=True)
+    return pl.DataFrame([series_from_values(name, cells) for name, cells in zip(names, columns, strict=True)])
 
 
 def series_from_array(name: str, values: Any) -> pl.Series:

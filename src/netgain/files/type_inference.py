@@ -28,6 +28,9 @@ MAX_INVALID_SHARE = 0.05  # a feature with more cells that are neither values no
 MAX_CODES = 20  # with more values than this among its first cells, numbers with decimals are no codes
 _TRUTH = {"true": True, "false": False}
 
+Conventions = Callable[[], set[str]]  # the decimal marks and date orders that a table shows, found on demand
+DType = pl.DataType | type[pl.DataType]
+
 
 class Role(Enum):
     """What a column is needed for. Of several roles, the first here counts."""
@@ -75,7 +78,7 @@ class ColumnFormat:
     """How a column of text is converted. The convention is a decimal mark or a date order."""
 
     kind: ValueType | None = None  # None leaves it as text
-    dtype: pl.DataType | type[pl.DataType] = pl.String
+    dtype: DType = pl.String
     convention: str | None = None
     notes: tuple[Check, ...] = ()
 
@@ -113,9 +116,8 @@ def parse(text: pl.Series, kind: ValueType, role: Role, reading: Reading) -> Par
         return ParsedColumn(values, count_parsed(text, values))
     parsed = amounts.parse_amounts(text, reading.decimal)
     if role is Role.LABEL or (role is Role.FEATURE and not _has_fractions(parsed.profile)):
-        parsed.profile.update(
-            amounts.find_leading_zeros(text if parsed.values.dtype == pl.Int64 else strip_whitespace(text))
-        )
+        stripped = text if parsed.values.dtype == pl.Int64 else strip_whitespace(text)
+        parsed.profile.update(amounts.find_leading_zeros(stripped))
     return parsed
 
 
@@ -131,11 +133,7 @@ def detect_conventions(head: pl.DataFrame) -> set[str]:
 
 
 def infer_format(
-    name: str,
-    role: Role,
-    tried: dict[ValueType, Profile],
-    reading: Reading,
-    conventions: Callable[[], set[str]],
+    name: str, role: Role, tried: dict[ValueType, Profile], reading: Reading, conventions: Conventions
 ) -> ColumnFormat:
     """The format under which most cells parse. `conventions` gives those that the rest of the table shows."""
     kind = max(tried, key=lambda kind: tried[kind][PARSED].count, default=None)
@@ -190,9 +188,7 @@ def _is_text(role: Role, profile: Profile) -> bool:
     return bool(profile.keys() & {UNPARSED, amounts.LEADING_ZERO, amounts.DECORATED})
 
 
-def _choose_dtype(
-    kind: ValueType, role: Role, profile: Profile, mark: str | None
-) -> pl.DataType | type[pl.DataType]:
+def _choose_dtype(kind: ValueType, role: Role, profile: Profile, mark: str | None) -> DType:
     if kind is ValueType.DATE:
         return pl.Datetime("us") if dates.HAS_TIME in profile else pl.Date
     if kind is ValueType.BOOLEAN:
@@ -214,7 +210,7 @@ def _check_units(name: str, profile: Profile) -> None:
 
 
 def _choose_convention(
-    name: str, kind: ValueType, profile: Profile, reading: Reading, conventions: Callable[[], set[str]]
+    name: str, kind: ValueType, profile: Profile, reading: Reading, conventions: Conventions
 ) -> tuple[str | None, tuple[Check, ...]]:
     """The decimal mark or date order for cells that fit both, and a note if the column doesn't prove it."""
     both = _CONVENTIONS[kind]
@@ -228,11 +224,11 @@ def _choose_convention(
         )
     if AMBIGUOUS not in profile:
         return None, ()
+    unclear = profile[AMBIGUOUS]
     if given and shown and given not in shown:
         raise InputError(
             f"Column {name!r} has {profile[shown[0]].example!r}, which contradicts {option} {given!r}, and "
-            f"{profile[AMBIGUOUS]}, which can be read in two ways. "
-            "Drop the option, or write the column in one way."
+            f"{unclear}, which can be read in two ways. Drop the option, or write the column in one way."
         )
     if given or shown:
         return given or shown[0], ()
@@ -242,12 +238,8 @@ def _choose_convention(
     grouped = amounts.DIGITS_ONLY in profile and amounts.TRAILING_ZERO in profile
     is_money = any(flag.startswith(amounts.UNIT) and not flag.endswith("%") for flag in profile)
     # Nor does money have three decimals.
-    if len(hints) != 1 or ((grouped or is_money) and min(hints) in profile[AMBIGUOUS].example):
-        raise InputError(
-            f"Column {name!r} has {profile[AMBIGUOUS]}, which can be read in two ways. {remedy}."
-        )
+    if len(hints) != 1 or ((grouped or is_money) and min(hints) in unclear.example):
+        raise InputError(f"Column {name!r} has {unclear}, which can be read in two ways. {remedy}.")
     (way,) = hints
-    message = (
-        f"Column {name!r} has {profile[AMBIGUOUS]}, read as with {option} {way!r}, which the file suggests."
-    )
+    message = f"Column {name!r} has {unclear}, read as with {option} {way!r}, which the file suggests."
     return way, (Check("assumed-reading", message),)

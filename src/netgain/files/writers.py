@@ -82,9 +82,8 @@ def _write_parquet(batches: Iterable[pl.DataFrame], draft: Path) -> None:
         try:
             for number, batch in enumerate(batches):
                 parts.append(Path(folder, f"{number}.parquet"))
-                _to_writable(batch, keep_nested=True, keep_binary=True).write_parquet(
-                    parts[-1], compression="lz4"
-                )
+                writable = _to_writable(batch, keep_nested=True, keep_binary=True)
+                writable.write_parquet(parts[-1], compression="lz4")
             pl.scan_parquet(parts, glob=False).sink_parquet(draft)
         except pl.exceptions.ComputeError as error:
             if "os error" not in str(error):  # Polars reports a full disk as it does any other failure
@@ -122,11 +121,8 @@ def workbook(draft: Path) -> Iterator[Any]:
 def fill_sheet(book: Any, sheet: Any, batches: Iterable[pl.DataFrame], *, is_all_text: bool = False) -> None:
     @cache
     def style_of(unit: str) -> Any:
-        return (
-            book.add_format({"num_format": "0.00%" if unit == "%" else f'#,##0.00 "{unit}"'})
-            if unit
-            else None
-        )
+        pattern = "0.00%" if unit == "%" else f'#,##0.00 "{unit}"'
+        return book.add_format({"num_format": pattern}) if unit else None
 
     def write_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> Any:
         if is_all_text and row and (amount := parse_unambiguous(text)):
@@ -172,9 +168,8 @@ def _to_writable(batch: pl.DataFrame, keep_nested: bool = False, keep_binary: bo
         if keep_nested:
             return cells
         if cells.dtype.is_nested():
-            encoded = cells.to_frame("x").select(
-                pl.struct("x").struct.json_encode().str.slice(5).str.head(-1)
-            )
+            as_json = pl.struct("x").struct.json_encode().str.slice(5).str.head(-1)
+            encoded = cells.to_frame("x").select(as_json)
             return encoded.to_series().alias(cells.name).set(cells.is_null(), None)
         if cells.dtype == pl.Duration:
             return cells.dt.to_string("iso")

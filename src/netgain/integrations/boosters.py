@@ -55,12 +55,9 @@ def objective(data: Data, case: CaseLike, *, reading: Reading | None = None) -> 
     amounts, y = fit_delayed_amounts(rows), rows.outcome.astype(np.intp)
     outcomes, weight = len(rows.case.outcome_names), rows.weight * rows.size / rows.total_weight
     gains = payoff.matrix(forecast_delayed_amounts(rows, amounts))
-    training = TrainingData(
-        np.empty((rows.size, 0), np.float32), (), y, outcomes, weight, rows.splitter, gains
-    )
-    return Objective(
-        rows, base_logits(y, outcomes, weight), make_money_loss(training), amounts, reading or Reading()
-    )
+    no_features = np.empty((rows.size, 0), np.float32)
+    loss = make_money_loss(TrainingData(no_features, (), y, outcomes, weight, rows.splitter, gains))
+    return Objective(rows, base_logits(y, outcomes, weight), loss, amounts, reading or Reading())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,15 +83,9 @@ class Objective:
 
     @property
     def lightgbm(self) -> dict[str, Any]:
-        """Settings for `lightgbm.train` or `LGBMClassifier`. The last two keep a leaf of rare rows in bounds."""
-        outputs = len(self.start)
-        return {
-            "objective": self,
-            "num_class": outputs,
-            "metric": "None",
-            "reg_lambda": 10,
-            "max_delta_step": 2,
-        }
+        """Settings for `lightgbm.train` or `LGBMClassifier`. The bounds keep a leaf of rare rows in check."""
+        bounds = {"reg_lambda": 10, "max_delta_step": 2}
+        return {"objective": self, "num_class": len(self.start), "metric": "None", **bounds}
 
     @property
     def xgboost(self) -> dict[str, Any]:
@@ -138,9 +129,8 @@ class Objective:
         return np.asarray(raw.reshape(rows.size, -1) + self.start)
 
     def _actions(self, rows: Rows, raw: Array) -> Array:
-        utilities = payoff.expected(
-            forecast_delayed_amounts(rows, self._amounts), softmax(self._logits(raw, rows))
-        )
+        proba = softmax(self._logits(raw, rows))
+        utilities = payoff.expected(forecast_delayed_amounts(rows, self._amounts), proba)
         return choose_actions(rows, utilities, stated_action(rows.case) or 0)
 
     def _make_metric(self, data: Data) -> Callable[[Any, Any], float]:

@@ -83,16 +83,11 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # With no amounts a cut-off adds nothing, and predict would no longer be the likeliest class.
         rule = "expected-gain" if self.case is None and self.rule == "auto" else self.rule
         seed = self.random_state
+        seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
+        models = {"estimator": "auto" if self.estimator is None else self.estimator}
+        rules = parse_rules(rule, None, rows.case)
         experiment = Experiment.prepare(
-            source,
-            table,
-            rows,
-            {"estimator": "auto" if self.estimator is None else self.estimator},
-            parse_rules(rule, None, rows.case),
-            score_for=self.score_for,
-            tune=False,
-            time_budget=None,
-            seed=seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31)),
+            source, table, rows, models, rules, score_for=self.score_for, seed=seed
         )
         spec, rule_spec = experiment.specs[0], experiment.rules_for(experiment.specs[0])[0]
         if self.weigh:

@@ -37,9 +37,8 @@ def with_outcome(table: pl.DataFrame, y: Any, name: str) -> pl.DataFrame:
     values = np.asarray(y).ravel()
     if table.width and len(values) != table.height:
         raise InputError(f"X has {table.height:,} rows and y has {len(values):,}. Give one outcome a row.")
-    outcome = (
-        pl.Series(name, values) if values.dtype.kind in "biuf" else series_from_values(name, values.tolist())
-    )
+    is_numeric = values.dtype.kind in "biuf"
+    outcome = pl.Series(name, values) if is_numeric else series_from_values(name, values.tolist())
     return pl.DataFrame([*(column for column in table if column.name != name), outcome])
 
 
@@ -57,9 +56,8 @@ def look_up_rows(x: Any, y: Any, data: Any, wanted: Sequence[str], case: Case) -
     """The `wanted` columns of `data`, for the rows of `x`."""
     table = as_frame(data)
     amounts = table[resolve_columns(table, wanted, "`data`", "Pass the whole table.")]
-    seen = with_outcome(
-        as_frame(x) if is_frame(x) else _name_array_columns(as_frame(x), table), y, case.outcome
-    )
+    features = as_frame(x) if is_frame(x) else _name_array_columns(as_frame(x), table)
+    seen = with_outcome(features, y, case.outcome)
     shared = [name for name in seen.columns if name in table.columns]
     ours, theirs = (_make_comparable(frame, seen, shared, case) for frame in (seen, table))
 

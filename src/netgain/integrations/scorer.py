@@ -68,9 +68,8 @@ def scorer(
             f"{listing(RULES)}, or wrap the estimator in netgain.MoneyClassifier, which learns its own rule."
         )
     pos_label = resolve_pos_label(case, score_for) if isinstance(rule, float) else 1
-    return Scorer(
-        case, data if data is None or hasattr(data, "iloc") else read_table(data).frame, rule, pos_label
-    )
+    table = data if data is None or hasattr(data, "iloc") else read_table(data).frame
+    return Scorer(case, table, rule, pos_label)
 
 
 @dataclass(frozen=True)
@@ -105,13 +104,10 @@ class Scorer:
             return _sum_gain(rows, problem_of(case).encode_actions(_predict_labels(estimator, X)))
         if isinstance(self.rule, float):
             # Later amounts only say which action suits which outcome here, so their average will do.
-            cutoff = Cutoff.at_score(
-                forecast_delayed_amounts(rows, fit_delayed_amounts(rows)), self.pos_label, self.rule
-            )
-            utilities = cutoff.decision_function(
-                rows, Scores.from_array(self._scores(estimator, X), self.pos_label, case)
-            )
-            return _sum_gain(rows, choose_actions(rows, utilities, cutoff.below))
+            averaged = forecast_delayed_amounts(rows, fit_delayed_amounts(rows))
+            cutoff = Cutoff.at_score(averaged, self.pos_label, self.rule)
+            scores = Scores.from_array(self._scores(estimator, X), self.pos_label, case)
+            return _sum_gain(rows, choose_actions(rows, cutoff.decision_function(rows, scores), cutoff.below))
         if case.columns.known_later:
             raise InputError(
                 f"An expected gain needs a forecast of {listing(case.columns.known_later)}, which is known only "
@@ -132,13 +128,11 @@ class Scorer:
         case, names = self.case, self.case.outcome_names
         order = [*outcomes, *(k for k in range(len(names)) if k not in outcomes)]
         cells = ({name: cell.text for name, cell in zip(names, own, strict=True)} for own in case.cells)
-        keys = {
-            "outcomes": {name: order.index(k) for k, name in enumerate(names)},
-            "gain": dict(zip(case.actions, cells, strict=True)),
-        }
+        codes = {name: order.index(k) for k, name in enumerate(names)}
+        recoded = case.changed(outcomes=codes, gain=dict(zip(case.actions, cells, strict=True)))
         table = None if self.data is None else as_frame(self.data)
         data = None if table is None else table.drop(find(case.outcome, table.columns) or [])
-        return Scorer(case.changed(**keys), data, self.rule, self.pos_label)
+        return Scorer(recoded, data, self.rule, self.pos_label)
 
     def __repr__(self) -> str:
         return f"netgain.scorer({self.case.title or self.case.outcome!r}, rule={self.rule!r})"
@@ -156,9 +150,8 @@ class Scorer:
         if (last := self._last) and last.is_permuted_in(y, digests):
             return last.rows
         if self.data is None:
-            amounts = frame[
-                resolve_columns(frame, wanted, "X", "Give the whole table to the scorer as `data`.")
-            ]
+            remedy = "Give the whole table to the scorer as `data`."
+            amounts = frame[resolve_columns(frame, wanted, "X", remedy)]
         else:
             amounts = look_up_rows(x, y, self.data, wanted, case)
         rows = self._bound(amounts, y)
@@ -174,9 +167,8 @@ class Scorer:
 
     def _scores(self, estimator: Any, x: Any) -> Array:
         if not hasattr(estimator, "classes_"):
-            raise InputError(
-                f"The case needs a fitted classifier, and {type(estimator).__name__} is not one."
-            )
+            kind = type(estimator).__name__
+            raise InputError(f"The case needs a fitted classifier, and {kind} is not one.")
         codes = self._outcomes(series_from_values("classes_", list(estimator.classes_)))
         return predict_class_scores(estimator, x, codes.tolist(), len(self.case.outcome_names))
 

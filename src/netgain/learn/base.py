@@ -25,10 +25,8 @@ class TrainingData:
 
     def take(self, rows: Ints) -> "TrainingData":
         gains = None if self.gains is None else self.gains[rows]
-        splitter = self.splitter.take(rows)
-        return replace(
-            self, x=self.x[rows], y=self.y[rows], weight=self.weight[rows], splitter=splitter, gains=gains
-        )
+        x, y, weight, splitter = self.x[rows], self.y[rows], self.weight[rows], self.splitter.take(rows)
+        return replace(self, x=x, y=y, weight=weight, splitter=splitter, gains=gains)
 
 
 class Model(Protocol):

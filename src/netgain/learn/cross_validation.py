@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -160,13 +161,9 @@ def _run_fold(
 def _warm_up(trainer: Trainer, specs: Sequence[ModelSpec]) -> None:
     """A first call loads libraries and starts threads, which is no part of what a model costs."""
     kept, _ = subsample_indices(trainer.observed.splitter, WARM_UP_ROWS, trainer.options.seed)
-    small = Trainer(
-        trainer.table[kept], trainer.observed.take(kept), replace(trainer.options, time_budget=None)
-    )
+    options = replace(trainer.options, time_budget=None)
+    small = Trainer(trainer.table[kept], trainer.observed.take(kept), options)
     for spec in specs:
         if not spec.search:  # a search is its own warm-up
-            with guard_model(spec), warnings.catch_warnings(action="ignore"):
-                try:
-                    spec.learner(small.prepare(spec)[1])
-                except ValueError:  # too few rows for this model; a real fault shows in the fit that follows
-                    continue
+            with guard_model(spec), warnings.catch_warnings(action="ignore"), suppress(ValueError):
+                spec.learner(small.prepare(spec)[1])  # it may need more rows; a real fault shows in the fit

@@ -27,15 +27,13 @@ def fit_delayed_amounts(rows: Rows, data: TrainingData | None = None) -> tuple[D
     from netgain.learn.regression.models import LEARNERS
 
     learn = LEARNERS["auto" if data else "constant"]
-    data = data or TrainingData(
-        np.empty((rows.size, 0), np.float32), (), rows.outcome, 0, rows.weight, rows.splitter
-    )
+    no_features = np.empty((rows.size, 0), np.float32)
+    data = data or TrainingData(no_features, (), rows.outcome, 0, rows.weight, rows.splitter)
+    data = replace(data, outcomes=0, gains=None, splitter=replace(data.splitter, strata=None))
     amounts = []
     for column, outcome in delayed_amounts(rows.case):
         seen = np.flatnonzero(has_outcome(rows, outcome) & (rows.weight > 0))
-        own = replace(
-            data, y=rows.columns[column], outcomes=0, gains=None, splitter=replace(data.splitter, strata=None)
-        )
+        own = replace(data, y=rows.columns[column])
         fit = learn(own.take(seen)) if len(seen) else LEARNERS["constant"](_nothing())
         amounts.append(DelayedAmount(column, outcome, fit.model))
     return tuple(amounts)
@@ -49,11 +47,8 @@ def forecast_delayed_amounts(rows: Rows, amounts: tuple[DelayedAmount, ...], x: 
         slices = np.array_split(found, min(SLICES, found.shape[1]), axis=1)
         return np.broadcast_to(np.stack([s.mean(axis=1) for s in slices], axis=1), (rows.size, len(slices)))
 
-    return (
-        replace(rows, delayed_forecasts={(a.column, a.outcome): values(a.model) for a in amounts})
-        if amounts
-        else rows
-    )
+    forecasts = {(amount.column, amount.outcome): values(amount.model) for amount in amounts}
+    return replace(rows, delayed_forecasts=forecasts) if amounts else rows
 
 
 def _nothing() -> TrainingData:

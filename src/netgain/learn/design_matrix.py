@@ -81,9 +81,8 @@ class DesignMatrix:
         return cls(numbers.T, np.take_along_axis(places, codes, axis=1), len(dense.codes) - len(common))
 
     def take(self, rows: Ints) -> "DesignMatrix":
-        return DesignMatrix(
-            self.numbers.T.take(rows, axis=1).T, self.active_flags.take(rows, axis=1), self.flags
-        )
+        numbers = self.numbers.T.take(rows, axis=1).T
+        return DesignMatrix(numbers, self.active_flags.take(rows, axis=1), self.flags)
 
     def toarray(self) -> Floats:
         flags = np.zeros((self.flags + 1, len(self.numbers)), bool)
@@ -94,9 +93,8 @@ class DesignMatrix:
         """The matrix times `slopes`, which are columns by outputs."""
         count = self.numbers.shape[1]
         of_flags = np.vstack([slopes[count:], np.zeros(slopes.shape[1])])
-        return np.asarray(
-            self.numbers @ slopes[:count].astype(np.float32) + of_flags.take(self.active_flags, 0).sum(axis=0)
-        )
+        of_numbers = self.numbers @ slopes[:count].astype(np.float32)
+        return np.asarray(of_numbers + of_flags.take(self.active_flags, 0).sum(axis=0))
 
     def transpose_dot(self, values: Floats) -> Floats:
         """The matrix's transpose times `values`, which are rows by outputs."""

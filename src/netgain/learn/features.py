@@ -105,10 +105,6 @@ def _split_date(column: pl.Series) -> Iterator[Floats]:
     day, month, year = (timestamp.astype(f"datetime64[{unit}]") for unit in "DMY")
     one_day = np.timedelta64(1, "D")
     since_1970 = (day - np.datetime64(0, "D")) / one_day
-    yield from (
-        since_1970,
-        (day - year) / one_day + 1,
-        (day - month) / one_day + 1,
-        (timestamp - day) / one_day * 24,
-    )
+    yield from (since_1970, (day - year) / one_day + 1, (day - month) / one_day + 1)
+    yield (timestamp - day) / one_day * 24
     yield from ((since_1970 + 3) % 7, (month - year) / np.timedelta64(1, "M"))

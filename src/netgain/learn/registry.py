@@ -141,11 +141,8 @@ def _import_estimator(path: str) -> Any:
 def _check_kind(name: str, estimator: Any, case: Case) -> None:
     if hasattr(estimator, "__sklearn_tags__"):
         kind = estimator.__sklearn_tags__().estimator_type
-        wanted, other = (
-            ("regressor", "classifier")
-            if problem_of(case).task == "regression"
-            else ("classifier", "regressor")
-        )
+        is_quantity = problem_of(case).task == "regression"
+        wanted, other = ("regressor", "classifier") if is_quantity else ("classifier", "regressor")
         if kind == other:
             raise InputError(
                 f"The model {name!r} is a {other}, and the outcome {case.outcome!r} needs a {wanted}."

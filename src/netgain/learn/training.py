@@ -96,10 +96,8 @@ class Trainer:
         x: Any = features.transform(self.table)
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
         outcomes = len(rows.case.outcome_names)
-        seed, threads, budget = options.seed, options.threads, options.time_budget
-        return TrainingData(
-            x, features.levels, y, outcomes, weight, rows.splitter, None, seed, threads, budget
-        )
+        data = TrainingData(x, features.levels, y, outcomes, weight, rows.splitter)
+        return replace(data, seed=options.seed, threads=options.threads, time_budget=options.time_budget)
 
 
 @contextmanager
@@ -141,9 +139,8 @@ def predict_fold(fold: Fold, learner: Learner, data: TrainingData, fit: Fit) -> 
     scores = learner(data.take(fold.train)).model.predict(data.x[fold.test])
     if data.outcomes and ((scores >= 0) & (scores <= 1)).all():
         every = 1 + len(scores) // COMPARED_ROWS
-        inner, final = (
-            np.log(s.clip(1e-16)) for s in (scores[::every], fit.model.predict(data.x[fold.test[::every]]))
-        )
+        both = scores[::every], fit.model.predict(data.x[fold.test[::every]])
+        inner, final = (np.log(proba.clip(1e-16)) for proba in both)
         if (np.median(final, axis=0) > np.quantile(inner, 0.99, axis=0) + MAX_LOG_RATIO).any():
             return None
     return fold.test, scores

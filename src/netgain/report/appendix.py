@@ -10,14 +10,10 @@ def tabulate_case(summary: schema.Summary) -> list[Section]:
     if summary["kind"] == "costs":
         return []
     case, write = Case(**summary["case"]), "{:,.10g}".format
+    figures = {name: {"Value": f.value, "Low": f.low, "High": f.high} for name, f in case.figures.items()}
     table = tabulate(
-        {
-            "": name,
-            "Value": write(stated.value),
-            "Low": format_optional(stated.low, write),
-            "High": format_optional(stated.high, write),
-        }
-        for name, stated in case.figures.items()
+        {"": name} | {title: format_optional(value, write) for title, value in stated.items()}
+        for name, stated in figures.items()
     )
     return [section for section in (tabulate_payoff(case), Section("Assumptions", table)) if section.table]
 
@@ -25,13 +21,10 @@ def tabulate_case(summary: schema.Summary) -> list[Section]:
 def tabulate_payoff(case: Case) -> Section:
     if case.quantity:
         return Section("The payoff", [["Action", "Gain"], [case.quantity.name, case.quantity.gain]])
-    rows = [
-        [action, *(cell.text for cell in cells)]
-        for action, cells in zip(case.actions, case.cells, strict=True)
-    ]
-    return Section(
-        "The payoff: what each action earns under each outcome", rows and [["", *case.outcome_names], *rows]
-    )
+    pairs = zip(case.actions, case.cells, strict=True)
+    rows = [[action, *(cell.text for cell in cells)] for action, cells in pairs]
+    title = "The payoff: what each action earns under each outcome"
+    return Section(title, rows and [["", *case.outcome_names], *rows])
 
 
 def describe_method(summary: schema.Summary) -> dict[str, str]:

@@ -70,13 +70,11 @@ def _describe_method(summary: schema.ComparisonSummary) -> list[str]:
     if summary["rows"] < method["table_rows"]:
         rows = f"{summary['rows']:,} of {count(method['table_rows'], 'row')}"
     when = f", from {method['judged_from']} to {method['judged_to']}" if method["judged_from"] else ""
-    notes = [
-        f"Every figure covers the same {rows}{when}: {method['split']}. Intervals resample {method['resampled']}."
-    ]
+    scope = f"Every figure covers the same {rows}{when}: {method['split']}."
+    notes = [f"{scope} Intervals resample {method['resampled']}."]
     if len(summary["candidates"]) > 1:
-        notes.append(
-            f"The figure in the verdict, and the interval of {verdict['leader']}, allow for its having been picked."
-        )
+        figures = f"The figure in the verdict, and the interval of {verdict['leader']},"
+        notes.append(f"{figures} allow for its having been picked.")
     ruled_out = (c for c in summary["candidates"] if c["ruled_out"])
     return notes + [f"{candidate['name']} is ruled out: {candidate['ruled_out']}." for candidate in ruled_out]
 
@@ -92,9 +90,8 @@ def tabulate_capacity(summary: schema.PayoffSummary) -> Section:
             "Gain at double": format_optional(gains.get(2), number),
         }
 
-    return Section(
-        f"Capacity, for {summary['verdict']['leader']}", tabulate(map(to_row, summary["capacity"]))
-    )
+    table = tabulate(map(to_row, summary["capacity"]))
+    return Section(f"Capacity, for {summary['verdict']['leader']}", table)
 
 
 def tabulate_segments(summary: schema.PayoffSummary) -> Section:
@@ -157,19 +154,14 @@ def tabulate_metrics(summary: schema.PayoffSummary) -> Section:
     picks: dict[str, list[schema.MetricChoice]] = {}
     for pick in summary["choosing_by"]:
         picks.setdefault(pick["choice"] if pick["cost"] > 0 else "", []).append(pick)
-    notes = [
-        f"Choosing by {series([METRICS[pick['metric']] for pick in alike], most=7, joint='or')} "
-        + (
-            f"picks {name}, and costs {money(alike[0]['cost'], summary['unit'])}{over}."
-            if name
-            else "costs nothing here."
-        )
-        for name, alike in picks.items()
-    ]
+    notes = []
+    for name, alike in picks.items():
+        metrics = series([METRICS[pick["metric"]] for pick in alike], most=7, joint="or")
+        loss = f"picks {name}, and costs {money(alike[0]['cost'], summary['unit'])}{over}"
+        notes.append(f"Choosing by {metrics} {loss if name else 'costs nothing here'}.")
     outcome = summary["method"]["scored_outcome"]
-    return Section(
-        f"Ordinary metrics{f', for the outcome {outcome}' if outcome else ''}", tabulate(rows), notes
-    )
+    title = f"Ordinary metrics, for the outcome {outcome}" if outcome else "Ordinary metrics"
+    return Section(title, tabulate(rows), notes)
 
 
 def _format_stock(stock: schema.Stock) -> dict[str, str]:
@@ -187,9 +179,7 @@ def tabulate_sensitivity(summary: schema.PayoffSummary) -> Section:
         return Section("")
     within = max(varied["swing"] for varied in study["figures"]) / 10
     measure = "Net present value" if study["measure"] == "npv" else "Uplift"
-    shown = [
-        each for each in study["figures"][:MOST_SHOWN] if each["swing"] > within / 100 or each["is_ranged"]
-    ]
+    shown = [f for f in study["figures"][:MOST_SHOWN] if f["swing"] > within / 100 or f["is_ranged"]]
     table = tabulate(
         {
             "": varied["name"],

@@ -18,9 +18,7 @@ def tabulate_investment(summary: schema.PayoffSummary) -> Section:
             "Net present value": f"{candidate['npv']:,.0f}",
             "95% interval": format_interval(candidate["npv_low"], candidate["npv_high"]),
             "Return": format_optional(candidate["roi"], lambda roi: f"{figure(roi)} x"),
-            "Payback": _format_payback(candidate["payback_days"])
-            if candidate["cost"]["present_value"]
-            else "",
+            "Payback": _format_payback(candidate),
         }
         for candidate in summary["candidates"]
     )
@@ -34,8 +32,9 @@ def tabulate_investment(summary: schema.PayoffSummary) -> Section:
     return Section(f"Over {format_years(lifetime['years'])}", table, notes)
 
 
-def _format_payback(days: float | None) -> str:
-    return "never" if days is None else span(days)
+def _format_payback(appraisal: schema.Appraisal) -> str:
+    days = appraisal["payback_days"]
+    return "" if not appraisal["cost"]["present_value"] else "never" if days is None else span(days)
 
 
 def tabulate_timing(summary: schema.ComparisonSummary) -> Section:
@@ -54,9 +53,7 @@ def tabulate_timing(summary: schema.ComparisonSummary) -> Section:
             "Predict": _format_seconds(timing["predict"]),
             "Memory": f"{max(timing['fit']['peak_bytes'], timing['predict']['peak_bytes']) / 1e6:,.0f} MB",
             "Model": format_optional(timing["model_bytes"], lambda size: f"{figure(size / 1e3)} kB"),
-            "Time per 1,000 gained": format_optional(
-                ratios.get(model), lambda ratio: duration(1_000 * ratio)
-            ),
+            "Time per 1,000 gained": format_optional(ratios.get(model), lambda each: duration(1_000 * each)),
         }
         for model, timing in timings.items()
     )
@@ -94,9 +91,8 @@ def tabulate_options(options: list[schema.Option], unit: str | None) -> Section:
         for option in options
         if option["incremental_ratio"] is not None
     ]
-    return Section(
-        f"Cost-effectiveness{f', in {unit}' if unit else ''}", tabulate(map(to_row, options)), notes
-    )
+    title = f"Cost-effectiveness, in {unit}" if unit else "Cost-effectiveness"
+    return Section(title, tabulate(map(to_row, options)), notes)
 
 
 def tabulate_break_even(summary: schema.EffectSummary | schema.CostsSummary) -> Section:
@@ -104,18 +100,14 @@ def tabulate_break_even(summary: schema.EffectSummary | schema.CostsSummary) -> 
     if len(summary["options"]) < 2:
         return Section("")
     first = min(summary["options"], key=lambda option: option["upfront"])["name"]
-    table = tabulate(
-        {
-            "": pair["challenger"],
-            "In cost": _format_crossing(pair),
-            "In cost per effect": (
-                _format_crossing(schema.get_crossing_per_effect(pair)) if pair["has_per_effect"] else ""
-            ),
-        }
-        for pair in summary["break_even"]
-        if pair["incumbent"] == first
-    )
-    return Section(f"Break-even against {first}", table)
+    rows = []
+    for pair in summary["break_even"]:
+        if pair["incumbent"] == first:
+            ratio = _format_crossing(schema.get_crossing_per_effect(pair)) if pair["has_per_effect"] else ""
+            rows.append(
+                {"": pair["challenger"], "In cost": _format_crossing(pair), "In cost per effect": ratio}
+            )
+    return Section(f"Break-even against {first}", tabulate(rows))
 
 
 def _format_crossing(crossing: schema.Crossing) -> str:

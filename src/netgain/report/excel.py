@@ -10,14 +10,14 @@ from netgain.files.atomic_write import atomic_write
 from netgain.files.writers import fill_sheet, workbook
 from netgain.report.appendix import describe_method, tabulate_payoff
 from netgain.report.outline import write_opening
-from netgain.summary import schema
 from netgain.summary.phrases import Scale
+from netgain.summary.schema import ComparisonSummary
 
 AMOUNT = "#,##0.00"
 
 
 def write_workbook(
-    summary: schema.ComparisonSummary, ledger: pl.DataFrame, candidate: str, path: str | PathLike[str]
+    summary: ComparisonSummary, ledger: pl.DataFrame, candidate: str, path: str | PathLike[str]
 ) -> None:
     with atomic_write(path) as draft, workbook(draft) as book:
         front, assumptions, rows = (book.add_worksheet(name) for name in ("Summary", "Assumptions", "Ledger"))
@@ -30,10 +30,8 @@ def write_workbook(
         rows.freeze_panes(1, 0)
         rows.set_row(0, None, styles["heading"])
         for position, name in enumerate(ledger.columns):
-            is_amount = name in ("baseline_gain", "gain", "uplift")
-            rows.set_column(
-                position, position, min(40, max(12, len(name) + 4)), styles["amount"] if is_amount else None
-            )
+            style = styles["amount"] if name in ("baseline_gain", "gain", "uplift") else None
+            rows.set_column(position, position, min(40, max(12, len(name) + 4)), style)
         fill_sheet(book, rows, [ledger])
         rows.autofilter(0, 0, ledger.height, ledger.width - 1)
         _write_summary(_Page(front, styles, 90), summary, ledger, candidate)
@@ -66,16 +64,13 @@ class _Page:
         return f"B{self.row}"
 
 
-def _write_summary(
-    page: _Page, summary: schema.ComparisonSummary, ledger: pl.DataFrame, candidate: str
-) -> None:
+def _write_summary(page: _Page, summary: ComparisonSummary, ledger: pl.DataFrame, candidate: str) -> None:
     from xlsxwriter.utility import xl_range
 
     def write_total(label: str, name: str) -> str:
         column = ledger.columns.index(name)
-        return page.write_amount(
-            label, float(ledger[name].sum()), f"=SUM(Ledger!{xl_range(1, column, ledger.height, column)})"
-        )
+        cells = xl_range(1, column, ledger.height, column)
+        return page.write_amount(label, float(ledger[name].sum()), f"=SUM(Ledger!{cells})")
 
     verdict, measured = summary["verdict"], float(ledger["uplift"].sum())
     page.write_line(summary["title"] or "Ledger", style="title")
@@ -87,9 +82,8 @@ def _write_summary(
     baseline_gain = write_total(f"Gain with {summary['today']}", "baseline_gain")
     uplift = page.write_amount("Uplift as measured", measured, f"={gain}-{baseline_gain}")
     if candidate == verdict["leader"]:
-        luck = page.write_amount(
-            "Allowance for the luck of being picked", round(measured - verdict["uplift"], 9)
-        )
+        allowance = round(measured - verdict["uplift"], 9)
+        luck = page.write_amount("Allowance for the luck of being picked", allowance)
         fair = page.write_amount("Uplift in the verdict", verdict["uplift"], f"={uplift}-{luck}")
         if lifetime := summary["lifetime"]:
             factor = page.write_amount("Times these rows in a year", Scale.from_summary(summary).factor)
@@ -97,20 +91,12 @@ def _write_summary(
     page.write_line()
     page.write_line("Every candidate, as measured", "Gain", "Uplift", "95% low", "95% high", style="heading")
     for each in summary["candidates"]:
-        page.write_line(
-            each["name"],
-            each["gain"],
-            each["uplift"],
-            each["uplift_low"],
-            each["uplift_high"],
-            style="amount",
-        )
+        amounts = each["gain"], each["uplift"], each["uplift_low"], each["uplift_high"]
+        page.write_line(each["name"], *amounts, style="amount")
     page.write_line()
     page.write_line("Method and checks", style="heading")
-    for label, text in [
-        *describe_method(summary).items(),
-        *((c["code"], c["message"]) for c in summary["checks"]),
-    ]:
+    checks = [(check["code"], check["message"]) for check in summary["checks"]]
+    for label, text in [*describe_method(summary).items(), *checks]:
         page.write_line(f"{label}: {text}", style="prose")
 
 

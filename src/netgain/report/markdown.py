@@ -20,10 +20,8 @@ def render_markdown(summary: schema.Summary) -> str:
     blocks += [f"**{verdict}**", *unpriced]
     if main:
         blocks += [f"{_escape(main.title)}:", _write_table(main.table), *map(_escape, main.notes[:1])]
-    for title, points in (
-        ("What would change the answer", flips[:3]),
-        ("Checks", list_checks(summary).notes),
-    ):
+    checks = list_checks(summary).notes
+    for title, points in (("What would change the answer", flips[:3]), ("Checks", checks)):
         if points:
             blocks += [f"{title}:", "\n".join(f"- {_escape(point)}" for point in points)]
     return "\n\n".join(blocks) + "\n"

@@ -11,11 +11,8 @@ def tabulate_periods(summary: schema.MonitorSummary) -> tuple[Section, Section]:
     periods = list(summary["periods"])
     if len(periods) > 1:
         periods.append({**summary["total"], "period": "all", "alarm": False})
-    largest = max(
-        abs(uplift or 0)
-        for p in periods
-        for uplift in (p["uplift"], p["expected_uplift"], p["promised_uplift"])
-    )
+    uplifts_of_all = ((p["uplift"] or 0, p["expected_uplift"], p["promised_uplift"]) for p in periods)
+    largest = max(abs(uplift or 0) for own in uplifts_of_all for uplift in own)
 
     def amount(value: float | None) -> str:
         return "" if value is None else number(value, 10 if largest >= 1_000 else None)
@@ -53,12 +50,9 @@ def tabulate_periods(summary: schema.MonitorSummary) -> tuple[Section, Section]:
     if summary["pending_rows"]:
         notes.append("Realised covers the rows that have an outcome. To come is expected of the rest.")
     luck = "Model includes luck, so only the alarm says that the model has got worse."
-    return (
-        Section(
-            f"Uplift over {summary['promise']['baseline']}{unit}", tabulate(uplifts, summary["by"]), notes
-        ),
-        Section(f"Gap from the promise, by cause{unit}", tabulate(gaps, summary["by"]), [luck]),
-    )
+    by, baseline = summary["by"], summary["promise"]["baseline"]
+    main = Section(f"Uplift over {baseline}{unit}", tabulate(uplifts, by), notes)
+    return main, Section(f"Gap from the promise, by cause{unit}", tabulate(gaps, by), [luck])
 
 
 def tabulate_retraining(retraining: schema.Retraining | None) -> Section:

@@ -16,15 +16,11 @@ def write_opening(summary: schema.Summary) -> list[str]:
 def build_outline(summary: schema.Summary) -> list[Section]:
     """All that follows the opening, most important first. A section with nothing to show is left out."""
     if summary["kind"] == "costs":
-        sections = [
-            cost_tables.tabulate_options(summary["options"], unit=None),
-            cost_tables.tabulate_break_even(summary),
-        ]
+        options = cost_tables.tabulate_options(summary["options"], unit=None)
+        sections = [options, cost_tables.tabulate_break_even(summary)]
     elif summary["kind"] == "monitor":
-        sections = [
-            *monitor_tables.tabulate_periods(summary),
-            monitor_tables.tabulate_retraining(summary["retraining"]),
-        ]
+        retraining = monitor_tables.tabulate_retraining(summary["retraining"])
+        sections = [*monitor_tables.tabulate_periods(summary), retraining]
     elif summary["kind"] == "effect":
         sections = [
             comparison_tables.tabulate_effects(summary),

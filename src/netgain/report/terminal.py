@@ -23,9 +23,8 @@ def show(summary: schema.Summary) -> None:
     for text, style, is_prose in _lay_out(summary):
         # A table is never wrapped or cut, since that would garble its figures.
         wrap = is_prose and console.is_terminal
-        console.print(
-            Text(text, style), soft_wrap=not wrap, width=min(console.width, WIDEST) if wrap else None
-        )
+        width = min(console.width, WIDEST) if wrap else None
+        console.print(Text(text, style), soft_wrap=not wrap, width=width)
 
 
 def describe_decisions(totals: schema.DecisionTotals, path: str, *, has_promise: bool) -> list[str]:
@@ -50,9 +49,7 @@ def _lay_out(summary: schema.Summary) -> Iterator[tuple[str, str, bool]]:
         rows = [[printable(cell) for cell in row] for row in section.table]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         for position, (name, *cells) in enumerate(rows):
-            figures = (
-                " " * (width - cell_len(cell)) + cell for cell, width in zip(cells, widths[1:], strict=True)
-            )
+            figures = (" " * (w - cell_len(cell)) + cell for cell, w in zip(cells, widths[1:], strict=True))
             line = "  ".join(["", name + " " * (widths[0] - cell_len(name)), *figures])
             yield line.rstrip(), "" if position else "dim", False
         for note in section.notes:

@@ -22,10 +22,7 @@ class Wording(NamedTuple):
 Situation = schema.Reason | Literal["may-not-pay", "level", "identical"]
 
 VERDICTS: dict[Situation, Wording] = {
-    "shown": Wording(
-        "Adopt {leader}: it {earns}.{rivals}",
-        "It {beats}.",
-    ),
+    "shown": Wording("Adopt {leader}: it {earns}.{rivals}", "It {beats}."),
     "unproven": Wording(
         "{keep} for now: {leader} {earns}, so its lead is unproven.{settle}",
         "{best} {earns}, but that could be luck.{settle}",
@@ -173,9 +170,7 @@ def rank_flips(sensitivity: schema.Sensitivity) -> list[tuple[schema.VariedFigur
         at, value = flip["at"], varied["value"]
         return not flip["in_range"], abs(at - value) / (abs(at) + abs(value))
 
-    flips = [
-        (each, flip) for each in sensitivity["figures"] for flip in each["flips"] if not flip["among_ties"]
-    ]
+    flips = [(f, flip) for f in sensitivity["figures"] for flip in f["flips"] if not flip["among_ties"]]
     return sorted(flips, key=lambda pair: distance(*pair))
 
 
@@ -210,12 +205,8 @@ def word_chance_right(chance: float) -> Wording:
 
 # A monitor
 
-DOUBTS = (
-    "behind-baseline",
-    "no-outcomes",
-    "flat-forecasts",
-    "unusual-feature",
-)  # checks that call for watching
+# Checks that call for watching.
+DOUBTS = ("behind-baseline", "no-outcomes", "flat-forecasts", "unusual-feature")
 SIGNS: dict[schema.Sign, str] = {
     "money": "it earns less than it expects to",
     "forecast": "outcomes no longer bear out its forecasts",
@@ -234,14 +225,12 @@ def word_monitor(findings: schema.MonitorFindings) -> tuple[schema.MonitorDecisi
         )
     if doubts := [check for check in findings["checks"] if check["code"] in DOUBTS]:
         codes, first = {check["code"] for check in doubts}, doubts[0]["cause"]
-        cause = first[0].lower() + first[1:]
+        memo = "Its latest decisions give cause for doubt."
         if "no-outcomes" in codes:
-            return "watch", Wording(cause, "No outcome is in yet, so every figure is a forecast.")
-        if "behind-baseline" in codes:
-            return "watch", Wording(
-                cause, "It has earned less than the practice that it replaced would have."
-            )
-        return "watch", Wording(cause, "Its latest decisions give cause for doubt.")
+            memo = "No outcome is in yet, so every figure is a forecast."
+        elif "behind-baseline" in codes:
+            memo = "It has earned less than the practice that it replaced would have."
+        return "watch", Wording(first[0].lower() + first[1:], memo)
     return "on-track", Wording(
         "there is no clear sign that the model has got worse.",
         "There is no clear sign that its decisions have got worse.",
@@ -323,9 +312,8 @@ def word_costs(options: list[schema.Option], pairs: list[schema.BreakEven]) -> s
     else:
         text += "; no option has a better effect."
     if pairs and any(option["per_run"] for option in options):
-        text += " " + _word_break_even(
-            [pair for pair in pairs if pair["incumbent"] == best["name"]], bool(rated)
-        )
+        against_best = [pair for pair in pairs if pair["incumbent"] == best["name"]]
+        text += " " + _word_break_even(against_best, bool(rated))
     return {"choice": best["name"], "text": text}
 
 
@@ -337,11 +325,8 @@ def _word_break_even(pairs: list[schema.BreakEven], per_effect: bool) -> str:
     if not runs:
         return f"No other option becomes cheaper{measure} with more runs."
     first = min(runs, key=runs.__getitem__)
-    day, days, in_time = (
-        crossings[first]["date"],
-        crossings[first]["days"],
-        crossings[first]["before_retraining"],
-    )
+    crossing = crossings[first]
+    day, days, in_time = crossing["date"], crossing["days"], crossing["before_retraining"]
     when = f", on {day}" if day else f", on day {math.ceil(days):,}" if days else ""
     lifetime = {None: "", True: ", within its lifetime", False: ", too late for its lifetime"}[in_time]
     return f"{first} breaks even with it{measure} at run {runs[first]:,}{when}{lifetime}."

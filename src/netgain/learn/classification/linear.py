@@ -8,15 +8,8 @@ import numpy as np
 
 from netgain.arrays import Floats, blocks
 from netgain.learn.base import Fit, TrainingData
-from netgain.learn.classification.losses import (
-    Loss,
-    base_logits,
-    base_rates,
-    make_log_loss,
-    make_money_loss,
-    softmax,
-    to_logits,
-)
+from netgain.learn.classification import losses
+from netgain.learn.classification.losses import Loss, make_log_loss, make_money_loss, softmax, to_logits
 from netgain.learn.design_matrix import DenseEncoder, DesignMatrix
 
 
@@ -61,7 +54,7 @@ def fit_naive_bayes(data: TrainingData, *, smoothing: float = 1.0) -> Fit:
     slopes = np.where(number, mean / variance, np.log(proba / (1 - proba)))
     curves = np.where(number, -0.5 / variance, 0)
     constants = np.where(number, -0.5 * (mean**2 / variance + np.log(variance)), np.log(1 - proba))
-    start = constants.sum(axis=0) + np.log(base_rates(data.y, data.outcomes, data.weight))
+    start = constants.sum(axis=0) + np.log(losses.base_rates(data.y, data.outcomes, data.weight))
     return Fit(NaiveBayes(dense, to_logits(slopes), to_logits(curves), to_logits(start)))
 
 
@@ -74,16 +67,16 @@ def fit_money_linear(data: TrainingData, *, ridge: float = 3.0) -> Fit:
     return _fit_linear(data, [make_log_loss(data), make_money_loss(data)], ridge)
 
 
-def _fit_linear(data: TrainingData, losses: list[Loss], ridge: float) -> Fit:
+def _fit_linear(data: TrainingData, stages: list[Loss], ridge: float) -> Fit:
     dense = DenseEncoder.fit(data)
-    start = base_logits(data.y, data.outcomes, data.weight)
-    slopes, start = fit_lbfgs(DesignMatrix.from_features(dense, data.x), losses, start, ridge, steps=100)
+    start = losses.base_logits(data.y, data.outcomes, data.weight)
+    slopes, start = fit_lbfgs(DesignMatrix.from_features(dense, data.x), stages, start, ridge, steps=100)
     return Fit(LinearClassifier(dense, slopes, start))
 
 
 def fit_lbfgs(
     design: DesignMatrix,
-    losses: list[Loss],
+    stages: list[Loss],
     start: Floats,
     ridge: float,
     steps: int,
@@ -110,7 +103,7 @@ def fit_lbfgs(
 
     flat = np.zeros(len(l2) * len(start))
     options = {"maxiter": steps, "ftol": 1e-6}
-    for loss in losses:
+    for loss in stages:
         flat = minimize(objective, flat, (loss,), "L-BFGS-B", jac=True, callback=stop_late, options=options).x
     step = flat.reshape(-1, len(start))
     return step[1:], start + step[0] - centre @ step[1:]

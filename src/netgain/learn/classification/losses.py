@@ -107,9 +107,8 @@ class Loss:
             return smoothed_regret(moved, self.y[part], self.regret[part], self.sharpness)
 
         parts = blockwise(on_block, len(logits), 50_000)
-        value, gradient, hessian = (
-            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        )
+        joined = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        value, gradient, hessian = joined
         if self.regret is not None:
             # LightGBM counts rows by their hessian, and so would overlook those that are confidently wrong.
             hessian += hessian.mean(axis=0)

@@ -94,17 +94,13 @@ def fit_forest(
     rows, width = data.x.shape
     if rows == 1:
         return fit_tree(data)  # a share of one row is no row, which LightGBM refuses
-    return _fit_forest(
-        data,
-        100,
-        leaf_rows,
-        boosting="rf",
-        num_leaves=leaves,
-        bagging_freq=1,
-        bagging_fraction=min(IN_A_BOOTSTRAP, MOST_ROWS_A_TREE / rows),
-        feature_fraction_bynode=features or width**-0.5,
-        max_bin=127,
-    )
+    share = min(IN_A_BOOTSTRAP, MOST_ROWS_A_TREE / rows)
+    sampling = {
+        "bagging_freq": 1,
+        "bagging_fraction": share,
+        "feature_fraction_bynode": features or width**-0.5,
+    }
+    return _fit_forest(data, 100, leaf_rows, boosting="rf", num_leaves=leaves, max_bin=127, **sampling)
 
 
 def _fit_forest(data: TrainingData, count: int, leaf_rows: int, **settings: Any) -> Fit:

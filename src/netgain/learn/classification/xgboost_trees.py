@@ -83,9 +83,8 @@ def _configure(rate: float, depth: int, ridge: float, features: float) -> dict[s
 
 def _make_dmatrix(data: TrainingData) -> Any:
     kinds = ["c" if levels else "q" for levels in data.levels]
-    return import_xgboost().DMatrix(
-        data.x, feature_types=kinds, enable_categorical=True, nthread=data.threads
-    )
+    xgboost = import_xgboost()
+    return xgboost.DMatrix(data.x, feature_types=kinds, enable_categorical=True, nthread=data.threads)
 
 
 def _boost(
@@ -105,6 +104,5 @@ def _boost(
         "seed": data.seed,
         "nthread": data.threads,
     }
-    return import_xgboost().train(
-        settings, _make_dmatrix(data), rounds, obj=objective, verbose_eval=False, **options
-    )
+    rows = _make_dmatrix(data)
+    return import_xgboost().train(settings, rows, rounds, obj=objective, verbose_eval=False, **options)

@@ -66,11 +66,9 @@ def _fit_with_prior_weights(data: TrainingData, tree_learners: Sequence[TreeLear
     data = drop_trend_features(data)
     regression, fitted = fit_regression(data, series, found.multiplies)
     # In units of their own scatter, the errors of large and small series train the same trees.
+    x = _append_column(data.x, regression.mean(data.x, series))
     errors = replace(
-        data,
-        x=_append_column(data.x, regression.mean(data.x, series)),
-        levels=(*data.levels, 0),
-        y=(data.y - fitted) / regression.error_scale(fitted),
+        data, x=x, levels=(*data.levels, 0), y=(data.y - fitted) / regression.error_scale(fitted)
     )
     trees = tuple(fit_tree(errors) for fit_tree in tree_learners)
     return ResidualEnsemble(found, regression, trees, np.full(len(trees), PRIOR_WEIGHT) / len(trees))

@@ -61,9 +61,8 @@ class SplineEncoder:
     def families(self) -> Ints:
         """A label for each column, the same for the flags of one category or the ramps of one number."""
         dense, width = self.dense, len(self.low)
-        return np.concatenate(
-            [dense.numbers, dense.with_missing + width, dense.categorical, self.ramped + 2 * width]
-        )
+        flags = [dense.with_missing + width, dense.categorical]
+        return np.concatenate([dense.numbers, *flags, self.ramped + 2 * width])
 
 
 @dataclass(frozen=True)
@@ -80,9 +79,8 @@ class HierarchicalRegression:
         linear = self.start[series]
         for rows in blocks(len(x), 64):
             linear[rows] += (self.columns.transform(x[rows]) * self.slopes[series[rows]]).sum(axis=1)
-        return self.unit * (
-            linear if self.ceiling is None else np.exp(linear.clip(MIN_LOG_MEAN, self.ceiling))
-        )
+        mean = linear if self.ceiling is None else np.exp(linear.clip(MIN_LOG_MEAN, self.ceiling))
+        return self.unit * mean
 
     def error_scale(self, mean: Floats) -> Floats:
         """The size of errors around `mean`, up to a factor."""
@@ -106,9 +104,8 @@ def fit_regression(
         matrix[rows] = np.hstack([level[order[rows]], columns.transform(data.x[order[rows]])])
     slopes, fitted = fit_slopes(matrix, family, y[order], data.weight[order], series[order], multiplies)
     ceiling = float(np.log(2 * y.max())) if multiplies else None
-    model = HierarchicalRegression(
-        columns, slopes[:, level.shape[1] :].copy(), slopes[:, 0].copy(), unit, ceiling
-    )
+    start, slopes = slopes[:, 0].copy(), slopes[:, level.shape[1] :].copy()
+    model = HierarchicalRegression(columns, slopes, start, unit, ceiling)
     return model, unit * fitted[np.argsort(order)]
 
 

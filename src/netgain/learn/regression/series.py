@@ -34,9 +34,8 @@ class SeriesEncoder:
             labels.append(distinct)
             sizes.append(np.r_[size, np.nan])
             combination = combination * (len(distinct) + 1) + label
-        return cls(
-            np.array(features, np.intp), tuple(labels), tuple(sizes), np.unique(combination), multiplies
-        )
+        known = np.unique(combination)
+        return cls(np.array(features, np.intp), tuple(labels), tuple(sizes), known, multiplies)
 
     def transform(self, x: Floats) -> tuple[Ints, Floats]:
         """Each row's series, `len(known)` for a new one; and the features, with labels target-encoded."""

@@ -16,12 +16,10 @@ def describe_data(summary: schema.Summary) -> Iterator[str]:
         return
     rows = summary["rows"]
     changed = sum(step["rows"] for step in summary["bridge"]) if summary["kind"] == "payoff" else 0
-    share = (
-        f", of which this option would have changed {changed:,} ({percent(changed / rows)})"
-        if changed
-        else ""
-    )
-    yield f"Based on {count(rows, 'past decision')}{share}."
+    basis = f"Based on {count(rows, 'past decision')}"
+    if changed:
+        basis += f", of which this option would have changed {changed:,} ({percent(changed / rows)})"
+    yield f"{basis}."
     if summary["kind"] == "monitor":
         return
     if changed:
@@ -33,9 +31,7 @@ def describe_data(summary: schema.Summary) -> Iterator[str]:
 def _describe_actions(summary: schema.ComparisonSummary) -> str:
     leader = next(each for each in summary["candidates"] if each["name"] == summary["verdict"]["leader"])
     if quantity := summary["case"].get("quantity"):
-        new, old = (
-            figure(stock["mean_quantity"]) for stock in (leader["stock"], summary["baseline"]["stock"])
-        )
+        new, old = (figure(each["stock"]["mean_quantity"]) for each in (leader, summary["baseline"]))
         return f"Its {quantity.get('name', 'quantity')} averages {new}, against {old}."
     taken = sorted((pair for pair in leader["actions"].items() if pair[1]), key=lambda pair: -pair[1])
     return f"It chooses {series([f'“{action}” {size:,} times' for action, size in taken])}."
@@ -46,9 +42,8 @@ def list_risks(summary: schema.Summary) -> list[str]:
     if summary["kind"] == "monitor":
         return []
     if summary["kind"] != "payoff":
-        return _list_dearer_options(summary) or [
-            "No dearer option did better, so paying more would not change it."
-        ]
+        dearer = _list_dearer_options(summary)
+        return dearer or ["No dearer option did better, so paying more would not change it."]
     if (study := summary["sensitivity"]) is None:
         has_figures = summary["case"].get("assumptions") or summary["lifetime"]
         why = "the data stayed in its database" if has_figures else "none was stated"

@@ -20,18 +20,12 @@ def draw_frontier(summary: schema.ComparisonSummary | schema.CostsSummary) -> Ex
     if len(options) < 2:
         return None
     sound = [option for option in options if not option["dominated"]]
-    points = [
-        Point(
-            o["cost"],
-            o["effect"],
-            o["name"] * (n < MOST_LABELS),
-            *((PLAIN, "cross") if o["dominated"] else ()),
-        )
-        for n, o in enumerate(options)
-    ]
-    unit, lifetime = (
-        (None, None) if summary["kind"] == "costs" else (summary["cost_unit"], summary["lifetime"])
-    )
+    points = []
+    for rank, option in enumerate(options):
+        label = option["name"] if rank < MOST_LABELS else ""
+        look = (PLAIN, "cross") if option["dominated"] else (GOOD, "circle")
+        points.append(Point(option["cost"], option["effect"], label, *look))
+    unit = None if summary["kind"] == "costs" else summary["cost_unit"]
     gaining = [option["name"] for option in sound if option["effect"] > 0 or summary["kind"] != "payoff"]
     if not gaining:
         finding = "No option gains anything, whatever it costs"
@@ -41,26 +35,21 @@ def draw_frontier(summary: schema.ComparisonSummary | schema.CostsSummary) -> Ex
         finding = "Each step up in cost buys a better result"
     else:
         finding = f"{quote(*gaining)} give{'s' * (len(gaining) == 1)} the most for the cost"
-    over = " over its life" if lifetime else ""
+    over = " over its life" if summary["kind"] != "costs" and summary["lifetime"] else ""
     if summary["kind"] == "payoff":
         result = f"Extra gain{over}, {summary['unit']}"
         points.append(Point(0, 0, "No change", INK, "square"))
-    else:
-        effect = (
-            summary["effect"]
-            if summary["kind"] == "effect"
-            else schema.Effect(name="result", lower_is_better=summary["lower_is_better"])
-        )
+    elif summary["kind"] == "effect":
+        effect = summary["effect"]
         result = capitalise(humanise(effect["name"])) + " (lower is better)" * effect["lower_is_better"]
+    else:
+        result = "Result" + " (lower is better)" * summary["lower_is_better"]
     spent = f"{'Computer time' if unit == 'seconds' else 'Cost'}{over}, {unit or ''}"
+    frontier = Line([option["cost"] for option in sound], [option["effect"] for option in sound])
     return Exhibit(
         finding,
         "Dots, joined by the frontier, are the best buys. A cross is beaten by another option, or by a mix of two.",
-        drawing.draw_lines(
-            (spent.strip(", "), result.strip(", ")),
-            [Line([option["cost"] for option in sound], [option["effect"] for option in sound])],
-            points,
-        ),
+        drawing.draw_lines((spent.strip(", "), result.strip(", ")), [frontier], points),
     )
 
 
@@ -89,19 +78,11 @@ def draw_payback(summary: schema.ComparisonSummary) -> Exhibit | None:
     band = [(point["run"], point["low"], point["high"]) for point in curve if "low" in point]
     rebuilds = lifetime["retrainings"] if lifetime["retrainings"] <= MOST_EVENTS else 0
     apart = lifetime.get("retrain_every_days", 0) / DAYS_A_YEAR * lifetime["runs_per_year"]
-    return Exhibit(
-        finding,
-        "Running totals, in today's money."
-        + " The shading is the likely range." * bool(band)
-        + " Each triangle is a retraining." * bool(rebuilds),
-        drawing.draw_lines(
-            (f"Runs, at {figure(lifetime['runs_per_year'])} a year", unit),
-            lines,
-            points,
-            band,
-            [apart * (n + 1) for n in range(rebuilds)],
-        ),
-    )
+    events = [apart * (n + 1) for n in range(rebuilds)]
+    caption = "Running totals, in today's money." + " The shading is the likely range." * bool(band)
+    caption += " Each triangle is a retraining." * bool(events)
+    axes = f"Runs, at {figure(lifetime['runs_per_year'])} a year", unit
+    return Exhibit(finding, caption, drawing.draw_lines(axes, lines, points, band, events))
 
 
 def draw_break_even(summary: schema.CostsSummary) -> Exhibit | None:
@@ -118,17 +99,13 @@ def draw_break_even(summary: schema.CostsSummary) -> Exhibit | None:
     crossings = [pair["run"] for pair in pairs if pair["run"]]
     runs = np.linspace(0, max(summary["runs"], 2.0 * crossings[0] if crossings else 10), 60).tolist()
     shown = [first, *(options[pair["challenger"]] for pair in pairs)]
-    lines = [
-        Line(runs, cumulative_cost(o, runs, cadence).tolist(), *look)
-        for o, look in zip(shown, LOOKS, strict=False)
-    ]
+    totals = (cumulative_cost(option, runs, cadence).tolist() for option in shown)
+    lines = [Line(runs, total, *look) for total, look in zip(totals, LOOKS, strict=False)]
     points = [Point(runs[-1], line.y[-1], o.name, shape=None) for o, line in zip(shown, lines, strict=True)]
     finding = f"No option overtakes {quote(first.name)} on cost as the runs go by"
     if crossings:
-        run = crossings[0]
-        finding = (
-            f"{quote(shown[1].name)} costs less in all than {quote(first.name)} after {count(run, 'run')}"
-        )
+        run, challenger = crossings[0], quote(shown[1].name)
+        finding = f"{challenger} costs less in all than {quote(first.name)} after {count(run, 'run')}"
         points.insert(0, Point(run, float(cumulative_cost(first, run, cadence)), "Break-even", INK))
     return Exhibit(
         finding,

@@ -6,7 +6,7 @@ Nothing is told by colour alone: each mark has its words beside it, and lines di
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import wrap
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import altair as alt
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from netgain.errors import printable
 
 Chart: TypeAlias = alt.LayerChart
+FontWeight = Literal["normal", "bold"]
 
 WIDTH, HEIGHT = 420, 230  # a column of the page, which a phone shows at a little under full size
 ROW, LINE, LETTER = 44, 15, 6.4  # pixels: a row of bars, a line of text, an average letter
@@ -72,44 +73,31 @@ class Point(NamedTuple):
 
 def draw_bars(rows: Sequence[Row], axis: str, origin: float = 0) -> Chart:
     """One row for each thing, with its name and figure above its bar so that long names fit a phone."""
-    spans = [
-        {"x": start, "x2": end, "y": n + 0.62, "colour": colour, "size": 12 if row.dot is None else 3}
-        for n, row in enumerate(rows)
-        for start, end, colour in row.spans
-    ]
-    dots = [
-        {"x": row.dot, "y": n + 0.62, "colour": row.spans[0][2]}
-        for n, row in enumerate(rows)
-        if row.dot is not None
-    ]
+    spans, dots, tracks, origins = [], [], [], []
+    words: dict[FontWeight, list[dict[str, Any]]] = {"normal": [], "bold": []}
+    for n, row in enumerate(rows):
+        size, track = 12 if row.dot is None else 3, {"y": n + 0.62}
+        spans += [{"x": x, "x2": x2, **track, "colour": colour, "size": size} for x, x2, colour in row.spans]
+        if row.dot is not None:
+            dots.append({"x": row.dot, **track, "colour": row.spans[0][2]})
+        tracks.append(track)
+        origins.append({"x": origin, "y": n + 0.42, "y2": n + 0.82})
+        label = _truncate(row.label, WIDTH / LETTER - len(row.text) - 2)
+        words["bold" if row.is_main else "normal"].append({"y": n + 0.22, "text": row.text, "label": label})
     ends = [origin, *(end for row in rows for span in row.spans for end in span[:2])]
     x = _encode_x(_pad_domain(ends, 0.015), axis)
     y = alt.Y("y:Q", scale=alt.Scale(domain=[len(rows), 0], nice=False), axis=None)
-    origins = [{"x": origin, "y": n + 0.42, "y2": n + 0.82} for n in range(len(rows))]
     layers = [
-        _make_layer([{"y": n + 0.62} for n in range(len(rows))]).mark_rule(color=FAINT).encode(y),
-        _make_layer(spans)
-        .mark_rule()
-        .encode(x, y, _COLOUR, alt.StrokeWidth("size:Q", scale=None), x2="x2:Q"),
-        _make_layer(origins).mark_rule(color=INK).encode(x, y, y2="y2:Q"),
-        _make_layer(dots).mark_circle(size=90, opacity=1).encode(x, y, _COLOUR),
+        _plot(tracks).mark_rule(color=FAINT).encode(y),
+        _plot(spans).mark_rule().encode(x, y, _COLOUR, alt.StrokeWidth("size:Q", scale=None), x2="x2:Q"),
+        _plot(origins).mark_rule(color=INK).encode(x, y, y2="y2:Q"),
+        _plot(dots).mark_circle(size=90, opacity=1).encode(x, y, _COLOUR),
     ]
-    for weight in ("normal", "bold"):
-        words = [
-            {
-                "y": n + 0.22,
-                "text": row.text,
-                "label": _truncate(row.label, WIDTH / LETTER - len(row.text) - 2),
-            }
-            for n, row in enumerate(rows)
-            if row.is_main == (weight == "bold")
-        ]
-        layers += [
-            _make_layer(words).mark_text(align="left", x=0, fontWeight=weight).encode(y, text="label:N"),
-            _make_layer(words)
-            .mark_text(align="right", x="width", fontWeight=weight)
-            .encode(y, text="text:N"),
-        ]
+    for weight, texts in words.items():
+        layers.append(_plot(texts).mark_text(align="left", x=0, fontWeight=weight).encode(y, text="label:N"))
+        layers.append(
+            _plot(texts).mark_text(align="right", x="width", fontWeight=weight).encode(y, text="text:N")
+        )
     return _style(layers, ROW * len(rows))
 
 
@@ -123,12 +111,8 @@ def draw_lines(
 ) -> Chart:
     """Lines and labelled points. `band` has x, low and high; `events` are marked along x; `names` name x = 0, 1, ..."""
     across = _pad_domain([*(x for line in lines for x in line.x), *(p.x for p in points)], 0.02)
-    heights = [
-        *(y for line in lines for y in line.y),
-        *(p.y for p in points),
-        *(y for b in band for y in b[1:]),
-    ]
-    upward = _pad_domain(heights, 0.1)
+    heights = [*(y for line in lines for y in line.y), *(point.y for point in points)]
+    upward = _pad_domain([*heights, *(y for limits in band for y in limits[1:])], 0.1)
     x = _encode_x(across, axes[0], is_named=bool(names))
     scale = alt.Scale(domain=upward, nice=False, zero=False)
     level = alt.Axis(
@@ -145,28 +129,26 @@ def draw_lines(
     shown = [{"x": p.x, "y": p.y, "colour": p.colour, "shape": p.shape} for p in points if p.shape]
     step = -(-len(names) * (max(map(len, names), default=0) + 4) // 56)
     under = [{"x": n, "label": _truncate(name, 24)} for n, name in enumerate(names) if n % step == step // 2]
+    limits = [{"x": at, "y": low, "y2": high} for at, low, high in band]
+    marked = _plot([{"x": at} for at in events])
     layers = [
-        _make_layer([{"x": at, "y": low, "y2": high} for at, low, high in band])
-        .mark_area(color=GOOD, opacity=0.12)
-        .encode(x, y, y2="y2:Q"),
+        _plot(limits).mark_area(color=GOOD, opacity=0.12).encode(x, y, y2="y2:Q"),
         *(
-            _make_layer([{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)])
+            _plot([{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)])
             .mark_line(color=line.colour, strokeDash=list(line.dash), strokeWidth=1.8, strokeJoin="round")
             .encode(x, y)
             for line in lines
         ),
-        _make_layer([{"x": at} for at in events])
-        .mark_point(shape="triangle-up", y=HEIGHT - 5, color=PLAIN, size=34)
-        .encode(x),
-        _make_layer(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"),
+        marked.mark_point(shape="triangle-up", y=HEIGHT - 5, color=PLAIN, size=34).encode(x),
+        _plot(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"),
     ]
     locate = _place_labels(points, lines, across, upward)
-    labels, far = _make_layer(locate), _make_layer([label for label in locate if "x2" in label])
+    labels, far = _plot(locate), _plot([label for label in locate if "x2" in label])
     layers.insert(0, far.mark_rule(color=PLAIN, strokeWidth=0.6).encode(x, y, x2="x2:Q", y2="y2:Q"))
     layers += [
         labels.mark_text(stroke="white", strokeWidth=6, strokeJoin="round").encode(x, y, text="label:N"),
         labels.mark_text().encode(x, y, text="label:N"),
-        _make_layer(shown).mark_point(size=80).encode(x, y, _COLOUR, alt.Shape("shape:N", scale=None)),
+        _plot(shown).mark_point(size=80).encode(x, y, _COLOUR, alt.Shape("shape:N", scale=None)),
     ]
     return _style(layers, HEIGHT)
 
@@ -174,19 +156,15 @@ def draw_lines(
 _COLOUR = alt.Color("colour:N", scale=None)
 
 
-def _make_layer(records: list[dict[str, Any]]) -> alt.Chart:
+def _plot(records: list[dict[str, Any]]) -> alt.Chart:
     return alt.Chart(alt.InlineData(values=records))
 
 
 def _encode_x(domain: list[float], title: str, is_named: bool = False) -> alt.X:
-    axis = (
-        alt.Axis(labels=False, ticks=False, titlePadding=26)
-        if is_named
-        else alt.Axis(labelExpr=_format_ticks(domain))
-    )
-    return alt.X(
-        "x:Q", scale=alt.Scale(domain=domain, nice=False, zero=False), title=_truncate(title, 66), axis=axis
-    )
+    unlabelled = alt.Axis(labels=False, ticks=False, titlePadding=26)
+    axis = unlabelled if is_named else alt.Axis(labelExpr=_format_ticks(domain))
+    scale = alt.Scale(domain=domain, nice=False, zero=False)
+    return alt.X("x:Q", scale=scale, title=_truncate(title, 66), axis=axis)
 
 
 def _format_ticks(domain: list[float]) -> str:

@@ -4,20 +4,8 @@ from typing import Literal
 
 from netgain.formatting import count, figure, percent
 from netgain.report.memo import drawing
-from netgain.report.memo.drawing import (
-    BAD,
-    DASHED,
-    DOTTED,
-    GOOD,
-    INK,
-    MOST_ROWS,
-    PLAIN,
-    SOLID,
-    Exhibit,
-    Line,
-    Point,
-    Row,
-)
+from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, Exhibit, Line, Point, Row
+from netgain.report.memo.range_charts import list_shown
 from netgain.summary import schema
 from netgain.summary.phrases import Scale, capitalise, format_bar_value, format_range, humanise, quote
 from netgain.summary.wording import rank_flips
@@ -41,12 +29,10 @@ def draw_bridge(summary: schema.PayoffSummary) -> Exhibit | None:
         reached += move
     total = f"{scale.number(baseline_gain + reached)} ({scale.signed(reached)})"
     rows.append(Row("Gain after the change", total, [(0, reached * scale.factor, INK)], is_main=True))
-    brought, returned = (
-        format_bar_value(value * scale.factor, scale.within).lstrip("+") for value in (won, lost)
-    )
+    brought, given_up = (format_bar_value(v * scale.factor, scale.within).lstrip("+") for v in (won, lost))
     return Exhibit(
         f"Better decisions bring in {brought} {scale.unit}".strip()
-        + f", and worse ones give back {returned}",
+        + f", and worse ones give back {given_up}",
         f"The decisions that {quote(verdict['leader'])} makes differently, by what it does and how each "
         "turned out. Amounts are rounded, so they may not add up exactly.",
         drawing.draw_bars(rows, f"Change in gain, {scale.label}"),
@@ -73,17 +59,11 @@ def draw_cutoff(summary: schema.PayoffSummary) -> Exhibit | None:
         ("Chosen", curve["chosen"], GOOD, "circle"),
         ("Default", curve["default"], PLAIN, "square"),
     )
-    points = [
-        Point(
-            at["cutoff"],
-            (at["gain"] - baseline_gain) * scale.factor,
-            f"{name}: {figure(at['cutoff'])}",
-            colour,
-            shape,
-        )
-        for name, at, colour, shape in marks
-        if at and at["cutoff"] is not None
-    ]
+    points = []
+    for name, mark, colour, shape in marks:
+        if mark and (cutoff := mark["cutoff"]) is not None:
+            height = (mark["gain"] - baseline_gain) * scale.factor
+            points.append(Point(cutoff, height, f"{name}: {figure(cutoff)}", colour, shape))
     # Acting on every row can lose so much that the rest of the curve would look flat.
     best = curve["hindsight"]["gain"] - baseline_gain
     marked = [0, earned * scale.factor, best * scale.factor, *(point.y for point in points)]
@@ -98,10 +78,8 @@ def draw_cutoff(summary: schema.PayoffSummary) -> Exhibit | None:
     finding = f"Even in hindsight, no single cut-off adds more than {scale.money(best)}"
     if curve["default"]:
         usual = curve["default"]["gain"] - baseline_gain
-        finding = (
-            f"The usual cut-off of 0.5 {'loses' if usual < 0 else 'adds'} {scale.money(abs(usual))}; "
-            f"the best in hindsight adds {scale.number(best)}"
-        )
+        finding = f"The usual cut-off of 0.5 {'loses' if usual < 0 else 'adds'} {scale.money(abs(usual))}; "
+        finding += f"the best in hindsight adds {scale.number(best)}"
     return Exhibit(
         finding,
         f"The result of choosing {quote(curve['action'])} whenever the score reaches a cut-off. "
@@ -122,20 +100,19 @@ def draw_capacity(summary: schema.PayoffSummary) -> Exhibit | None:
     names = sorted(doubled, key=lambda name: -doubled[name])[:3]
     first, best = curves[names[0]], max(curves[names[0]], key=curves[names[0]].__getitem__)
     lines, points = [], [Point(1, first[1] * scale.factor, "As stated")]
-    for name, look in zip(names, ((GOOD, SOLID), (INK, DASHED), (PLAIN, DOTTED)), strict=False):
+    for name, look in zip(names, ((GOOD, drawing.SOLID), (INK, DASHED), (PLAIN, DOTTED)), strict=False):
         lines.append(Line(list(curves[name]), [gain * scale.factor for gain in curves[name].values()], *look))
         points += [Point(lines[-1].x[-1], lines[-1].y[-1], name, shape=None)] * (len(names) > 1)
     if first[best] > first[1]:
         points.append(Point(best, first[best] * scale.factor, "Best in hindsight", INK, "diamond"))
     more = doubled[names[0]]
     adds = f"add {scale.money(more)}" if more > 0 and scale.number(more).strip("0.") else "add nothing"
-    return Exhibit(
-        f"Doubling the limit ({names[0]}) would {adds}",
-        "The same decisions, made again with more or less room. What the room itself costs is not counted.",
-        drawing.draw_lines(
-            ("Capacity, as a multiple of the stated limit", f"Extra gain, {scale.label}"), lines, points
-        ),
+    caption = (
+        "The same decisions, made again with more or less room. What the room itself costs is not counted."
     )
+    axes = "Capacity, as a multiple of the stated limit", f"Extra gain, {scale.label}"
+    finding = f"Doubling the limit ({names[0]}) would {adds}"
+    return Exhibit(finding, caption, drawing.draw_lines(axes, lines, points))
 
 
 def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
@@ -144,7 +121,7 @@ def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
     if study is None or not largest:
         return None
     middle, rows = study["value"], []
-    shown = [each for each in study["figures"][:MOST_ROWS] if each["swing"] > largest / 100]
+    shown = [each for each in study["figures"][: drawing.MOST_ROWS] if each["swing"] > largest / 100]
     for each in shown:
         label = f"{capitalise(humanise(each['name']))}: {figure(each['low'])} to {figure(each['high'])}"
         ends = sorted((each["at_low"], each["at_high"]), key=lambda end: -abs(end - middle))
@@ -158,31 +135,23 @@ def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
     elif any(each["is_ranged"] for each in study["figures"]):
         finding += ", but the answer holds across the stated ranges"
     axis = f"Net present value, {scale.unit}" if summary["lifetime"] else f"Extra gain, {scale.label}"
-    return Exhibit(
-        finding,
-        "Each assumption goes from its low to its high value, with the others held still."
-        + " * No range was stated, so this is a fifth either way."
-        * any(not each["is_ranged"] for each in shown),
-        drawing.draw_bars(rows, axis.strip(", "), middle),
-    )
+    caption = "Each assumption goes from its low to its high value, with the others held still."
+    if not all(each["is_ranged"] for each in shown):
+        caption += " * No range was stated, so this is a fifth either way."
+    return Exhibit(finding, caption, drawing.draw_bars(rows, axis.strip(", "), middle))
 
 
 def draw_stock(summary: schema.PayoffSummary) -> Exhibit | None:
     if "stock" not in summary["baseline"]:
         return None
     name = summary["verdict"]["leader"]
-    shown = [c for rank, c in enumerate(summary["candidates"]) if rank < MOST_ROWS or c["name"] == name]
     stocks = [(capitalise(summary["today"]), summary["baseline"]["stock"])]
-    stocks += [(c["name"], c["stock"]) for c in shown]
-    rows = [
-        Row(
-            label,
-            f"{figure(s['lost_sales'])} short, {figure(s['waste'])} in excess",
-            [(0, -s["lost_sales"], BAD), (0, s["waste"], PLAIN)],
-            is_main=label == name,
-        )
-        for label, s in stocks
-    ]
+    stocks += [(candidate["name"], candidate["stock"]) for candidate in list_shown(summary)]
+    rows = []
+    for label, stock in stocks:
+        short, excess = stock["lost_sales"], stock["waste"]
+        text = f"{figure(short)} short, {figure(excess)} in excess"
+        rows.append(Row(label, text, [(0, -short, BAD), (0, excess, PLAIN)], is_main=label == name))
 
     def describe_change(key: Literal["waste", "lost_sales"]) -> str:
         before, after = stocks[0][1][key], dict(stocks)[name][key]
@@ -208,20 +177,15 @@ def draw_calibration(summary: schema.PayoffSummary) -> Exhibit | None:
     outcomes = list(dict.fromkeys(band["outcome"] for band in bands))
     shapes = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down")
     last = {band["outcome"]: band for band in bands}
-    points = [
-        Point(
-            b["stated"],
-            b["observed"],
-            b["outcome"] * (b is last[b["outcome"]]),
-            shape=shapes[outcomes.index(b["outcome"])],
-        )
-        for b in bands
-    ]
+    points = []
+    for band in bands:
+        outcome = band["outcome"]
+        label = outcome if band is last[outcome] else ""
+        points.append(Point(band["stated"], band["observed"], label, shape=shapes[outcomes.index(outcome)]))
     top = max(max(point[:2]) for point in points)
+    diagonal = Line([0, top], [0, top], PLAIN, DASHED)
     return Exhibit(
         f"Stated chances miss the observed rates by {100 * gap:.2g} percentage points on average",
         "Calibration, in bands of at least 10 rows. On the dashed line, a stated chance comes true as often as stated.",
-        drawing.draw_lines(
-            ("Stated chance", "Observed rate"), [Line([0, top], [0, top], PLAIN, DASHED)], points
-        ),
+        drawing.draw_lines(("Stated chance", "Observed rate"), [diagonal], points),
     )

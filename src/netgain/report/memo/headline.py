@@ -4,16 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from netgain.formatting import count, money, percent, precise, span
-from netgain.summary import schema, wording
-from netgain.summary.phrases import (
-    Scale,
-    format_cost,
-    format_range,
-    format_signed,
-    format_years,
-    half_width,
-    quote,
-)
+from netgain.summary import phrases, schema, wording
+from netgain.summary.phrases import Scale, format_cost, format_years, half_width, quote
 
 Tone = Literal["go", "hold", "act"]
 
@@ -64,30 +56,21 @@ def _write_comparison_headline(summary: schema.ComparisonSummary) -> Headline:
     if is_money:
         share = f", {percent(uplift / baseline['gain'])} more" if baseline["gain"] > 0 and uplift > 0 else ""
         share += ", before costs" if summary["lifetime"] else ""
-        gain = Fact(
-            "Extra gain" if adopt else "A change would bring", scale.signed(uplift), scale.label + share
-        )
+        label = "Extra gain" if adopt else "A change would bring"
+        gain = Fact(label, scale.signed(uplift), scale.label + share)
     else:
         gain = Fact("Lead", scale.signed(uplift), f"where guessing gets {scale.number(baseline['effect'])}")
-    likely = Fact(
-        "Likely range",
-        _format_likely(verdict["uplift_low"], verdict["uplift_high"], scale.factor),
-        "too few decisions for a range" if scale.within is None else "with 95% confidence",
-    )
-    facts = (gain, likely, *_state_cost_and_payback(summary))
-    return Headline(
-        "go" if adopt else "hold",
-        decision,
-        wording.word_verdict_for_memo(summary),
-        _name_option(summary),
-        facts,
-    )
+    likely = _format_likely(verdict["uplift_low"], verdict["uplift_high"], scale.factor)
+    confidence = "too few decisions for a range" if scale.within is None else "with 95% confidence"
+    facts = (gain, Fact("Likely range", likely, confidence), *_state_cost_and_payback(summary))
+    finding = wording.word_verdict_for_memo(summary)
+    return Headline("go" if adopt else "hold", decision, finding, _name_option(summary), facts)
 
 
 def _format_likely(low: float | None, high: float | None, factor: float = 1) -> str:
     if low is None or high is None:
         return "Not known"
-    return format_range(low * factor, high * factor, (high - low) * factor / 2)
+    return phrases.format_range(low * factor, high * factor, (high - low) * factor / 2)
 
 
 def _name_option(summary: schema.ComparisonSummary) -> str:
@@ -120,10 +103,8 @@ def _state_cost_and_payback(summary: schema.ComparisonSummary) -> tuple[Fact, Fa
         return running, Fact("Payback", "Not known", f"{worth}, before costs")
     start = leader["cost"]["upfront"] + leader["cost"]["training"]
     note = f"{unit} a year" + (f", and {format_cost(start)} to set up" if start else "")
-    return (
-        Fact("Cost to run", format_cost(leader["cost"]["a_year"]).capitalize(), note),
-        Fact("Payback", "Never" if days is None else f"In {span(days)}", f"{worth}, after costs"),
-    )
+    running = Fact("Cost to run", format_cost(leader["cost"]["a_year"]).capitalize(), note)
+    return running, Fact("Payback", "Never" if days is None else f"In {span(days)}", f"{worth}, after costs")
 
 
 def _write_costs_headline(summary: schema.CostsSummary) -> Headline:
@@ -150,7 +131,7 @@ def _write_monitor_headline(summary: schema.MonitorSummary) -> Headline:
     within = half_width(total["uplift_low"], total["uplift_high"]) or abs(due) / 10
 
     def state(label: str, value: float | None, rows: int, noun: str = "decision") -> Fact:
-        amount = "Not known" if value is None else format_signed(value, within)
+        amount = "Not known" if value is None else phrases.format_signed(value, within)
         return Fact(label, amount, f"{unit} on {count(rows, noun)}")
 
     settled = total["rows"] - pending

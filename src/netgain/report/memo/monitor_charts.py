@@ -24,24 +24,16 @@ def draw_promise(summary: schema.MonitorSummary) -> Exhibit | None:
     alarms = [n for n, period in known.items() if period["alarm"]]
     within = half_width(summary["total"]["uplift_low"], summary["total"]["uplift_high"])
     gap = sum(earned) - sum(promised)
+    axes, names = (summary["by"], f"Extra gain, {unit}".strip(", ")), [str(p["period"]) for p in every]
+    zero = Line([0, len(every) - 1], [0, 0], PLAIN, DOTTED)
+    lines = [zero, Line(x, promised, INK, DASHED), Line(x, earned)]
     return Exhibit(
         f"It is {money(abs(gap), unit, within)} {'behind' if gap < 0 else 'ahead of'} its promise, "
         f"over {count(len(known), 'period')}",
         "The promise is for the decisions that were made. The shading is the likely range of what was earned."
         + " Open decisions count as forecast." * any(period["pending_rows"] for period in known.values())
         + " Each triangle is an alarm." * bool(alarms),
-        drawing.draw_lines(
-            (summary["by"], f"Extra gain, {unit}".strip(", ")),
-            [
-                Line([0, len(every) - 1], [0, 0], PLAIN, DOTTED),
-                Line(x, promised, INK, DASHED),
-                Line(x, earned),
-            ],
-            points,
-            band,
-            alarms,
-            [str(period["period"]) for period in every],
-        ),
+        drawing.draw_lines(axes, lines, points, band, alarms, names),
     )
 
 

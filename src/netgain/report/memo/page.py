@@ -25,21 +25,14 @@ TITLES = {"costs": "Cost and effect of the options", "monitor": "Promise and per
 
 
 def render_memo(summary: schema.Summary, what_if: WhatIf | None = None) -> str:
-    page, style, script = (
-        (files("netgain.report.memo") / "templates" / f"memo.{kind}").read_text("utf-8")
-        for kind in ("html", "css", "js")
-    )
+    folder = files("netgain.report.memo") / "templates"
+    page, style, script = ((folder / f"memo.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
     title = "" if summary["kind"] == "costs" else summary["title"]
     drawn = draw_exhibits(summary)
     calibration = drawn.pop("calibration", None)
-    template = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_make_printable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    ).from_string(page)
-    return template.render(
+    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja.finalize = lambda value: printable(value) if type(value) is str else value
+    return jinja.from_string(page).render(
         title=title or TITLES.get(summary["kind"], "Which option to take"),
         basis=" ".join(describe_data(summary)),
         headline=write_headline(summary),
@@ -91,10 +84,6 @@ def draw_exhibits(summary: schema.Summary) -> dict[str, Exhibit]:
             "calibration": gain_charts.draw_calibration(summary),
         }
     return {name: exhibit for name, exhibit in drawn.items() if exhibit}
-
-
-def _make_printable(value: Any) -> Any:
-    return printable(value) if type(value) is str else value
 
 
 def _build_controls(what_if: WhatIf, summary: schema.Summary) -> dict[str, Any]:

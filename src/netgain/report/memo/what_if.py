@@ -57,11 +57,9 @@ def precompute_what_if(comparison: Comparison, summary: schema.ComparisonSummary
     def add(settings: Iterator[Setting]) -> None:
         for setting in settings:
             if setting not in found and count_moved(setting) <= costly_depth:
+                scenarios = exact if count_moved(setting) <= exact_depth else quick
                 with suppress(InputError):  # the case has no meaning there, as with a division by zero
-                    selection = (exact if count_moved(setting) <= exact_depth else quick).select_at(
-                        **dict(setting)
-                    )
-                    found[setting] = _rewrite_headline(selection, summary)
+                    found[setting] = _rewrite_headline(scenarios.select_at(**dict(setting)), summary)
 
     add(_list_settings(others, 1))
     others = {name: [v for v in values if ((name, v),) in found] for name, values in others.items()}
@@ -98,9 +96,8 @@ def _choose_levels(case: Case, sensitivity: schema.Sensitivity | None) -> dict[s
                 step = min(abs(flip["at"]), abs(flip["at"] - value)) / 5
                 values.append(flip["at"] + (step if flip["direction"] == "above" else -step))
         # A control shows a value as it is, so that `--set` with that value gives the same figures.
-        found[name] = sorted(
-            {float(text.replace(",", "")) for text in {*map(figure, values)} - {figure(value)}}
-        )
+        shown = {*map(figure, values)} - {figure(value)}
+        found[name] = sorted({float(text.replace(",", "")) for text in shown})
     return found
 
 
