@@ -1,7 +1,7 @@
 import numpy as np
 from learn.training_data import make_data
 
-from netgain.learn.design_matrix import MOST_CATEGORIES, DenseEncoder
+from netgain.learn.features import MOST_CATEGORIES, DenseEncoder
 
 
 def test_numbers_are_standardised_gaps_flagged_and_categories_spread():

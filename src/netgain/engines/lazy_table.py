@@ -12,9 +12,9 @@ import polars as pl
 from netgain.engines.backends import Engine, Polars, find_engine
 from netgain.errors import InputError
 from netgain.evaluation.ledger_table import NO_LEDGER
-from netgain.files.column_selection import resolve_column
 from netgain.files.header_footer import deduplicate_names
 from netgain.files.options import Source, Table
+from netgain.files.readers import resolve_column
 from netgain.files.sources import scan_parquet_path, translate_read_errors
 
 LARGEST_IN_MEMORY = 20_000_000  # rows of Parquet or of a LazyFrame

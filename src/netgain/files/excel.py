@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 
 from netgain.errors import Check, InputError, find, listing, suggest
+from netgain.files.frames import series_from_values, to_text
 from netgain.files.header_footer import HEADER_ROWS, deduplicate_names, find_header, trim_rows
 from netgain.files.options import Reading, Source, Table
-from netgain.files.to_polars import series_from_values, to_text
 
 MAX_UNPACKED_BYTES = 1 << 30  # bytes; about a million rows of 25 columns
 MAX_CELLS = 100_000_000  # in the rectangle around a sheet's values, all of which is held in memory

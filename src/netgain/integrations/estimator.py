@@ -22,8 +22,8 @@ from netgain.decide.rule_fitting import parse_rules
 from netgain.decide.scores import Scores
 from netgain.deploy.deciding import columns_to_decide, score_table
 from netgain.errors import InputError, find
+from netgain.files.frames import series_from_values
 from netgain.files.readers import read_table
-from netgain.files.to_polars import series_from_values
 from netgain.integrations.row_lookup import as_frame, is_frame, with_outcome
 from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.classification.losses import stake_weights

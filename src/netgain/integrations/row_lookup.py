@@ -10,8 +10,7 @@ from netgain.arrays import Ints
 from netgain.case.case import Case
 from netgain.case.labels import mapped
 from netgain.errors import InputError, find, in_rows, listing, suggest
-from netgain.files.frames import open_frame
-from netgain.files.to_polars import series_from_values
+from netgain.files.frames import open_frame, series_from_values
 
 PROBED_ROWS = 50  # of an array, to tell which of the table's columns each of its own is
 

@@ -20,8 +20,8 @@ from netgain.decide.rules import AsForecast, Cutoff
 from netgain.decide.scores import Scores
 from netgain.errors import InputError, find, listing, plain
 from netgain.evaluation.score_columns import resolve_pos_label
+from netgain.files.frames import series_from_values
 from netgain.files.readers import read_table
-from netgain.files.to_polars import series_from_values
 from netgain.inputs.required_columns import required_columns
 from netgain.integrations.estimator import MoneyClassifier
 from netgain.integrations.row_lookup import as_frame, look_up_rows, resolve_columns, with_outcome

@@ -11,7 +11,7 @@ import polars as pl
 
 from netgain.arrays import Floats
 from netgain.learn.base import Fit, Learner, TrainingData
-from netgain.learn.design_matrix import DenseEncoder
+from netgain.learn.features import DenseEncoder
 
 READS_COLUMNS = (
     "ColumnTransformer",

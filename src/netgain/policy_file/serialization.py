@@ -10,12 +10,11 @@ import numpy as np
 from netgain.decide import calibration, predictive_distribution, rules
 from netgain.deploy import fitted_policy
 from netgain.evaluation import promise
-from netgain.learn import delayed_amounts, design_matrix, features, lightgbm_trees, score_sources
-from netgain.learn.classification import ensemble_selection, linear, trees, xgboost_trees
+from netgain.learn import delayed_amounts, features, lightgbm_trees, score_sources
+from netgain.learn.classification import auto, linear, trees, xgboost_trees
 from netgain.learn.regression import ensemble, series
 from netgain.learn.regression import linear as regression_linear
 from netgain.learn.regression import models as regression_models
-from netgain.learn.regression import trees as regression_trees
 from netgain.monitoring import reference, statistics
 
 # The names on the left, and the keys of each class's fields, are the file format. A field's key is its name,
@@ -27,21 +26,21 @@ KINDS: dict[str, type] = {
     "features": features.Features,
     "category": features.Category,
     "later-amount": delayed_amounts.DelayedAmount,
-    "dense": design_matrix.DenseEncoder,
+    "dense": features.DenseEncoder,
     "linear": linear.LinearClassifier,
     "naive-bayes": linear.NaiveBayes,
     "lightgbm-trees": lightgbm_trees.Trees,
     "boosted": trees.BoostedClassifier,
     "forest": trees.ForestClassifier,
     "xgboost": xgboost_trees.XGBoostClassifier,
-    "blend": ensemble_selection.LogitEnsemble,
+    "blend": auto.LogitEnsemble,
     "constant": regression_models.ConstantForecast,
     "distribution": regression_models.DistributionForecast,
     "quantity-blend": ensemble.ResidualEnsemble,
     "quantity-columns": regression_linear.SplineEncoder,
     "quantity-regression": regression_linear.HierarchicalRegression,
     "quantity-series": series.SeriesEncoder,
-    "quantity-trees": regression_trees.TreeRegressor,
+    "quantity-trees": ensemble.TreeRegressor,
     "calibration": calibration.Calibration,
     "spread": predictive_distribution.PredictiveDistribution,
     "expected-gain": rules.ExpectedGain,

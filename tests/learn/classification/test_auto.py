@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from learn.training_data import drawn, earned, make_data, share_of_possible
 
-from netgain.learn.classification import auto as auto_module
-from netgain.learn.classification import bagging, ensemble_selection
+from netgain.learn.classification import auto, bagging
 from netgain.learn.classification.auto import fit_auto
 from netgain.learn.classification.linear import fit_logistic, fit_money_linear
 
@@ -56,7 +55,7 @@ def test_held_out_scores_come_from_models_that_did_not_see_the_rows():
 def test_thinning_keeps_probabilities_true_and_the_held_out_rows_representative(monkeypatch):
     monkeypatch.setattr(bagging, "COMMON_ROWS", 0)
     monkeypatch.setattr(bagging, "COMMON_RATIO", 4)
-    monkeypatch.setattr(ensemble_selection, "HELD_OUT_ROWS", 10_000)
+    monkeypatch.setattr(auto, "HELD_OUT_ROWS", 10_000)
     data, truth = drawn(20_000, lambda x: x[:, 0] - 4.5)
     assert len(bagging.downsample_majority(data)[0]) < 2500
     fit = fit_auto(data)
@@ -78,11 +77,9 @@ def test_with_time_the_final_model_has_seen_the_latest_rows():
 
 def test_a_larger_budget_tries_more_candidates(monkeypatch):
     """On a clock that ticks once for each finished candidate."""
-    tried = []
+    tried, calibrate = [], auto.calibrate
     monkeypatch.setattr("time.monotonic", lambda: len(tried))
-    monkeypatch.setattr(
-        auto_module, "calibrate", lambda *given: tried.append(1) or ensemble_selection.calibrate(*given)
-    )
+    monkeypatch.setattr(auto, "calibrate", lambda *given: tried.append(1) or calibrate(*given))
     counts = []
     for budget in (0.001, 8, None):
         tried.clear()

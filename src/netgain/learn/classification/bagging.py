@@ -16,7 +16,7 @@ from netgain.learn.base import TrainingData
 from netgain.learn.classification.linear import LinearClassifier, fit_lbfgs
 from netgain.learn.classification.losses import Loss, base_logits
 from netgain.learn.classification.trees import BoostedClassifier, TreeSettings
-from netgain.learn.design_matrix import DenseEncoder, DesignMatrix
+from netgain.learn.features import DenseEncoder, DesignMatrix
 from netgain.learn.lightgbm_trees import Trees, configure_determinism, import_lightgbm, make_dataset
 
 FOLDS = 4

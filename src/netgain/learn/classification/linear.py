@@ -10,7 +10,7 @@ from netgain.arrays import Floats, blocks
 from netgain.learn.base import Fit, TrainingData
 from netgain.learn.classification import losses
 from netgain.learn.classification.losses import Loss, make_log_loss, make_money_loss, softmax, to_logits
-from netgain.learn.design_matrix import DenseEncoder, DesignMatrix
+from netgain.learn.features import DenseEncoder, DesignMatrix
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,14 @@ import numpy as np
 from netgain.arrays import Floats
 from netgain.decide.predictive_distribution import PredictiveDistribution, equal_mass_means
 from netgain.learn.base import Fit, Learner, TrainingData
-from netgain.learn.regression.ensemble import ResidualEnsemble, fit_ensemble
+from netgain.learn.regression.ensemble import (
+    ResidualEnsemble,
+    TreeLearner,
+    fit_boosted,
+    fit_ensemble,
+    fit_forest,
+)
 from netgain.learn.regression.series import winsorize
-from netgain.learn.regression.trees import TreeLearner, fit_boosted, fit_forest
 
 TREE_LEARNERS = (fit_boosted, fit_forest)
 DEEP_FOREST = partial(fit_forest, leaves=512, features=0.7)

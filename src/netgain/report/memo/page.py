@@ -12,7 +12,7 @@ from markupsafe import Markup
 from netgain.errors import printable
 from netgain.formatting import figure
 from netgain.report.appendix import describe_method, tabulate_case
-from netgain.report.memo import cost_charts, gain_charts, monitor_charts, range_charts
+from netgain.report.memo import cost_charts, gain_charts, monitor_charts
 from netgain.report.memo.caveats import describe_data, list_omissions, list_risks
 from netgain.report.memo.drawing import Exhibit
 from netgain.report.memo.headline import write_headline
@@ -65,22 +65,22 @@ def draw_exhibits(summary: schema.Summary) -> dict[str, Exhibit]:
         }
     elif summary["kind"] == "effect":
         drawn = {
-            "candidates": range_charts.draw_candidates(summary),
+            "candidates": gain_charts.draw_candidates(summary),
             "frontier": cost_charts.draw_frontier(summary),
             "payback": cost_charts.draw_payback(summary),
         }
     else:
         drawn = {
             "bridge": gain_charts.draw_bridge(summary),
-            "candidates": range_charts.draw_candidates(summary),
+            "candidates": gain_charts.draw_candidates(summary),
             "cutoff": gain_charts.draw_cutoff(summary),
             "capacity": gain_charts.draw_capacity(summary),
             "stock": gain_charts.draw_stock(summary),
             "tornado": gain_charts.draw_tornado(summary),
             "payback": cost_charts.draw_payback(summary),
             "frontier": cost_charts.draw_frontier(summary),
-            "segments": range_charts.draw_segments(summary),
-            "periods": range_charts.draw_periods(summary),
+            "segments": gain_charts.draw_segments(summary),
+            "periods": gain_charts.draw_periods(summary),
             "calibration": gain_charts.draw_calibration(summary),
         }
     return {name: exhibit for name, exhibit in drawn.items() if exhibit}
