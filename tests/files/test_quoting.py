@@ -86,6 +86,16 @@ def test_a_short_row_below_a_line_break_is_noted_with_its_row(read):
     assert (note.code, note.message.endswith("in 1 row (row 3).")) == ("short-rows", True)
 
 
+def test_a_separator_in_quotes_does_not_make_up_for_a_short_row(read):
+    assert [note.code for note in read('id,item,amount\n1,a\n2,"c,d",4\n')[1]] == ["short-rows"]
+    assert read('id,item,amount\n1,a,\n2,"c,d",4\n') == ([(1, "a", None), (2, "c,d", 4)], ())
+
+
+def test_a_surplus_separator_at_the_end_does_not_make_up_for_a_short_row(read):
+    with pytest.raises(InputError, match="Row 102 has 4 cells"):
+        read("id,item,amount\n1,a\n" + "3,b,5\n" * 100 + "2,c,4,")
+
+
 def test_quotes_dropped_in_at_random_lose_no_row(read):
     rng = np.random.default_rng(0)
     for _ in range(60):

@@ -35,6 +35,17 @@ def test_a_certain_lead_that_may_not_be_worthwhile_is_not_called_luck(bar):
     assert "may not be enough to be worthwhile" in finding(result)
 
 
+def test_a_policy_says_that_its_certain_lead_may_not_be_worthwhile():
+    row = np.arange(10_000)
+    table = {"y": row < 5_000, "score": 1.0 * ((row < 3_000) | (row >= 8_000))}
+    gain = {"wait": 0, "act": {0: -1, 1: 1}}
+    case = netgain.Case(outcome="y", baseline="wait", gain=gain, min_worthwhile=0.095)
+    policy = netgain.evaluate(table, case, scores="score", rules=0.5).policy()
+    text = policy.to_dict()["verdict"]["text"]
+    assert text.startswith(policy.promise.text)
+    assert "the 950 that it must earn to be worthwhile is unproven" in text
+
+
 def test_a_lead_whose_interval_holds_zero_could_be_luck():
     result = acting(2_050, 2_000)
     assert "so its lead is unproven" in result.verdict.text

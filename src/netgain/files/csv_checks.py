@@ -6,6 +6,7 @@ cell, in silence: one such pair took 250 rows from a file of 400. So its lines a
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from netgain.errors import Check, InputError
@@ -51,6 +52,23 @@ def check_quotes(file: CsvFile, *, every_line: bool = False) -> tuple[Check, ...
     message = "Read several lines as one cell in row {:,}. If they are rows, remove the stray quote there."
     doubtful = rows.filter("may_be_row")["row"]
     return tuple(Check("assumed-reading", message.format(row)) for row in doubtful[:1])
+
+
+def has_full_rows(file: CsvFile, rows: int) -> bool:
+    """Whether there is a separator outside quotes for every gap between cells, given that no row has too many."""
+    separator, gaps, is_quoted, last = file.separator.encode(), 0, False, b""
+    with file.text.path.open("rb") as stream:
+        for _ in range(file.skip):
+            stream.readline()
+        while chunk := stream.read(1 << 18):
+            codes, last = np.frombuffer(chunk, np.uint8), chunk[-1:]
+            is_gap = codes == ord(separator)
+            if is_quoted or b'"' in chunk:
+                inside = np.logical_xor.accumulate(codes == ord('"')) ^ is_quoted
+                is_gap, is_quoted = is_gap & ~inside, bool(inside[-1])
+            gaps += int(np.count_nonzero(is_gap))
+    # Polars lets one surplus separator pass at the very end of a file.
+    return gaps == rows * (file.width - 1) and last != separator
 
 
 def check_cell_counts(file: CsvFile) -> tuple[Check, ...]:

@@ -13,7 +13,7 @@ import polars as pl
 
 from netgain.files import decoding
 from netgain.files.amounts import PROVES_MARK
-from netgain.files.csv_checks import CsvFile, check_cell_counts, check_quotes
+from netgain.files.csv_checks import CsvFile, check_cell_counts, check_quotes, has_full_rows
 from netgain.files.header_footer import HEADER_ROWS, deduplicate_names, find_header, trim_rows
 from netgain.files.options import Reading, Source, Table
 
@@ -44,14 +44,15 @@ def open_delimited(path: Path, reading: Reading) -> Source:
         else:
             is_wanted = reading.decimal != "," and 2 * len(columns) > len(header)
             frames = iter([_read(file, _find_float_columns(file.names, rows[at + 1 :]) if is_wanted else ())])
-        height, may_be_ragged, named = 0, False, len(header)
+        height, has_blanks = 0, False
         frame = pl.DataFrame(schema=dict.fromkeys(file.names, pl.String))  # if there are no rows
         for frame in frames:
             height += frame.height
-            may_be_ragged |= frame.to_series(named - 1).has_nulls() or frame.width > named
+            has_blanks |= frame[file.names[-1]].has_nulls()
             yield Table(frame[file.names])
         # Checking every file would add 25% to the time for its quotes, and 95% for its cell counts.
         may_span_lines = bounded or _has_joined_lines(text.path, file.skip + height)
+        may_be_ragged = file.width > len(header) or (has_blanks and not has_full_rows(file, height))
         found = (quote_notes() if may_span_lines else ()) + (check_cell_counts(file) if may_be_ragged else ())
         yield Table(frame[file.names].clear(), found)
 
