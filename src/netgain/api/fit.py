@@ -66,9 +66,8 @@ def fit(
     report(1, 1 + len(folds))
 
     def validate() -> Validation:
-        comparison = experiment.with_budget(1 / len(folds)).cross_validate(
-            folds, lambda done, steps: report(1 + done, 1 + steps)
-        )
+        each_fold = experiment.with_budget(1 / len(folds))
+        comparison = each_fold.cross_validate(folds, lambda done, steps: report(1 + done, 1 + steps))
         summary = Result(comparison, experiment.describe("fit", method, notes), experiment.refit).to_dict()
         return Validation.from_comparison(comparison, 0, summary)
 

@@ -102,9 +102,8 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
     folder = Path(__file__).parents[1] / "examples" / "templates"
     jinja = Environment(loader=FileSystemLoader(folder), trim_blocks=True, keep_trailing_newline=True)
     jinja.filters |= {"quoted": _to_toml, "term": _quote_column, "spelled": _to_toml}
-    return jinja.get_template(f"{known}.toml.jinja").render(
-        context, free=free, unit=guess.guess_currency(source), is_guessed=outcome is None
-    )
+    page = jinja.get_template(f"{known}.toml.jinja")
+    return page.render(context, free=free, unit=guess.guess_currency(source), is_guessed=outcome is None)
 
 
 def _guess_outcome(table: pl.DataFrame, names: list[str], keywords: Keywords) -> str:
@@ -171,15 +170,14 @@ def _build_context(table: pl.DataFrame, names: list[str], outcome: str, template
     after = guess.find_later(table, others, RECORDED_LATER[template], alongside)
     ignore |= dict.fromkeys(after, "recorded after the decision")
     repeated = (name for name in unsafe if name not in leaks and table[name].n_unique() < 0.9 * table.height)
+    terms = {role: _quote_column(name) for role, name in amounts.items()}
+    terms |= {role: f"max({terms[role]}, 0)" for role, name in amounts.items() if (table[name] < 0).any()}
     return {
         "outcome": outcome,
         "levels": levels,
         "counts": list(counts.values()),
         "is_whole": not (rows.outcome % 1).any(),
-        "terms": {
-            role: f"max({_quote_column(n)}, 0)" if (table[n] < 0).any() else _quote_column(n)
-            for role, n in amounts.items()
-        },
+        "terms": terms,
         "later": later,
         "time": time,
         "ignore": {name: why for name, why in ignore.items() if name not in (time, later, *amounts.values())},

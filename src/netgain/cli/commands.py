@@ -34,15 +34,9 @@ def demo(
 
 def init(
     data: o.Data,
-    template: Annotated[
-        str, Option(metavar="NAME", help="fraud, credit, churn, marketing, triage or perishables.")
-    ],
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the case to this new file, instead of printing it.")
-    ] = None,
-    outcome: Annotated[
-        str | None, Option(metavar="COLUMN", help="What really happened. By default it is guessed.")
-    ] = None,
+    template: o.Template,
+    out: o.NewCase = None,
+    outcome: o.Outcome = None,
     reading: o.Reading = None,
 ) -> None:
     """Write a commented case file to start from, with the table's own column names."""

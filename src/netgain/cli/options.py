@@ -19,14 +19,16 @@ Data = Annotated[Path, Argument(metavar="DATA", help="A table: CSV, TSV, xlsx, P
 CaseFile = Annotated[Path, Argument(metavar="CASE", help="The case file, which states the economics.")]
 PolicyFile = Annotated[Path, Argument(metavar="POLICY", help="A policy, as written by --save.")]
 Names = list[str] | None  # of an option that may be repeated
+Text = str | None
+Real = float | None
 
-Scores = Annotated[
-    Names,
-    Option(
-        metavar="COLUMN",
-        help='A column of scores; or "p_{outcome}", or "q{level}" for quantiles. Repeatable.',
-    ),
-]
+_TEMPLATES = "fraud, credit, churn, marketing, triage or perishables."
+Template = Annotated[str, Option(metavar="NAME", help=_TEMPLATES)]
+_NEW_CASE = "Write the case to this new file, instead of printing it."
+NewCase = Annotated[Path | None, Option(metavar="FILE", help=_NEW_CASE)]
+Outcome = Annotated[Text, Option(metavar="COLUMN", help="What really happened. By default it is guessed.")]
+_SCORES = 'A column of scores; or "p_{outcome}", or "q{level}" for quantiles. Repeatable.'
+Scores = Annotated[Names, Option(metavar="COLUMN", help=_SCORES)]
 Decisions = Annotated[Names, Option(metavar="COLUMN", help="A column of actions. Repeatable.")]
 Model = Annotated[Names, Option(metavar="NAME", help="A built-in model, such as logistic. By default auto.")]
 _MODELS = "A built-in model, such as logistic or lightgbm, or module:attribute. Repeatable."
@@ -35,28 +37,23 @@ _RULES = "expected-gain, best-cutoff, as-forecast or a cut-off"
 Rule = Annotated[Names, Option("--rule", metavar="RULE", help=f"auto, {_RULES}.")]
 Rules = Annotated[Names, Option("--rule", metavar="RULE", help=f"auto (the default), {_RULES}. Repeatable.")]
 Grid = Annotated[
-    float | None, Option(metavar="STEP", help="Keep a tuned cut-off to multiples of this, such as 0.01.")
+    Real, Option(metavar="STEP", help="Keep a tuned cut-off to multiples of this, such as 0.01.")
 ]
-ScoreFor = Annotated[
-    str | None,
-    Option(metavar="OUTCOME", help="The outcome that a lone score is for, unless it is 1, true or yes."),
-]
-By = Annotated[str | None, Option(metavar="COLUMN", help="Break the uplift down by this column.")]
+_SCORE_FOR = "The outcome that a lone score is for, unless it is 1, true or yes."
+ScoreFor = Annotated[Text, Option(metavar="OUTCOME", help=_SCORE_FOR)]
+By = Annotated[Text, Option(metavar="COLUMN", help="Break the uplift down by this column.")]
 Folds = Annotated[int, Option(metavar="N", help="How many folds.")]
-Repeats = Annotated[
-    int | None, Option(metavar="N", help="How many repeats. By default 3, or fewer on large tables.")
-]
+_REPEATS = "How many repeats. By default 3, or fewer on large tables."
+Repeats = Annotated[int | None, Option(metavar="N", help=_REPEATS)]
 Holdout = Annotated[Path | None, Option(metavar="TABLE", help="Judge on this table, in place of folds.")]
 Tune = Annotated[bool, Option("--tune", help="Search each model's settings on money, in inner folds.")]
 TimeBudget = Annotated[
-    float | None, Option(metavar="SECONDS", help="Bound the model auto. More buys a wider search.")
+    Real, Option(metavar="SECONDS", help="Bound the model auto. More buys a wider search.")
 ]
-TotalTimeBudget = Annotated[
-    float | None, Option(metavar="SECONDS", help="Bound all training of the model auto, promise included.")
-]
-Importance = Annotated[
-    bool, Option("--importance", help="Show the gain that the leader owes to each feature.")
-]
+_TOTAL_TIME = "Bound all training of the model auto, promise included."
+TotalTimeBudget = Annotated[Real, Option(metavar="SECONDS", help=_TOTAL_TIME)]
+_IMPORTANCE = "Show the gain that the leader owes to each feature."
+Importance = Annotated[bool, Option("--importance", help=_IMPORTANCE)]
 Set = Annotated[Names, Option("--set", metavar="NAME=VALUE", help="Change an assumption. Repeatable.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same figures.")]
 _IN_MEMORY = "Read Parquet into memory, or sum it as it streams. By default it streams past 20 million rows."
@@ -64,14 +61,14 @@ InMemory = Annotated[bool | None, Option("--in-memory/--streamed", help=_IN_MEMO
 _ALONE = "Meet a capacity by stored prices, as a lone row does, or share it among these rows."
 OneAtATime = Annotated[bool | None, Option("--one-at-a-time/--together", help=_ALONE, show_default=False)]
 _EVERY = "Group dates by day, week, month, quarter or year; or numbers by this step."
-Every = Annotated[str | None, Option(metavar="SPAN", help=_EVERY)]
+Every = Annotated[Text, Option(metavar="SPAN", help=_EVERY)]
 FailOnAlarm = Annotated[
     bool, Option("--fail-on-alarm", help="Exit with status 1 if the model has got worse.")
 ]
 LowerIsBetter = Annotated[bool, Option("--lower-is-better", help="The effect is an error or a loss.")]
-RunsPerYear = Annotated[float | None, Option(metavar="N", help="Turns break-even runs into time.")]
-LifetimeDays = Annotated[float | None, Option(metavar="N", help="Until the upfront cost is paid again.")]
-Start = Annotated[str | None, Option(metavar="DATE", help="Dates count from this day; by default, today.")]
+RunsPerYear = Annotated[Real, Option(metavar="N", help="Turns break-even runs into time.")]
+LifetimeDays = Annotated[Real, Option(metavar="N", help="Until the upfront cost is paid again.")]
+Start = Annotated[Text, Option(metavar="DATE", help="Dates count from this day; by default, today.")]
 
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Report = Annotated[

@@ -30,16 +30,8 @@ _UNIT = re.compile(
     rf"(?:US|AU|CA|NZ|HK|MX|NT|[ACRS])?\$|[%£¥\u20a0-\u20c0฿円元\uffe5]|(?i:{_CODES})"
     r"|(?:kr|Fr|Rs|Rp)\.?|zł|Kč|Ft|lei|TL"
 )
-_SYMBOLS = {
-    "USD": ["$", "US$"],
-    "EUR": ["€"],
-    "GBP": ["£"],
-    "INR": ["₹"],
-    "BRL": ["R$"],
-    "PLN": ["ZŁ"],
-    "TRY": ["₺"],
-}
-_SAME_UNIT = {symbol: code for code, symbols in _SYMBOLS.items() for symbol in symbols}
+_SAME_UNIT = {"€": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "ZŁ": "PLN", "₺": "TRY"}
+_SAME_UNIT |= dict.fromkeys(["$", "US$"], "USD")
 _POINT_UNITS = ("USD", "GBP", "INR", "JPY", "¥")  # in which 1,200 is not 1.2
 _SIGNS = {("", ""): 1, ("+", ""): 1, ("-", ""): -1, ("", "-"): -1, ("(", ")"): -1}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
@@ -118,9 +110,8 @@ def parse_amounts(text: pl.Series, decimal: str | None = None) -> ParsedColumn:
         integers = text.cast(pl.Int64, strict=False)
         if integers.null_count() == text.null_count():
             profile = _find_first(text, {DIGITS_ONLY: integers.is_not_null(), UNITLESS: integers != 0})
-            return ParsedColumn(
-                integers, profile | _find_long(text, integers) | column_profile.count_parsed(text, integers)
-            )
+            profile |= _find_long(text, integers) | column_profile.count_parsed(text, integers)
+            return ParsedColumn(integers, profile)
 
     # The float parser is right about a cell like 1.250 only if another, like 13.75, vouches for the mark.
     mark = "," if decimal != "." and any(re.match(PROVES_MARK[","], cell.strip()) for cell in sample) else "."

@@ -6,7 +6,7 @@ A file that is read in batches is profiled to its end first, so every batch gets
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
@@ -16,15 +16,7 @@ from netgain.files import type_inference as inference
 from netgain.files.column_profile import SAMPLE, Profile, merge_profiles, strip_whitespace
 from netgain.files.options import Dialect, Needs, Reading, Source, Table
 from netgain.files.sources import open_source
-from netgain.files.type_inference import (
-    ColumnFormat,
-    Role,
-    ValueType,
-    convert,
-    guess_types,
-    normalize_dtype,
-    parse,
-)
+from netgain.files.type_inference import ColumnFormat, Role, ValueType, convert, guess_types, parse
 
 __all__ = ["Needs", "Reading", "Table", "read_batches", "read_table"]
 _ALL_COLUMNS, _DEFAULTS = Needs(), Reading()
@@ -146,7 +138,7 @@ def _convert_columns(
     columns = dict(zip(raw.columns, before, strict=True))
 
     def one(spec: ColumnSpec) -> tuple[pl.Series | None, tuple[Check, ...]]:
-        cells = normalize_dtype(columns[spec.column], spec.role)
+        cells = inference.normalize_dtype(columns[spec.column], spec.role)
         if cells is None:
             message = f"Column {spec.name!r} holds lists, records or binary data"
             if spec.role is not Role.FEATURE:
@@ -178,7 +170,7 @@ def _infer_formats(
     for number, part in enumerate(source.parts(_columns(source, specs), True)):
         for spec in list(roles) if number else specs:
             cells = part.frame[spec.column]
-            text = normalize_dtype(cells, spec.role)
+            text = inference.normalize_dtype(cells, spec.role)
             if text is None or text.dtype != pl.String:
                 continue
             if not (role := _role_of_text(cells, source, spec.role)):
@@ -191,10 +183,8 @@ def _infer_formats(
         if source.typed and not any(tried.values()):
             break
     conventions = _defer_conventions(source)
-    return {
-        spec: inference.infer_format(spec.name, role, tried[spec], reading, conventions)
-        for spec, role in roles.items()
-    }, notes
+    infer = partial(inference.infer_format, reading=reading, conventions=conventions)
+    return {spec: infer(spec.name, role, tried[spec]) for spec, role in roles.items()}, notes
 
 
 def _defer_conventions(source: Source) -> Callable[[], set[str]]:

@@ -69,10 +69,9 @@ _TYPES = {
     Role.FEATURE: (ValueType.NUMBER, ValueType.DATE, ValueType.BOOLEAN),
     Role.TEXT_FEATURE: (ValueType.DATE,),
 }
+_INFINITY = ("inf", "infinity")
 _LOOKS_LIKE: dict[ValueType, Callable[[str], bool]] = {
-    ValueType.NUMBER: lambda cell: (
-        amounts.is_amount(cell) or cell.lower().lstrip("+-") in ("inf", "infinity")
-    ),
+    ValueType.NUMBER: lambda cell: amounts.is_amount(cell) or cell.lower().lstrip("+-") in _INFINITY,
     ValueType.DATE: dates.is_date,
     ValueType.BOOLEAN: lambda cell: cell.lower() in _TRUTH,
 }

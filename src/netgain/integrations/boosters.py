@@ -24,6 +24,7 @@ from netgain.learn.classification.losses import Loss, base_logits, make_money_lo
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 
 METRIC = "gain_forgone"
+LEAF_BOUNDS = {"reg_lambda": 10, "max_delta_step": 2}  # without them, a leaf of rare rows runs away
 
 
 def sample_weights(data: Data, case: CaseLike, *, reading: Reading | None = None) -> Floats:
@@ -83,21 +84,16 @@ class Objective:
 
     @property
     def lightgbm(self) -> dict[str, Any]:
-        """Settings for `lightgbm.train` or `LGBMClassifier`. The bounds keep a leaf of rare rows in check."""
-        bounds = {"reg_lambda": 10, "max_delta_step": 2}
-        return {"objective": self, "num_class": len(self.start), "metric": "None", **bounds}
+        """Settings for `lightgbm.train` or `LGBMClassifier`."""
+        return {"objective": self, "num_class": len(self.start), "metric": "None", **LEAF_BOUNDS}
 
     @property
     def xgboost(self) -> dict[str, Any]:
         """Settings for `xgboost.train` or `XGBClassifier`, under which a margin starts at zero."""
         many = {"objective": "multi:softmax", "num_class": len(self.start)}
-        return (many if len(self.start) > 1 else {"objective": "binary:logistic"}) | {
-            "base_score": 0.5,
-            "disable_default_eval_metric": True,
-            "reg_lambda": 10,
-            "max_delta_step": 2,
-            "min_child_weight": 0.1,
-        }
+        kind = many if len(self.start) > 1 else {"objective": "binary:logistic"}
+        bounds = {**LEAF_BOUNDS, "min_child_weight": 0.1}
+        return {**kind, "base_score": 0.5, "disable_default_eval_metric": True, **bounds}
 
     def lightgbm_metric(self, data: Data) -> Callable[[Any, Any], tuple[str, float, bool]]:
         """For `feval` or `eval_metric`: how much less than perfect foresight the rows of `data` earn."""

@@ -140,14 +140,8 @@ class DenseEncoder:
                     with_missing.append(feature)
         features, centre, scale = np.array(numbers).reshape(-1, 3).T
         _, categorical, codes = np.array(sorted(categories)[:MOST_CATEGORIES], np.intp).reshape(-1, 3).T
-        return cls(
-            features.astype(np.intp),
-            centre.astype(np.float32),
-            scale.astype(np.float32),
-            np.array(with_missing, np.intp),
-            categorical.copy(),
-            codes.astype(np.float32),
-        )
+        scaling = features.astype(np.intp), centre.astype(np.float32), scale.astype(np.float32)
+        return cls(*scaling, np.array(with_missing, np.intp), categorical.copy(), codes.astype(np.float32))
 
     @cached_property
     def rare_flags(self) -> tuple[Ints, Ints]:

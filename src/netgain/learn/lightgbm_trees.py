@@ -84,12 +84,14 @@ def _scale_leaves(text: str, factor: float) -> str:
 
 
 def make_dataset(data: TrainingData, label: Floats, start: Floats | None, settings: dict[str, Any]) -> Any:
+    initial = None if start is None else np.repeat(start, len(label))
+    categorical = np.flatnonzero(data.levels).tolist()
     return import_lightgbm().Dataset(
         data.x,
         label,
         weight=data.weight,
-        init_score=None if start is None else np.repeat(start, len(label)),
-        categorical_feature=np.flatnonzero(data.levels).tolist(),
+        init_score=initial,
+        categorical_feature=categorical,
         params=settings,
     )
 

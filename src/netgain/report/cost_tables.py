@@ -104,9 +104,8 @@ def tabulate_break_even(summary: schema.EffectSummary | schema.CostsSummary) -> 
     for pair in summary["break_even"]:
         if pair["incumbent"] == first:
             ratio = _format_crossing(schema.get_crossing_per_effect(pair)) if pair["has_per_effect"] else ""
-            rows.append(
-                {"": pair["challenger"], "In cost": _format_crossing(pair), "In cost per effect": ratio}
-            )
+            name, in_cost = pair["challenger"], _format_crossing(pair)
+            rows.append({"": name, "In cost": in_cost, "In cost per effect": ratio})
     return Section(f"Break-even against {first}", tabulate(rows))
 
 

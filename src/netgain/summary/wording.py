@@ -113,13 +113,10 @@ def word_verdict_for_memo(summary: schema.ComparisonSummary) -> str:
         amount = f"earns about {scale.money(abs(uplift))} {'more' if uplift >= 0 else 'less'}"
         earns = f"{amount} {scale.when}"
         beats = f"{earns} than {today}" if summary["lifetime"] else f"{amount} than {today}, {scale.when}"
-    return VERDICTS[classify_verdict(verdict)].memo.format(
-        best=word_alternative(summary),
-        earns=earns,
-        beats=beats,
-        luck=", which could be luck" if uplift > 0 else "",
-        settle=f" About {count(more_rows, 'more decision')} would settle it." if more_rows else "",
-    )
+    luck = ", which could be luck" if uplift > 0 else ""
+    settle = f" About {count(more_rows, 'more decision')} would settle it." if more_rows else ""
+    sentence = VERDICTS[classify_verdict(verdict)].memo
+    return sentence.format(best=word_alternative(summary), earns=earns, beats=beats, luck=luck, settle=settle)
 
 
 def word_keep(baseline: str | None) -> str:

@@ -5,8 +5,7 @@ from tables import simple
 
 import netgain
 from netgain.report.memo import what_if
-from netgain.report.memo.caveats import list_omissions, list_risks
-from netgain.report.memo.headline import write_headline
+from netgain.report.memo.headline import list_omissions, list_risks, write_headline
 from netgain.report.memo.page import draw_exhibits
 
 FLAT = {"approve": {"good": 0, "fraud": -100}, "block": -10}

@@ -95,11 +95,8 @@ def fit_forest(
     if rows == 1:
         return fit_tree(data)  # a share of one row is no row, which LightGBM refuses
     share = min(IN_A_BOOTSTRAP, MOST_ROWS_A_TREE / rows)
-    sampling = {
-        "bagging_freq": 1,
-        "bagging_fraction": share,
-        "feature_fraction_bynode": features or width**-0.5,
-    }
+    sampling = {"bagging_freq": 1, "bagging_fraction": share}
+    sampling["feature_fraction_bynode"] = features or width**-0.5
     return _fit_forest(data, 100, leaf_rows, boosting="rf", num_leaves=leaves, max_bin=127, **sampling)
 
 

@@ -39,17 +39,10 @@ def fit_boosted(data: TrainingData) -> TreeRegressor:
 def fit_forest(data: TrainingData, *, leaves: int = 128, features: float = 0.4) -> TreeRegressor:
     """A random forest. `features` is the share that each split may choose from."""
     rows = len(data.y)
-    summed = _fit(
-        data,
-        60,
-        boosting="rf",
-        num_leaves=leaves,
-        min_data_in_leaf=3,
-        bagging_freq=1,
-        bagging_fraction=min(0.632, MOST_ROWS_A_TREE / rows) if rows > 1 else 1,
-        feature_fraction=0.999,  # LightGBM's forest insists on sampling something, even from a single row
-        feature_fraction_bynode=features,
-    )
+    share = min(0.632, MOST_ROWS_A_TREE / rows) if rows > 1 else 1
+    sampling = {"bagging_freq": 1, "bagging_fraction": share, "feature_fraction_bynode": features}
+    sampling["feature_fraction"] = 0.999  # LightGBM's forest insists on sampling something, even from one row
+    summed = _fit(data, 60, boosting="rf", num_leaves=leaves, min_data_in_leaf=3, **sampling)
     return replace(summed, factor=1 / summed.trees.size)
 
 
@@ -112,9 +105,8 @@ def _fit_with_prior_weights(data: TrainingData, tree_learners: Sequence[TreeLear
     regression, fitted = fit_regression(data, series, found.multiplies)
     # In units of their own scatter, the errors of large and small series train the same trees.
     x = _append_column(data.x, regression.mean(data.x, series))
-    errors = replace(
-        data, x=x, levels=(*data.levels, 0), y=(data.y - fitted) / regression.error_scale(fitted)
-    )
+    y = (data.y - fitted) / regression.error_scale(fitted)
+    errors = replace(data, x=x, levels=(*data.levels, 0), y=y)
     trees = tuple(fit_tree(errors) for fit_tree in tree_learners)
     return ResidualEnsemble(found, regression, trees, np.full(len(trees), PRIOR_WEIGHT) / len(trees))
 

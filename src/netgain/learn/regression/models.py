@@ -10,13 +10,8 @@ import numpy as np
 from netgain.arrays import Floats
 from netgain.decide.predictive_distribution import PredictiveDistribution, equal_mass_means
 from netgain.learn.base import Fit, Learner, TrainingData
-from netgain.learn.regression.ensemble import (
-    ResidualEnsemble,
-    TreeLearner,
-    fit_boosted,
-    fit_ensemble,
-    fit_forest,
-)
+from netgain.learn.regression import ensemble
+from netgain.learn.regression.ensemble import ResidualEnsemble, TreeLearner, fit_boosted, fit_forest
 from netgain.learn.regression.series import winsorize
 
 TREE_LEARNERS = (fit_boosted, fit_forest)
@@ -56,13 +51,13 @@ def fit_constant(data: TrainingData) -> Fit:
 
 
 def fit_mean(data: TrainingData) -> Fit:
-    mean, rows, forecasts = fit_ensemble(winsorize(data), TREE_LEARNERS)
+    mean, rows, forecasts = ensemble.fit_ensemble(winsorize(data), TREE_LEARNERS)
     return Fit(mean, (rows, forecasts))
 
 
 def fit_distribution(data: TrainingData, tree_learners: Sequence[TreeLearner]) -> Fit:
     data = winsorize(data)
-    mean, rows, forecasts = fit_ensemble(data, tree_learners)
+    mean, rows, forecasts = ensemble.fit_ensemble(data, tree_learners)
     if len(rows):
         errors = PredictiveDistribution.fit(forecasts, data.y[rows], data.weight[rows])
     else:  # one timestamp or one group: its own errors are a little small, but better than none

@@ -87,9 +87,8 @@ def draw_payback(summary: schema.ComparisonSummary) -> Exhibit | None:
 
 def draw_break_even(summary: schema.CostsSummary) -> Exhibit | None:
     """Against the option that is cheapest to start with, as in the appendix."""
-    options = {
-        o["name"]: Option(o["name"], o["effect"], o["upfront"], o["per_run"]) for o in summary["options"]
-    }
+    listed = (Option(o["name"], o["effect"], o["upfront"], o["per_run"]) for o in summary["options"])
+    options = {option.name: option for option in listed}
     if len(options) < 2 or not any(option.per_run for option in options.values()):
         return None
     first = min(options.values(), key=lambda o: o.upfront)

@@ -95,9 +95,8 @@ def draw_bars(rows: Sequence[Row], axis: str, origin: float = 0) -> Chart:
     ]
     for weight, texts in words.items():
         layers.append(_plot(texts).mark_text(align="left", x=0, fontWeight=weight).encode(y, text="label:N"))
-        layers.append(
-            _plot(texts).mark_text(align="right", x="width", fontWeight=weight).encode(y, text="text:N")
-        )
+        figures = _plot(texts).mark_text(align="right", x="width", fontWeight=weight)
+        layers.append(figures.encode(y, text="text:N"))
     return _style(layers, ROW * len(rows))
 
 
@@ -115,33 +114,23 @@ def draw_lines(
     upward = _pad_domain([*heights, *(y for limits in band for y in limits[1:])], 0.1)
     x = _encode_x(across, axes[0], is_named=bool(names))
     scale = alt.Scale(domain=upward, nice=False, zero=False)
-    level = alt.Axis(
-        labelExpr=_format_ticks(upward),
-        titleAngle=0,
-        titleAlign="left",
-        titleX=-36,
-        titleY=-10,
-        domain=False,
-        ticks=False,
-        grid=True,
-    )
+    title_above: dict[str, Any] = {"titleAngle": 0, "titleAlign": "left", "titleX": -36, "titleY": -10}
+    level = alt.Axis(labelExpr=_format_ticks(upward), domain=False, ticks=False, grid=True, **title_above)
     y = alt.Y("y:Q", scale=scale, title=_truncate(axes[1], 62), axis=level)
     shown = [{"x": p.x, "y": p.y, "colour": p.colour, "shape": p.shape} for p in points if p.shape]
     step = -(-len(names) * (max(map(len, names), default=0) + 4) // 56)
     under = [{"x": n, "label": _truncate(name, 24)} for n, name in enumerate(names) if n % step == step // 2]
     limits = [{"x": at, "y": low, "y2": high} for at, low, high in band]
     marked = _plot([{"x": at} for at in events])
-    layers = [
-        _plot(limits).mark_area(color=GOOD, opacity=0.12).encode(x, y, y2="y2:Q"),
-        *(
-            _plot([{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)])
-            .mark_line(color=line.colour, strokeDash=list(line.dash), strokeWidth=1.8, strokeJoin="round")
-            .encode(x, y)
-            for line in lines
-        ),
-        marked.mark_point(shape="triangle-up", y=HEIGHT - 5, color=PLAIN, size=34).encode(x),
-        _plot(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"),
-    ]
+    layers = [_plot(limits).mark_area(color=GOOD, opacity=0.12).encode(x, y, y2="y2:Q")]
+    for line in lines:
+        path = _plot([{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)])
+        path = path.mark_line(
+            color=line.colour, strokeDash=list(line.dash), strokeWidth=1.8, strokeJoin="round"
+        )
+        layers.append(path.encode(x, y))
+    layers.append(marked.mark_point(shape="triangle-up", y=HEIGHT - 5, color=PLAIN, size=34).encode(x))
+    layers.append(_plot(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"))
     locate = _place_labels(points, lines, across, upward)
     labels, far = _plot(locate), _plot([label for label in locate if "x2" in label])
     layers.insert(0, far.mark_rule(color=PLAIN, strokeWidth=0.6).encode(x, y, x2="x2:Q", y2="y2:Q"))

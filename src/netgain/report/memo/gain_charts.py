@@ -7,16 +7,8 @@ from netgain.formatting import count, figure, percent
 from netgain.report.memo import drawing
 from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, Exhibit, Line, Point, Row
 from netgain.report.sections import MOST_SHOWN
-from netgain.summary import schema
-from netgain.summary.phrases import (
-    Scale,
-    capitalise,
-    format_bar_value,
-    format_range,
-    half_width,
-    humanise,
-    quote,
-)
+from netgain.summary import phrases, schema
+from netgain.summary.phrases import Scale, capitalise, format_bar_value, half_width, humanise, quote
 from netgain.summary.wording import rank_flips
 
 
@@ -39,9 +31,9 @@ def draw_bridge(summary: schema.PayoffSummary) -> Exhibit | None:
     total = f"{scale.number(baseline_gain + reached)} ({scale.signed(reached)})"
     rows.append(Row("Gain after the change", total, [(0, reached * scale.factor, INK)], is_main=True))
     brought, given_up = (format_bar_value(v * scale.factor, scale.within).lstrip("+") for v in (won, lost))
+    better = f"Better decisions bring in {brought} {scale.unit}".strip()
     return Exhibit(
-        f"Better decisions bring in {brought} {scale.unit}".strip()
-        + f", and worse ones give back {given_up}",
+        f"{better}, and worse ones give back {given_up}",
         f"The decisions that {quote(verdict['leader'])} makes differently, by what it does and how each "
         "turned out. Amounts are rounded, so they may not add up exactly.",
         drawing.draw_bars(rows, f"Change in gain, {scale.label}"),
@@ -135,7 +127,7 @@ def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
         label = f"{capitalise(humanise(each['name']))}: {figure(each['low'])} to {figure(each['high'])}"
         ends = sorted((each["at_low"], each["at_high"]), key=lambda end: -abs(end - middle))
         spans = [(middle, end, GOOD if end > middle else BAD) for end in ends]
-        text = format_range(each["at_low"], each["at_high"], largest / 2)
+        text = phrases.format_range(each["at_low"], each["at_high"], largest / 2)
         rows.append(Row(label + "*" * (not each["is_ranged"]), text, spans))
     overturn = {humanise(stated["name"]): None for stated, flip in rank_flips(study) if flip["in_range"]}
     finding = f"The gain depends most on {quote(humanise(shown[0]['name']))}"
@@ -203,9 +195,8 @@ def draw_calibration(summary: schema.PayoffSummary) -> Exhibit | None:
 def _list_shown(summary: schema.ComparisonSummary) -> list[schema.Candidate]:
     """The best few candidates, and the leader wherever it ranks."""
     leader = summary["verdict"]["leader"]
-    return [
-        c for rank, c in enumerate(summary["candidates"]) if rank < drawing.MOST_ROWS or c["name"] == leader
-    ]
+    ranked = enumerate(summary["candidates"])
+    return [each for rank, each in ranked if rank < drawing.MOST_ROWS or each["name"] == leader]
 
 
 def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
@@ -230,9 +221,8 @@ def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
     if len(shown) < len(tried):
         caption += f" The appendix lists all {len(tried)}."
     if summary["kind"] == "effect":
-        return Exhibit(
-            finding, caption, drawing.draw_bars(rows, f"Lead in {humanise(summary['effect']['name'])}")
-        )
+        axis = f"Lead in {humanise(summary['effect']['name'])}"
+        return Exhibit(finding, caption, drawing.draw_bars(rows, axis))
     return Exhibit(finding, caption, drawing.draw_bars(rows, f"Extra gain, {scale.label}"))
 
 

@@ -45,27 +45,23 @@ def draw_forecast(summary: schema.MonitorSummary) -> Exhibit | None:
     x, earned = list(known), [p["gain"] for p in summary["periods"] if p["gain"] is not None]
     expected = [period["expected_gain"] - period["pending_gain"] for period in known.values()]
     gap = sum(earned) - sum(expected)
+    lines = [Line(x, expected, INK, DASHED), Line(x, earned)]
+    points = [Point(x[-1], earned[-1], "Earned"), Point(x[-1], expected[-1], "Expected", INK, "diamond")]
+    unit, names = summary["unit"], [str(period["period"]) for period in summary["periods"]]
     return Exhibit(
-        f"It has gained {money(abs(gap), summary['unit'], gap)} {'less' if gap < 0 else 'more'} than it expected",
+        f"It has gained {money(abs(gap), unit, gap)} {'less' if gap < 0 else 'more'} than it expected",
         "On the decisions whose outcomes are known. Part of any gap is luck.",
-        drawing.draw_lines(
-            (summary["by"], f"Gain, {summary['unit']}".strip(", ")),
-            [Line(x, expected, INK, DASHED), Line(x, earned)],
-            [Point(x[-1], earned[-1], "Earned"), Point(x[-1], expected[-1], "Expected", INK, "diamond")],
-            names=[str(period["period"]) for period in summary["periods"]],
-        ),
+        drawing.draw_lines((summary["by"], f"Gain, {unit}".strip(", ")), lines, points, names=names),
     )
 
 
 def draw_shortfall(summary: schema.MonitorSummary) -> Exhibit | None:
-    amounts = sum(period["amount_effect"] for period in summary["periods"])
-    model = sum(period["model_effect"] for period in summary["periods"])
-    volume = sum(period["volume_effect"] for period in summary["periods"])
     totals = {
-        "The amounts at stake": amounts,
-        "How well it decides": model,
-        "The number of decisions": volume,
+        "The amounts at stake": sum(period["amount_effect"] for period in summary["periods"]),
+        "How well it decides": sum(period["model_effect"] for period in summary["periods"]),
+        "The number of decisions": sum(period["volume_effect"] for period in summary["periods"]),
     }
+    amounts, model, _ = totals.values()
     largest = max(totals, key=lambda label: abs(totals[label]))
     if not totals[largest] or is_only_gain_known(summary["total"]):
         return None
@@ -74,9 +70,10 @@ def draw_shortfall(summary: schema.MonitorSummary) -> Exhibit | None:
         Row(label, format_signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()
     ]
     gap = amounts + model
-    rows.insert(
-        2, Row("Together, on the decisions made", format_signed(gap, within), [(0, gap, INK)], is_main=True)
+    together = Row(
+        "Together, on the decisions made", format_signed(gap, within), [(0, gap, INK)], is_main=True
     )
+    rows.insert(2, together)
     return Exhibit(
         f"The main departure from the plan is {largest.lower()}",
         "What was earned less what was promised, over all periods. How well it decides includes luck. "

@@ -13,9 +13,8 @@ from netgain.errors import printable
 from netgain.formatting import figure
 from netgain.report.appendix import describe_method, tabulate_case
 from netgain.report.memo import cost_charts, gain_charts, monitor_charts
-from netgain.report.memo.caveats import describe_data, list_omissions, list_risks
 from netgain.report.memo.drawing import Exhibit
-from netgain.report.memo.headline import write_headline
+from netgain.report.memo.headline import describe_data, list_omissions, list_risks, write_headline
 from netgain.report.memo.what_if import WhatIf
 from netgain.report.outline import build_outline, list_checks
 from netgain.summary import schema
@@ -95,15 +94,10 @@ def _build_controls(what_if: WhatIf, summary: schema.Summary) -> dict[str, Any]:
         key = ",".join(str(levels.index(values[name])) for name, levels in what_if.levels.items())
         caveat = "This is an estimate." if setting in what_if.estimates else ""
         settings[key] = [numbers.setdefault(printable(word), len(numbers)) for word in (caveat, *words.words)]
-    controls = [
-        {
-            "name": name,
-            "label": humanise(name),
-            "values": [figure(level) for level in levels],
-            "stated": levels.index(what_if.stated[name]),
-        }
-        for name, levels in what_if.levels.items()
-    ]
+    controls = []
+    for name, levels in what_if.levels.items():
+        shown, stated = [figure(level) for level in levels], levels.index(what_if.stated[name])
+        controls.append({"name": name, "label": humanise(name), "values": shown, "stated": stated})
     notes = []
     if len(settings) < math.prod(map(len, what_if.levels.values())):
         notes.append("Not every combination is stored, so moving one control may put an earlier one back.")
