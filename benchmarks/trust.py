@@ -119,8 +119,8 @@ def interval_seconds() -> float:
     comparison, start = result._comparison, time.perf_counter()
     found = estimate_uplift(comparison.ledgers)
     found.intervals()
-    found.between(*np.triu_indices(10, 1)).intervals()
-    choose(found, comparison.standing.terms)
+    found.differences(*np.triu_indices(10, 1)).intervals()
+    choose(found, comparison.selection.thresholds)
     return time.perf_counter() - start
 
 

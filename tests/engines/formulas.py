@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from netgain.case.formula import parse
-from netgain.case.labels import mapped
+from netgain.case.labels import map_labels
 from netgain.engines.columns import EngineColumns
 from netgain.engines.expressions import as_expr, to_formula_values, to_labels
 from netgain.engines.lazy_table import locate
@@ -43,7 +43,7 @@ def hold_equal(table, texts):
     found = {text: as_expr(parse(text)(to_formula_values(query, values, {"t", "u"}))) for text in texts}
     summed = query.aggregate({"n": columns.raw("n")}, lows=found)
     known = {name: GRID[name].to_numpy() for name in "ab"} | {"k": np.float64(3)}
-    known |= {name: mapped(GRID[name], str, object) for name in "tu"}
+    known |= {name: map_labels(GRID[name], str, object) for name in "tu"}
     for text in texts:
         wanted = np.broadcast_to(parse(text)(known), len(GRID))
         assert not summed[text].null_count(), text

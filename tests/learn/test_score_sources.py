@@ -24,6 +24,8 @@ def test_what_scores_cost_comes_off_the_gain(monkeypatch, rule):
     monkeypatch.setattr("netgain.evaluation.score_columns.SavedScores", Priced)
     priced = netgain.evaluate(TABLE, case, scores="score", rules=rule)
     assert only(priced)["uplift"] == pytest.approx(only(free)["uplift"] - 2 * FEES.sum())
+    hindsight = [each.to_dict()["cutoff_curve"]["hindsight"]["gain"] for each in (free, priced)]
+    assert hindsight[0] - hindsight[1] == pytest.approx(2 * FEES.sum())
     assert (free.ledger()["gain"] - priced.ledger()["gain"]).to_numpy() == pytest.approx(2 * FEES)
 
 

@@ -8,13 +8,13 @@ import polars as pl
 
 from netgain.api.inputs import Input
 from netgain.case.rows import Rows
-from netgain.case.splits import Fold, in_order
+from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleSpec
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError, plain
 from netgain.evaluation.comparison import Comparison
-from netgain.evaluation.duplicates import keep_copies_together
+from netgain.evaluation.duplicates import group_duplicates
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import check_seed, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
@@ -68,7 +68,7 @@ class Experiment:
             why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
             raise InputError(f"No column is left to learn from. {why}")
         features = pl.DataFrame([table[name] for name in names] or None, height=table.height)
-        rows, copies = keep_copies_together(features, rows, nearly=True)
+        rows, copies = group_duplicates(features, rows, nearly=True)
         is_fixed = any(rule_spec.kind == "cutoff" for rule_spec in rule_specs)
         pos_label = resolve_pos_label(case, score_for, None if is_fixed else rows)
         library = source.table.library
@@ -87,7 +87,7 @@ class Experiment:
         """Every model with each of its rules, valued on the test rows of these folds."""
         rows, seed = self.rows, self.options.seed
         if rows.case.capacity:
-            folds = in_order(folds, np.random.default_rng(seed).permutation(rows.size))
+            folds = reorder_tests(folds, np.random.default_rng(seed).permutation(rows.size))
         results, tests = cross_validate(self.features, rows, folds, self.specs, self.options, progress)
         held_out = HeldOutRows.from_folds(rows, folds, seed, tests)
         models, candidates = {}, []

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from netgain.case.case import Case
-from netgain.case.labels import label, mapped
+from netgain.case.labels import label, map_labels
 from netgain.case.rows import Rows
 from netgain.evaluation.leakage import screen_features
 from netgain.files.amounts import detect_format
@@ -52,7 +52,7 @@ def is_complete(column: pl.Series) -> bool:
 def count_values(column: pl.Series) -> dict[str, int]:
     """Each value as a case file writes it, from the commonest to the rarest."""
     values = list_outcomes(column)
-    counts = np.bincount(mapped(column, [label(value) for value in values].index, np.intp))
+    counts = np.bincount(map_labels(column, [label(value) for value in values].index, np.intp))
     return {values[place]: int(counts[place]) for place in np.argsort(-counts, kind="stable")}
 
 

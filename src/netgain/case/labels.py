@@ -67,7 +67,7 @@ def encode(column: pl.Series, choices: Choices, start: int = 0) -> Ints:
     return np.array(codes, np.int8).take(_find_positions(column, found))
 
 
-def mapped(column: pl.Series, convert: Callable[[str], object], dtype: type) -> Array:
+def map_labels(column: pl.Series, convert: Callable[[str], object], dtype: type) -> Array:
     """`convert` applied to each value's label. A blank has the empty label."""
     is_short = len(column) <= 32  # then finding the distinct values costs more than it saves
     found = column if is_short else distinct(column)

@@ -108,7 +108,7 @@ def _cut_into_blocks(time: Array, shares: Array) -> Ints:
     return np.searchsorted(np.unique(starts), time, side="right")
 
 
-def in_order(folds: Sequence[Fold], order: Ints) -> list[Fold]:
+def reorder_tests(folds: Sequence[Fold], order: Ints) -> list[Fold]:
     """The folds with their test rows in another order.
 
     Among equal rows, a scarce action goes to the earliest. In a table sorted by outcome, that would be foresight.

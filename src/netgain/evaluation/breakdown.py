@@ -140,7 +140,9 @@ def measure_capacity(model: ModelScores, rules: Sequence[Rule], ledger: Ledger) 
             with suppress(InputError):  # the limits can't all be met at that size
                 resized = capacity.resize_limit(case, number, multiple)
                 actions = held_out.with_case(resized).choose_actions(utility)
-                curve.append({"multiple": multiple, "gain": float(held_out.gain(actions).sum())})
+                curve.append(
+                    {"multiple": multiple, "gain": float(held_out.gain(actions, model.scores.cost).sum())}
+                )
         found.append(
             {
                 "limit": limit.name,

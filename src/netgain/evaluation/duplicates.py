@@ -15,9 +15,7 @@ ROWS_TO_A_KEY = 8  # a column whose values each recur this often names a kind of
 MOST_KEYS = 30
 
 
-def keep_copies_together(
-    table: pl.DataFrame, rows: Rows, *, nearly: bool = False
-) -> tuple[Rows, list[Check]]:
+def group_duplicates(table: pl.DataFrame, rows: Rows, *, nearly: bool = False) -> tuple[Rows, list[Check]]:
     """Copies become a group. If `nearly`, they may differ in one column, such as the day of an export.
 
     Forward in time nothing can leak: a row that has come before really is known.

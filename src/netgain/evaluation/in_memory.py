@@ -39,13 +39,17 @@ class MemoryScores:
         rule, gain = Cutoff.tune(held_out.counted, self.scores, grid)
         if held_out.case.capacity:
             gain = float(held_out.gain(held_out.choose_actions(self.decision_function([rule]))).sum())
-        return rule, gain
+        return rule, gain - self._total_cost
 
     def cutoff_gains(self) -> CutoffGains:
         rows = self.held_out.counted
         sides = Cutoff.at_score(rows, self.scores.pos_label, 0)
         extra, passive_gain = ActionAdvantage(rows, sides.above, sides.below).by_row(slice(None))
-        return CutoffGains(sides.above, self.scores.values, extra, passive_gain)
+        return CutoffGains(sides.above, self.scores.values, extra, passive_gain - self._total_cost)
+
+    @property
+    def _total_cost(self) -> float:
+        return 0.0 if self.scores.cost is None else float(self.held_out.counted.weight @ self.scores.cost)
 
 
 @dataclass(frozen=True)

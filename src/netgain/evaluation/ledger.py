@@ -27,9 +27,9 @@ class Ledger:
 
     @classmethod
     def from_actions(cls, held_out: HeldOutRows, actions: Array, cost: Floats | None = None) -> "Ledger":
-        gain = held_out.gain(actions)
-        gain = gain if cost is None else gain - held_out.counted.weighted(cost)
-        return cls(held_out, actions, held_out.baseline[1], gain, held_out.baseline_gain)
+        return cls(
+            held_out, actions, held_out.baseline[1], held_out.gain(actions, cost), held_out.baseline_gain
+        )
 
     @cached_property
     def uplift(self) -> Floats:

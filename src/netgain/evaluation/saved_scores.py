@@ -11,13 +11,13 @@ import polars as pl
 from netgain.arrays import Ints
 from netgain.case.case import Case
 from netgain.case.rows import RowIndex, Rows
-from netgain.case.splits import Fold, in_order
+from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RULE_FIT_ROWS, OutOfFoldScores, RuleSpec
 from netgain.decide.scores import Scores
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
-from netgain.evaluation.duplicates import keep_copies_together
+from netgain.evaluation.duplicates import group_duplicates
 from netgain.evaluation.evaluation_set import EvaluationSet
 from netgain.evaluation.folds import NOTHING_LEARNED, make_folds, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
@@ -70,7 +70,7 @@ def prepare_in_memory(
     scores = {name: s.predict(table).to_scores(pos_label, case) for name, s in request.scores.items()}
     if scores:
         refuse_leaky_payoff(table, rows)
-        rows, copies = keep_copies_together(table.drop(case.outcome), rows)
+        rows, copies = group_duplicates(table.drop(case.outcome), rows)
         notes = [*notes, *copies]
     folds, split = list[Fold](), NOTHING_LEARNED
     if request.needs_folds(scores.values()):
@@ -79,7 +79,7 @@ def prepare_in_memory(
     if case.capacity:  # shuffled from a sorted start, so that the order of the file changes nothing
         rising = table.select(pl.struct(pl.all()).arg_sort()).to_series().to_numpy().astype(np.intp)
         judged = np.random.default_rng(seed).permutation(rising)
-        folds = in_order(folds, judged)
+        folds = reorder_tests(folds, judged)
     if folds:
         judged = np.concatenate([fold.test for fold in folds])
         training, tests = _split(rows, folds, seed)

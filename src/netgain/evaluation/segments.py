@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Ints
-from netgain.case.labels import label, mapped
+from netgain.case.labels import label, map_labels
 
 MOST_SEGMENTS = 30
 BLANK, OTHERS = "(blank)", "(all others)"
@@ -31,7 +31,7 @@ def to_segments(column: pl.Series) -> tuple[Ints, list[str]]:
     common = sorted(list(spellings)[:MOST_SEGMENTS], key=lambda key: (not key, key and spellings[key]))
     index = {key: position for position, key in enumerate(common)}
     names = [str(spellings[key]).removesuffix(".0") if key else BLANK for key in common]
-    return mapped(column, lambda key: index.get(key, len(index)), np.intp), [*names, OTHERS]
+    return map_labels(column, lambda key: index.get(key, len(index)), np.intp), [*names, OTHERS]
 
 
 def to_bands(values: Array, count: int, write: Callable[[float], str]) -> tuple[Ints, list[str]]:

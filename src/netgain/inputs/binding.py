@@ -7,7 +7,7 @@ from netgain.arrays import Array, Flags, Floats
 from netgain.case import messages
 from netgain.case.case import MAX_CHOICES, Case
 from netgain.case.columns import period_column, to_codes, to_floats, to_numbers, to_time
-from netgain.case.labels import label, mapped, refuse_blanks
+from netgain.case.labels import label, map_labels, refuse_blanks
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.errors import InputError, in_rows
@@ -77,7 +77,7 @@ def list_outcomes(column: pl.Series) -> list[str]:
 def _payoff_column(column: pl.Series, kind: type, start: int) -> Array:
     if kind is float or (kind is object and (column.dtype.is_numeric() or column.dtype == pl.Boolean)):
         return to_numbers(column, start)
-    return mapped(column, str, object)
+    return map_labels(column, str, object)
 
 
 def _weights(column: pl.Series, start: int) -> Floats:

@@ -8,7 +8,7 @@ import polars as pl
 
 from netgain.arrays import Ints
 from netgain.case.case import Case
-from netgain.case.labels import mapped
+from netgain.case.labels import map_labels
 from netgain.errors import InputError, find, in_rows, listing, suggest
 from netgain.files.frames import open_frame, series_from_values
 
@@ -111,7 +111,9 @@ def _make_comparable(table: pl.DataFrame, seen: pl.DataFrame, names: list[str], 
 
     def comparable(column: pl.Series) -> pl.Series:
         if column.name == case.outcome and case.outcome_names:
-            return pl.Series(column.name, mapped(column, lambda v: case.outcome_index.get(v, -1), np.int64))
+            return pl.Series(
+                column.name, map_labels(column, lambda v: case.outcome_index.get(v, -1), np.int64)
+            )
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             narrow = seen.schema[column.name] == pl.Float32
             return column.cast(pl.Float32 if narrow else pl.Float64).cast(pl.Float64).fill_nan(None)

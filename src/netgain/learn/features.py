@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
-from netgain.case.labels import label, mapped
+from netgain.case.labels import label, map_labels
 from netgain.learn.base import TrainingData
 
 MIN_FREQUENCY = 3  # rarer categories are pooled: they predict nothing, and may name a person
@@ -41,7 +41,7 @@ class Category:
         return {"": np.nan} | {level: code for code, level in enumerate(self.levels)}
 
     def encode(self, column: pl.Series) -> Floats:
-        return mapped(column, lambda level: self._codes.get(level, len(self.levels)), np.float32)
+        return map_labels(column, lambda level: self._codes.get(level, len(self.levels)), np.float32)
 
 
 @dataclass(frozen=True)
