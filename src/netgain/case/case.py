@@ -26,11 +26,18 @@ from netgain.case.schema import (
     explain,
     listed,
 )
-from netgain.errors import InputError, find, listing, suggest
+from netgain.errors import Check, InputError, find, listing, suggest
 
 MAX_FILE_BYTES = 1_000_000
 MAX_CHOICES = 100  # actions, and outcomes
 ANY = "*"  # stands for every outcome that an action's other cells don't name
+# The checks that stop a run, unless the case lists them under `accept`.
+REFUSALS = (
+    "baseline-over-limit",
+    "unmatched-text",
+    "unpriced-candidates",
+    "unused-costs",
+)
 
 Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]
 
@@ -52,6 +59,7 @@ class Case(Schema):
     baseline: Column | str | float | None = None
     min_worthwhile: Amount = 0.0
     not_counted: Names = ()
+    accept: Names = ()
     assumptions: dict[str, Figure] = {}
     gain: dict[str, dict[str, FormulaText]] = {}
     quantity: Quantity | None = None
@@ -109,6 +117,14 @@ class Case(Schema):
     def changed(self, **keys: Any) -> "Case":
         """A copy with some keys of the case file replaced."""
         return Case(**self.to_dict() | keys)
+
+    def refuse_unless_accepted(self, check: Check) -> Check:
+        """Stop the run, unless `accept` has the check's code. It is then shown with the result."""
+        if not find(check.code, self.accept):
+            raise InputError(
+                f'{check.message} If that is as it should be, add accept = ["{check.code}"] to the case.'
+            )
+        return check
 
     @property
     def baseline_column(self) -> str | None:
@@ -262,6 +278,9 @@ class Case(Schema):
         return self
 
     def _check_names(self) -> None:
+        for code in self.accept:
+            if not find(code, REFUSALS):
+                raise InputError(f"In `accept`: there is no refusal {code!r}. {suggest(code, REFUSALS)}")
         for action in self.capacity:
             if not self.gain:
                 raise InputError("[capacity] limits the actions of [gain]. For a quantity, use its max.")
