@@ -3,7 +3,12 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from netgain.api.inputs import CaseLike, Data, Input, as_names
+from netgain.arrays import Floats
+from netgain.decide.cutoff_search import floor_to_grid
+from netgain.decide.direction import detect_reversal
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import parse_rules
 from netgain.decide.rules import Cutoff
@@ -34,6 +39,8 @@ def best_cutoff(
 ) -> BestCutoff:
     """The cut-off that earns most, exact over every distinct score, or over the multiples of `grid`.
 
+    For a score that clearly runs the other way, such as scorecard points, `above` and `below` change places.
+
     >>> table = {"fraud": [0, 0, 1, 0], "score": [0.1, 0.2, 0.9, 0.6]}
     >>> netgain.best_cutoff(table, netgain.Case(outcome="fraud", gain={"approve": {0: 2, 1: -50}, "block": 0}))
     BestCutoff(cutoff=0.9, gain=6.0, above='block', below='approve')
@@ -47,12 +54,29 @@ def best_cutoff(
     table, rows, _ = source.load(scores=columns.columns, roles=False)
     rows, values = forecast_delayed_amounts(rows, fit_delayed_amounts(rows)), columns.predict(table).values
     scores = Scores(values[:, pos_label if values.shape[1] == 2 else 0], pos_label)
-    rule, earned = Cutoff.tune(rows, scores, grid)
+    rule, earned = Cutoff.tune(
+        rows, scores, grid, is_reversed=detect_reversal(scores, rows.outcome, rows.weights)
+    )
     if case.capacity:
         actions = problem.choose_actions(rows, rule.decision_function(rows, scores), rule.below)
         earned = float(rows.weight @ problem.realised_gain(rows, actions))
-    cutoff = None if math.isnan(rule.at) else rule.at
-    return BestCutoff(cutoff, earned, case.actions[rule.above], case.actions[rule.below])
+    above, below = case.actions[rule.above], case.actions[rule.below]
+    if math.isnan(rule.at):
+        return BestCutoff(None, earned, above, below)
+    if math.isinf(rule.at):
+        return BestCutoff(math.inf, earned, above, below)
+    if rule.is_reversed:
+        return BestCutoff(_find_next_cutoff(scores.values, rule.at, grid), earned, below, above)
+    return BestCutoff(rule.at, earned, above, below)
+
+
+def _find_next_cutoff(scores: Floats, at: float, grid: float | None) -> float:
+    """A cut-off that just the scores above `at` reach. It is on the grid if any such is."""
+    lowest = float(scores[scores > at].min(initial=math.inf))
+    if grid is None or math.isinf(lowest):
+        return lowest
+    rounded = float(floor_to_grid(np.float64(lowest), grid))
+    return rounded if rounded > scores[scores <= at].max() else lowest
 
 
 def gain(data: Data, case: CaseLike, decision: str = "action", *, reading: Reading | None = None) -> float:

@@ -13,6 +13,7 @@ from operator import add
 import numpy as np
 
 from netgain.arrays import Floats, Ints, PerRow, materialize
+from netgain.decide.direction import detect_reversal
 from netgain.decide.scores import Scores, order_by_outcome, to_probabilities
 
 MAX_LOGIT = 36.0  # the logit beyond which a float64 probability is 0 or 1
@@ -30,13 +31,16 @@ class Calibration:
     bends: Floats = field(default_factory=lambda: np.zeros(0))
     from_probabilities: bool = True
     centre: float = 0.0  # scores that aren't probabilities are standardised instead
-    scale: float = 1.0
+    scale: float = (
+        1.0  # negative for a score that runs the other way, which is then fitted as its mirror image
+    )
 
     @classmethod
     def fit(cls, scores: Scores, outcome: Ints, weight: Floats) -> "Calibration":
         """Fit each curve to held-out scores, and keep the monotonic one of highest penalised likelihood."""
         outcomes = 2 if scores.values.ndim == 1 else scores.values.shape[1]
-        start = cls(np.zeros(outcomes), from_probabilities=scores.are_probabilities)
+        sign = -1.0 if detect_reversal(scores, outcome, weight) else 1.0
+        start = cls(np.zeros(outcomes), from_probabilities=scores.are_probabilities, scale=sign)
         if scores.are_probabilities and np.count_nonzero(weight) < FEWEST_ROWS:
             return start
         if not weight.any():
@@ -44,7 +48,7 @@ class Calibration:
         if not scores.are_probabilities:
             low, centre, high = np.quantile(scores.values, [0.05, 0.5, 0.95])
             scale = float(high - low) / 4 or float(np.ptp(scores.values)) or 1.0
-            start = replace(start, slopes=np.zeros(1), centre=float(centre), scale=scale)
+            start = replace(start, slopes=np.zeros(1), centre=float(centre), scale=sign * scale)
         logits = start.logits(scores.values, is_lone=scores.values.ndim == 1)
         rare = outcome != np.bincount(outcome, weight).argmax()
         # The rarer outcomes hold the evidence, so each of their rows counts as one observation.
@@ -70,7 +74,8 @@ class Calibration:
 
     @property
     def changes_nothing(self) -> bool:
-        return self.from_probabilities and not self.shifts.any() and self.slopes.tolist() == [1]
+        is_identity = not self.shifts.any() and self.slopes.tolist() == [1] and self.scale == 1
+        return self.from_probabilities and is_identity
 
     @property
     def keeps_order(self) -> bool:
@@ -96,7 +101,7 @@ class Calibration:
 
     def logits(self, scores: PerRow, *, is_lone: bool) -> PerRow:
         if self.from_probabilities:
-            return log_odds(scores, is_lone=is_lone)
+            return log_odds(scores, is_lone=is_lone) * self.scale
         with np.errstate(over="ignore"):
             return _clip((scores - self.centre) / self.scale, MAX_LOGIT)
 

@@ -12,6 +12,8 @@ import numpy as np
 from netgain.arrays import Flags, PerRow, materialize
 from netgain.case.case import Case
 from netgain.case.rows import Rows
+from netgain.decide.calibration import Calibration
+from netgain.decide.direction import detect_reversal, orient
 from netgain.decide.problems import problem_of
 from netgain.decide.row_view import MemoryView, RowView
 from netgain.decide.rules import AsForecast, Cutoff, ExpectedGain, Rule
@@ -42,6 +44,10 @@ class OutOfFoldScores:
         return cls(sample, scores.take(index))
 
     @cached_property
+    def is_reversed(self) -> bool:
+        return detect_reversal(self.scores, self.rows.outcome, self.rows.weights)
+
+    @cached_property
     def calibrated(self) -> ExpectedGain:
         return ExpectedGain(problem_of(self.rows.case).fit_calibrator(self.rows, self.scores))
 
@@ -59,7 +65,7 @@ class RuleData(Protocol):
     def cutoff_at(self, fold: int, at: float) -> Cutoff: ...
 
     def tune_cutoff(self, fold: int, grid: float | None, half: int | None = None) -> Cutoff:
-        """The exact best cut-off on a fold's training rows, or on their random half 0 or 1."""
+        """The exact best cut-off, in a fold's direction, on its training rows or their random half 0 or 1."""
 
     def aggregate(self, summands: Summands) -> list[list[float]]:
         """For each fold, the sum of each value over its training rows."""
@@ -76,7 +82,8 @@ class MemoryRuleData:
 
     def tune_cutoff(self, fold: int, grid: float | None, half: int | None = None) -> Cutoff:
         index = slice(None) if half is None else np.flatnonzero(self._halves[fold] == half)
-        return Cutoff.tune(self._rows(fold).take(index), self.samples[fold].scores.take(index), grid)[0]
+        rows, sample = self._rows(fold).take(index), self.samples[fold]
+        return Cutoff.tune(rows, sample.scores.take(index), grid, is_reversed=sample.is_reversed)[0]
 
     def aggregate(self, summands: Summands) -> list[list[float]]:
         views = (MemoryView(self._rows(fold), sample.scores) for fold, sample in enumerate(self.samples))
@@ -179,7 +186,8 @@ def _select_rules(data: RuleData, grid: float | None) -> tuple[Rule, ...]:
     for fold, sample in enumerate(data.samples):
         if sample.rows.size >= FEWEST_TO_COMPARE:
             if sample.scores.are_probabilities and sample.calibrated.recalibrates:
-                rivals[fold].append(uncalibrated_rule(data.case))
+                mirrored = ExpectedGain(Calibration(np.zeros(2), scale=-1.0))
+                rivals[fold].append(mirrored if sample.is_reversed else uncalibrated_rule(data.case))
             if sample.scores.values.ndim == 1:
                 rivals[fold].append(data.tune_cutoff(fold, grid))
 
@@ -187,8 +195,9 @@ def _select_rules(data: RuleData, grid: float | None) -> tuple[Rule, ...]:
         def decide(rule: Rule) -> PerRow:
             if not isinstance(rule, Cutoff):
                 return view.decide([rule], 0)
-            at = np.where(half, *(data.tune_cutoff(fold, grid, other).at for other in (0, 1)))  # cross-fitted
-            return np.where(view.score_columns[0] >= at, rule.above, rule.below)
+            ats = (orient(data.tune_cutoff(fold, grid, other).at, rule.is_reversed) for other in (0, 1))
+            is_past = orient(view.score_columns[0], rule.is_reversed) >= np.where(half, *ats)  # cross-fitted
+            return np.where(is_past, rule.above, rule.below)
 
         rules = [data.samples[fold].calibrated, *rivals[fold]] if rivals[fold] else []
         gains = [view.action_value(decide(rule)) for rule in rules]

@@ -1,6 +1,7 @@
 """Decision rules. Each turns scores into a utility for every action (rows by actions), or else into a quantity."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from netgain.case.rows import Rows
 from netgain.decide.baseline import stated_action
 from netgain.decide.calibration import Calibration
 from netgain.decide.cutoff_search import ActionAdvantage, floor_to_grid, search_cutoff
+from netgain.decide.direction import orient
 from netgain.decide.problems import Calibrator, QuantityProblem, problem_of
 from netgain.decide.scores import Scores
 
@@ -26,6 +28,10 @@ class ExpectedGain:
     @property
     def recalibrates(self) -> bool:
         return isinstance(self.calibration, Calibration) and not self.calibration.changes_nothing
+
+    @property
+    def is_reversed(self) -> bool:
+        return isinstance(self.calibration, Calibration) and self.calibration.scale < 0
 
     @property
     def name(self) -> str:
@@ -50,6 +56,7 @@ class Cutoff:
     below: int
     is_tuned: bool = False
     grid: float | None = None
+    is_reversed: bool = False  # then the action `above` is for scores at or below `at`
 
     @classmethod
     def at_score(cls, rows: Rows, pos_label: int, at: float) -> "Cutoff":
@@ -73,19 +80,24 @@ class Cutoff:
         return cls(at, above, below)
 
     @classmethod
-    def tune(cls, rows: Rows, scores: Scores, grid: float | None) -> tuple["Cutoff", float]:
+    def tune(
+        cls, rows: Rows, scores: Scores, grid: float | None, *, is_reversed: bool = False
+    ) -> tuple["Cutoff", float]:
         """The cut-off that earns most on these rows, and what it earns. Ties go the baseline's way."""
         if not rows.size:
             return cls(math.nan, 1, 0, is_tuned=True, grid=grid), 0.0
         sides = cls.at_score(rows, scores.pos_label, math.inf)
-        values = scores.values if grid is None else floor_to_grid(scores.values, grid)
+        values = orient(scores.values, is_reversed)
+        values = values if grid is None else floor_to_grid(values, grid)
         advantage = ActionAdvantage(rows, sides.above, sides.below)
         with np.errstate(all="ignore"):
             at, gain = search_cutoff(values, advantage, prefer_high=stated_action(rows.case) != sides.above)
         if not abs(gain) < messages.LARGEST:
             problem_of(rows.case).gain_by_action(rows)  # which names any rows at fault
             raise messages.too_large()
-        return replace(sides, at=at, is_tuned=True, grid=grid), gain
+        return replace(
+            sides, at=orient(at, is_reversed), is_tuned=True, grid=grid, is_reversed=is_reversed
+        ), gain
 
     @property
     def name(self) -> str:
@@ -95,8 +107,10 @@ class Cutoff:
         utility = np.zeros((rows.size, len(rows.case.actions)), order="F")
         if math.isnan(self.at):
             return utility
-        # Under a capacity the highest scores go first, so utility rises with the score. It is never a tie.
-        distance = np.arcsinh(scores.values - self.at) if math.isfinite(self.at) else np.full(rows.size, -1.0)
+        # Under a capacity the scores furthest past the cut-off go first, so utility rises with that. It is never a tie.
+        distance = np.full(rows.size, -1.0)
+        if math.isfinite(self.at):
+            distance = np.arcsinh(orient(scores.values - self.at, self.is_reversed))
         utility[:] = -1e4
         utility[:, self.below] = 0
         utility[:, self.above] = np.where(distance >= 0, distance + 1e-9, distance)
@@ -108,9 +122,15 @@ class AsForecast:
     """The quantity is the forecast's mean, whatever a surplus or a shortage costs."""
 
     name = "as forecast"
+    is_reversed = False
 
     def decision_function(self, rows: Rows, scores: Scores) -> Floats:
         return QuantityProblem(rows.case).round_to_grid(scores.values.mean(axis=1))
 
 
 Rule = ExpectedGain | Cutoff | AsForecast
+
+
+def are_reversed(rules: Sequence[Rule]) -> bool:
+    """Whether most of the folds' rules read the score the other way round."""
+    return 2 * sum(rule.is_reversed for rule in rules) > len(rules)

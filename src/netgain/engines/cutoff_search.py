@@ -11,6 +11,7 @@ import polars as pl
 from netgain.arrays import Flags, Floats
 from netgain.decide.baseline import stated_action
 from netgain.decide.cutoff_search import GivenAdvantage, bound_buckets, floor_to_grid, search_cutoff
+from netgain.decide.direction import orient
 from netgain.decide.rules import Cutoff
 from netgain.engines.expressions import apply
 from netgain.engines.folds import Folds
@@ -29,7 +30,7 @@ class CutoffSearch:
     payoffs: Payoffs
     folds: Folds
     scores: ScoreColumns
-    sides: Cutoff
+    sides: Cutoff  # with the direction in which to search
     grid: float | None
     subsets: Sequence[Subset]
     marks: Sequence[float]  # other cut-offs whose gain must be exact
@@ -41,10 +42,11 @@ class CutoffSearch:
         prefer_high = stated_action(self.payoffs.bound.case) != self.sides.above
         at, gain = search_cutoff(lows, GivenAdvantage(extra), prefer_high=prefer_high)
         at = at if lines["wins"].sum() or lines["extra"].sum() else math.nan
+        at = orient(at, self.sides.is_reversed)
         return replace(self.sides, at=at, is_tuned=True, grid=self.grid), passive_gain + gain
 
     def sum_by_cell(self, subset: Subset) -> tuple[Floats, Floats, float]:
-        """Each cell's lowest score and what acting on it adds, and the gain of never acting."""
+        """Each cell's lowest oriented score and what acting on it adds, and the gain of never acting."""
         cells = self._select(self._histogram, subset).group_by("cell", maintain_order=True)
         found = cells.agg(pl.col("low").min(), pl.col("extra", "passive_gain").sum())
         return found["low"].to_numpy(), found["extra"].to_numpy(), float(found["passive_gain"].sum())
@@ -53,6 +55,8 @@ class CutoffSearch:
     def _histogram(self) -> pl.DataFrame:
         bound, score, bounds = self.payoffs.bound, self.scores.values[0], self.scores.bounds
         query = bound.query.copy()
+        if self.sides.is_reversed:
+            score, bounds = query.add_column(float_literal(0) - score), -bounds[::-1]
         if self.grid is not None:
             score = apply(query, partial(floor_to_grid, grid=self.grid), score)
             bounds = floor_to_grid(bounds, self.grid)
@@ -65,7 +69,8 @@ class CutoffSearch:
 
     def _needs_split(self, found: pl.DataFrame, cells: pl.DataFrame) -> Flags:
         low, high = cells["cell"].to_numpy(), cells["high"].to_numpy()
-        needs_split = np.any([(low < mark) & (mark <= high) for mark in (*self.marks, math.nan)], axis=0)
+        marks = orient(np.array([*self.marks, math.nan]), self.sides.is_reversed)
+        needs_split = np.any([(low < mark) & (mark <= high) for mark in marks], axis=0)
         for subset in self.subsets:
             lines = self._select(found, subset)
             cell = np.searchsorted(low, lines["cell"])

@@ -51,23 +51,26 @@ class EngineScores:
     def rule_data(self) -> "EngineRuleData":
         return EngineRuleData(self, range(max(1, self.folds.count)))
 
-    def best_cutoff(self, grid: float | None) -> tuple[Cutoff, float]:
-        return self.search.find_best(JUDGED)
+    def best_cutoff(self, grid: float | None, *, is_reversed: bool) -> tuple[Cutoff, float]:
+        return self.searches[is_reversed].find_best(JUDGED)
 
-    def cutoff_gains(self) -> CutoffGains | None:
-        return None if self.search.grid else CutoffGains(self.sides.above, *self.search.sum_by_cell(JUDGED))
+    def cutoff_gains(self, *, is_reversed: bool) -> CutoffGains | None:
+        search = self.searches[is_reversed]
+        return None if search.grid else CutoffGains(self.sides.above, *search.sum_by_cell(JUDGED))
 
     @cached_property
     def sides(self) -> Cutoff:
         return Cutoff.from_totals(self.payoff_totals, self.columns.pos_label, 0)
 
     @cached_property
-    def search(self) -> CutoffSearch:
+    def searches(self) -> dict[bool, CutoffSearch]:
+        """By whether the score is reversed. Each reads the table only once it is asked for a cut-off."""
         halves = (None, 0, 1) if any(spec.kind == "auto" for spec in self.rule_specs) else (None,)
         subsets = [JUDGED, *((fit_index, half) for fit_index in self.folds.fit_indices for half in halves)]
         grid = next((spec.grid for spec in self.rule_specs if spec.grid), None)
         marks = [0.5, *(spec.at for spec in self.rule_specs)]
-        return CutoffSearch(self.payoffs, self.folds, self.columns, self.sides, grid, subsets, marks)
+        search = CutoffSearch(self.payoffs, self.folds, self.columns, self.sides, grid, subsets, marks)
+        return {False: search, True: replace(search, sides=replace(self.sides, is_reversed=True))}
 
     @property
     def sketched_rows(self) -> int:
@@ -127,7 +130,8 @@ class EngineRuleData:
         return replace(self.model.sides, at=at)
 
     def tune_cutoff(self, fold: int, grid: float | None, half: int | None = None) -> Cutoff:
-        return self.model.search.find_best((self.fit_indices[fold], half))[0]
+        search = self.model.searches[self.samples[fold].is_reversed]
+        return search.find_best((self.fit_indices[fold], half))[0]
 
     def aggregate(self, summands: Summands) -> list[list[float]]:
         """In one pass for all folds, in each of which the other rows have no weight."""

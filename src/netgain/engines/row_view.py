@@ -108,7 +108,8 @@ class EngineView:
             elif isinstance(first, Cutoff):
                 numbers = zip(*((rule.at, rule.above, rule.below) for rule in alike), strict=True)
                 at, above, below = map(self._by_fold, numbers)
-                is_above = self.score_columns[0].expr >= at
+                score = self.score_columns[0].expr
+                is_above = score <= at if first.is_reversed else score >= at
                 action = Value(self.query, nw.when(is_above).then(above).otherwise(below))
             else:
                 chances = self.forecast(alike)
@@ -129,5 +130,5 @@ class EngineView:
 
 def _classify(rule: Rule) -> str:
     if isinstance(rule, Cutoff):
-        return "no difference" if math.isnan(rule.at) else "cut-off"
+        return "no difference" if math.isnan(rule.at) else "reversed " * rule.is_reversed + "cut-off"
     return rule.name

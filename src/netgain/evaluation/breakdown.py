@@ -11,6 +11,7 @@ from netgain.arrays import Array, Floats, Ints
 from netgain.decide import capacity
 from netgain.decide.allocation import allocate
 from netgain.decide.cutoff_search import floor_to_grid
+from netgain.decide.direction import detect_reversal, orient
 from netgain.decide.rules import Cutoff, ExpectedGain, Rule
 from netgain.errors import InputError
 from netgain.evaluation.evaluation_set import Candidate, ModelScores
@@ -93,26 +94,40 @@ def _describe_segment(name: str, ledger: Ledger) -> schema.Segment:
 
 def find_hindsight(model: ModelScores, candidate: Candidate) -> schema.CutoffGain:
     """The best cut-off for the very rows that it is judged on. No such gain can be promised."""
-    rule, gain = model.best_cutoff(candidate.rule_spec.grid if candidate.rule_spec else None)
-    return {"cutoff": rule.at, "gain": gain}
+    spec, rows = candidate.rule_spec, model.held_out.counted
+    is_fixed = (
+        spec is not None and spec.kind == "cutoff"
+    )  # which is set against cut-offs of its own direction
+    is_reversed = not is_fixed and detect_reversal(model.scores, rows.outcome, rows.weights)
+    rule, gain = model.best_cutoff(spec.grid if spec else None, is_reversed=is_reversed)
+    found: schema.CutoffGain = {"cutoff": rule.at, "gain": gain}
+    return {**found, "reversed": True} if is_reversed else found
 
 
 def trace_cutoff_curve(model: ModelScores, candidate: Candidate) -> schema.CutoffCurve | None:
     """The gain of each single cut-off on the judged rows, which is hindsight."""
     case, scores = model.held_out.case, model.scores
-    if scores.values.ndim != 1 or case.capacity or (by_score := model.cutoff_gains()) is None:
+    if scores.values.ndim != 1 or case.capacity:
         return None
     best = find_hindsight(model, candidate)
-    fitted = [rule.at for rule in candidate.rules if isinstance(rule, Cutoff) and math.isfinite(rule.at)]
+    is_reversed = best.get("reversed", False)
+    if (by_score := model.cutoff_gains(is_reversed=is_reversed)) is None:
+        return None
+    alike = (rule for rule in candidate.rules if rule.is_reversed == is_reversed)
+    fitted = [rule.at for rule in alike if isinstance(rule, Cutoff) and math.isfinite(rule.at)]
     default, chosen = 0.5 if scores.are_probabilities else None, float(np.median(fitted)) if fitted else None
     low, high = (0, 1) if scores.are_probabilities else (by_score.scores.min(), by_score.scores.max())
-    small = floor_to_grid(np.geomspace(1e-3, 0.05, 16), 1e-4) if low == 0 else []
+    small = floor_to_grid(np.geomspace(1e-3, 0.05, 16), 1e-4) if low == 0 else np.zeros(0)
+    steps = np.r_[np.linspace(low, high, 101), small]
+    if is_reversed:
+        steps = np.round(1 - steps, 4) if scores.are_probabilities else orient(steps, is_reversed)
     marks = (at for at in (default, chosen, best["cutoff"]) if at is not None and math.isfinite(at))
-    cutoffs = np.unique([*np.linspace(low, high, 101), *small, *marks])
+    cutoffs = np.unique(orient(np.array([*steps, *marks]), is_reversed))
     passed = np.searchsorted(cutoffs, by_score.scores, side="right")
     extra = np.bincount(passed, by_score.extra, len(cutoffs) + 1)
     gains = by_score.passive_gain + np.cumsum(extra[::-1])[::-1][1:]
-    points = {at: schema.CurvePoint(cutoff=at, gain=gain) for at, gain in zip(cutoffs, gains, strict=True)}
+    rising = sorted(zip(orient(cutoffs, is_reversed), gains, strict=True))
+    points = {at: schema.CurvePoint(cutoff=at, gain=gain) for at, gain in rising}
     return {
         "action": case.actions[by_score.action],
         "points": list(points.values()),

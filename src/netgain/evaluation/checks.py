@@ -1,6 +1,6 @@
 """Reasons to doubt a comparison, in memory or in an engine. Each has a stable code, which the manual explains."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from netgain.case.rows import Rows
 from netgain.decide.capacity import exceeds, limits
 from netgain.decide.row_view import RowView
 from netgain.decide.rule_fitting import OutOfFoldScores, uncalibrated_rule
+from netgain.decide.rules import are_reversed
 from netgain.economics.investment import Schedule
 from netgain.errors import Check, find, suggest
 from netgain.evaluation.comparison import Comparison
-from netgain.evaluation.evaluation_set import ModelScores
+from netgain.evaluation.evaluation_set import Candidate, ModelScores
 from netgain.evaluation.ledger import estimate_uplift
 from netgain.evaluation.metrics import score_ranking
 from netgain.formatting import count, money, percent, series
@@ -184,7 +185,7 @@ def _check_scores(comparison: Comparison) -> Iterator[Check]:
             continue
         candidate, scores = candidates[index], model.scores
         if scores.values.ndim == 1:
-            yield from _check_direction(model, name)
+            yield from _check_direction(model, name, candidates)
             if not scores.are_probabilities and not candidate.is_trained:
                 cause = f"{name} has values outside 0 to 1, so it is never read as a probability."
                 yield Check("not-probabilities", cause, "Expected gain calibrates it on other rows first.")
@@ -193,17 +194,25 @@ def _check_scores(comparison: Comparison) -> Iterator[Check]:
             yield from _check_calibration(comparison, index, is_auto[index])
 
 
-def _check_direction(model: ModelScores, name: str) -> Iterator[Check]:
+def _check_direction(model: ModelScores, name: str, candidates: Sequence[Candidate]) -> Iterator[Check]:
+    """Says which of the model's rules turned the score round, and which took it as it stands."""
     held_out, pos_label = model.held_out, model.scores.pos_label
+    own = [(each.rule_spec.name, each.rules) for each in candidates if each.model == name and each.rule_spec]
+    turned = [rule for rule, fitted in own if are_reversed(fitted)]
     index, rows = held_out.lines.sample(SCREENED_LINES, held_out.seed)
     is_positive = rows.outcome == pos_label
-    if is_positive.any() and not is_positive.all():
-        auc = score_ranking(model.scores.values[index], is_positive, np.ones(rows.size))["roc_auc"]
-        variance = (1 / is_positive.sum() + 1 / (~is_positive).sum()) / 12  # of the Mann-Whitney statistic
-        if auc < min(0.45, 0.5 - 3 * np.sqrt(variance * held_out.lines.size / held_out.size)):
-            scored, other = (held_out.case.outcome_names[k] for k in (pos_label, 1 - pos_label))
-            cause = f"{name} runs the wrong way: it is lower for {scored!r} (ROC AUC {auc:.2f})."
-            yield Check("reversed-score", cause, f"If it scores {other!r}, say so with --score-for.")
+    if is_positive.all() or not is_positive.any():
+        return
+    auc = score_ranking(model.scores.values[index], is_positive, np.ones(rows.size))["roc_auc"]
+    variance = (1 / is_positive.sum() + 1 / (~is_positive).sum()) / 12  # of the Mann-Whitney statistic
+    if turned or auc < min(0.45, 0.5 - 3 * np.sqrt(variance * held_out.lines.size / held_out.size)):
+        scored, other = (held_out.case.outcome_names[k] for k in (pos_label, 1 - pos_label))
+        cause = f"{name} runs the other way: it is lower for {scored!r} (ROC AUC {auc:.2f} as it stands)."
+        if turned:
+            cause += f" Under {series(turned)} it was turned round, ranking metrics included."
+        if kept := [rule for rule, _ in own if rule not in turned]:
+            cause += f" Under {series(kept)} it was not turned round."
+        yield Check("reversed-score", cause, f"If it scores {other!r}, say so with --score-for.")
 
 
 def _check_calibration(comparison: Comparison, index: int, is_auto: bool) -> Iterator[Check]:

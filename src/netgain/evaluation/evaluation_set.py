@@ -51,7 +51,7 @@ def check_candidate_count(count: int) -> None:
 
 class CutoffGains(NamedTuple):
     action: int
-    scores: Floats
+    scores: Floats  # negated, if they were asked for in reverse
     extra: Floats  # what that action adds at each score
     passive_gain: float  # of never taking it
 
@@ -70,10 +70,10 @@ class ModelScores(Protocol):
     @property
     def rule_data(self) -> RuleData: ...
 
-    def best_cutoff(self, grid: float | None) -> tuple[Cutoff, float]:
+    def best_cutoff(self, grid: float | None, *, is_reversed: bool) -> tuple[Cutoff, float]:
         """The cut-off that earns most on the judged rows, and what it earns."""
 
-    def cutoff_gains(self) -> CutoffGains | None: ...
+    def cutoff_gains(self, *, is_reversed: bool) -> CutoffGains | None: ...
 
 
 class EvaluationSet(Protocol):

@@ -12,6 +12,7 @@ from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.formula import Values
 from netgain.decide.cutoff_search import ActionAdvantage
+from netgain.decide.direction import orient
 from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores
 from netgain.decide.rules import Cutoff, Rule
 from netgain.decide.scores import Scores
@@ -34,18 +35,19 @@ class MemoryScores:
     def decision_function(self, rules: Sequence[Rule]) -> Floats:
         return self.held_out.view(self.scores)[1].decision_function(rules)
 
-    def best_cutoff(self, grid: float | None) -> tuple[Cutoff, float]:
+    def best_cutoff(self, grid: float | None, *, is_reversed: bool) -> tuple[Cutoff, float]:
         held_out = self.held_out
-        rule, gain = Cutoff.tune(held_out.counted, self.scores, grid)
+        rule, gain = Cutoff.tune(held_out.counted, self.scores, grid, is_reversed=is_reversed)
         if held_out.case.capacity:
             gain = float(held_out.gain(held_out.choose_actions(self.decision_function([rule]))).sum())
         return rule, gain - self._total_cost
 
-    def cutoff_gains(self) -> CutoffGains:
+    def cutoff_gains(self, *, is_reversed: bool) -> CutoffGains:
         rows = self.held_out.counted
         sides = Cutoff.at_score(rows, self.scores.pos_label, 0)
         extra, passive_gain = ActionAdvantage(rows, sides.above, sides.below).by_row(slice(None))
-        return CutoffGains(sides.above, self.scores.values, extra, passive_gain - self._total_cost)
+        scores = orient(self.scores.values, is_reversed)
+        return CutoffGains(sides.above, scores, extra, passive_gain - self._total_cost)
 
     @property
     def _total_cost(self) -> float:

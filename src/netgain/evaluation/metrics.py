@@ -12,6 +12,7 @@ import numpy as np
 from netgain.arrays import Flags, Floats
 from netgain.case import payoff
 from netgain.case.rows import Rows
+from netgain.decide.direction import orient
 from netgain.decide.rules import Cutoff, ExpectedGain, Rule
 from netgain.decide.scores import Scores
 from netgain.evaluation.evaluation_set import ModelScores
@@ -74,12 +75,12 @@ def score_quantities(ledger: Ledger, scores: Scores | None) -> Metrics:
     return {"mean_absolute_error": float(np.average(np.abs(rows.outcome - forecast), weights=rows.weights))}
 
 
-def score_model(model: ModelScores) -> Metrics:
+def score_model(model: ModelScores, *, is_reversed: bool) -> Metrics:
     """`score_ranking`, for one outcome against the rest and macro-averaged where there are more than two."""
     if not model.held_out.case.outcome_names:
         return {}
     index, rows = model.held_out.counted.sample(RANKED_LINES, model.held_out.seed)
-    values = model.scores.take(index).values
+    values = orient(model.scores.take(index).values, is_reversed)
     columns = {model.scores.pos_label: values} if values.ndim == 1 else dict(enumerate(values.T))
     seen = np.flatnonzero(np.bincount(rows.outcome, rows.weight))
     found = [

@@ -12,6 +12,7 @@ from netgain.arrays import Ints
 from netgain.case.case import Case
 from netgain.case.rows import RowIndex, Rows
 from netgain.case.splits import Fold, reorder_tests
+from netgain.decide.direction import detect_reversal
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RULE_FIT_ROWS, OutOfFoldScores, RuleSpec
 from netgain.decide.scores import Scores
@@ -77,8 +78,11 @@ def prepare_in_memory(
         folds, split = make_folds(rows, request.folds, 1, seed)
     judged: RowIndex = slice(None)
     if case.capacity:  # shuffled from a sorted start, so that the order of the file changes nothing
-        rising = table.select(pl.struct(pl.all()).arg_sort()).to_series().to_numpy().astype(np.intp)
-        judged = np.random.default_rng(seed).permutation(rising)
+        # A score that runs the other way sorts as its mirror image, so that ties among its points fall alike.
+        backwards = [n for n, own in scores.items() if detect_reversal(own, rows.outcome, rows.weights)]
+        mirrored = {c: -table[c].cast(pl.Float64) for n in backwards for c in request.scores[n].columns}
+        rising = table.with_columns(**mirrored).select(pl.struct(pl.all()).arg_sort()).to_series()
+        judged = np.random.default_rng(seed).permutation(rising.to_numpy().astype(np.intp))
         folds = reorder_tests(folds, judged)
     if folds:
         judged = np.concatenate([fold.test for fold in folds])

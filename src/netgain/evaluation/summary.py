@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import blocks
+from netgain.decide.rules import are_reversed
 from netgain.errors import Check
 from netgain.evaluation import breakdown, metrics
 from netgain.evaluation.checks import run_checks
@@ -92,7 +93,11 @@ def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.
     low[selection.choice.leader] = selection.choice.low
     is_eligible = thresholds.allowed | ~thresholds.allowed.any()
     chances = estimates.chance_of_best(np.where(is_eligible, thresholds.running_cost, np.inf))
-    rankings = {name: metrics.score_model(model) for name, model in comparison.evaluation_set.models.items()}
+    models = comparison.evaluation_set.models
+    readings = [(each.model, are_reversed(each.rules)) for each in comparison.candidates]
+    rankings = {
+        (n, way): metrics.score_model(models[n], is_reversed=way) for n, way in set(readings) if n in models
+    }
     records = []
     for index, candidate in enumerate(comparison.candidates):
         uplift = estimates.totals[index]
@@ -107,7 +112,7 @@ def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.
             "chance_best": chances[index],
             "ruled_out": selection.objections[index],
             "actions": {},
-            "metrics": rankings.get(candidate.model, {}),
+            "metrics": rankings.get(readings[index], {}),
         }
         if not comparison.case.effect:
             _add_decisions(record, comparison, index, pos_label)

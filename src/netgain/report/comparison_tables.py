@@ -40,6 +40,7 @@ def tabulate_gains(summary: schema.PayoffSummary) -> Section:
     for candidate in summary["candidates"]:
         if found := candidate.get("hindsight"):
             at = "no cut-off" if found["cutoff"] is None else f"a cut-off of {found['cutoff']:.8g}"
+            at += ", acting at or below it" if found.get("reversed") and found["cutoff"] is not None else ""
             notes.append(
                 f"In hindsight, {candidate['model']} earns most with {at}: {money(found['gain'], unit)}. "
                 "That was tuned on these very rows, so don't promise it."

@@ -50,6 +50,7 @@ class Promise(Uplift):
 class CutoffGain(TypedDict):
     cutoff: float | None
     gain: float
+    reversed: NotRequired[bool]  # the action is for scores at or below the cut-off, here and along its curve
 
 
 class Stock(TypedDict):

@@ -81,9 +81,10 @@ def draw_cutoff(summary: schema.PayoffSummary) -> Exhibit | None:
         usual = curve["default"]["gain"] - baseline_gain
         finding = f"The usual cut-off of 0.5 {'loses' if usual < 0 else 'adds'} {scale.money(abs(usual))}; "
         finding += f"the best in hindsight adds {scale.number(best)}"
+    passes = "is at or below" if curve["hindsight"].get("reversed") else "reaches"
     return Exhibit(
         finding,
-        f"The result of choosing {quote(curve['action'])} whenever the score reaches a cut-off. "
+        f"The result of choosing {quote(curve['action'])} whenever the score {passes} a cut-off. "
         "Hindsight was tuned on these very decisions, so it can't be promised.",
         drawing.draw_lines(("Cut-off", f"Extra gain, {scale.label}"), lines, points),
     )
