@@ -101,7 +101,7 @@ def test_the_monitor_gives_the_figures_from_memory(in_spark, kind):
         policy = netgain.evaluate(TABLE, simple(), scores="score").policy()
     later = history(1_000, seed=1).with_columns(
         pl.when(pl.col("x2") < 1).then("fraud"),
-        pl.col("day").cast(pl.Datetime("us", "UTC" if kind == "model" else None)),
+        pl.col("day").cast(pl.Datetime("us", "Pacific/Auckland" if kind == "model" else None)),
     )
     found, wanted = (netgain.monitor(table, policy, by="day").to_dict() for table in (in_spark(later), later))
     agree(found, wanted, skip={"low", "high", "text"})

@@ -25,7 +25,7 @@ COLUMNS = {
     "wait": [timedelta(minutes=1), None],
 }
 ROWS = [
-    (1.1, "a", None, "1", date(2025, 1, 2), datetime(2025, 1, 2, 10), True, 60),
+    (1.1, "a", None, "1", date(2025, 1, 2), datetime(2025, 1, 2, 12), True, 60),
     (None, "b", 0.5, "2", None, None, None, None),
 ]
 

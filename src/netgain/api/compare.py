@@ -71,7 +71,7 @@ def compare(
     segments, trained = source.read_segments(table, by), table.height
     if holdout is not None:
         later = Input.open(holdout, source.case, reading)
-        table, rows, segments = _append_holdout(later, table, segments, by)
+        table, rows, segments = _append_holdout(later, table, rows, segments, by)
 
     experiment = Experiment.prepare(
         source, table, rows, models, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
@@ -93,10 +93,10 @@ def compare(
 
 
 def _append_holdout(
-    source: Input, table: pl.DataFrame, segments: pl.Series | None, by: str | None
+    source: Input, table: pl.DataFrame, rows: Rows, segments: pl.Series | None, by: str | None
 ) -> tuple[pl.DataFrame, Rows, pl.Series | None]:
     try:
-        other = source.load(features=True)[0]
+        other, later, _ = source.load(features=True)
     except InputError as error:
         raise InputError(f"In the hold-out table: {error}") from None
     columns = []
@@ -115,7 +115,8 @@ def _append_holdout(
     if segments is not None and (more := source.read_segments(other, by)) is not None:
         frames = [segments.to_frame(), more.to_frame(segments.name)]
         segments = pl.concat(frames, how="vertical_relaxed").to_series()
-    return both, bind(both, source.case), segments
+    time = None if rows.time is None or later.time is None else np.r_[rows.time, later.time]  # in UTC
+    return both, replace(bind(both, source.case), time=time), segments
 
 
 def _holdout_fold(rows: Rows, trained: int) -> Fold:

@@ -16,7 +16,7 @@ from netgain.errors import Check, InputError, plain
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.duplicates import group_duplicates
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
-from netgain.evaluation.folds import check_seed, time_formatter
+from netgain.evaluation.folds import check_seed, find_utc_offsets, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.in_memory import InMemory, MemoryScores
 from netgain.evaluation.leakage import refuse_leaky_payoff, screen_features
@@ -101,7 +101,9 @@ class Experiment:
 
     def describe(self, command: str, split: str, notes: Sequence[Check]) -> RunInfo:
         table, pos_label, checks = self.table, self.options.pos_label, (*notes, *self.checks)
-        format_time = time_formatter(table.schema.get(self.rows.case.columns.time or ""))
+        format_time = time_formatter(
+            table.schema.get(self.rows.case.columns.time or ""), find_utc_offsets(table, self.rows)
+        )
         features = tuple(self.features.columns)
         return RunInfo(command, split, table, table.height, pos_label, checks, format_time, features)
 

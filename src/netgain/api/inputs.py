@@ -8,11 +8,13 @@ from typing import Any
 import polars as pl
 
 from netgain.case.case import Case
+from netgain.case.columns import to_time
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.engines.lazy_table import LazyTable
 from netgain.errors import Check, InputError, find, plain, suggest
 from netgain.evaluation.leakage import refuse_blank_giveaways
+from netgain.files.dates import is_date
 from netgain.files.options import Source
 from netgain.files.readers import Needs, Reading, read_table
 from netgain.files.sources import open_source
@@ -92,6 +94,10 @@ class Input:
         except InputError:
             refuse_blank_giveaways(table.frame.fill_nan(None), self.case)
             raise
+        if (
+            rows.time is not None and (time := columns.time) in table.offsets
+        ):  # clocks go back, and UTC doesn't
+            rows = replace(rows, time=to_time(table.frame[time] - table.offsets[time]))
         return table.frame, rows, table.notes
 
     def read_segments(self, table: pl.DataFrame, by: str | None) -> pl.Series | None:
@@ -101,7 +107,12 @@ class Input:
         problem_of(self.case).require_payoff("A breakdown of the uplift (--by)")
         if name := find(by, table.columns):
             return table[name]
-        return read_table(self.table, Needs(labels=frozenset([by]), others=False), self.reading).frame[by]
+        labels = read_table(self.table, Needs(labels=frozenset([by]), others=False), self.reading).frame[by]
+        first = labels.drop_nulls().first()
+        if not (isinstance(first, str) and ":" in first and is_date(first)):
+            return labels
+        needs = Needs(lenient_timestamps=frozenset([by]), others=False)  # times of day go by their dates
+        return read_table(self.table, needs, self.reading).frame[by]
 
 
 def load_case(case: CaseLike) -> Case:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ def columns_to_decide(
     case: Case, fitted: FittedPolicy, names: list[str], *, outcomes: bool = False, actions: Iterable[str] = ()
 ) -> Needs:
     """The columns that the case and the source of scores read. `required_columns` explains the arguments."""
-    return join_needs(required_columns(case, names, outcomes=outcomes, actions=actions), fitted.source.needs)
+    needs = join_needs(required_columns(case, names, outcomes=outcomes, actions=actions), fitted.source.needs)
+    return replace(needs, local_time=fitted.local_time)
 
 
 def score_table(case: Case, fitted: FittedPolicy, table: pl.DataFrame, start: int = 0) -> tuple[Rows, Scores]:

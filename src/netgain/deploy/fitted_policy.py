@@ -31,6 +31,7 @@ class FittedPolicy:
     amounts: tuple[DelayedAmount, ...] = ()
     amount_features: Features | None = None
     on_money: bool = False  # the model learned the payoff, and not only the outcome
+    local_time: bool = False  # a policy from a file without this field was fitted on times in UTC
 
     @classmethod
     def fit(
@@ -46,7 +47,18 @@ class FittedPolicy:
         calibrator, scores = spec.calibrator(rule, sample), sample.scores
         own = None if rule is calibrator else rule
         pos_label, takes_probabilities = scores.pos_label, scores.are_probabilities
-        return cls(source, pos_label, takes_probabilities, spec.kind, calibrator, own, prefer, (), amounts)
+        return cls(
+            source,
+            pos_label,
+            takes_probabilities,
+            spec.kind,
+            calibrator,
+            own,
+            prefer,
+            (),
+            amounts,
+            local_time=True,
+        )
 
     @classmethod
     def fit_in_memory(

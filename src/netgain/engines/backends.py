@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import polars as pl
 
 from netgain.files.sources import translate_read_errors
+from netgain.files.time_zones import allow_fixed_zones, to_local
 
 MICROSECONDS_A_DAY = 86_400e6
 BATCH_ROWS = 250_000
@@ -27,6 +28,9 @@ class Engine(Protocol):
 
     def add_microseconds(self, table: Any, column: str, name: str) -> Any:
         """With a column of the time since 1970."""
+
+    def add_local_microseconds(self, table: Any, column: str, name: str) -> Any:
+        """The same for a column with a zone, by that zone's clock. DuckDB and Spark know only the session's zone."""
 
     def add_hash(self, table: Any, column: str, name: str) -> Any:
         """With a column of whole numbers, from 0 to 2**62, that stand for texts."""
@@ -56,6 +60,10 @@ class Polars:
 
     def add_microseconds(self, table: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
         return table.with_columns(pl.col(column).dt.epoch("us").alias(name))
+
+    def add_local_microseconds(self, table: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
+        zone = cast(pl.Datetime, table.collect_schema()[column]).time_zone
+        return table.with_columns(to_local(pl.col(column), str(zone)).dt.epoch("us").alias(name))
 
     def add_hash(self, table: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
         return table.with_columns((pl.col(column).hash() // 4).cast(pl.Int64).alias(name))
@@ -90,6 +98,9 @@ class DuckDB:
     def add_microseconds(self, table: Any, column: str, name: str) -> Any:
         return table.project(f"*, epoch_us({column}) AS {name}")
 
+    def add_local_microseconds(self, table: Any, column: str, name: str) -> Any:
+        return self.add_microseconds(table, f"{column}::TIMESTAMP", name)
+
     def add_hash(self, table: Any, column: str, name: str) -> Any:
         return table.project(f"*, (hash({column}) // 4)::BIGINT AS {name}")
 
@@ -120,6 +131,9 @@ class Spark:
         # A cast to a timestamp would shift a date, or a time without a zone, by the session's zone.
         if dict(table.dtypes)[column] == "timestamp":
             return table.selectExpr("*", f"unix_micros({column}) AS {name}")
+        return self.add_local_microseconds(table, column, name)
+
+    def add_local_microseconds(self, table: Any, column: str, name: str) -> Any:
         since = f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({column} AS TIMESTAMP_NTZ))"
         return table.selectExpr("*", f"{since} AS {name}")
 
@@ -130,7 +144,7 @@ class Spark:
         return table.selectExpr("*", f"{_row_number(column, order)} AS {name}")
 
     def collect(self, table: Any) -> pl.DataFrame:
-        return pl.DataFrame(table.toArrow())
+        return self._in_session_zone(pl.DataFrame(table.toArrow()), table)
 
     def size(self, table: Any) -> int:
         return int(table.count())
@@ -147,7 +161,16 @@ class Spark:
                 yield pa.record_batch({"batch": [sink.getvalue().to_pybytes()]})
 
         rows = table.mapInArrow(packed, "batch binary").toLocalIterator()
-        return (pl.read_ipc_stream(bytes(row[0])) for row in rows)
+        return (self._in_session_zone(pl.read_ipc_stream(bytes(row[0])), table) for row in rows)
+
+    def _in_session_zone(self, frame: pl.DataFrame, table: Any) -> pl.DataFrame:
+        """Spark hands timestamps over in UTC."""
+        zoned = [name for name, kind in frame.schema.items() if getattr(kind, "time_zone", None)]
+        if not zoned:
+            return frame
+        allow_fixed_zones()
+        kind = pl.Datetime("us", table.sparkSession.conf.get("spark.sql.session.timeZone"))
+        return frame.with_columns(frame[name].to_physical().cast(kind) for name in zoned)
 
 
 def _row_number(column: str, order: Sequence[str]) -> str:

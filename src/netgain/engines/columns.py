@@ -45,10 +45,19 @@ class EngineColumns:
     def is_timestamp(self, name: str) -> bool:
         return self.types[name] in (nw.Date, nw.Datetime)
 
-    def numbers(self, name: str) -> nw.Expr:
-        """In float64, and null where there is no finite value. A timestamp is in days since 1970."""
+    def has_zone(self, name: str) -> bool:
+        return getattr(self.types[name], "time_zone", None) is not None
+
+    def numbers(self, name: str, *, local_time: bool = False) -> nw.Expr:
+        """In float64, and null where there is no finite value. A timestamp is in days since 1970, in UTC by default."""
         if self.is_timestamp(name):
-            since = self.query.add_native_column(self.query.engine.add_microseconds, self.raw(name))
+            engine = self.query.engine
+            add = (
+                engine.add_local_microseconds
+                if local_time and self.has_zone(name)
+                else engine.add_microseconds
+            )
+            since = self.query.add_native_column(add, self.raw(name))
             return self.query.add_column(divide(since.cast(nw.Float64), float_literal(MICROSECONDS_A_DAY)))
         values = self.raw(name).cast(nw.Float64)
         return self.query.add_column(nw.when(values.is_finite()).then(values))

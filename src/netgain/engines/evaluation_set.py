@@ -1,7 +1,7 @@
 """An evaluation set whose rows stay in their engine, prepared from saved scores and actions."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
 from numbers import Integral
@@ -27,11 +27,11 @@ from netgain.engines.lazy_table import LazyTable
 from netgain.engines.ledger import AggregatedLedger
 from netgain.engines.model_scores import EngineRuleData, EngineScores
 from netgain.engines.payoffs import Payoffs, PayoffTotals
-from netgain.engines.query import Query, count_edges_below, int_literal
+from netgain.engines.query import Query, count_edges_below, floor_to_int, int_literal
 from netgain.engines.row_view import EngineView, ScoreColumns
 from netgain.engines.segments import to_segment_expression
 from netgain.evaluation.evaluation_set import Candidate, Summands, ToPeriods
-from netgain.evaluation.folds import NOTHING_LEARNED, check_folds, describe_folds, time_formatter
+from netgain.evaluation.folds import NOTHING_LEARNED, Offsets, check_folds, describe_folds, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.evaluation.ledger import Ledger
@@ -184,8 +184,20 @@ def prepare_in_engine(
             typical[name] = rng.choice(values, rows.size)
         return fitted, pl.DataFrame(typical)
 
-    format_time = time_formatter(columns.polars_type(case.columns.time) if case.columns.time else None)
+    kind = columns.polars_type(case.columns.time) if case.columns.time else None
+    format_time = time_formatter(kind, _find_utc_offsets(columns, case.columns.time))
     return Prepared(data, RunInfo("evaluate", split, None, bound.size, pos_label, (), format_time), refit)
+
+
+def _find_utc_offsets(columns: EngineColumns, time: str | None) -> Offsets | None:
+    """The first time on each day at which each offset is seen."""
+    if not (time and columns.has_zone(time)):
+        return None
+    columns = replace(columns, query=columns.query.copy())
+    utc, local = columns.numbers(time), columns.numbers(time, local_time=True)
+    keys = {"day": floor_to_int(utc), "minutes": floor_to_int((local - utc) * 1_440 + 0.5)}
+    found = columns.query.aggregate(keys, lows={"since": utc}).sort("since")
+    return Offsets(found["since"].to_numpy(), found["minutes"].to_numpy() / 1_440)
 
 
 def _find_obstacles(request: Request, columns: EngineColumns, needs: Needs) -> Iterator[tuple[str, str]]:

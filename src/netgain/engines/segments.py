@@ -17,7 +17,7 @@ def to_segment_expression(columns: EngineColumns, name: str, judged: nw.Expr) ->
     is_timestamp = columns.is_timestamp(name)
     if not (is_timestamp or columns.types[name].is_numeric()):
         return _segment_labels(columns, name, judged)
-    values = columns.numbers(name)
+    values = columns.numbers(name, local_time=True)
     query = columns.query.filter(judged)
     known = query.filter(~values.is_null()).aggregate(lows={"low": values}, highs={"high": values})
     if known.is_empty():

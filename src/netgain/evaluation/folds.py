@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
+from netgain.arrays import Floats
 from netgain.case.case import Case
+from netgain.case.columns import to_time
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold
 from netgain.errors import InputError
@@ -15,6 +18,13 @@ from netgain.errors import InputError
 FOLDS = 5
 MOST_FOLDS = 1_000  # repeats included
 NOTHING_LEARNED = "nothing was learned from these rows"
+
+
+class Offsets(NamedTuple):
+    """How far local time is ahead of UTC."""
+
+    since: Floats  # rising times in UTC
+    days: Floats
 
 
 def check_seed(seed: int) -> None:
@@ -58,9 +68,25 @@ def describe_folds(case: Case, folds: int, repeats: int, kind: str) -> str:
     return f"{folds // repeats} {kind}{f', repeated {repeats} times' if repeats > 1 else ''}{groups}"
 
 
-def time_formatter(kind: pl.DataType | None) -> Callable[[float], str]:
+def find_utc_offsets(table: pl.DataFrame, rows: Rows) -> Offsets | None:
+    """From `rows.time`, which is in UTC, to the table's own column of local times."""
+    if rows.time is None or not rows.case.columns.time:
+        return None
+    if not (offsets := to_time(table[rows.case.columns.time]) - rows.time).any():
+        return None
+    order = np.argsort(rows.time)
+    return Offsets(rows.time[order], offsets[order])
+
+
+def time_formatter(kind: pl.DataType | None, offsets: Offsets | None) -> Callable[[float], str]:
     """From a value of `rows.time` back to the way that a column of this type has it."""
     if kind is None or not kind.is_temporal():
         return lambda timestamp: f"{timestamp:,.15g}"
     form = "%Y-%m-%d" if kind == pl.Date else "%Y-%m-%d %H:%M"
-    return lambda days: (datetime(1970, 1, 1) + timedelta(seconds=round(days * 86_400))).strftime(form)
+
+    def write(days: float) -> str:
+        if offsets:
+            days += offsets.days[max(0, int(np.searchsorted(offsets.since, days, side="right")) - 1)]
+        return (datetime(1970, 1, 1) + timedelta(seconds=round(days * 86_400))).strftime(form)
+
+    return write

@@ -20,7 +20,7 @@ from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
 from netgain.evaluation.duplicates import group_duplicates
 from netgain.evaluation.evaluation_set import EvaluationSet
-from netgain.evaluation.folds import NOTHING_LEARNED, make_folds, time_formatter
+from netgain.evaluation.folds import NOTHING_LEARNED, find_utc_offsets, make_folds, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.in_memory import InMemory, MemoryScores
 from netgain.evaluation.leakage import refuse_leaky_payoff
@@ -104,7 +104,7 @@ def prepare_in_memory(
         source = request.scores[model]
         return FittedPolicy.fit_in_memory(source, spec, sample, amounts, rows.total_weight, seed), table
 
-    format_time = time_formatter(table.schema.get(case.columns.time or ""))
+    format_time = time_formatter(table.schema.get(case.columns.time or ""), find_utc_offsets(table, rows))
     info = RunInfo("evaluate", split, table, table.height, pos_label, tuple(notes), format_time)
     return Prepared(InMemory(held_out, models, saved, segments), info, refit)
 

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -13,6 +13,7 @@ import polars as pl
 from netgain.errors import InputError
 from netgain.files.header_footer import deduplicate_names
 from netgain.files.options import Source, Table
+from netgain.files.time_zones import allow_fixed_zones, write_with_offset
 
 BATCH_CELLS = 4_000_000
 _SCALARS = {bool, int, float, str, date, type(None)}
@@ -38,6 +39,7 @@ def open_frame(data: Any) -> Source:
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         return _open_rows(data)
     if hasattr(data, "__arrow_c_stream__"):
+        allow_fixed_zones()
         return open_frame(pl.DataFrame(data))
     raise InputError(
         f"Can't read a table from this {type(data).__name__}. Pass a path; a pandas, Polars or Arrow frame; "
@@ -159,8 +161,8 @@ def _to_python(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, datetime):
-        timestamp = value.astimezone(UTC) if value.tzinfo else value
-        return datetime.combine(timestamp.date(), timestamp.time())
+        # Only text can hold an offset for each value.
+        return value.isoformat() if value.utcoffset() else datetime.combine(value.date(), value.time())
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinstance(value, Decimal):
@@ -193,12 +195,17 @@ def series_from_array(name: str, values: Any) -> pl.Series:
         plain = f"{dtype.kind}8[us]" if dtype.kind in "mM" else dtype.newbyteorder("=")
         return pl.Series(name, np.asarray(getattr(values, "values", values), plain))
     if getattr(dtype, "storage", None) == "pyarrow":
+        allow_fixed_zones()
         return pl.Series(name, values.array.__arrow_array__())
     if hasattr(dtype, "categories"):
         codes = pl.Series(values.array.codes).cast(pl.UInt32, strict=False)  # a blank has the code -1
         return series_from_array(name, values.array.categories).gather(codes)
-    if getattr(dtype, "tz", None):
-        return series_from_array(name, np.asarray(values.array.tz_convert(None)))
+    if zone := getattr(dtype, "tz", None):
+        utc = series_from_array(name, np.asarray(values.array.tz_convert(None)))
+        if key := getattr(zone, "key", None) or getattr(zone, "zone", None):  # of zoneinfo, or of pytz
+            return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(key)
+        local = series_from_array(name, np.asarray(values.array.tz_localize(None)))
+        return utc if local.equals(utc) else write_with_offset(local, utc)
     if inner := getattr(dtype, "numpy_dtype", None):
         filled = pl.Series(name, values.to_numpy(inner, na_value=inner.type(0)))
         return filled.set(pl.Series(np.asarray(values.isna())), None)

@@ -1,7 +1,7 @@
 """The reader's options and results: how a file is written, which columns are needed, and the table read."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -55,6 +55,9 @@ class Needs:
     lenient_timestamps: frozenset[str] = frozenset()
     present: frozenset[str] = frozenset()  # neither read nor returned, unless also named above
     others: bool = True  # whether to return every other column, typed by its content
+    local_time: bool = (
+        True  # whether times with a zone or an offset come as their clock showed them, or in UTC
+    )
 
     @property
     def columns(self) -> frozenset[str]:
@@ -76,6 +79,7 @@ class Dialect:
 class Table:
     frame: pl.DataFrame
     notes: tuple[Check, ...] = ()
+    offsets: Mapping[str, pl.Series] = field(default_factory=dict)  # from UTC, of the columns in local time
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ A file that is read in batches is profiled to its end first, so every batch gets
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +17,7 @@ from netgain.files import type_inference as inference
 from netgain.files.column_profile import SAMPLE, Profile, merge_profiles, strip_whitespace
 from netgain.files.options import Dialect, Needs, Reading, Source, Table
 from netgain.files.sources import open_source
+from netgain.files.time_zones import find_offsets
 from netgain.files.type_inference import ColumnFormat, Role, ValueType, convert, guess_types, parse
 
 __all__ = ["Needs", "Reading", "Table", "read_batches", "read_table"]
@@ -86,7 +88,8 @@ def read_table(source: Any, needs: Needs = _ALL_COLUMNS, reading: Reading = _DEF
         return convert(text, form, parsed[form.kind] if form.kind else None), form
 
     table = _convert_columns(raw, opened, specs, read)
-    return Table(table.frame, parts[-1].notes + unnamed + table.notes)
+    table = _to_local_time(table, raw, specs) if needs.local_time else table
+    return replace(table, notes=parts[-1].notes + unnamed + table.notes)
 
 
 def read_batches(
@@ -103,7 +106,8 @@ def read_batches(
 
     for number, part in enumerate(opened.parts(opened.names, True)):
         table = _convert_columns(part.frame, opened, specs, read)
-        yield part.frame, Table(table.frame, () if number else notes + unnamed + table.notes)
+        table = _to_local_time(table, part.frame, specs) if needs.local_time else table
+        yield part.frame, replace(table, notes=() if number else notes + unnamed + table.notes)
 
 
 def detect_dialect(source: Source, reading: Reading) -> Dialect:
@@ -158,6 +162,17 @@ def _convert_columns(
         return Table(raw, notes)
     renamed = [cells.alias(name) for name, cells in kept.items()]
     return Table(pl.DataFrame(renamed or None, height=raw.height), notes)
+
+
+def _to_local_time(table: Table, raw: pl.DataFrame, specs: list[ColumnSpec]) -> Table:
+    """With its times moved from UTC to the zone or the offset that `raw` gives them."""
+    times = {column.name: column for column in table.frame.get_columns() if type(column.dtype) is pl.Datetime}
+    found = {s.name: find_offsets(raw[s.column], times[s.name]) for s in specs if s.name in times}
+    offsets = {name: each for name, each in found.items() if each is not None}
+    if not offsets:
+        return table
+    local = table.frame.with_columns(times[name] + each for name, each in offsets.items())
+    return replace(table, frame=local, offsets=offsets)
 
 
 def _infer_formats(

@@ -18,6 +18,7 @@ from netgain.files.excel import open_workbook
 from netgain.files.frames import open_frame, open_lazy
 from netgain.files.json_lines import open_json_lines
 from netgain.files.options import Reading, Source, Table
+from netgain.files.time_zones import allow_fixed_zones
 
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".feather", ".arrow")
 _OTHER_ARCHIVES = (".zip", ".bz2", ".xz", ".zst")
@@ -64,13 +65,16 @@ def _open_path(path: Path, reading: Reading) -> Source:
 
 def scan_parquet_path(path: Path) -> pl.LazyFrame | None:
     """A Parquet file or a folder of them, as a query."""
+    is_parquet = Path(path.name.lower().removesuffix(".gz")).suffix in (".parquet", ".pq")
+    if not (path.is_dir() or (is_parquet and path.is_file())):
+        return None
+    allow_fixed_zones()
     if path.is_dir():
         files = [file for file in sorted(path.rglob("*.parquet")) if _is_data(file, path)]
         if not files:
             raise InputError(f"The folder {path} holds no .parquet files. Name a file, or a folder of them.")
         return pl.scan_parquet(files, glob=False, hive_partitioning=True)
-    is_parquet = Path(path.name.lower().removesuffix(".gz")).suffix in (".parquet", ".pq")
-    return pl.scan_parquet(path, glob=False) if is_parquet and path.is_file() else None
+    return pl.scan_parquet(path, glob=False)
 
 
 def _is_data(file: Path, folder: Path) -> bool:

@@ -17,6 +17,7 @@ from netgain.errors import InputError
 from netgain.files.amounts import parse_unambiguous
 from netgain.files.atomic_write import atomic_write, check_target
 from netgain.files.options import Dialect
+from netgain.files.time_zones import has_fixed_zone, write_fixed_zone
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".xlsx")
 
@@ -165,6 +166,8 @@ def _to_writable(batch: pl.DataFrame, keep_nested: bool = False, keep_binary: bo
             return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells], pl.String)
         if cells.dtype == pl.Binary and not keep_binary:
             return cells.bin.encode("hex")
+        if has_fixed_zone(cells.dtype) and not keep_binary:
+            return write_fixed_zone(cells)
         if keep_nested:
             return cells
         if cells.dtype.is_nested():

@@ -103,7 +103,7 @@ def _find_keys(request: Request, columns: EngineColumns) -> tuple[nw.Expr, pl.Se
             )
         column = read_period_column(keys.to_frame(), by, request.reading)
         return columns.labels(by), keys, to_periods(column, every)
-    key = value = columns.numbers(by)
+    key = value = columns.numbers(by, local_time=True)
     if is_timestamp or every is not None:
         step = 1 if is_timestamp else parse_step(by, every)
         key = divide(value, float_literal(step)).floor().cast(nw.Float64)
