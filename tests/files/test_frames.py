@@ -1,7 +1,8 @@
 import subprocess
 import sys
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ COLUMNS = {
     "x": [float("nan"), 0.5],
     "code": ["1", "2"],
     "day": ["2025-01-02", None],
-    "at": [datetime(2025, 1, 2, 12, tzinfo=timezone(timedelta(hours=2))), None],
+    "at": [datetime(2025, 1, 2, 12, tzinfo=ZoneInfo("Africa/Cairo")), None],
     "flag": [True, None],
     "wait": [timedelta(minutes=1), None],
 }

@@ -111,6 +111,12 @@ def test_a_policy_that_was_fitted_on_utc_goes_on_deciding_in_utc():
     assert gains(policy, table[5:6]) == pytest.approx(gains(policy, table)[5:6], rel=1e-4)
 
 
+def test_an_arrow_column_that_polars_cannot_hold_does_not_matter_until_it_is_read():
+    table = pa.table(claims(KATHMANDU, 30)[1])
+    table = table.append_column("term", pa.array([(1, 2, 3)] * 30, pa.month_day_nano_interval()))
+    assert netgain.evaluate(table, CASE, scores="score", rules=0.5).to_dict()["rows"] == 30
+
+
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
 def test_a_fixed_zone_is_written_out_again(suffix, tmp_path):
     times, table = claims(KATHMANDU, 30)

@@ -94,9 +94,7 @@ class Input:
         except InputError:
             refuse_blank_giveaways(table.frame.fill_nan(None), self.case)
             raise
-        if (
-            rows.time is not None and (time := columns.time) in table.offsets
-        ):  # clocks go back, and UTC doesn't
+        if roles and (time := columns.time) and time in table.offsets:  # clocks go back, and UTC doesn't
             rows = replace(rows, time=to_time(table.frame[time] - table.offsets[time]))
         return table.frame, rows, table.notes
 

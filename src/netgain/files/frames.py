@@ -40,7 +40,7 @@ def open_frame(data: Any) -> Source:
         return _open_rows(data)
     if hasattr(data, "__arrow_c_stream__"):
         allow_fixed_zones()
-        return open_frame(pl.DataFrame(data))
+        return _open_arrow(data) if hasattr(data, "rename_columns") else open_frame(pl.DataFrame(data))
     raise InputError(
         f"Can't read a table from this {type(data).__name__}. Pass a path; a pandas, Polars or Arrow frame; "
         "a dict of one row or of columns; or a list of one or more dicts."
@@ -98,6 +98,17 @@ def _open_columns(data: Mapping[Any, Any]) -> Source:
     return _open_in_memory(
         header, lambda names: pl.DataFrame([series_from_array(n, columns[n]) for n in names])
     )
+
+
+def _open_arrow(data: Any) -> Source:
+    """Just the columns that are asked for are converted, since Polars lacks some of Arrow's types."""
+    header = list(data.column_names)
+    places = {name: place for place, name in enumerate(deduplicate_names(header))}
+
+    def take(columns: list[str]) -> pl.DataFrame:
+        return pl.DataFrame(data.select([places[name] for name in columns]).rename_columns(columns))
+
+    return _open_in_memory(header, take, "polars")
 
 
 def _open_pandas(data: Any) -> Source:
