@@ -11,6 +11,7 @@ import netgain
 from netgain import InputError
 
 TABLE = payments(3_000, offset=-2.5)
+DEAR = {"approve": {"good": "0.1 * amount", "fraud": "-0.9 * amount"}, "block": 0}
 ROOT = Path(__file__).parents[2]
 
 
@@ -43,7 +44,6 @@ def test_a_sound_comparison_raises_no_check():
             TABLE.with_columns(land=pl.lit("SE")),
             {"gain": {"approve": "land == 'ES'", "block": 0}},
         ),
-        ("no-model-needed", TABLE.with_columns(score=pl.col("score").shuffle(0)), {}),
         ("no-difference", TABLE, {"gain": {"approve": 1, "block": 1}}),
         ("never-best", TABLE, {"gain": {"approve": {0: 1, 1: -1}, "block": {0: -1, 1: 1}, "hedge": -0.1}}),
         (
@@ -143,13 +143,22 @@ def test_a_gain_overall_does_not_hide_a_loss_in_one_segment():
     table = TABLE.with_columns(
         region=pl.when(north).then(pl.lit("north")).otherwise(pl.lit("South")), fraud=pl.col("fraud") * ~north
     )
-    result = evaluated(table, rules=0.05, by="region")
+    result = evaluated(table, simple(gain=DEAR), rules=0.05, by="region")
     segments = {row["segment"]: row for row in result.to_dict()["segments"]["rows"]}
     assert segments["north"]["uplift"] == pytest.approx(
-        -0.02 * table[:600].filter(pl.col("score") >= 0.05)["amount"].sum()
+        -0.1 * table[:600].filter(pl.col("score") >= 0.05)["amount"].sum()
     )
     assert segments["north"]["uplift"] + segments["South"]["uplift"] == pytest.approx(only(result)["uplift"])
     assert (result.verdict.decision, "segment-loses" in codes(result)) == ("adopt", True)
+
+
+def test_a_forecast_that_adds_nothing_to_another_constant_is_named():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"sold": rng.poisson(40, 900), "guess": rng.normal(40, 1, 900)})
+    order = {"name": "order", "gain": "10 * min(order, sold) - 4 * order"}
+    assert "no-model-needed" in codes(
+        evaluated(table, netgain.Case(outcome="sold", baseline=9, quantity=order), scores="guess")
+    )
 
 
 def test_ordinary_metrics_are_scikit_learns_and_choosing_by_them_is_priced():

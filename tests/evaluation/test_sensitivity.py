@@ -26,16 +26,28 @@ def test_the_swing_is_what_setting_each_end_gives_with_the_policy_decided_again(
 
 def test_the_verdict_flips_where_it_is_said_to():
     case = simple(gain=GAIN, assumptions=FIGURES)
-    (flip,) = evaluated(case, rules=0.1).to_dict()["sensitivity"]["figures"][0]["flips"]
-    either_side = [
-        evaluated(case.set(fee=flip["at"] * nudge), rules=0.1).verdict.decision for nudge in (0.99, 1.01)
-    ]
-    assert (either_side, flip["direction"], flip["in_range"]) == (["adopt", "keep"], "above", True)
+    below, above = evaluated(case, rules=0.1).to_dict()["sensitivity"]["figures"][0]["flips"]
+
+    def choose_around(flip):
+        return [
+            evaluated(case.set(fee=flip["at"] * nudge), rules=0.1).verdict.choice for nudge in (0.99, 1.01)
+        ]
+
+    assert (choose_around(above), above["direction"], above["in_range"]) == (
+        ["score", "approve"],
+        "above",
+        True,
+    )
+    assert (choose_around(below), below["direction"], below["choice"]) == (
+        ["block", "score"],
+        "below",
+        "block",
+    )
 
 
 def test_a_workload_figure_flips_the_verdict_too():
     workload = {"rows_per_run": 1_000, "runs_per_year": 12, "candidates": {"score": {"upfront": 10_000}}}
-    summary = evaluated(simple(workload=workload), rules=0.02).to_dict()
+    summary = evaluated(simple(workload=workload, baseline=None), rules=0.02).to_dict()
     (flip,) = next(f for f in summary["sensitivity"]["figures"] if f["name"] == "runs_per_year")["flips"]
     assert flip["at"] == pytest.approx(10_000 / (summary["candidates"][0]["uplift_low"] / 5), rel=0.02)
 

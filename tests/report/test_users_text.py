@@ -40,7 +40,7 @@ def test_in_the_page(opened, name):
     page = opened(named(name).to_html())
     page.locator("input").fill("0")
     assert page.inner_text("h1") == name
-    assert all(name in page.inner_text(part) for part in (".option", "#moved", "#appendix"))
+    assert all(name in page.inner_text(part) for part in ("#headline h2, .option", "#moved", "#appendix"))
     assert name in page.text_content("#segments svg").replace("\N{WORD JOINER}", "")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
 

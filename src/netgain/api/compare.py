@@ -88,7 +88,8 @@ def compare(
 
     info = experiment.describe("compare", method, notes)
     if importance:
-        info = replace(info, importance=permute_over_folds(experiment, splits, comparison.leader[0]))
+        leader = comparison.candidates[comparison.selection.leading_model]
+        info = replace(info, importance=permute_over_folds(experiment, splits, leader))
     return Result(comparison, info, experiment.refit)
 
 

@@ -68,7 +68,7 @@ class Result(Displayable):
         return pl.DataFrame(rows, infer_schema_length=None)
 
     def ledger(self, candidate: str | None = None) -> pl.DataFrame:
-        """One line for each judged row, for a candidate or else the leading one."""
+        """One line for each judged row, for a candidate or else the leading model."""
         return tabulate_ledger(self._comparison, self._info.table, self._index(candidate))
 
     def save_ledger(self, path: str | PathLike[str], candidate: str | None = None) -> None:
@@ -82,7 +82,7 @@ class Result(Displayable):
             write_batches([self.ledger(candidate)], path)
 
     def policy(self, candidate: str | None = None) -> "Policy":
-        """A candidate, or else the leading one, trained on all of the rows and ready to decide new ones."""
+        """A candidate, or else the leading model, trained on all of the rows and ready to decide new ones."""
         from netgain.api.policy import Policy  # with every learner's class, which takes 0.08 s
         from netgain.policy_file.save_load import Validation
         from netgain.policy_file.self_check import make_probe_rows
@@ -110,7 +110,7 @@ class Result(Displayable):
     def _index(self, candidate: str | None) -> int:
         names = self._comparison.names
         if candidate is None:
-            return self._comparison.selection.choice.leader
+            return self._comparison.selection.leading_model
         if (name := find(candidate, names)) is None:
             raise InputError(f"There is no candidate {candidate!r}. {suggest(candidate, names)}")
         return names.index(name)

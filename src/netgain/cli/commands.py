@@ -12,6 +12,7 @@ import netgain
 from netgain.cli import options as o
 from netgain.cli.outputs import Outputs, progress_bar
 from netgain.errors import InputError, printable
+from netgain.summary.lookup import is_model_adopted
 
 
 def demo(
@@ -145,7 +146,7 @@ def compare(
             progress=progress,
         )
     outputs.deliver(result)
-    if result.verdict.decision == "adopt" and not save and not economics.effect:
+    if is_model_adopted(result.to_dict()) and not save and not economics.effect:
         outputs.say(f"To put {result.verdict.choice} itself to work, add --save NAME.policy to this command.")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import netgain
 from netgain.errors import InputError, printable
+from netgain.summary.lookup import is_model_adopted
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,12 @@ class Outputs:
         for what, path in (("ledger", self.ledger), ("policy", self.policy), ("report", self.report)):
             if path:
                 self.say(f"Wrote the {what} to {path}")
-        if self.policy and (verdict := summary["verdict"])["decision"] == "keep":
-            choice = verdict["choice"]
-            self.say(f"The verdict is to keep to {choice}: this policy is not shown to be worth using.")
+        if self.policy and not is_model_adopted(summary):
+            verdict = summary["verdict"]
+            advice = "keep to {}" if verdict["decision"] == "keep" else "take {!r} in every row"
+            self.say(
+                f"The verdict is to {advice.format(verdict['choice'])}: this policy is not shown to be worth using."
+            )
 
     def say(self, line: str) -> None:
         print(printable(line), file=sys.stderr if self.as_json else sys.stdout)

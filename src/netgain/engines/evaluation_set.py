@@ -68,6 +68,10 @@ class InEngine:
     def baseline_name(self) -> str:
         return self._baseline[0]
 
+    @property
+    def gain_by_action(self) -> Floats:
+        return self.totals.by_action if self.totals else np.zeros(0)
+
     def ledger(self, candidate: Candidate) -> AggregatedLedger:
         return self._sum_ledger(candidate, self._baseline[1])
 
@@ -133,6 +137,8 @@ class InEngine:
         query, model = query.filter(self.folds.fold >= 0), self.models.get(candidate.model)
         scores = model.columns if model else None
         view = EngineView(self.payoffs, query, scores, self.folds.fold, baseline, weight)
+        if candidate.action is not None:
+            return view, Value(query, query.add_column(int_literal(candidate.action)))
         if model:
             return view, view.decide(candidate.rules, view.baseline)
         return view, Value(query, self.saved[candidate.model].expr)

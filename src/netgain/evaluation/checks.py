@@ -52,7 +52,7 @@ def is_indifferent(comparison: Comparison) -> bool:
 
 
 def _check_costs(comparison: Comparison) -> Iterator[Check]:
-    candidates, workload = comparison.candidates, comparison.case.workload
+    candidates, workload = comparison.models, comparison.case.workload
     known = list(dict.fromkeys(name for each in candidates for name in (each.name, each.model)))
     priced = workload.candidates if workload else {}
     for name in priced:
@@ -161,8 +161,12 @@ def _check_concentration(comparison: Comparison) -> Iterator[Check]:
 
 
 def _check_single_action(comparison: Comparison) -> Iterator[Check]:
-    """A model can beat a poor baseline merely by doing something else in every row."""
-    if comparison.case.baseline is None or not comparison.selection.choice.adopt:
+    """A model can beat a poor baseline merely by choosing another constant quantity."""
+    if (
+        not comparison.case.quantity
+        or comparison.case.baseline is None
+        or not comparison.selection.choice.adopt
+    ):
         return
     candidate, ledger = comparison.leader
     name, other = comparison.evaluation_set.rebase(candidate, ledger)

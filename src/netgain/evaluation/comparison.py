@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from netgain.case.case import Case
+from netgain.decide.baseline import stated_action
 from netgain.decide.capacity import limits, stated_limits
 from netgain.decide.problems import problem_of
+from netgain.errors import find
 from netgain.evaluation.breakdown import sum_by_segment
 from netgain.evaluation.confidence_intervals import UpliftEstimates
 from netgain.evaluation.effect import estimate_effects
@@ -21,23 +23,19 @@ from netgain.summary.schema import Segments
 # In cross-validation each row also trains the folds that judge the others, so luck in the table is counted
 # twice. On pure noise that spreads a learner's uplift about this much more than resampling shows.
 CROSS_FIT_MARGIN = 1.15
+MOST_SINGLE_ACTIONS = 5  # each needs a ledger, so only the best are candidates
 PERIODS_A_YEAR = {"hour": 8_760, "day": 365, "week": 365 / 7, "month": 12, "quarter": 4, "year": 1}
 
 
 @dataclass(frozen=True)
 class Comparison:
     evaluation_set: EvaluationSet
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[Candidate, ...]  # those that were asked for, and then the single actions
     by: str | None = None  # the column to break the leader's uplift down by
 
     @classmethod
     def fit(cls, data: EvaluationSet, candidates: Sequence[Candidate], by: str | None = None) -> "Comparison":
-        """Fit each candidate's rule for each fold."""
-        fitted = (
-            replace(c, rules=c.rule_spec.fit(data.models[c.model].rule_data)) if c.rule_spec else c
-            for c in candidates
-        )
-        return cls(data, tuple(fitted), by)
+        return cls(data, (*fit_rules(data, candidates), *_pick_single_actions(data, candidates)), by)
 
     @property
     def case(self) -> Case:
@@ -46,6 +44,11 @@ class Comparison:
     @property
     def names(self) -> list[str]:
         return [candidate.name for candidate in self.candidates]
+
+    @property
+    def models(self) -> tuple[Candidate, ...]:
+        """The candidates that were asked for."""
+        return tuple(candidate for candidate in self.candidates if not candidate.is_single_action)
 
     @cached_property
     def ledgers(self) -> list[Ledger]:
@@ -115,8 +118,45 @@ class Comparison:
         """A share grows with the workload, but a count or a budget doesn't, and nor then does the uplift."""
         rows = self.evaluation_set.held_out.counted
         for (_, written), limit in zip(stated_limits(self.case), limits(rows), strict=True):
-            used = max(limit.use @ (ledger.actions == limit.action) for ledger in self.ledgers)
+            used = max(
+                limit.use @ (ledger.actions == limit.action) for ledger in self.ledgers[: len(self.models)]
+            )
             if written.share is None and used:
                 times = PERIODS_A_YEAR.get(written.per or "")
                 allowed = limit.allowed.mean() if times else limit.allowed.sum()
                 yield float(rows.total_weight * allowed / used), times
+
+
+def fit_rules(data: EvaluationSet, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    """Each candidate, with its rule for each fold."""
+    for each in candidates:
+        yield (
+            replace(each, rules=each.rule_spec.fit(data.models[each.model].rule_data))
+            if each.rule_spec
+            else each
+        )
+
+
+def find_single_action_violation(data: EvaluationSet, action: int) -> str | None:
+    return problem_of(data.held_out.case).find_violation(
+        data.held_out.counted, np.int8(action), data.find_rows
+    )
+
+
+def name_single_actions(case: Case, others: Sequence[Candidate]) -> list[str]:
+    """Each goes by its action's name, unless another candidate has that."""
+    taken = [candidate.name for candidate in others]
+    return [f"always {name}" if find(name, taken) else name for name in case.actions]
+
+
+def _pick_single_actions(data: EvaluationSet, others: Sequence[Candidate]) -> list[Candidate]:
+    """Those that might beat a stated baseline. The default baseline is itself the best of them."""
+    case = data.held_out.case
+    if case.baseline is None or not case.actions:
+        return []
+    best_first = np.argsort(-data.gain_by_action, kind="stable").tolist()
+    actions = [
+        a for a in best_first if a != stated_action(case) and not find_single_action_violation(data, a)
+    ]
+    names = name_single_actions(case, others)
+    return [Candidate(names[action], model="", action=action) for action in actions[:MOST_SINGLE_ACTIONS]]

@@ -15,14 +15,19 @@ MOST_PAIRED = 20
 
 def summarise_costs(selection: Selection, effects: list[float], lower_is_better: bool) -> schema.CostStudy:
     """Cost-effectiveness and break-even: in money where the costs are priced, and otherwise in seconds."""
-    schedule = selection.schedule
+    # There is an effect for each candidate but the single actions, which come last and are free.
+    schedule, names, priced = (
+        selection.schedule,
+        selection.names[: len(effects)],
+        selection.costs[: len(effects)],
+    )
     timings = [candidate.timing for candidate in selection.candidates if candidate.timing]
-    is_priced = any(costs.has_compute or costs.upfront or costs.yearly for costs in selection.costs)
+    is_priced = any(costs.has_compute or costs.upfront or costs.yearly for costs in priced)
     if schedule and is_priced and selection.thresholds.price.any():
         unit = selection.case.unit
-        splits = [(costs.upfront + costs.training, schedule.per_run(costs)) for costs in selection.costs]
-        totals = [float(schedule.cost(costs, schedule.runs)) for costs in selection.costs]
-    elif len(timings) == len(selection.names):
+        splits = [(costs.upfront + costs.training, schedule.per_run(costs)) for costs in priced]
+        totals = [float(schedule.cost(costs, schedule.runs)) for costs in priced]
+    elif len(timings) == len(names):
         unit = "seconds"
         splits = [(timing.training_seconds, timing.predict_seconds) for timing in timings]
         trainings, runs = (float(schedule.trainings(schedule.runs)), schedule.runs) if schedule else (1, 1)
@@ -31,7 +36,7 @@ def summarise_costs(selection: Selection, effects: list[float], lower_is_better:
         return {"cost_unit": None, "options": [], "break_even": []}
     options = [
         Option(name, effect * selection.scale, *split)
-        for name, effect, split in zip(selection.names, effects, splits, strict=True)
+        for name, effect, split in zip(names, effects, splits, strict=True)
     ]
     # The frontier is drawn on all that a candidate costs over its life, retraining included.
     lifelong = [Option(each.name, each.effect, cost) for each, cost in zip(options, totals, strict=True)]

@@ -26,14 +26,19 @@ ToPeriods = Callable[[Array], tuple[Ints, list[str]]]
 
 @dataclass(frozen=True)
 class Candidate:
-    """A model with a rule, or a column of saved actions. `model` is the key of its scores or its actions."""
+    """A model with a rule, a column of saved actions, or a single action that is taken in every row."""
 
     name: str
-    model: str
+    model: str  # the key of its scores or its saved actions
     rule_spec: RuleSpec | None = None
     rules: tuple[Rule, ...] = ()  # by fold
     is_trained: bool = False  # its model was fitted to this table
     timing: Timing | None = None
+    action: int | None = None  # for a single action, which has no model
+
+    @property
+    def is_single_action(self) -> bool:
+        return self.action is not None
 
 
 def pair_with_rules(model: Candidate, specs: Sequence[RuleSpec], case: Case) -> list[Candidate]:
@@ -102,6 +107,10 @@ class EvaluationSet(Protocol):
 
     @property
     def baseline_name(self) -> str: ...
+
+    @property
+    def gain_by_action(self) -> Floats:
+        """What each named action earns if it is taken in every row."""
 
     def ledger(self, candidate: Candidate) -> Ledger: ...
 

@@ -119,7 +119,7 @@ class HeldOutRows:
         choose = problem_of(self.case).choose_actions
         return self.map_batches(lambda rows, batch: choose(rows, utility[batch], self.baseline[1][batch]))
 
-    def gain(self, actions: Array, cost: Floats | None = None) -> Floats:
+    def gain(self, actions: Array | int, cost: Floats | None = None) -> Floats:
         """Each line's part of the total gain, net of what its scores cost."""
         gain = problem_of(self.case).realised_gain(self.lines, actions)
         return self.counted.weighted(gain if cost is None else gain - cost)

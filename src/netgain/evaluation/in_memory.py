@@ -74,7 +74,14 @@ class InMemory:
     def baseline_name(self) -> str:
         return self.held_out.baseline[0]
 
+    @cached_property
+    def gain_by_action(self) -> Floats:
+        return np.array([self.held_out.gain(a).sum() for a in range(len(self.held_out.case.actions))])
+
     def ledger(self, candidate: Candidate) -> Ledger:
+        if candidate.action is not None:
+            actions = np.full(self.held_out.lines.size, candidate.action, np.int8)
+            return Ledger.from_actions(self.held_out, actions)
         if (model := self.models.get(candidate.model)) is None:
             return Ledger.from_actions(self.held_out, self.saved[candidate.model])
         actions = self.held_out.choose_actions(model.decision_function(candidate.rules))

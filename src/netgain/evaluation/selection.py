@@ -25,6 +25,7 @@ class Thresholds:
     running_cost: Floats  # each candidate's running cost
     price: Floats  # orders the candidates when a cheaper one is as good
     allowed: Flags
+    is_single_action: Flags
     ties_go_to_cheaper: bool = False  # a benefit that has no price must be shown before it is paid for
 
 
@@ -34,7 +35,9 @@ class Choice:
     adopt: bool
     low: float  # the leader's limits, which allow for its having been picked
     high: float
+    eligible: Flags  # those that it was picked from
     rivals: tuple[int, ...]  # those that can't be told from the leader
+    as_good: frozenset[int | None]  # the option, and the rivals that could replace it with no other change
     passed_over: int | None = None  # one that earned more, but not enough more to pay for
 
     @property
@@ -42,17 +45,19 @@ class Choice:
         """The candidate to adopt, or None to keep the baseline."""
         return self.leader if self.adopt else None
 
-    @property
-    def as_good(self) -> set[int | None]:
-        """The option, and those that are tied with it."""
-        return {self.option, *(self.rivals if self.adopt else ())}
-
 
 def choose(estimates: UpliftEstimates, thresholds: Thresholds) -> Choice:
-    """The best candidate by net uplift, or a cheaper one that is as good. It is adopted if its lower limit pays."""
-    net = estimates.totals - thresholds.running_cost
-    eligible = np.flatnonzero(thresholds.allowed if thresholds.allowed.any() else ~thresholds.allowed)
-    eligible = eligible[np.argsort(-net[eligible], kind="stable")]
+    """The best candidate by net uplift, or a cheaper one that is as good. It is adopted if its lower limit pays.
+
+    A model must be shown to beat a single action that would itself be adopted, since a worthless model can earn
+    as much by taking that action nearly always.
+    """
+    net, is_single = estimates.totals - thresholds.running_cost, thresholds.is_single_action
+    rounding = 1e-9 * np.abs(estimates.totals)
+    is_eligible = thresholds.allowed & ~(is_single & (net <= 0))
+    is_eligible = is_eligible if is_eligible.any() else ~is_single
+    eligible = np.flatnonzero(is_eligible)
+    eligible = eligible[np.argsort(-(net + rounding * is_single)[eligible], kind="stable")]
     best = int(eligible[0])
     least_lead, most_lead = _bound_leads(estimates, thresholds, best, eligible)
     contenders = eligible[least_lead <= thresholds.min_effect]
@@ -62,9 +67,12 @@ def choose(estimates: UpliftEstimates, thresholds: Thresholds) -> Choice:
     as_good = contenders if thresholds.ties_go_to_cheaper else eligible[close]
     price = thresholds.price
     cheaper = sorted((c for c in as_good if price[c] < price[best]), key=price.__getitem__)
-    rounding = 1e-9 * np.abs(estimates.totals)
-    shown = thresholds.allowed & (low - thresholds.running_cost > thresholds.min_effect + rounding)
-    leader = int(next((c for c in [*cheaper, *contenders] if shown[c]), best))
+    cheaper = [*contenders[is_single[contenders]], *cheaper]
+    pays = thresholds.allowed & (low - thresholds.running_cost > thresholds.min_effect + rounding)
+    shown = pays & (is_single | (net > net[is_single & is_eligible].max(initial=-np.inf) + rounding))
+    # Where nothing pays, the verdict is about what was asked for.
+    closest = best if pays.any() else next(iter(eligible[~is_single[eligible]]), best)
+    leader = int(next((c for c in [*cheaper, *contenders] if shown[c]), closest))
 
     least, most = (
         (least_lead, most_lead) if leader == best else _bound_leads(estimates, thresholds, leader, eligible)
@@ -72,8 +80,18 @@ def choose(estimates: UpliftEstimates, thresholds: Thresholds) -> Choice:
     is_tied = (least <= 0) & (most >= 0)
     is_tied[0] = least_lead[eligible == leader][0] <= 0  # against the best, as its own lead was judged
     rivals = tuple(int(c) for c in eligible[is_tied] if c != leader)
-    passed_over = best if leader in cheaper else None
-    return Choice(leader, bool(shown[leader]), float(low[leader]), float(high[leader]), rivals, passed_over)
+    adopt = bool(shown[leader])
+    alike = [c for c in (leader, *rivals) if is_single[c] == is_single[leader]]
+    return Choice(
+        leader=leader,
+        adopt=adopt,
+        low=float(low[leader]),
+        high=float(high[leader]),
+        eligible=is_eligible,
+        rivals=rivals,
+        as_good=frozenset(alike if adopt else [None]),
+        passed_over=best if adopt and leader != best and leader in cheaper else None,
+    )
 
 
 def rows_to_settle(rows: int, lead: float, margin: float) -> int | None:
@@ -149,12 +167,15 @@ class Selection:
         case, schedule, free = self.case, self.schedule, np.zeros(len(self.candidates))
         costs = np.array([float(schedule.cost(c, schedule.runs)) for c in self.costs]) if schedule else free
         allowed = np.array([why is None for why in self.objections])
+        is_single = np.array([candidate.is_single_action for candidate in self.candidates])
         if not case.effect:
-            return Thresholds(case.min_worthwhile * self.weight, costs / self.scale, costs, allowed)
+            return Thresholds(
+                case.min_worthwhile * self.weight, costs / self.scale, costs, allowed, is_single
+            )
         timings = (candidate.timing for candidate in self.candidates)
         seconds = np.array([t.training_seconds + t.predict_seconds if t else 0 for t in timings])
         price = costs if costs.any() else seconds
-        return Thresholds(case.min_worthwhile, free, price, allowed, ties_go_to_cheaper=True)
+        return Thresholds(case.min_worthwhile, free, price, allowed, is_single, ties_go_to_cheaper=True)
 
     @property
     def net_uplift(self) -> Floats:
@@ -162,8 +183,15 @@ class Selection:
 
     @property
     def ranking(self) -> list[int]:
-        """The candidates by falling net uplift, with those that are ruled out last."""
-        return list(np.lexsort((-self.net_uplift, ~self.thresholds.allowed)).tolist())
+        """The candidates that were asked for, by falling net uplift, with those that are ruled out last."""
+        order = np.lexsort((-self.net_uplift, ~self.thresholds.allowed))
+        return list(order[~self.thresholds.is_single_action[order]].tolist())
+
+    @property
+    def leading_model(self) -> int:
+        """The leader, unless that is a single action."""
+        leader = self.choice.leader
+        return self.ranking[0] if self.candidates[leader].is_single_action else leader
 
     @cached_property
     def choice(self) -> Choice:
@@ -174,13 +202,21 @@ class Selection:
         """The leader's uplift, corrected for the winner's curse."""
         choice, thresholds = self.choice, self.thresholds
         uplift, net = self.estimates.totals[choice.leader], self.net_uplift
-        if not thresholds.allowed.any():
+        if not thresholds.allowed[choice.leader]:
             return float(uplift)
-        running_cost = np.where(thresholds.allowed, thresholds.running_cost, np.inf)
-        fair = net[thresholds.allowed].max() - self.estimates.winners_curse(running_cost)
+        field = choice.eligible & (choice.adopt | (net <= net[choice.leader]))
+        running_cost = np.where(field, thresholds.running_cost, np.inf)
+        fair = net[field].max() - self.estimates.winners_curse(running_cost)
         return float(np.clip(fair + running_cost[choice.leader], choice.low, uplift))
 
 
 def _stated_costs(workload: Workload, candidate: Candidate) -> StatedCosts:
-    name = find(candidate.name, workload.candidates) or find(candidate.model, workload.candidates)
+    name = find_stated_costs(workload, candidate)
     return workload.candidates[name] if name else StatedCosts()
+
+
+def find_stated_costs(workload: Workload, candidate: Candidate) -> str | None:
+    """Its key under [workload.candidates]. A single action is free."""
+    if candidate.is_single_action:
+        return None
+    return find(candidate.name, workload.candidates) or find(candidate.model, workload.candidates)

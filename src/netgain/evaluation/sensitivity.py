@@ -12,7 +12,7 @@ from netgain.case.schema import Figure
 from netgain.case.splits import Splitter, subsample_indices
 from netgain.decide.rule_fitting import retune_rules
 from netgain.errors import InputError
-from netgain.evaluation.comparison import Comparison
+from netgain.evaluation.comparison import Comparison, fit_rules
 from netgain.evaluation.in_memory import InMemory
 from netgain.evaluation.ledger import estimate_uplift
 from netgain.evaluation.selection import Choice, Selection
@@ -59,7 +59,8 @@ class Scenarios:
         if lines.size <= self.most_lines:
             return data
         if lines.case.actions:  # the rows that somebody acts on matter most, and may be few
-            changed = [each.actions != each.baseline_actions for each in self.comparison.ledgers]
+            ledgers = self.comparison.ledgers[: len(self.comparison.models)]
+            changed = [each.actions != each.baseline_actions for each in ledgers]
             strata = 2 * lines.outcome.astype(np.intp) + np.any(changed, axis=0)
         index, factor = subsample_indices(Splitter(lines.size, strata), self.most_lines, data.held_out.seed)
         return data.subsample(index, factor)
@@ -71,7 +72,7 @@ class Scenarios:
     def _select_on_sample(self, case: Case) -> Selection:
         data, whole = self._sample.with_case(case), self.comparison.selection
         if self.refit_rules:
-            ledgers = Comparison.fit(data, whole.candidates).ledgers
+            ledgers = list(map(data.ledger, fit_rules(data, whole.candidates)))
         else:
             retuned = (
                 replace(c, rules=retune_rules(c.rules, data.models[c.model].rule_data)) if c.rules else c

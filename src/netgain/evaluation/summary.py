@@ -14,12 +14,14 @@ import polars as pl
 
 from netgain.arrays import blocks
 from netgain.decide.rules import are_reversed
+from netgain.economics.investment import Costs
 from netgain.errors import Check
 from netgain.evaluation import breakdown, metrics
 from netgain.evaluation.checks import run_checks
-from netgain.evaluation.comparison import Comparison
+from netgain.evaluation.comparison import Comparison, find_single_action_violation, name_single_actions
 from netgain.evaluation.cost_summary import summarise_costs, summarise_lifetime
 from netgain.evaluation.effect import lower_is_better
+from netgain.evaluation.evaluation_set import Candidate
 from netgain.evaluation.segments import to_bands
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.sensitivity import analyse_sensitivity
@@ -52,7 +54,7 @@ def summarise(comparison: Comparison, info: RunInfo, verdict: Verdict) -> schema
     sign = -1 if case.effect and lower_is_better(case) else 1
     candidates = _describe_candidates(comparison, info.pos_label)
     ranked = [candidates[index] for index in selection.ranking]
-    benefits = [sign * each["gain"] if case.effect else each["uplift"] for each in candidates]
+    benefits = [sign * c["gain"] if case.effect else c["uplift"] for c in candidates[: len(ranked)]]
     common: schema.Comparison = {
         "command": info.command,
         "title": case.title,
@@ -65,6 +67,7 @@ def summarise(comparison: Comparison, info: RunInfo, verdict: Verdict) -> schema
         "baseline": {"name": selection.baseline_name, "gain": selection.baseline_gain},
         "perfect": {"gain": comparison.perfect_gain},
         "candidates": ranked,
+        "single_actions": _describe_single_actions(comparison, candidates),
         "differences": _compare_pairs(selection),
         "choosing_by": metrics.choose_by_metrics(ranked),
         "lifetime": summarise_lifetime(selection),
@@ -88,11 +91,10 @@ def summarise(comparison: Comparison, info: RunInfo, verdict: Verdict) -> schema
 
 def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.Candidate]:
     selection = comparison.selection
-    estimates, thresholds, baseline_gain = selection.estimates, selection.thresholds, selection.baseline_gain
+    estimates, thresholds = selection.estimates, selection.thresholds
     low, high = estimates.intervals()
     low[selection.choice.leader] = selection.choice.low
-    is_eligible = thresholds.allowed | ~thresholds.allowed.any()
-    chances = estimates.chance_of_best(np.where(is_eligible, thresholds.running_cost, np.inf))
+    chances = estimates.chance_of_best(np.where(selection.choice.eligible, thresholds.running_cost, np.inf))
     models = comparison.evaluation_set.models
     readings = [(each.model, are_reversed(each.rules)) for each in comparison.candidates]
     rankings = {
@@ -100,25 +102,14 @@ def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.
     }
     records = []
     for index, candidate in enumerate(comparison.candidates):
-        uplift = estimates.totals[index]
-        record: schema.Candidate = {
-            "name": candidate.name,
-            "model": candidate.model,
-            "gain": baseline_gain + uplift,
-            "uplift": uplift,
-            "uplift_low": low[index],
-            "uplift_high": high[index],
-            "lift": uplift / baseline_gain if baseline_gain > 0 else None,
-            "chance_best": chances[index],
-            "ruled_out": selection.objections[index],
-            "actions": {},
-            "metrics": rankings.get(readings[index], {}),
-        }
+        uplifts = estimates.totals[index], low[index], high[index]
+        record = _start_record(
+            selection, candidate, selection.costs[index] if selection.costs else Costs(), uplifts
+        )
+        record["chance_best"], record["ruled_out"] = chances[index], selection.objections[index]
+        record["metrics"] = rankings.get(readings[index], {})
         if not comparison.case.effect:
             _add_decisions(record, comparison, index, pos_label)
-            if selection.schedule:
-                per_row = tuple(total / selection.weight for total in (uplift, low[index], high[index]))
-                record = {**record, **selection.schedule.appraise(selection.costs[index], per_row)}
         if timing := candidate.timing and candidate.timing.to_dict():
             record["fit_seconds"] = timing["fit"]["seconds"]
             record["predict_seconds"] = timing["predict"]["seconds"]
@@ -127,11 +118,59 @@ def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.
     return records
 
 
+def _describe_single_actions(
+    comparison: Comparison, described: list[schema.Candidate]
+) -> list[schema.SingleAction]:
+    """Every action, best first. Those that were candidates are `described` already."""
+    data, selection = comparison.evaluation_set, comparison.selection
+    indices = {candidate.action: index for index, candidate in enumerate(comparison.candidates)}
+    found: list[schema.SingleAction] = []
+    for action, name in enumerate(name_single_actions(comparison.case, comparison.models)):
+        written = comparison.case.actions[action]
+        if (index := indices.get(action)) is not None:
+            is_contender = bool(selection.choice.eligible[index])
+            found.append({**described[index], "action": written, "is_contender": is_contender})
+            continue
+        gain = data.gain_by_action[action]
+        uplift = 0.0 if np.isclose(gain, selection.baseline_gain, 1e-12) else gain - selection.baseline_gain
+        record = _start_record(selection, Candidate(name, ""), Costs(), (uplift, -np.inf, np.inf))
+        record["ruled_out"] = find_single_action_violation(data, action)
+        record["actions"] = dict.fromkeys(comparison.case.actions, 0) | {written: selection.rows}
+        found.append({**record, "action": written, "is_contender": False})
+    return sorted(found, key=lambda each: (bool(each["ruled_out"]), -each["uplift"]))
+
+
+def _start_record(
+    selection: Selection, candidate: Candidate, costs: Costs, uplifts: tuple[float, float, float]
+) -> schema.Candidate:
+    """All that follows from an uplift and its two limits."""
+    (uplift, low, high), baseline_gain = uplifts, selection.baseline_gain
+    record: schema.Candidate = {
+        "name": candidate.name,
+        "model": candidate.model,
+        "gain": baseline_gain + uplift,
+        "uplift": uplift,
+        "uplift_low": low,
+        "uplift_high": high,
+        "lift": uplift / baseline_gain if baseline_gain > 0 else None,
+        "chance_best": 0.0,
+        "ruled_out": None,
+        "actions": {},
+        "metrics": {},
+    }
+    if selection.case.effect or selection.schedule is None:
+        return record
+    weight = selection.weight
+    return {**record, **selection.schedule.appraise(costs, (uplift / weight, low / weight, high / weight))}
+
+
 def _add_decisions(record: schema.Candidate, comparison: Comparison, index: int, pos_label: int) -> None:
     data = comparison.evaluation_set
     candidate, ledger = comparison.candidates[index], comparison.ledgers[index]
     model, rules = data.models.get(candidate.model), [rule.name for rule in candidate.rules]
-    record["rule"] = max(rules, key=rules.count, default="as decided")
+    record["rule"] = max(
+        rules, key=rules.count, default="always" if candidate.is_single_action else "as decided"
+    )
     record["actions"] = breakdown.count_actions(ledger)
     if comparison.case.quantity:
         record["metrics"] = metrics.score_quantities(ledger, model.scores if model else None)

@@ -47,7 +47,8 @@ def reach_verdict(selection: Selection, indifferent: bool = False) -> Verdict:
     else:
         low, high = selection.estimates.intervals()
         low[choice.leader] = choice.low
-        tied = list(compress(names, (low <= thresholds.running_cost) & (thresholds.running_cost <= high)))
+        is_tied = (low <= thresholds.running_cost) & (thresholds.running_cost <= high)
+        tied = list(compress(names, is_tied & (choice.eligible | ~thresholds.is_single_action)))
     verdict = Verdict(
         decision="adopt" if choice.adopt else "keep",
         choice=names[choice.leader] if choice.adopt else selection.baseline_name,
@@ -77,7 +78,7 @@ def _find_reason(selection: Selection, measured: float, cost: float, indifferent
         return "shown"
     if indifferent:
         return "no-difference"
-    if not thresholds.allowed.any():
+    if not thresholds.allowed[choice.leader]:
         return "ruled-out"
     if measured - cost > thresholds.min_effect:
         return "unproven"
@@ -92,7 +93,9 @@ def _gather_facts(selection: Selection) -> VerdictFacts:
     scale = Scale(unit, f"on these {count(selection.rows, 'row')}", half_width(choice.low, choice.high))
     if selection.schedule and not case.effect:
         scale = scale.annualise(selection.schedule.rows_a_year, selection.weight)
+    action = selection.candidates[choice.leader].action
     return VerdictFacts(
+        single_action=None if action is None else case.actions[action],
         scale=scale,
         baseline=None if case.effect else describe_baseline(selection),
         baseline_gain=selection.baseline_gain,

@@ -3,6 +3,7 @@
 from netgain.formatting import count, figure, money, number, series
 from netgain.report.sections import MOST_SHOWN, Section, format_optional, tabulate
 from netgain.summary import schema
+from netgain.summary.lookup import find_leading_model, label_candidate, list_contenders
 from netgain.summary.phrases import format_interval
 from netgain.summary.wording import NO_FLIP, word_chance_right, word_flips
 
@@ -18,17 +19,18 @@ METRICS: dict[schema.Metric, str] = {
 
 
 def tabulate_gains(summary: schema.PayoffSummary) -> Section:
-    unit, baseline, has_rivals = summary["unit"], summary["baseline"], len(summary["candidates"]) > 1
+    unit, baseline, contenders = summary["unit"], summary["baseline"], list_contenders(summary)
+    has_rivals = len(contenders) > 1
     rows = [
         {
-            "": candidate["name"],
+            "": label_candidate(summary, candidate["name"]),
             "Gain": number(candidate["gain"]),
             "Uplift": number(candidate["uplift"]),
             "95% interval": format_interval(candidate["uplift_low"], candidate["uplift_high"]),
             "Lift": format_optional(candidate["lift"], "{:.2%}".format),
             "Best": f"{candidate['chance_best']:.0%}" if has_rivals else "",
         }
-        for candidate in summary["candidates"]
+        for candidate in contenders
     ]
     rows.append({"": f"{baseline['name']} (baseline)", "Gain": number(baseline["gain"])})
     if (perfect := summary["perfect"]["gain"]) is not None:
@@ -66,18 +68,22 @@ def tabulate_effects(summary: schema.EffectSummary) -> Section:
 
 
 def _describe_method(summary: schema.ComparisonSummary) -> list[str]:
-    method, verdict = summary["method"], summary["verdict"]
+    method = summary["method"]
     rows = count(summary["rows"], "row")
     if summary["rows"] < method["table_rows"]:
         rows = f"{summary['rows']:,} of {count(method['table_rows'], 'row')}"
     when = f", from {method['judged_from']} to {method['judged_to']}" if method["judged_from"] else ""
     scope = f"Every figure covers the same {rows}{when}: {method['split']}."
     notes = [f"{scope} Intervals resample {method['resampled']}."]
-    if len(summary["candidates"]) > 1:
-        figures = f"The figure in the verdict, and the interval of {verdict['leader']},"
+    if len(list_contenders(summary)) > 1:
+        figures = f"The figure in the verdict, and the interval of {_label_leader(summary)},"
         notes.append(f"{figures} allow for its having been picked.")
     ruled_out = (c for c in summary["candidates"] if c["ruled_out"])
     return notes + [f"{candidate['name']} is ruled out: {candidate['ruled_out']}." for candidate in ruled_out]
+
+
+def _label_leader(summary: schema.ComparisonSummary) -> str:
+    return label_candidate(summary, summary["verdict"]["leader"])
 
 
 def tabulate_capacity(summary: schema.PayoffSummary) -> Section:
@@ -92,7 +98,7 @@ def tabulate_capacity(summary: schema.PayoffSummary) -> Section:
         }
 
     table = tabulate(map(to_row, summary["capacity"]))
-    return Section(f"Capacity, for {summary['verdict']['leader']}", table)
+    return Section(f"Capacity, for {_label_leader(summary)}", table)
 
 
 def tabulate_segments(summary: schema.PayoffSummary) -> Section:
@@ -107,7 +113,7 @@ def tabulate_segments(summary: schema.PayoffSummary) -> Section:
         }
         for segment in summary["segments"]["rows"]
     )
-    return Section(f"{summary['verdict']['leader']}, by {summary['segments']['by']}", table)
+    return Section(f"{_label_leader(summary)}, by {summary['segments']['by']}", table)
 
 
 def tabulate_importance(summary: schema.PayoffSummary) -> Section:
@@ -125,7 +131,7 @@ def tabulate_importance(summary: schema.PayoffSummary) -> Section:
         "The gain that is lost on unseen rows when the model sees a feature shuffled. The payoff keeps the true "
         "values. Features that carry the same information cover for each other, so the figures don't add up."
     )
-    return Section(f"What drives the gain of {summary['verdict']['leader']}", table, [note])
+    return Section(f"What drives the gain of {find_leading_model(summary)}", table, [note])
 
 
 def tabulate_actions(summary: schema.PayoffSummary) -> Section:
@@ -139,7 +145,7 @@ def tabulate_actions(summary: schema.PayoffSummary) -> Section:
     case = summary["case"]
     corner = f"{case['quantity'].get('name', 'quantity')} by {case['outcome']}" if "quantity" in case else ""
     table = [[corner, *outcomes], *([action, *row.values()] for action, row in cells.items())]
-    return Section(f"Actions of {summary['verdict']['leader']} against outcomes: rows (gain)", table)
+    return Section(f"Actions of {_label_leader(summary)} against outcomes: rows (gain)", table)
 
 
 def tabulate_metrics(summary: schema.PayoffSummary) -> Section:

@@ -3,6 +3,7 @@
 from netgain.formatting import count, duration, figure, number, percent, precise, series, span
 from netgain.report.sections import Section, format_optional, tabulate
 from netgain.summary import schema
+from netgain.summary.lookup import label_candidate, list_contenders
 from netgain.summary.phrases import format_interval, format_years
 
 
@@ -12,7 +13,7 @@ def tabulate_investment(summary: schema.PayoffSummary) -> Section:
         return Section("")
     table = tabulate(
         {
-            "": candidate["name"],
+            "": label_candidate(summary, candidate["name"]),
             "Uplift a year": f"{candidate['uplift_a_year']:,.0f}",
             "Lifetime cost": number(candidate["cost"]["present_value"]),
             "Net present value": f"{candidate['npv']:,.0f}",
@@ -20,14 +21,14 @@ def tabulate_investment(summary: schema.PayoffSummary) -> Section:
             "Return": format_optional(candidate["roi"], lambda roi: f"{figure(roi)} x"),
             "Payback": _format_payback(candidate),
         }
-        for candidate in summary["candidates"]
+        for candidate in list_contenders(summary)
     )
     notes = [
         f"{count(lifetime['runs'], 'run')} of {count(lifetime['rows_per_run'], 'row')}, with "
         f"{count(lifetime['retrainings'], 'retraining')}, discounted at {percent(lifetime['discount_rate'])} a year."
     ]
-    if len(summary["candidates"]) > 1:
-        leader, npv = summary["verdict"]["leader"], lifetime["leader"]["npv"]
+    if len(list_contenders(summary)) > 1:
+        leader, npv = label_candidate(summary, summary["verdict"]["leader"]), lifetime["leader"]["npv"]
         notes.append(f"Less the luck of being picked, {leader} is worth {npv:,.0f}.")
     return Section(f"Over {format_years(lifetime['years'])}", table, notes)
 

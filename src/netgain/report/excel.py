@@ -10,6 +10,7 @@ from netgain.files.atomic_write import atomic_write
 from netgain.files.writers import fill_sheet, workbook
 from netgain.report.appendix import describe_method, tabulate_payoff
 from netgain.report.outline import write_opening
+from netgain.summary.lookup import label_candidate, list_contenders
 from netgain.summary.phrases import Scale
 from netgain.summary.schema import ComparisonSummary
 
@@ -90,9 +91,9 @@ def _write_summary(page: _Page, summary: ComparisonSummary, ledger: pl.DataFrame
             page.write_amount("Uplift a year", lifetime["leader"]["uplift_a_year"], f"={fair}*{factor}")
     page.write_line()
     page.write_line("Every candidate, as measured", "Gain", "Uplift", "95% low", "95% high", style="heading")
-    for each in summary["candidates"]:
+    for each in list_contenders(summary):
         amounts = each["gain"], each["uplift"], each["uplift_low"], each["uplift_high"]
-        page.write_line(each["name"], *amounts, style="amount")
+        page.write_line(label_candidate(summary, each["name"]), *amounts, style="amount")
     page.write_line()
     page.write_line("Method and checks", style="heading")
     checks = [(check["code"], check["message"]) for check in summary["checks"]]

@@ -128,6 +128,13 @@ class Candidate(Uplift, CandidateDetails, Appraisal):
     timing: NotRequired[Timing]
 
 
+class SingleAction(Candidate):
+    """An action that is taken in every row. It has an interval only if it is among the best few alternatives."""
+
+    action: str
+    is_contender: bool  # it earns more than the baseline, so the verdict weighed it
+
+
 class Baseline(TypedDict):
     name: str
     gain: float
@@ -379,6 +386,7 @@ class Comparison(CaseSummary, CostStudy):
     baseline: Baseline
     perfect: Perfect
     candidates: list[Candidate]
+    single_actions: NotRequired[list[SingleAction]]  # a stored policy may have none
     differences: list[Difference]
     choosing_by: list[MetricChoice]
     lifetime: Lifetime | None

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from netgain.formatting import count, figure, money, number, percent, precise, series, span
 from netgain.summary import schema
+from netgain.summary.lookup import find_single_action, list_contenders
 from netgain.summary.phrases import Scale, format_interval, half_width, humanise, quote
 
 
@@ -77,6 +78,7 @@ def classify_verdict(verdict: schema.Verdict) -> Situation:
 class VerdictFacts:
     """What the terminal's sentence gives beyond the verdict's own figures. Amounts are for the judged rows."""
 
+    single_action: str | None  # if the leader is one
     scale: Scale
     baseline: str | None  # as a phrase; None where an effect stands in for money
     baseline_gain: float
@@ -88,12 +90,12 @@ class VerdictFacts:
 
 
 def word_verdict_for_terminal(verdict: schema.Verdict, facts: VerdictFacts) -> str:
-    more_rows = verdict["more_rows"]
+    more_rows, action = verdict["more_rows"], facts.single_action
     return VERDICTS[classify_verdict(verdict)].terminal.format(
         keep=word_keep(facts.baseline),
-        leader=verdict["leader"],
+        leader=verdict["leader"] if action is None else f"{action!r} in every row",
         earns=_word_uplift(verdict, facts),
-        rivals=_word_rivals(verdict, facts.passed_over),
+        rivals=("" if action is None else " It needs no model.") + _word_rivals(verdict, facts.passed_over),
         needed=facts.scale.money(facts.running_cost + facts.min_effect),
         min_effect=facts.scale.money(facts.min_effect),
         price=facts.price,
@@ -124,7 +126,7 @@ def word_keep(baseline: str | None) -> str:
 
 
 def word_alternative(summary: schema.ComparisonSummary) -> str:
-    return "The best alternative" if len(summary["candidates"]) > 1 else "The alternative"
+    return "The best alternative" if len(list_contenders(summary)) > 1 else "The alternative"
 
 
 def _word_uplift(verdict: schema.Verdict, facts: VerdictFacts) -> str:
@@ -173,17 +175,19 @@ def rank_flips(sensitivity: schema.Sensitivity) -> list[tuple[schema.VariedFigur
 
 def word_flips(summary: schema.ComparisonSummary) -> list[Wording]:
     flips = rank_flips(summary["sensitivity"]) if summary["sensitivity"] else []
-    return [_word_flip(varied, flip, summary["verdict"]["decision"]) for varied, flip in flips]
+    return [_word_flip(varied, flip, summary) for varied, flip in flips]
 
 
-def _word_flip(varied: schema.VariedFigure, flip: schema.Flip, decision: schema.Decision) -> Wording:
-    choice = flip["choice"]
+def _word_flip(varied: schema.VariedFigure, flip: schema.Flip, summary: schema.ComparisonSummary) -> Wording:
+    choice, decision = flip["choice"], summary["verdict"]["decision"]
     then = {  # by the decision now, and the decision past the flip
         ("adopt", "adopt"): Wording(f"adopt {choice}", f"adopt {quote(choice)} instead"),
         ("adopt", "keep"): Wording(f"keep to {choice}", "make no change"),
         ("keep", "adopt"): Wording(f"adopt {choice}", f"adopt {quote(choice)}"),
         ("keep", "keep"): Wording(f"keep to {choice}", f"keep to {quote(choice)}"),
     }[decision, flip["decision"]]
+    if flip["decision"] == "adopt" and (action := find_single_action(summary, choice)):
+        then = Wording(f"adopt {action!r} in every row", f"choose {quote(action)} every time")
     name, value, past = varied["name"], figure(varied["value"]), f"{flip['direction']} {figure(flip['at'])}"
     inside = " That is within its stated range." if flip["in_range"] else ""
     return Wording(

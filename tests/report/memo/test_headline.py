@@ -79,7 +79,7 @@ def test_what_would_change_the_answer_and_what_was_left_out():
         "assumptions": {"block_price": {"value": 10, "high": 80}},
     }
     summary = blocking(100, 100, not_counted=["angry customers"], **priced).to_dict()
-    at = summary["sensitivity"]["figures"][0]["flips"][0]["at"]
+    at = summary["sensitivity"]["figures"][0]["flips"][-1]["at"]
     assert 35 < at < 50
     assert list_risks(summary)[0] == (
         f"If “block price” is above {at:.3g} (assumed: 10), make no change. That is within its stated range."

@@ -147,7 +147,7 @@ def test_a_control_can_flip_the_verdict(opened):
     assert page.inner_text("#headline h2").startswith("Adopt")
     move(page, "rows_per_run", "50")
     move(page, "years", "0.3")
-    assert page.inner_text("#headline h2").startswith("Keep")
+    assert page.inner_text("#headline h2").startswith("Choose “block” every time")
 
 
 def test_a_combination_that_is_not_stored_puts_the_earliest_control_back(opened):

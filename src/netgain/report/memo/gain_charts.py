@@ -8,6 +8,7 @@ from netgain.report.memo import drawing
 from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, Exhibit, Line, Point, Row
 from netgain.report.sections import MOST_SHOWN
 from netgain.summary import phrases, schema
+from netgain.summary.lookup import find_leader, label_candidate, list_contenders
 from netgain.summary.phrases import Scale, capitalise, format_bar_value, half_width, humanise, quote
 from netgain.summary.wording import rank_flips
 
@@ -54,7 +55,7 @@ def draw_cutoff(summary: schema.PayoffSummary) -> Exhibit | None:
     if (curve := summary["cutoff_curve"]) is None:
         return None
     scale, baseline_gain = Scale.from_summary(summary), summary["baseline"]["gain"]
-    earned = next(c["uplift"] for c in summary["candidates"] if c["name"] == summary["verdict"]["leader"])
+    earned = find_leader(summary)["uplift"]
     marks = (
         ("Hindsight", curve["hindsight"], INK, "diamond"),
         ("Chosen", curve["chosen"], GOOD, "circle"),
@@ -196,17 +197,21 @@ def draw_calibration(summary: schema.PayoffSummary) -> Exhibit | None:
 def _list_shown(summary: schema.ComparisonSummary) -> list[schema.Candidate]:
     """The best few candidates, and the leader wherever it ranks."""
     leader = summary["verdict"]["leader"]
-    ranked = enumerate(summary["candidates"])
+    ranked = enumerate(list_contenders(summary))
     return [each for rank, each in ranked if rank < drawing.MOST_ROWS or each["name"] == leader]
 
 
 def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
-    verdict, scale, tried = summary["verdict"], Scale.from_summary(summary), summary["candidates"]
+    verdict, scale, tried = summary["verdict"], Scale.from_summary(summary), list_contenders(summary)
     leader, tied = verdict["leader"], verdict["tied_with"]
     rows, shown = [], _list_shown(summary)
     for c in shown:
         remark = " (ruled out)" if c["ruled_out"] else " (a tie)" if c["name"] in tied else ""
-        rows.append(_make_interval_row(c["name"] + remark, c, scale.factor, is_main=c["name"] == leader))
+        rows.append(
+            _make_interval_row(
+                label_candidate(summary, c["name"]) + remark, c, scale.factor, is_main=c["name"] == leader
+            )
+        )
     if verdict["decision"] == "keep":
         finding = "No option is shown to be worth the change"
     elif tied:
@@ -216,8 +221,7 @@ def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
     else:
         finding = f"Of the {len(tried)} options, {quote(leader)} is the one to take"
     caption = "The dot is what was measured and the line its likely range."
-    measured = next(c["uplift"] for c in tried if c["name"] == leader)
-    if scale.number(measured) != scale.number(verdict["uplift"]):
+    if scale.number(find_leader(summary)["uplift"]) != scale.number(verdict["uplift"]):
         caption += " The headline is lower, since the winner has had some luck."
     if len(shown) < len(tried):
         caption += f" The appendix lists all {len(tried)}."

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from netgain.formatting import count, figure, money, percent, precise, series, span
 from netgain.summary import phrases, schema, wording
+from netgain.summary.lookup import find_leader, find_single_action
 from netgain.summary.phrases import Scale, capitalise, format_cost, format_years, half_width, quote
 
 Tone = Literal["go", "hold", "act"]
@@ -52,7 +53,9 @@ def write_headline(summary: schema.Summary) -> Headline:
 def _write_comparison_headline(summary: schema.ComparisonSummary) -> Headline:
     verdict, scale, baseline = summary["verdict"], Scale.from_summary(summary), summary["baseline"]
     is_money, adopt, uplift = summary["kind"] == "payoff", verdict["decision"] == "adopt", verdict["uplift"]
-    if adopt:
+    if adopt and (action := find_single_action(summary, verdict["choice"])):
+        decision = f"Choose {quote(action)} every time."
+    elif adopt:
         ties = len(verdict["tied_with"])
         decision = f"Adopt the proposal{f', one of {ties + 1} that tie' if ties else ''}."
     else:
@@ -81,6 +84,11 @@ def _format_likely(low: float | None, high: float | None, factor: float = 1) -> 
 def _name_option(summary: schema.ComparisonSummary) -> str:
     verdict, tried = summary["verdict"], len(summary["candidates"])
     adopt, tied = verdict["decision"] == "adopt", verdict["tied_with"]
+    if action := find_single_action(summary, verdict["leader"]):
+        others = "the option" if tried == 1 else f"none of the {tried} options"
+        shown = f"{others} tried is {'not ' * (tried == 1)}shown to earn more, after its costs"
+        named = "" if adopt else f"The best alternative is to choose {quote(action)} every time. "
+        return f"{named}That needs nothing to be built or run, and {shown}."
     among = f", one of {tried} tried" if tried > 1 else ""
     subject = "The proposal" if adopt else wording.word_alternative(summary)
     named = f"{subject} is the option named “{verdict['leader']}”{among}."
@@ -93,6 +101,10 @@ def _name_option(summary: schema.ComparisonSummary) -> str:
 
 def _state_cost_and_payback(summary: schema.ComparisonSummary) -> tuple[Fact, Fact]:
     lifetime, unit = summary["lifetime"], summary["unit"]
+    if find_single_action(summary, summary["verdict"]["leader"]):
+        return Fact("Cost to run", "Nothing", "nothing is built"), Fact(
+            "Payback", "At once", "nothing to repay"
+        )
     running = Fact("Cost to run", "Not stated", "no running cost was given")
     if summary["kind"] == "effect":
         if lifetime and (spent := lifetime["curve"][-1]["cost"]):
@@ -177,7 +189,7 @@ def describe_data(summary: schema.Summary) -> Iterator[str]:
 
 
 def _describe_actions(summary: schema.ComparisonSummary) -> str:
-    leader = next(each for each in summary["candidates"] if each["name"] == summary["verdict"]["leader"])
+    leader = find_leader(summary)
     if quantity := summary["case"].get("quantity"):
         new, old = (figure(each["stock"]["mean_quantity"]) for each in (leader, summary["baseline"]))
         return f"Its {quantity.get('name', 'quantity')} averages {new}, against {old}."

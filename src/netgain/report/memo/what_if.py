@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations, islice, product
+from itertools import combinations, compress, islice, product
 
 from netgain.case.case import Case
 from netgain.errors import InputError
@@ -41,7 +41,7 @@ def precompute_what_if(comparison: Comparison, summary: schema.ComparisonSummary
     case, others = comparison.case, _choose_levels(comparison.case, summary["sensitivity"])
     costly = {name: values for name, values in others.items() if name in case.assumptions}
     data = comparison.evaluation_set
-    effort, candidates = QUANTITY_WORK if case.quantity else 1, len(comparison.candidates)
+    effort, candidates = QUANTITY_WORK if case.quantity else 1, len(comparison.models)
     deciding = max(LEAST_WORK, effort * data.held_out.lines.size)
     models = (data.models[each.model] for each in comparison.candidates if each.rules)
     learning = sum(sample.rows.size for model in models for sample in model.rule_data.samples)
@@ -117,8 +117,11 @@ def _find_depth(others: dict[str, list[float]], budget: int) -> int:
 
 
 def _rewrite_headline(selection: Selection, summary: schema.ComparisonSummary) -> Headline:
-    changed = summary.copy()
+    changed, contenders = summary.copy(), list(compress(selection.names, selection.choice.eligible))
     changed["verdict"] = to_json_types(reach_verdict(selection).to_dict())
+    changed["single_actions"] = [
+        {**each, "is_contender": each["name"] in contenders} for each in summary.get("single_actions", ())
+    ]
     changed["today"] = describe_baseline(selection)
     changed["baseline"] = {**summary["baseline"], "gain": selection.baseline_gain}
     changed["lifetime"] = to_json_types(summarise_lifetime(selection, points=1))

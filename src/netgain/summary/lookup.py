@@ -1,0 +1,38 @@
+"""Finding candidates in a summary, which lists the single actions apart."""
+
+from netgain.summary import schema
+
+
+def list_contenders(summary: schema.ComparisonSummary) -> list[schema.Candidate]:
+    """The candidates and the single actions that the verdict chose among, best first."""
+    singles = [each for each in summary.get("single_actions", ()) if each["is_contender"]]
+    if not singles:
+        return summary["candidates"]
+    found = [*singles, *summary["candidates"]]
+    return sorted(found, key=lambda each: (bool(each["ruled_out"]), -each.get("npv", each["uplift"])))
+
+
+def find_leader(summary: schema.ComparisonSummary) -> schema.Candidate:
+    return next(each for each in list_contenders(summary) if each["name"] == summary["verdict"]["leader"])
+
+
+def find_leading_model(summary: schema.ComparisonSummary) -> str:
+    """The leader's name, unless that is a single action."""
+    leader = summary["verdict"]["leader"]
+    return summary["candidates"][0]["name"] if find_single_action(summary, leader) else leader
+
+
+def find_single_action(summary: schema.ComparisonSummary, name: str) -> str | None:
+    """The action that is taken in every row, if that is what the name stands for."""
+    return next((each["action"] for each in summary.get("single_actions", ()) if each["name"] == name), None)
+
+
+def label_candidate(summary: schema.ComparisonSummary, name: str) -> str:
+    """Its name in a table or a chart."""
+    action = find_single_action(summary, name)
+    return name if action is None else f"always {action}"
+
+
+def is_model_adopted(summary: schema.ComparisonSummary) -> bool:
+    verdict = summary["verdict"]
+    return verdict["decision"] == "adopt" and not find_single_action(summary, verdict["choice"])
