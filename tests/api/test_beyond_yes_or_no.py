@@ -99,7 +99,6 @@ def test_a_yearly_figure_does_not_outgrow_a_daily_count():
     result = limited({"count": 5, "per": "day"}, columns={"time": "at"}, workload=workload)
     assert only(result)["uplift_a_year"] == pytest.approx(only(result)["uplift"] / 10 * 365)  # ten days
     assert result.to_dict()["capacity"][0]["worth_of_one_more"] > 0
-    assert "capacity-outgrown" in repr(result)
 
 
 def test_limits_that_cannot_all_be_met_are_an_error():

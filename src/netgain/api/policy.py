@@ -13,6 +13,7 @@ import polars as pl
 from netgain.api.display import Displayable
 from netgain.api.inputs import Data
 from netgain.case.case import Case
+from netgain.decide.capacity import list_volume_figures, stated_limits
 from netgain.deploy import deciding
 from netgain.deploy.batches import Totals, decide_batches
 from netgain.deploy.deciding import check_features, columns_to_decide, decide_table
@@ -63,14 +64,14 @@ class Policy(Displayable):
         Args:
             data: A frame, a path, a dict of one row or of columns, or a list of dicts.
             one_at_a_time: Under a capacity, decide each row by the stored prices instead of sharing the
-                capacity among these rows. By default, only a lone row is decided so.
+                capacity among these rows. By default, prices serve for a lone row, and for a limit that
+                the batch is too small to hold.
             reading: How to read a file that is ambiguous.
         """
         source = open_source(data, reading := reading or _UNSAID)
         table = read_table(source, columns_to_decide(self.case, self.fitted, source.names), reading)
         _warn(table.notes + check_features(self.case, self.fitted, table.frame))
-        alone = table.frame.height == 1 if one_at_a_time is None else one_at_a_time
-        actions, expected = decide_table(self.case, self.fitted, table.frame, one_at_a_time=alone)
+        actions, expected = decide_table(self.case, self.fitted, table.frame, one_at_a_time=one_at_a_time)
         if not (deciding.is_pandas(data) or deciding.is_arrow(data)):
             parts = [part.frame for part in source.parts(source.names, False)]
             data = parts[0] if len(parts) == 1 else pl.concat(parts)
@@ -103,9 +104,13 @@ class Policy(Displayable):
     def set(self, **values: float) -> "Policy":
         """A copy that decides under other assumptions, without retraining. The promise doesn't carry over."""
         case = self.case.set(**values)
-        if all(now.value == self.case.assumptions[name].value for name, now in case.assumptions.items()):
-            return replace(self, case=case, _validation=self.__dict__.get("validation", self._validation))
-        return replace(self, case=case, fitted=self.fitted.without_payoff_tuning(), _validation=None)
+        changed = {name for name, was in self.case.figures.items() if case.figures[name].value != was.value}
+        if changed & {*case.assumptions}:
+            return replace(self, case=case, fitted=self.fitted.without_payoff_tuning(), _validation=None)
+        if changed & {*list_volume_figures(case)} and any(c.share is None for _, c in stated_limits(case)):
+            # A count or a budget now has to suffice for another number of rows.
+            return replace(self, case=case, fitted=replace(self.fitted, prices=()), _validation=None)
+        return replace(self, case=case, _validation=self.__dict__.get("validation", self._validation))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as one file, which holds neither code nor training rows."""

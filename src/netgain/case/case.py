@@ -34,6 +34,7 @@ ANY = "*"  # stands for every outcome that an action's other cells don't name
 # The checks that stop a run, unless the case lists them under `accept`.
 REFUSALS = (
     "baseline-over-limit",
+    "unknown-runs",
     "unmatched-text",
     "unpriced-candidates",
     "unused-costs",

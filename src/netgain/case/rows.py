@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,6 +29,11 @@ class Rows:
     time: Array | None = None
     # Amounts known only later, by column and outcome: a few equally likely values for each row.
     delayed_forecasts: Mapping[tuple[str, int], Floats] = field(default_factory=dict)
+    # What a capacity takes the rows for: one batch, the real rows of many runs, or a sample of the workload.
+    scope: Literal["batch", "runs", "workload"] = "workload"
+    periods_a_year: Mapping[str, float] = field(
+        default_factory=dict
+    )  # for each `per` that is of the calendar
 
     @property
     def weight(self) -> Floats:
@@ -41,6 +46,12 @@ class Rows:
     @property
     def splitter(self) -> Splitter:
         return Splitter(self.size, self.outcome if self.case.outcome_names else None, self.groups, self.time)
+
+    @cached_property
+    def arrival_order(self) -> Ints:
+        """By time, and otherwise at random, since a table may be sorted by outcome."""
+        order = np.random.default_rng(1).permutation(self.size)
+        return order if self.time is None else order[np.argsort(self.time[order], kind="stable")]
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else (values.T * self.weights).T
@@ -66,6 +77,8 @@ class Rows:
             take(self.groups),
             take(self.time),
             {key: values[rows] for key, values in self.delayed_forecasts.items()},
+            self.scope,
+            self.periods_a_year,
         )
 
     def sample(self, most: int, seed: int) -> tuple[RowIndex, "Rows"]:

@@ -58,7 +58,7 @@ Set = Annotated[Names, Option("--set", metavar="NAME=VALUE", help="Change an ass
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same figures.")]
 _IN_MEMORY = "Read Parquet into memory, or sum it as it streams. By default it streams past 20 million rows."
 InMemory = Annotated[bool | None, Option("--in-memory/--streamed", help=_IN_MEMORY, show_default=False)]
-_ALONE = "Meet a capacity by stored prices, as a lone row does, or share it among these rows."
+_ALONE = "Meet a capacity by stored prices, as a lone row does, or keep every limit hard on these rows."
 OneAtATime = Annotated[bool | None, Option("--one-at-a-time/--together", help=_ALONE, show_default=False)]
 _EVERY = "Group dates by day, week, month, quarter or year; or numbers by this step."
 Every = Annotated[Text, Option(metavar="SPAN", help=_EVERY)]

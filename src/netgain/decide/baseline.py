@@ -7,7 +7,7 @@ from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.labels import label
 from netgain.case.rows import Rows
-from netgain.decide.capacity import choose_actions, exceeds, limits
+from netgain.decide.capacity import allocate_actions, exceeds, limits
 from netgain.decide.predictive_distribution import equal_mass_means
 from netgain.decide.quantity_search import best_quantity
 
@@ -32,7 +32,7 @@ def best_fixed_mix(rows: Rows, gains: Floats) -> Array:
     """The best actions within the limits, for someone who knows only each action's mean gain."""
     order = np.random.default_rng(0).permutation(rows.size)  # the table may be sorted by outcome
     means = np.average(gains, axis=0, weights=rows.weight)
-    return choose_actions(rows.take(order), np.tile(means, (rows.size, 1)), 0)[np.argsort(order)]
+    return allocate_actions(rows.take(order), np.tile(means, (rows.size, 1)), 0)[np.argsort(order)]
 
 
 def best_constant(rows: Rows, low: float | None, high: float | None, step: float | None) -> float:

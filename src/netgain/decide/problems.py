@@ -173,13 +173,11 @@ class DiscreteProblem(Problem):
         return capacity.choose_actions(rows, utility, prefer)
 
     def perfect_actions(self, rows: Rows) -> Array:
-        return self.choose_actions(rows, self.gain_by_action(rows), 0)
+        return capacity.allocate_actions(rows, self.gain_by_action(rows), 0)
 
     def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
-        for limit in capacity.limits(rows):
-            if capacity.exceeds(limit, actions == limit.action):
-                return f"it exceeds the limit {limit.name}"
-        return None
+        broken = capacity.find_broken_limits(rows, np.broadcast_to(actions, rows.size))
+        return f"it exceeds the limit {broken[0]}" if broken else None
 
     def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]:
         action = baseline.stated_action(self.case)

@@ -20,7 +20,6 @@ from netgain.case.case import Case
 from netgain.case.columns import period_column, to_codes
 from netgain.case.rows import Rows
 from netgain.decide import capacity
-from netgain.decide.allocation import allocate
 from netgain.decide.argmax import best_action
 from netgain.decide.scores import Scores
 from netgain.deploy import deciding
@@ -46,7 +45,8 @@ def decide_batches(
     batches = chain((first.pop(0) for _ in range(len(first))), batches)
     alone, start = size == 1 if one_at_a_time is None else one_at_a_time, 0
     if case.capacity and size and not alone:
-        actions, expected, notes = allocate_batches(case, fitted, (table for _, table in batches))
+        tables = (table for _, table in batches)
+        actions, expected, notes = allocate_batches(case, fitted, tables, is_hard=one_at_a_time is False)
         for part in source.parts(source.names, True):
             own = slice(start, start := start + part.frame.height)
             decided = append_decisions(part.frame, case, actions[own], expected[own])
@@ -116,7 +116,7 @@ class _Periods:
 
 
 def allocate_batches(
-    case: Case, fitted: FittedPolicy, tables: Iterator[Table]
+    case: Case, fitted: FittedPolicy, tables: Iterator[Table], *, is_hard: bool
 ) -> tuple[Array, Floats, tuple[Check, ...]]:
     """Every row's action and expected gain, and the notes on how the table was read."""
     periods = [_Periods(limit.per) for _, limit in capacity.stated_limits(case)]
@@ -134,10 +134,14 @@ def allocate_batches(
         del wanted, gains
         waiting.seek(0)
         claims, winners = records[:0], 0
+        is_hard = is_hard or not capacity.can_price(_bind_limits(case, claims, periods, False), fitted.prices)
         for left in reversed(range(batches)):
             claims = np.concatenate([claims, np.load(waiting)])
             if len(claims) > winners and (len(claims) >= winners + ROUND or not left):
-                given = _allocate_claims(case, claims, periods)
+                limits = _bind_limits(case, claims, periods, is_hard)
+                given = capacity.allocate_at_prices(
+                    claims["utility"], limits, claims["prefer"], fitted.prices
+                )
                 actions[claims["row"]] = given
                 expected[claims["row"]] = claims["gains"][np.arange(len(claims)), given]
                 claims = claims[_is_limited(case, given)]
@@ -168,10 +172,11 @@ def _is_limited(case: Case, actions: Ints) -> Array:
     return np.isin(actions, [action for action, _ in capacity.stated_limits(case)])
 
 
-def _allocate_claims(case: Case, claims: Array, periods: list[_Periods]) -> Ints:
+def _bind_limits(
+    case: Case, claims: Array, periods: list[_Periods], is_hard: bool
+) -> list[capacity.BoundLimit]:
     stated = zip(capacity.stated_limits(case), periods, claims["use"].T, claims["place"].T, strict=True)
-    limits = [
-        capacity.make_limit(case, action, limit, use, own.of_place[place] if own.per else None, own.sizes)
+    return [
+        capacity.bind_to_batch(case, action, limit, use, own.of_place[place], own.sizes, is_hard=is_hard)
         for (action, limit), own, use, place in stated
     ]
-    return allocate(claims["utility"], limits, claims["prefer"]).actions

@@ -48,7 +48,7 @@ def fill_blanks(column: pl.Series, names: Sequence[str]) -> pl.Series:
 
 
 def decide_table(
-    case: Case, fitted: FittedPolicy, table: pl.DataFrame, start: int = 0, *, one_at_a_time: bool
+    case: Case, fitted: FittedPolicy, table: pl.DataFrame, start: int = 0, *, one_at_a_time: bool | None
 ) -> tuple[Array, Floats]:
     """Each row's action and expected gain."""
     if not table.height:

@@ -27,7 +27,7 @@ class FittedPolicy:
     calibrator: ExpectedGain = field(metadata={"key": "belief"})  # gives the expected gain, whatever the rule
     own_rule: Rule | None  # unless it acts on the calibrator's forecast
     prefer: int  # the baseline's action, which wins ties
-    prices: tuple[float, ...] = ()  # the shadow price of each limit, for rows that come one at a time
+    prices: tuple[float, ...] = ()  # the shadow price of each limit, for lone rows and small batches
     amounts: tuple[DelayedAmount, ...] = ()
     amount_features: Features | None = None
     on_money: bool = False  # the model learned the payoff, and not only the outcome
@@ -98,18 +98,14 @@ class FittedPolicy:
                 "or don't add up to 1. Give scores of the kind that it was made with."
             )
 
-    def decide(self, rows: Rows, scores: Scores, *, one_at_a_time: bool) -> tuple[Array, Floats]:
+    def decide(self, rows: Rows, scores: Scores, *, one_at_a_time: bool | None) -> tuple[Array, Floats]:
         """Each row's action, and its expected gain net of the scores' cost, times the row's weight."""
         problem, utility = problem_of(rows.case), self.rule.decision_function(rows, scores)
-        if not (rows.case.capacity and one_at_a_time):
-            actions = problem.choose_actions(rows, utility, self.preferred_actions(rows))
-        elif self.prices:
-            actions = capacity.choose_at_prices(rows, utility, self.preferred_actions(rows), self.prices)
+        prefer = self.preferred_actions(rows)
+        if rows.case.capacity:
+            actions = capacity.choose_with_stored_prices(rows, utility, prefer, self.prices, one_at_a_time)
         else:
-            raise InputError(
-                "The prices that ration a capacity among lone rows hold only for the assumptions that the "
-                "policy was fitted with. Decide the rows together, or fit again with the new assumptions."
-            )
+            actions = problem.choose_actions(rows, utility, prefer)
         if self.own_rule is None and utility.ndim == 2:  # then utility is expected gain
             expected = utility[np.arange(rows.size), actions]
         else:

@@ -66,7 +66,6 @@ class Schedule:
     """The calendar of a workload. Training is paid at the start of a lifetime, and a run when it ends."""
 
     workload: Workload
-    most_rows_a_year: float = math.inf  # beyond which a capacity is used up, and further rows earn nothing
     today: date = field(default_factory=date.today)  # the start, unless the workload states one
 
     @property
@@ -81,8 +80,7 @@ class Schedule:
 
     @property
     def rows_a_year(self) -> float:
-        rows = self.workload.rows_per_run.value * self.workload.runs_per_year.value
-        return min(rows, self.most_rows_a_year)
+        return self.workload.rows_per_run.value * self.workload.runs_per_year.value
 
     def per_run(self, costs: Costs) -> float:
         """The cost of one run, with its share of the yearly cost."""
@@ -104,7 +102,7 @@ class Schedule:
 
     def discount_rows(self, runs: ArrayLike) -> Floats:
         """The rows of this many runs, each discounted: the present value of gaining 1 in every row."""
-        return self.rows_a_year / self.workload.runs_per_year.value * self.cadence.annuity_factor(runs)
+        return self.workload.rows_per_run.value * self.cadence.annuity_factor(runs)
 
     def appraise(self, costs: Costs, per_row: tuple[float, float, float]) -> schema.Appraisal:
         """Net present value, return and payback, from the uplift for each row with its lower and upper limit."""

@@ -8,11 +8,10 @@ from netgain.arrays import PerRow, blocks, materialize, pick
 from netgain.case import payoff
 from netgain.case.labels import label
 from netgain.case.rows import Rows
-from netgain.decide.capacity import exceeds, limits
+from netgain.decide.capacity import find_broken_limits
 from netgain.decide.row_view import RowView
 from netgain.decide.rule_fitting import OutOfFoldScores, uncalibrated_rule
 from netgain.decide.rules import are_reversed
-from netgain.economics.investment import Schedule
 from netgain.errors import Check, find, suggest
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.evaluation_set import Candidate, ModelScores
@@ -121,20 +120,14 @@ def _check_quoted_text(comparison: Comparison) -> Iterator[Check]:
 
 
 def _check_capacity(comparison: Comparison) -> Iterator[Check]:
-    held_out, schedule = comparison.evaluation_set.held_out, comparison.selection.schedule
-    for limit in limits(held_out.counted):
-        name, actions = held_out.baseline
-        if exceeds(limit, actions == limit.action):
-            cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit.name})."
-            remedy = "State a baseline that keeps to it, or leave `baseline` out."
-            yield Check("baseline-over-limit", cause, remedy)
-    if schedule and schedule.rows_a_year < 0.95 * Schedule(schedule.workload).rows_a_year:
-        cause = (
-            f"A count or budget suffices for {count(schedule.rows_a_year, 'row')} like these a year, fewer than "
-            "the workload has, so yearly figures count only that many."
-        )
-        remedy = "For the full figure, judge a table of the workload's volume."
-        yield Check("capacity-outgrown", cause, remedy)
+    held_out = comparison.evaluation_set.held_out
+    if not comparison.case.capacity:
+        return
+    name, actions = held_out.baseline
+    for limit in find_broken_limits(held_out.counted, actions):
+        cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit})."
+        remedy = "State a baseline that keeps to it, or leave `baseline` out."
+        yield Check("baseline-over-limit", cause, remedy)
 
 
 def _check_sample_size(comparison: Comparison) -> Iterator[Check]:

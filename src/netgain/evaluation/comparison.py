@@ -8,7 +8,6 @@ import numpy as np
 
 from netgain.case.case import Case
 from netgain.decide.baseline import stated_action
-from netgain.decide.capacity import limits, stated_limits
 from netgain.decide.problems import problem_of
 from netgain.errors import find
 from netgain.evaluation.breakdown import sum_by_segment
@@ -24,7 +23,6 @@ from netgain.summary.schema import Segments
 # twice. On pure noise that spreads a learner's uplift about this much more than resampling shows.
 CROSS_FIT_MARGIN = 1.15
 MOST_SINGLE_ACTIONS = 5  # each needs a ledger, so only the best are candidates
-PERIODS_A_YEAR = {"hour": 8_760, "day": 365, "week": 365 / 7, "month": 12, "quarter": 4, "year": 1}
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,6 @@ class Comparison:
             rows=held_out.size,
             weight=held_out.counted.total_weight,
             violations=tuple(map(self._find_violation, self.candidates)),
-            ceilings=tuple(self._ceilings()),
         )
 
     def _widen(self, estimates: UpliftEstimates) -> UpliftEstimates:
@@ -113,18 +110,6 @@ class Comparison:
         if (saved := data.saved.get(candidate.model)) is None:
             return None
         return problem_of(self.case).find_violation(data.held_out.counted, saved, data.find_rows)
-
-    def _ceilings(self) -> Iterator[tuple[float, float | None]]:
-        """A share grows with the workload, but a count or a budget doesn't, and nor then does the uplift."""
-        rows = self.evaluation_set.held_out.counted
-        for (_, written), limit in zip(stated_limits(self.case), limits(rows), strict=True):
-            used = max(
-                limit.use @ (ledger.actions == limit.action) for ledger in self.ledgers[: len(self.models)]
-            )
-            if written.share is None and used:
-                times = PERIODS_A_YEAR.get(written.per or "")
-                allowed = limit.allowed.mean() if times else limit.allowed.sum()
-                yield float(rows.total_weight * allowed / used), times
 
 
 def fit_rules(data: EvaluationSet, candidates: Sequence[Candidate]) -> Iterator[Candidate]:

@@ -125,8 +125,6 @@ class Selection:
     rows: int
     weight: float  # of those rows
     violations: tuple[str | None, ...]  # for each candidate, the limit that its saved actions break
-    # For each count or budget: the rows that it suffices for, and how often a year it is renewed (None: each run).
-    ceilings: tuple[tuple[float, float | None], ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -134,10 +132,7 @@ class Selection:
 
     @cached_property
     def schedule(self) -> Schedule | None:
-        if (workload := self.case.workload) is None:
-            return None
-        yearly = (rows * (times or workload.runs_per_year.value) for rows, times in self.ceilings)
-        return Schedule(workload, min(yearly, default=np.inf))
+        return Schedule(self.case.workload) if self.case.workload else None
 
     @cached_property
     def costs(self) -> list[Costs]:

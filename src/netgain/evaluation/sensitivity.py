@@ -10,6 +10,7 @@ from netgain.arrays import Floats
 from netgain.case.case import Case
 from netgain.case.schema import Figure
 from netgain.case.splits import Splitter, subsample_indices
+from netgain.decide.capacity import list_volume_figures
 from netgain.decide.rule_fitting import retune_rules
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison, fit_rules
@@ -22,6 +23,11 @@ UNSTATED = 0.2  # the swing of a figure with no range of its own
 FARTHEST = 10  # flips are sought from zero up to this many times a figure
 BISECTIONS = 7
 DRAWS = 256
+
+
+def list_deciding_figures(case: Case) -> list[str]:
+    """The figures whose change calls for new decisions, and not only for new arithmetic on the totals."""
+    return [*case.assumptions, *list_volume_figures(case)]
 
 
 @dataclass(frozen=True)
@@ -38,8 +44,10 @@ class Scenarios:
 
     def select_at(self, **values: float) -> Selection:
         case, whole = self.comparison.case.set(**values), self.comparison.selection
-        key = tuple(case.assumed.values())
-        if key == tuple(whole.case.assumed.values()) or case.effect:
+        key, stated = (
+            tuple(c.figures[n].value for n in list_deciding_figures(c)) for c in (case, whole.case)
+        )
+        if key == stated or case.effect:
             return replace(whole, case=case)
         if key not in self._cache:
             found = self._select_on_sample(case)
@@ -94,7 +102,10 @@ def analyse_sensitivity(comparison: Comparison) -> schema.Sensitivity | None:
     case, stated = comparison.case, comparison.selection
     if case.effect or not case.figures or comparison.evaluation_set.engine:
         return None
-    scenarios = Scenarios(comparison, most_lines=1_000 if case.quantity else 60_000)
+    # A weighted sample blurs the runs on which a capacity binds, so it is put off for longer.
+    scenarios = Scenarios(
+        comparison, 1_000 if case.quantity else 120_000 if list_volume_figures(case) else 60_000
+    )
     found: schema.Sensitivity = {
         "measure": "npv" if case.workload else "uplift",
         "value": _net_values(stated)[stated.choice.leader],
@@ -191,12 +202,13 @@ def _vary_all(scenarios: Scenarios, names: list[str]) -> tuple[Floats, list[Sele
     Each figure follows a triangular distribution over its range, which peaks at its value.
     """
     case, stated = scenarios.comparison.case, scenarios.comparison.selection
-    # Only a new assumption needs new decisions, so workload figures get more draws, and assumptions repeat.
-    assumed = sum(name in case.assumptions for name in names)
+    # New decisions are slow, so the figures that need them repeat, and the others get more draws.
+    deciding = list_deciding_figures(case)
+    assumed = sum(name in deciding for name in names)
     period = min(64, 24 * assumed) or DRAWS
     count = period if assumed == len(names) else DRAWS - DRAWS % period
     rng = np.random.default_rng(stated.estimates.seed)
-    sizes = [period if name in case.assumptions else count for name in names]
+    sizes = [period if name in deciding else count for name in names]
     levels = np.array([np.resize((rng.permutation(size) + 0.5) / size, count) for size in sizes])
 
     def select(draw: Floats) -> Selection:

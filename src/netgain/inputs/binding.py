@@ -5,6 +5,7 @@ import polars as pl
 
 from netgain.arrays import Array, Flags, Floats
 from netgain.case import messages
+from netgain.case.calendar import count_periods_a_year
 from netgain.case.case import MAX_CHOICES, Case
 from netgain.case.columns import period_column, to_codes, to_floats, to_numbers, to_time
 from netgain.case.labels import label, map_labels, refuse_blanks
@@ -26,6 +27,7 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         if outcomes or name not in later
     }
     baseline = case.baseline_column
+    periods = {per: period_column(table, per, case) for per in case.capacity_periods}
     rows = Rows(
         case,
         table.height,
@@ -34,7 +36,9 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         outcome,
         weights=_weights(table[roles.weight], start) if roles.weight in present else None,
         baseline_actions=problem.encode_actions(table[baseline], start) if baseline in present else None,
-        periods={per: to_codes(period_column(table, per, case), start) for per in case.capacity_periods},
+        periods={per: to_codes(column, start) for per, column in periods.items()},
+        scope="workload" if outcomes else "batch",
+        periods_a_year={p: n for p in periods if outcomes and (n := count_periods_a_year(periods[p], p))},
         groups=to_codes(table[roles.group]) if roles.group in present else None,
         time=to_time(table[roles.time]) if roles.time in present and outcomes else None,
     )

@@ -26,6 +26,8 @@ def required_columns(
     calendar = {per for per in case.capacity_periods if per in CALENDAR and not find(per, names)}
     labels |= {*case.capacity_periods} - calendar
     timestamps = {columns.time} if columns.time and ((outcomes and roles) or calendar) else set()
+    if columns.time and outcomes and case.capacity and find(columns.time, names):  # runs are cut by time
+        timestamps.add(columns.time)
     if columns.weight and (outcomes or find(columns.weight, names)):
         numbers.add(columns.weight)
     if columns.group and outcomes and roles:

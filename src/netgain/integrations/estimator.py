@@ -102,9 +102,9 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
-        """Each row's action. Under a capacity the rows are one batch, and a lone row is charged its price."""
+        """Each row's action. Under a capacity the rows are one batch, as in `Policy.decide`."""
         rows, scores = self._read(X)
-        actions = self.policy_.decide(rows, scores, one_at_a_time=rows.size == 1)[0]
+        actions = self.policy_.decide(rows, scores, one_at_a_time=None)[0]
         return np.asarray((self.classes_ if self.case is None else np.array(self.case_.actions))[actions])
 
     def predict_proba(self, X: Any) -> Floats:

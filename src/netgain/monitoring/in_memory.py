@@ -1,7 +1,7 @@
 """The monitor's statistics for rows in memory: a whole table, or one batch of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -84,10 +84,11 @@ def aggregate_batch(request: Request, batch: Batch, start: int) -> Iterator[pl.D
     case, fitted = request.case, request.fitted
     table, is_settled = _fill_pending(batch.table.frame, case)
     rows, scores = fitted.predict(table, bind(table, case, start=start))
+    rows = replace(rows, scope="runs", time=batch.period if rows.time is None else rows.time)
     if request.is_decided:
         actions = problem_of(case).encode_actions(table[ACTION], start)
     else:
-        actions = fitted.decide(rows, scores, one_at_a_time=rows.size == 1)[0]
+        actions = fitted.decide(rows, scores, one_at_a_time=None)[0]
     baseline = _promised_baseline(request, rows, scores)
     step = BLOCK_CELLS // max(4, len(case.actions) * len(case.outcome_names))
     for part in (slice(first, first + step) for first in range(0, rows.size, step)):

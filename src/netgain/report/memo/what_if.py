@@ -10,7 +10,7 @@ from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.cost_summary import summarise_lifetime
 from netgain.evaluation.selection import Selection
-from netgain.evaluation.sensitivity import UNSTATED, Scenarios
+from netgain.evaluation.sensitivity import UNSTATED, Scenarios, list_deciding_figures
 from netgain.evaluation.verdict import describe_baseline, reach_verdict
 from netgain.formatting import figure
 from netgain.report.memo.headline import Headline, write_headline
@@ -22,7 +22,7 @@ WORK = 25_000_000  # rows decided or learned from, over all candidates and all n
 LEAST_WORK = 10_000  # for a candidate, however few its rows
 QUANTITY_WORK = 50  # finding a row's best quantity, against picking its action
 SAMPLE_WORK = 60_000  # for a candidate, in an estimate
-VERDICTS = 3_000  # over all candidates; a new workload figure needs nothing else
+VERDICTS = 3_000  # over all candidates; most workload figures need nothing else
 MOST_ASSUMPTIONS = 8
 
 Setting = tuple[tuple[str, float], ...]  # the figures that are moved, in the order of the controls
@@ -39,7 +39,7 @@ class WhatIf:
 def precompute_what_if(comparison: Comparison, summary: schema.ComparisonSummary) -> WhatIf | None:
     """Controls combine as far as the budgets allow: exactly at first, and then by estimate."""
     case, others = comparison.case, _choose_levels(comparison.case, summary["sensitivity"])
-    costly = {name: values for name, values in others.items() if name in case.assumptions}
+    costly = {name: values for name, values in others.items() if name in list_deciding_figures(case)}
     data = comparison.evaluation_set
     effort, candidates = QUANTITY_WORK if case.quantity else 1, len(comparison.models)
     deciding = max(LEAST_WORK, effort * data.held_out.lines.size)
