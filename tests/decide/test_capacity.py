@@ -138,6 +138,8 @@ def test_a_count_per_column_needs_to_know_which_rows_came_together():
     table, limit = parcels(2_000), {"count": 2, "per": "depot"}
     with pytest.raises(InputError, match=r"per depot.*`time`"):
         evaluate(table, limited(limit, run=100, timed=False))
+    with pytest.raises(InputError, match="single row"):
+        evaluate(table, limited(limit, run=1))
     accepted = evaluate(table, limited(limit, run=100, timed=False, accept=["unknown-runs"]))
     assert accepted.to_dict()["capacity"][0]["used"] == 2 * 4 * 20
     assert evaluate(table, limited(limit, run=2_000, timed=False)).to_dict()["capacity"][0]["used"] == 2 * 4

@@ -183,15 +183,21 @@ def _count_runs_to_pool(rows: Rows) -> int:
 def _refuse_unknown_runs(rows: Rows, action: int, limit: Capacity) -> None:
     """A run may have rows of every branch, but of only one shift, and each value has an allowance of its own."""
     case = rows.case
-    if rows.scope != "workload" or case.columns.time or not (limit.per and (limit.count or limit.budget)):
+    if rows.scope != "workload" or not (case.workload and limit.per and (limit.count or limit.budget)):
         return
-    assert case.workload is not None
-    run = case.workload.rows_per_run.value
-    if 1 < run < rows.total_weight / (1 + runs.SAME_VOLUME) and np.ptp(rows.periods[limit.per]):
-        cause = (
-            f"The limit {describe(case, action, limit)} is renewed for each run, and the table doesn't say "
-            "which rows came in one run."
-        )
+    run, cause = (
+        case.workload.rows_per_run.value,
+        f"The limit {describe(case, action, limit)} is renewed for each run",
+    )
+    if run <= 1:
+        remedy = "State it per hour, day or another period of `time`."
+        case.refuse_unless_accepted(Check("unknown-runs", f"{cause}, which is a single row.", remedy))
+    elif (
+        not case.columns.time
+        and run < rows.total_weight / (1 + runs.SAME_VOLUME)
+        and np.ptp(rows.periods[limit.per])
+    ):
+        cause += ", and the table doesn't say which rows came in one run."
         case.refuse_unless_accepted(Check("unknown-runs", cause, "Add `time` to [columns]."))
 
 
