@@ -6,6 +6,7 @@ import pytest
 
 import netgain
 from netgain import InputError
+from netgain.report.memo.headline import write_headline
 
 GAIN = {"ship": {0: 0, 1: "-value"}, "inspect": -1}
 ROWS = 24_000
@@ -209,3 +210,16 @@ def test_sensitivity_to_the_volume_agrees_with_setting_it(name):
     varied = next(f for f in evaluate(table, case).to_dict()["sensitivity"]["figures"] if f["name"] == name)
     direct = evaluate(table, case.set(**{name: varied["high"]})).to_dict()["sensitivity"]["value"]
     assert varied["at_high"] == pytest.approx(direct)
+
+
+def test_the_memos_control_for_the_volume_agrees_with_setting_it():
+    table, case = parcels(4_000), limited({"count": 3}, run=100)
+    shown = evaluate(table, case)._what_if().headlines[("rows_per_run", 50),]
+    assert shown.words == write_headline(evaluate(table, case.set(rows_per_run=50)).to_dict()).words
+
+
+def test_repeats_of_a_comparison_each_have_the_whole_allowance():
+    case = limited({"count": 2}, run=50, timed=False)
+    result = netgain.compare(parcels(2_000).drop("sent"), case, "logistic", folds=3, repeats=2)
+    (use,) = result.to_dict()["capacity"]
+    assert (use["used"], use["allowed"]) == pytest.approx((80, 80))
