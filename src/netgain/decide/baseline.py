@@ -7,9 +7,10 @@ from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.labels import label
 from netgain.case.rows import Rows
-from netgain.decide.capacity import allocate_actions, exceeds, limits
+from netgain.decide.capacity import exceeds, limits
 from netgain.decide.predictive_distribution import equal_mass_means
 from netgain.decide.quantity_search import best_quantity
+from netgain.decide.rationing import allocate_actions
 
 FIXED_MIX = "best fixed mix"
 

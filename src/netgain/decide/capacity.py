@@ -1,11 +1,10 @@
-"""The limits of a case on some rows, and the actions that respect them.
+"""The limits of a case on some rows, and whether actions keep to them.
 
 A limit is hard on each batch or period that is large enough to hold it. Elsewhere it is met on average, by
 charging each row the limit's shadow price.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,8 +17,7 @@ from netgain.case.labels import label
 from netgain.case.rows import Rows
 from netgain.case.schema import Capacity
 from netgain.decide import runs
-from netgain.decide.allocation import Limit, allocate
-from netgain.decide.argmax import best_action
+from netgain.decide.allocation import Limit
 from netgain.errors import Check, InputError
 
 SLACK = 1 + 1e-9  # for rounding
@@ -125,7 +123,7 @@ def _count_runs_in_period(case: Case, limit: Capacity) -> float:
     return many if many > SEVERAL_RUNS else 1
 
 
-def _bind_as_stated(rows: Rows, action: int, limit: Capacity, *, is_hard: bool = False) -> BoundLimit:
+def bind_as_stated(rows: Rows, action: int, limit: Capacity, *, is_hard: bool = False) -> BoundLimit:
     period, sizes, _ = runs.list_own_periods(rows, limit.per)
     use = rows.weighted(unit_use(rows, limit))
     return bind_to_batch(rows.case, action, limit, use, period, sizes, is_hard=is_hard)
@@ -134,7 +132,7 @@ def _bind_as_stated(rows: Rows, action: int, limit: Capacity, *, is_hard: bool =
 def _bind_limit(rows: Rows, action: int, limit: Capacity, pooled: int) -> BoundLimit:
     case, per = rows.case, limit.per
     if case.workload is None or rows.scope == "batch" or not rows.total_weight:
-        return _bind_as_stated(rows, action, limit)
+        return bind_as_stated(rows, action, limit)
     if limit.share is not None and _count_runs_in_period(case, limit) > 1:
         per = None  # each of a period's runs keeps to the share
     if per is None or per not in rows.periods_a_year:
@@ -215,7 +213,7 @@ def find_broken_limits(rows: Rows, actions: Array) -> list[str]:
     """
     broken = []
     for action, limit in stated_limits(rows.case):
-        stated, taken = _bind_as_stated(rows, action, limit), actions == action
+        stated, taken = bind_as_stated(rows, action, limit), actions == action
         is_broken = exceeds(stated.pool(stated.is_priced), taken)
         if not runs.keeps_own_periods(rows, limit.per):
             is_broken = (is_broken or taken.all()) and exceeds(
@@ -224,81 +222,3 @@ def find_broken_limits(rows: Rows, actions: Array) -> list[str]:
         if is_broken:
             broken.append(stated.name)
     return broken
-
-
-def allocate_actions(rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
-    """The actions of highest total `utility` (rows by actions) within the limits. Ties go to `prefer`."""
-    if not rows.case.capacity:
-        return best_action(utility, prefer)
-    return allocate(rows.weighted(utility), limits(rows), prefer).actions
-
-
-def choose_actions(rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
-    """The actions that a policy would take, if its prices were set on these rows."""
-    if not rows.case.capacity:
-        return best_action(utility, prefer)
-    bound, utility = bind_limits(rows), rows.weighted(utility)
-    is_priced = any(limit.is_priced.any() for limit in bound)
-    prices = _find_prices(utility, [limit.pool() for limit in bound], prefer) if is_priced else ()
-    return allocate_at_prices(utility, bound, prefer, prices)
-
-
-def choose_with_stored_prices(
-    rows: Rows, utility: Floats, prefer: Ints | int, prices: Sequence[float], one_at_a_time: bool | None
-) -> Ints:
-    """A policy's actions. `one_at_a_time` has every limit priced, or none; by default, those that need it."""
-    stated = stated_limits(rows.case)
-    if one_at_a_time or (one_at_a_time is None and rows.size == 1):
-        if not prices:
-            raise _stale_prices()
-        charged = utility.copy()
-        for (action, limit), price in zip(stated, prices, strict=True):
-            charged[:, action] -= price * SLACK * unit_use(rows, limit)
-        return best_action(charged, prefer)
-    bound = bind_limits(rows)
-    if not (one_at_a_time is None and can_price(bound, prices)):
-        bound = [_bind_as_stated(rows, action, limit, is_hard=True) for action, limit in stated]
-    return allocate_at_prices(rows.weighted(utility), bound, prefer, prices)
-
-
-def can_price(bound: Sequence[BoundLimit], prices: Sequence[float]) -> bool:
-    """Whether there are the prices that these limits need. Without, a small part of a limit can be left hard."""
-    if prices or not any(limit.is_priced.any() for limit in bound):
-        return True
-    if any(limit.average @ limit.is_priced > limit.average.sum() / 2 for limit in bound):
-        raise _stale_prices()
-    return False
-
-
-def allocate_at_prices(
-    utility: Floats, bound: Sequence[BoundLimit], prefer: Ints | int, prices: Sequence[float]
-) -> Ints:
-    """`allocate`, with the rows of priced periods charged for what they use. `utility` is weighted."""
-    charged = utility.copy()
-    for limit, price in zip(bound, prices, strict=False):
-        # The price is the utility of the best row left out, so a row that only equals it stays out too.
-        charged[:, limit.action] -= price * SLACK * limit.use * limit.is_priced[limit.period]
-    return allocate(charged, bound, prefer).actions
-
-
-def shadow_prices(rows: Rows, utility: Floats, prefer: Ints | int, batch_share: float) -> tuple[float, ...]:
-    """For each limit, the price at which a run or period just uses it up, on average.
-
-    Without a workload, a run is the table of which `rows` are this share.
-    """
-    pooled = [limit.pool() for limit in bind_limits(rows)]
-    for number, (_, written) in enumerate(stated_limits(rows.case)):
-        if not (rows.case.workload or written.per or written.share is not None):
-            pooled[number] = replace(pooled[number], allowed=pooled[number].allowed * batch_share)
-    return _find_prices(rows.weighted(utility), pooled, prefer)
-
-
-def _find_prices(utility: Floats, pooled: Sequence[Limit], prefer: Ints | int) -> tuple[float, ...]:
-    return tuple(float(price[0]) for price in allocate(utility, pooled, prefer).prices)
-
-
-def _stale_prices() -> InputError:
-    return InputError(
-        "The prices that ration a capacity among lone rows and small batches hold only for the figures that the "
-        "policy was fitted with. Decide the rows together (--together), or fit again with the new figures."
-    )

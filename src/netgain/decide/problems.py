@@ -20,7 +20,7 @@ from netgain.case.columns import to_numbers
 from netgain.case.formula import Formula, Term, Values
 from netgain.case.labels import encode
 from netgain.case.rows import Rows
-from netgain.decide import baseline, capacity
+from netgain.decide import baseline, capacity, rationing
 from netgain.decide.calibration import Calibration
 from netgain.decide.predictive_distribution import PredictiveDistribution
 from netgain.decide.quantity_search import best_quantity, round_to_grid
@@ -170,10 +170,10 @@ class DiscreteProblem(Problem):
         return payoff.expected(rows, forecast)
 
     def choose_actions(self, rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
-        return capacity.choose_actions(rows, utility, prefer)
+        return rationing.choose_actions(rows, utility, prefer)
 
     def perfect_actions(self, rows: Rows) -> Array:
-        return capacity.allocate_actions(rows, self.gain_by_action(rows), 0)
+        return rationing.allocate_actions(rows, self.gain_by_action(rows), 0)
 
     def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
         broken = capacity.find_broken_limits(rows, np.broadcast_to(actions, rows.size))

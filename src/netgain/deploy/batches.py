@@ -19,7 +19,7 @@ from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
 from netgain.case.columns import period_column, to_codes
 from netgain.case.rows import Rows
-from netgain.decide import capacity
+from netgain.decide import capacity, rationing
 from netgain.decide.argmax import best_action
 from netgain.decide.scores import Scores
 from netgain.deploy import deciding
@@ -134,12 +134,14 @@ def allocate_batches(
         del wanted, gains
         waiting.seek(0)
         claims, winners = records[:0], 0
-        is_hard = is_hard or not capacity.can_price(_bind_limits(case, claims, periods, False), fitted.prices)
+        is_hard = is_hard or not rationing.can_price(
+            _bind_limits(case, claims, periods, False), fitted.prices
+        )
         for left in reversed(range(batches)):
             claims = np.concatenate([claims, np.load(waiting)])
             if len(claims) > winners and (len(claims) >= winners + ROUND or not left):
                 limits = _bind_limits(case, claims, periods, is_hard)
-                given = capacity.allocate_at_prices(
+                given = rationing.allocate_at_prices(
                     claims["utility"], limits, claims["prefer"], fitted.prices
                 )
                 actions[claims["row"]] = given

@@ -7,7 +7,7 @@ import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.rows import Rows
-from netgain.decide import capacity
+from netgain.decide import rationing
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores, RuleData, RuleKind, RuleSpec
 from netgain.decide.rules import ExpectedGain, Rule
@@ -77,7 +77,7 @@ class FittedPolicy:
         if not case.capacity:
             return fitted
         utility, share = fitted.rule.decision_function(rows, sample.scores), rows.total_weight / table_weight
-        return replace(fitted, prices=capacity.shadow_prices(rows, utility, fitted.prefer, share))
+        return replace(fitted, prices=rationing.shadow_prices(rows, utility, fitted.prefer, share))
 
     @property
     def rule(self) -> Rule:
@@ -103,7 +103,7 @@ class FittedPolicy:
         problem, utility = problem_of(rows.case), self.rule.decision_function(rows, scores)
         prefer = self.preferred_actions(rows)
         if rows.case.capacity:
-            actions = capacity.choose_with_stored_prices(rows, utility, prefer, self.prices, one_at_a_time)
+            actions = rationing.choose_with_stored_prices(rows, utility, prefer, self.prices, one_at_a_time)
         else:
             actions = problem.choose_actions(rows, utility, prefer)
         if self.own_rule is None and utility.ndim == 2:  # then utility is expected gain

@@ -11,8 +11,8 @@ from netgain.arrays import Array, Floats, Ints
 from netgain.case import payoff
 from netgain.case.rows import Rows
 from netgain.decide.baseline import stated_action
-from netgain.decide.capacity import choose_actions
 from netgain.decide.problems import problem_of
+from netgain.decide.rationing import choose_actions
 from netgain.errors import InputError
 from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.files.readers import Reading, read_table

@@ -13,8 +13,8 @@ from netgain.case.case import Case
 from netgain.case.labels import encode
 from netgain.case.rows import Rows
 from netgain.decide.baseline import stated_action
-from netgain.decide.capacity import choose_actions
 from netgain.decide.problems import problem_of
+from netgain.decide.rationing import choose_actions
 from netgain.decide.rule_fitting import parse_rules
 from netgain.decide.rules import AsForecast, Cutoff
 from netgain.decide.scores import Scores
