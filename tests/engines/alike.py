@@ -42,7 +42,7 @@ def both(engine, table, case, **asked):
 def conclusions(summary):
     """What must be the same wherever the rows are, though the figures in its sentences differ by chance."""
     verdict = {key: summary["verdict"][key] for key in ("decision", "choice", "reason", "leader")}
-    return verdict, [check["code"] for check in summary["checks"] if check["code"] != "repeated-rows"]
+    return verdict, [check["code"] for check in summary["checks"]]
 
 
 def agree(found, wanted, skip=(), rel=1e-9, place=""):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import narwhals as nw
 import numpy as np
@@ -33,6 +32,7 @@ class BoundTable:
     row_hash: nw.Expr  # a pseudo-random number from each row's values
     group: nw.Expr | None  # and one for each group
     survey: pl.DataFrame  # a line for each stratum
+    has_alike_rows: bool = False  # many rows share their `row_hash` with others
 
     @property
     def query(self) -> Query:
@@ -133,14 +133,12 @@ def bind(
     )
     if slots.is_empty():
         raise messages.no_rows()
-    if any(hashing.is_overdispersed(part["rows"].to_numpy()) for part in slots.partition_by("stratum")):
-        # Rows that are alike would share a fold and a bucket, which would skew rules and widen ranges.
-        add_row_number = partial(query.engine.add_row_number, order=list(columns.stored.values()))
-        copy = hashing.integer_words(query.add_native_column(add_row_number, row_hash))
-        bound = replace(bound, row_hash=hashing.hash_words(query, [row_hash, *copy], seed))
+    has_alike_rows = any(
+        hashing.is_overdispersed(part["rows"].to_numpy()) for part in slots.partition_by("stratum")
+    )
     lows, highs = pl.selectors.starts_with("low "), pl.selectors.starts_with("high ")
     survey = slots.drop("slot").group_by("stratum").agg(lows.min(), highs.max(), (~lows & ~highs).sum())
-    return replace(bound, survey=survey.sort("stratum"))
+    return replace(bound, survey=survey.sort("stratum"), has_alike_rows=has_alike_rows)
 
 
 def refuse_gaps(bound: BoundTable) -> None:

@@ -20,6 +20,7 @@ from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.engines import sketches
 from netgain.engines.binding import BoundTable, bind, refuse_gaps
 from netgain.engines.columns import EngineColumns
+from netgain.engines.duplicates import find_copies, number_alike_rows
 from netgain.engines.expressions import Value, as_expr
 from netgain.engines.folds import Folds
 from netgain.engines.histogram import find_edges
@@ -156,6 +157,8 @@ def prepare_in_engine(
     bound = bind(columns, case, needs.numbers | needs.timestamps, list(request.saved.values()), seed)
     _refuse_blank_giveaways(bound)
     refuse_gaps(bound)
+    copies = find_copies(bound, seed) if request.scores else []
+    bound = bound if copies else number_alike_rows(bound, seed)
     pos_label = request.resolve_pos_label(sketches.sketch_outcomes(bound))
     scores = {n: ScoreColumns.from_columns(bound, s.columns, pos_label) for n, s in request.scores.items()}
     if request.needs_folds(Scores(np.zeros(0), pos_label, s.are_probabilities) for s in scores.values()):
@@ -192,7 +195,9 @@ def prepare_in_engine(
 
     kind = columns.polars_type(case.columns.time) if case.columns.time else None
     format_time = time_formatter(kind, _find_utc_offsets(columns, case.columns.time))
-    return Prepared(data, RunInfo("evaluate", split, None, bound.size, pos_label, (), format_time), refit)
+    return Prepared(
+        data, RunInfo("evaluate", split, None, bound.size, pos_label, tuple(copies), format_time), refit
+    )
 
 
 def _find_utc_offsets(columns: EngineColumns, time: str | None) -> Offsets | None:

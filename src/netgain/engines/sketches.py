@@ -38,7 +38,9 @@ def sketch_rows(bound: BoundTable, most: int, keys: Named, values: Named, bins: 
     def middle(name: str) -> pl.Series:
         if name not in bins:
             return lines[f"bin {name}"]
-        return lines[f"low {name}"] / 2 + lines[f"high {name}"] / 2
+        # One middle for all outcomes and folds, or rounding would rank one outcome above another.
+        both_ends = pl.col(f"low {name}").min() / 2 + pl.col(f"high {name}").max() / 2
+        return lines.select(both_ends.over(f"bin {name}")).to_series()
 
     table = pl.DataFrame({name: middle(name) for name in values} or None, height=len(lines))
     weights = lines["weight"].to_numpy() / lines["rows"].to_numpy()

@@ -25,41 +25,43 @@ def group_duplicates(table: pl.DataFrame, rows: Rows, *, nearly: bool = False) -
     trials = (
         [table, table.drop(_find_distinguishing_column(table))] if nearly and table.width > 2 else [table]
     )
-    found = next((each for each in reversed(trials) if _has_copies(each, rows.outcome)), None)
+    found = next((each for each in reversed(trials) if has_copies(each, rows.outcome)), None)
     if found is None:
         return rows, []
     # Numbered by first appearance, since hashes differ between versions of Polars.
     first = found.hash_rows().to_frame("hash").with_row_index().select(pl.col("index").min().over("hash"))
     groups = first.to_series().to_numpy().astype(np.intp)
-    cause = f"{count(_count_repeats(found), 'row')} repeat an earlier row."
+    joined = groups if rows.groups is None else _join_groups(groups, rows.groups)
+    return replace(rows, groups=joined), [describe_copies(count_repeats(found))]
+
+
+def describe_copies(repeats: int, *, is_estimate: bool = False) -> Check:
+    rows = f"About {count(float(f'{repeats:.2g}'), 'row')}" if is_estimate else count(repeats, "row")
     remedy = (
         "Copies were kept on one side of each split and resampled together. Remove any that are mistakes."
     )
-    joined = groups if rows.groups is None else _join_groups(groups, rows.groups)
-    return replace(rows, groups=joined), [Check("repeated-rows", cause, remedy)]
+    return Check("repeated-rows", f"{rows} repeat an earlier row.", remedy)
 
 
-def _count_repeats(table: pl.DataFrame) -> int:
+def count_repeats(table: pl.DataFrame) -> int:
     return table.height - table.hash_rows().n_unique()
 
 
-def _has_copies(table: pl.DataFrame, outcome: Array) -> bool:
+def has_copies(table: pl.DataFrame, outcome: Array) -> bool:
     """Different cases may well look alike, and will again after deployment. Two things set copies apart."""
-    if not (repeats := _count_repeats(table)):
+    if not (repeats := count_repeats(table)):
         return False
     # They share their outcome, far more often than rows picked at random do.
     same = table.hash_rows().to_frame("hash")
     outcomes = pl.Series("outcome", outcome)
     apart, at_random = (
-        repeats - _count_repeats(same.with_columns(o)) for o in (outcomes, outcomes.shuffle(0))
+        repeats - count_repeats(same.with_columns(o)) for o in (outcomes, outcomes.shuffle(0))
     )
     if apart > at_random / 4:
         return False
     # And there are far more of them than when each column is shuffled on its own.
     free = _drop_dependent_columns(table)
-    by_chance = _count_repeats(
-        free.select(free[name].shuffle(seed) for seed, name in enumerate(free.columns))
-    )
+    by_chance = count_repeats(free.select(free[name].shuffle(seed) for seed, name in enumerate(free.columns)))
     return bool(repeats >= 2 * by_chance + 3 * np.sqrt(by_chance))
 
 

@@ -14,6 +14,7 @@ from netgain.case import messages
 from netgain.deploy.deciding import ACTION
 from netgain.engines.binding import bind, group_words, refuse_gaps
 from netgain.engines.columns import MOST_LABELS, EngineColumns, refuse_blank
+from netgain.engines.duplicates import number_alike_rows
 from netgain.engines.expressions import Value, divide
 from netgain.engines.hashing import hash_words
 from netgain.engines.histogram import find_edges, quantile_sketch
@@ -54,6 +55,7 @@ class EngineTable:
         saved = [ACTION] if request.is_decided else []
         bound = bind(columns, case, numbers, saved, request.seed, pending=True)
         refuse_gaps(bound)
+        bound = number_alike_rows(bound, request.seed)
         keys = {"period": self.key, "bucket": (self._hash(unit) if unit else bound.row_hash) % BUCKETS}
         payoffs = Payoffs.bind(bound, [fitted.amounts])
         scores = ScoreColumns.from_columns(bound, fitted.source.columns, fitted.pos_label)
