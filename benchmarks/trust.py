@@ -91,6 +91,75 @@ def noise_scores(rng: Rng) -> pl.DataFrame:
     return pl.DataFrame({"y": rng.integers(2, size=500)} | {f"noise{k}": rng.random(500) for k in range(20)})
 
 
+def adopts_trained(table: Callable[[Rng], pl.DataFrame]) -> Callable[[int], bool]:
+    """Whether a learner that can memorise is adopted over the best single action. A refusal adopts nothing."""
+    case = netgain.Case(outcome="y", gain={"wait": 0, "act": {0: -1, 1: 2}})
+
+    def draw(seed: int) -> bool:
+        try:
+            result = netgain.compare(table(np.random.default_rng(seed)), case, "lightgbm", folds=3, repeats=1)
+        except netgain.InputError:
+            return False
+        return result.verdict.decision == "adopt"
+
+    return draw
+
+
+def toss_outcomes(rng: Rng, risk: np.ndarray) -> np.ndarray:
+    return (risk + rng.logistic(size=len(risk)) > 0.7 + 0.25 * risk.std()).astype(int)
+
+
+def recurring_customers(rng: Rng) -> pl.DataFrame:
+    """Each customer has a risk of their own, which nothing foretells. The id varies in form, or is missing."""
+    rows, visits = rng.integers(800, 2_000), rng.choice([2, 4, 8, 25, 50])
+    who = rng.integers(people := rows // visits, size=rows)
+    attributes = {"age": rng.integers(18, 80, people), "tenure": rng.integers(120, size=people)}
+    attributes |= {"income": rng.lognormal(10, 0.5, people).round(rng.choice([0, -3]))}
+    attributes |= {"region": rng.choice(list("NESW"), people)}
+    y = toss_outcomes(rng, rng.normal(0, rng.choice([2, 5, 50]), people)[who])
+    table = pl.DataFrame(attributes)[who].with_columns(balance=rng.normal(size=rows), y=y)
+    ids = pl.Series(who + 1_000 if rng.random() < 0.5 else [f"C{each}" for each in who])
+    ids = ids.scatter(np.flatnonzero(rng.random(rows) < rng.choice([0, 0, 0.2])), None)
+    name = rng.choice(["customer_id", "patient", "AccountNo", "ref", "c1", "", ""])
+    return table.with_columns(ids.alias(name)) if name else table
+
+
+def drift(rng: Rng) -> pl.DataFrame:
+    """The risk is drawn afresh every week, fortnight or month. The time is a date, text or a counter."""
+    rows, days = rng.integers(800, 2_000), rng.integers(300, 900)
+    day = rng.integers(days, size=rows)
+    day = np.sort(day) if rng.random() < 0.5 else day
+    y = toss_outcomes(rng, rng.normal(0, rng.uniform(0.7, 2), days)[day // rng.choice([7, 14, 30])])
+    date = pl.Series(day + 19_000, dtype=pl.Int32).cast(pl.Date)
+    forms = {
+        "date": date,
+        "booked": date,
+        "created_at": date.cast(pl.Datetime),
+        "week_no": day // 7,
+        "day": day,
+    }
+    forms |= {"order date": date.dt.strftime("%d/%m/%Y"), "seconds": 86_400 * day + np.arange(rows)}
+    name = str(rng.choice(list(forms)))
+    return pl.DataFrame({name: forms[name], "x": rng.normal(size=rows), "y": y})
+
+
+def partial_leak(rng: Rng) -> pl.DataFrame:
+    """One column is filled, or leaves its usual value, in 40% to 90% of the rows of one outcome."""
+    y = toss_outcomes(rng, np.zeros(rows := rng.integers(500, 2_000)))
+    marked = pl.Series((y == rng.integers(2)) & (rng.random(rows) < rng.uniform(0.4, 0.9)))
+    forms = [
+        (pl.Series(rng.integers(19_000, 19_300, rows), dtype=pl.Int32).cast(pl.Date), None),
+        (pl.Series(rng.choice(["R1", "R2", "R3", "R4"], rows)), None),
+        (pl.Series(rng.lognormal(4, 1, rows).round(2)), 0),
+        (True, False),
+        (pl.lit("closed"), pl.Series(rng.choice(["new", "open", "held"], rows))),
+        (9, pl.Series(rng.integers(4, size=rows))),
+    ]
+    after, otherwise = forms[rng.integers(len(forms))]
+    table = pl.DataFrame({"x": rng.normal(size=rows), "y": y})
+    return table.with_columns(extra=pl.when(marked).then(after).otherwise(otherwise))
+
+
 # name: one draw, then the least and the most share of draws that is acceptable
 STUDIES = {
     "Covers: independent rows": (covers(2_000, -3.0), 0.93, 0.98),
@@ -102,6 +171,9 @@ STUDIES = {
     "Adopts: 20 noise scores under the rule auto": (adopts(noise_scores, EVEN), 0, 0.05),
     "Adopts: one candidate at 4 standard errors": (adopts(tosses(0, 4), EVEN), 0.90, 1),
     "Adopts: the same, among 19 noise decisions": (adopts(tosses(19, 4), EVEN), 0.90, 1),
+    "Adopts a trained model: recurring customers": (adopts_trained(recurring_customers), 0, 0.05),
+    "Adopts a trained model: drift": (adopts_trained(drift), 0, 0.05),
+    "Adopts a trained model: a partial leak": (adopts_trained(partial_leak), 0, 0.05),
 }
 
 

@@ -89,7 +89,8 @@ def test_a_trusted_column_is_used_after_all():
 )
 def test_an_id_is_left_out(identifier):
     result = compared(TABLE.sort("fraud").with_columns(identifier))
-    assert codes(result) == {"id-feature"}
+    recurs = identifier.meta.output_name() == "customer_id"
+    assert codes(result) == {"id-feature"} | ({"recurring-rows"} if recurs else set())
     assert result.to_dict()["method"]["features"] == ["x1", "x2", "amount"]
 
 

@@ -22,7 +22,8 @@ def verdict(table, **keys):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in trust.STUDIES if "rule auto" not in name and "among" not in name]
+    "name",
+    [name for name in trust.STUDIES if not any(word in name for word in ("rule auto", "among", "trained"))],
 )
 def test_simulations_with_a_known_truth(name):
     """A quick version of benchmarks/trust.py, with room for the noise of fewer draws."""

@@ -15,6 +15,7 @@ from netgain.case.splits import Fold
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.errors import InputError, find, suggest
+from netgain.evaluation.drift import refuse_drift
 from netgain.evaluation.effect import scorer_name
 from netgain.evaluation.folds import FOLDS, make_folds
 from netgain.files.readers import Reading
@@ -77,13 +78,13 @@ def compare(
         source, table, rows, models, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
     )
     if holdout is not None:
-        splits, method = [_holdout_fold(experiment.rows, trained)], "a hold-out table"
+        splits, method = [_holdout_fold(rows, experiment.rows, trained)], "a hold-out table"
     elif isinstance(folds, int | np.integer):
         usual = 3 if rows.size <= 20_000 else 2 if rows.size <= 500_000 else 1
         splits, method = make_folds(experiment.rows, folds, usual if repeats is None else repeats, seed)
     else:
         splits, method = make_folds(rows, folds, 1, seed)
-        splits = [_drop_copies(fold, experiment.rows) for fold in splits]
+        splits = [_respect_screening(fold, rows, experiment.rows) for fold in splits]
     comparison = experiment.cross_validate(splits, progress, segments)
 
     info = experiment.describe("compare", method, notes)
@@ -120,10 +121,8 @@ def _append_holdout(
     return both, replace(bind(both, source.case), time=time), segments
 
 
-def _holdout_fold(rows: Rows, trained: int) -> Fold:
-    train, test = _drop_copies(Fold(np.arange(trained), np.arange(trained, rows.size)), rows)
-    if not len(train):
-        raise InputError("Every row of the table is also in the hold-out table, or shares a group with it.")
+def _holdout_fold(rows: Rows, screened: Rows, trained: int) -> Fold:
+    train, test = _respect_screening(Fold(np.arange(trained), np.arange(trained, rows.size)), rows, screened)
     if rows.time is not None and rows.time[train].max() > rows.time[test].min():
         raise InputError(
             "The hold-out table starts before the training table ends. Judge on later rows only."
@@ -131,8 +130,16 @@ def _holdout_fold(rows: Rows, trained: int) -> Fold:
     return Fold(train, test)
 
 
-def _drop_copies(fold: Fold, rows: Rows) -> Fold:
-    """The user's test rows stand. Their copies, and the rest of their groups, don't train."""
-    if rows.groups is None:
-        return fold
-    return Fold(fold.train[~np.isin(rows.groups[fold.train], rows.groups[fold.test])], fold.test)
+def _respect_screening(fold: Fold, rows: Rows, screened: Rows) -> Fold:
+    """The user's test rows stand. Their copies, and the rest of their groups, don't train. Nor may their future."""
+    train, test, time = fold.train, fold.test, screened.time
+    if rows.time is None and time is not None and time[train].max() > time[test].min():
+        refuse_drift(str(screened.case.columns.time))
+    if screened.groups is not None:
+        train = train[~np.isin(screened.groups[train], screened.groups[test])]
+    if not len(train):
+        raise InputError(
+            "Every row to train on is also in the hold-out table or test fold, or shares a group with it. "
+            "If the same customers will be seen again, add `time`, or list their id as `trusted`, under [columns]."
+        )
+    return Fold(train, test)

@@ -1,21 +1,27 @@
 """Value saved scores and saved actions."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
+
+import polars as pl
 
 from netgain.api.inputs import CaseLike, Data, Input, as_names
 from netgain.api.result import Result
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.engines.lazy_table import LazyTable, locate
-from netgain.errors import InputError
+from netgain.errors import InputError, find
+from netgain.evaluation.column_names import names_a_person
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.effect import scorer_name
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import FOLDS, check_seed
+from netgain.evaluation.recurrence import group_recurring
 from netgain.evaluation.saved_scores import Prepared, Request, prepare_in_memory
 from netgain.evaluation.score_columns import resolve_score_columns
 from netgain.files.options import Reading
+from netgain.files.readers import Needs, read_table
 
 
 def evaluate(
@@ -88,4 +94,18 @@ def _prepare(source: Input, request: Request, in_memory: bool | None) -> Prepare
         if prepared := prepare_in_engine(request, source.table, needs, in_memory):
             return prepared
     table, rows, notes = source.load(scores=scores, actions=actions)
-    return prepare_in_memory(request, table, rows, notes, source.read_segments(table, request.by))
+    rows, _, recurring = group_recurring(_read_person_ids(source), rows, search=False)
+    segments = source.read_segments(table, request.by)
+    return prepare_in_memory(request, table, rows, (*notes, *recurring), segments)
+
+
+def _read_person_ids(source: Input) -> pl.DataFrame:
+    """The columns that are named like a customer's id, if they can matter. A wide file is read no further."""
+    roles = source.case.columns
+    names = [name for name in source.names if names_a_person(name) and not find(name, roles.trusted)]
+    if names and not (roles.group or roles.time):
+        with suppress(InputError):  # the case doesn't need them, so they can't stop the run
+            return read_table(
+                source.table, Needs(labels=frozenset(names), others=False), source.reading
+            ).frame
+    return pl.DataFrame()

@@ -12,15 +12,14 @@ from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleSpec
 from netgain.deploy.fitted_policy import FittedPolicy
-from netgain.errors import Check, InputError, plain
+from netgain.errors import Check, InputError
 from netgain.evaluation.comparison import Comparison
-from netgain.evaluation.duplicates import group_duplicates
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import check_seed, find_utc_offsets, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.in_memory import InMemory, MemoryScores
-from netgain.evaluation.leakage import refuse_leaky_payoff, screen_features
 from netgain.evaluation.score_columns import resolve_pos_label
+from netgain.evaluation.screening import screen
 from netgain.evaluation.summary import RunInfo
 from netgain.learn.cross_validation import Progress, cross_validate
 from netgain.learn.registry import Models, ModelSpec, resolve_models
@@ -62,20 +61,18 @@ class Experiment:
             raise InputError(
                 f"Every row has the outcome {only!r}, so there is nothing to learn. Add rows with another."
             )
-        refuse_leaky_payoff(table, rows)
-        names, checks = screen_features(table, _feature_names(table, rows), rows)
-        if not names and not case.quantity:
+        features, rows, checks = screen(table, rows)
+        case = rows.case
+        if not features.width and not case.quantity:
             why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
             raise InputError(f"No column is left to learn from. {why}")
-        features = pl.DataFrame([table[name] for name in names] or None, height=table.height)
-        rows, copies = group_duplicates(features, rows, nearly=True)
         is_fixed = any(rule_spec.kind == "cutoff" for rule_spec in rule_specs)
         pos_label = resolve_pos_label(case, score_for, None if is_fixed else rows)
         library = source.table.library
         lineup = resolve_models(models, case, features, pos_label=pos_label, frame=library, tune=tune)
         check_candidate_count(len(lineup) * len(rule_specs))
         options = FitOptions(pos_label, seed, count_cores(), time_budget)
-        return cls(table, features, rows, lineup, rule_specs, options, (*checks, *copies))
+        return cls(table, features, rows, lineup, rule_specs, options, checks)
 
     def rules_for(self, spec: ModelSpec) -> list[RuleSpec]:
         rule_specs = [RuleSpec(spec.rule)] if spec.rule else self.rule_specs
@@ -128,13 +125,3 @@ class Experiment:
     def with_budget(self, share: float) -> "Experiment":
         budget = self.options.time_budget
         return replace(self, options=replace(self.options, time_budget=budget and budget * share))
-
-
-def _feature_names(table: pl.DataFrame, rows: Rows) -> list[str]:
-    case, roles = rows.case, rows.case.columns
-    apart = [case.outcome, case.baseline_column, roles.group, roles.weight, *roles.ignore, *roles.known_later]
-    # A date has a weekday and a season. A bare counter only ever runs past what a classifier has seen.
-    if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()):
-        apart.append(roles.time)
-    unusable = {plain(name) for name in apart if name}
-    return [name for name in table.columns if plain(name) not in unusable]

@@ -55,7 +55,8 @@ def fit(
     )
     if len(experiment.specs) > 1 or len(specs) > 1:
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")
-    every_fold, method = make_folds(experiment.rows, FOLDS, 1, seed)
+    rows = experiment.rows
+    every_fold, method = make_folds(rows, FOLDS, 1, seed)
     folds = _last_folds(every_fold, rows)
     method = method if len(folds) == len(every_fold) else f"the last {len(folds)} of {method}"
     (spec,), report = experiment.specs, progress or (lambda *_: None)

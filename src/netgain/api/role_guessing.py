@@ -9,6 +9,7 @@ import polars as pl
 from netgain.case.case import Case
 from netgain.case.labels import label, map_labels
 from netgain.case.rows import Rows
+from netgain.evaluation.column_names import has_word, names_a_personal_date
 from netgain.evaluation.leakage import screen_features
 from netgain.files.amounts import detect_format
 from netgain.files.options import Source
@@ -25,17 +26,11 @@ SEVERITY = (
     r"severe|critical|emergen\w+",
 )
 TIMESTAMP = r"dates?|time|timestamp|datetime|day|datum|created|issued"
-NOT_OF_THE_ROW = r"birth\w*|dob|born|expir\w+|end\w*|cancel\w*|closed|last"
 KNOWN_BEFORE = (
     r"lag\w*|prev\w*|last|yesterday|mean|avg|forecast|planned|booked|"
     r"temp\w*|price|cost|id|store|product|day|week"
 )
 MIN_TIMESTAMPS, MAX_LEVELS, MIN_CORRELATION = 10, 12, 0.3
-
-
-def has_word(name: str, keyword: str) -> bool:
-    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
-    return bool(re.search(rf"\b(?:{keyword})\b", words))
 
 
 def match_names(names: Iterable[str], *keywords: str) -> list[str]:
@@ -90,7 +85,7 @@ def find_unsafe(table: pl.DataFrame, rows: Rows) -> dict[str, str]:
 
 
 def guess_timestamp(table: pl.DataFrame, names: Iterable[str]) -> str | None:
-    usable = [name for name in names if is_complete(table[name]) and not has_word(name, NOT_OF_THE_ROW)]
+    usable = [name for name in names if is_complete(table[name]) and not names_a_personal_date(name)]
     dates = [name for name in usable if table.schema[name] in (pl.Date, pl.Datetime)]
     numbers = (name for name in usable if table.schema[name].is_numeric())
     counters = [name for name in numbers if has_word(name, r"^(time|timestamp)$")]

@@ -1,5 +1,6 @@
 """Rows that are copies of one another, which a model would memorise and an interval count twice."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from netgain.formatting import count
 SCREENED_ROWS = 20_000
 ROWS_TO_A_KEY = 8  # a column whose values each recur this often names a kind of thing, such as a product
 MOST_KEYS = 30
+FEW_REPEATS = 10
 
 
 def group_duplicates(table: pl.DataFrame, rows: Rows, *, nearly: bool = False) -> tuple[Rows, list[Check]]:
@@ -31,7 +33,7 @@ def group_duplicates(table: pl.DataFrame, rows: Rows, *, nearly: bool = False) -
     # Numbered by first appearance, since hashes differ between versions of Polars.
     first = found.hash_rows().to_frame("hash").with_row_index().select(pl.col("index").min().over("hash"))
     groups = first.to_series().to_numpy().astype(np.intp)
-    joined = groups if rows.groups is None else _join_groups(groups, rows.groups)
+    joined = groups if rows.groups is None else join_groups(groups, rows.groups)
     return replace(rows, groups=joined), [describe_copies(count_repeats(found))]
 
 
@@ -62,7 +64,11 @@ def has_copies(table: pl.DataFrame, outcome: Array) -> bool:
     # And there are far more of them than when each column is shuffled on its own.
     free = _drop_dependent_columns(table)
     by_chance = count_repeats(free.select(free[name].shuffle(seed) for seed, name in enumerate(free.columns)))
-    return bool(repeats >= 2 * by_chance + 3 * np.sqrt(by_chance))
+    expected = float(by_chance)
+    if repeats < FEW_REPEATS:  # one shuffle may well miss so few, so their expected number is worked out
+        agree = (np.square(column.unique_counts().to_numpy() / free.height).sum() for column in free)
+        expected = max(expected, math.comb(free.height, 2) * math.prod(agree))
+    return bool(repeats >= 2 * expected + 3 * np.sqrt(expected))
 
 
 def _drop_dependent_columns(table: pl.DataFrame) -> pl.DataFrame:
@@ -89,7 +95,7 @@ def _find_distinguishing_column(table: pl.DataFrame) -> str:
     return table.columns[int(np.argmax(repeats))]
 
 
-def _join_groups(one: Ints, other: Ints) -> Ints:
+def join_groups(one: Ints, other: Ints) -> Ints:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

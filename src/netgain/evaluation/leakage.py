@@ -1,6 +1,6 @@
 """Target leakage and id columns, which would inflate a result."""
 
-import re
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -10,16 +10,20 @@ from netgain.case.case import Case
 from netgain.case.labels import encode
 from netgain.case.rows import Rows
 from netgain.errors import Check, InputError, find
+from netgain.evaluation.association import SCREENED_ROWS, pick_independent, rank_values
+from netgain.evaluation.column_names import names_a_kind, names_an_id
 
-SCREENED_ROWS = 20_000
-ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|rowid|unnamed)($|[\W_])|^(index|row|key)$)|[a-z](Id|ID)$|^$"
-)
 PURE, COVERED = 0.99, 0.95
+PARTLY_COVERED, FEWEST_MARKED = 0.25, 5  # of an outcome's rows, by a partial leak
+# The rows of other outcomes that a value would have had by chance, before it counts that it has none.
+# Honest features often all but rule out a rare outcome, so that takes more.
+FEWEST_MISSED, FEWEST_RARE_MISSED = 25, 80
 
 
-def screen_features(table: pl.DataFrame, names: list[str], rows: Rows) -> tuple[list[str], list[Check]]:
-    """The features that are safe to learn from, and a check for each that isn't."""
+def screen_features(
+    table: pl.DataFrame, names: list[str], rows: Rows, ids: Collection[str] = ()
+) -> tuple[list[str], list[Check]]:
+    """The features that are safe to learn from, and a check for each that isn't. `ids` are known to be ids."""
     case = rows.case
     kept, sample = rows.sample(SCREENED_ROWS, seed=0)
     some = table.select(names)[kept]
@@ -28,10 +32,9 @@ def screen_features(table: pl.DataFrame, names: list[str], rows: Rows) -> tuple[
         trust = f'If it is known when deciding, add trusted = ["{name}"] under [columns].'
         if find(name, case.columns.trusted):
             safe.append(name)
-        elif name not in case.payoff_columns and _is_id(some[name], table.height):
-            remedy = "If rows that share it belong together, name it as `group` under [columns]."
+        elif name in ids or (name not in case.payoff_columns and is_id(some[name], table.height)):
             cause = f"{name!r} looks like an id, so it was left out."
-            found.append(Check("id-feature", cause, f"{remedy} {trust}"))
+            found.append(Check("id-feature", cause, trust))
         elif _gives_away(some[name], sample):
             cause = f"{name!r} gives the outcome away, so it was left out."
             found.append(Check("leaky-feature", cause, f"Was it recorded after the event? {trust}"))
@@ -63,12 +66,19 @@ def refuse_blank_giveaways(table: pl.DataFrame, case: Case) -> None:
         refuse_leaky_payoff(table, Rows(case, table.height, range(table.height), {}, outcome))
 
 
-def _is_id(column: pl.Series, table_rows: int) -> bool:
-    whole = column.dtype.is_integer() or (column.dtype.is_float() and (column == column.round()).all())
-    if len(column) < 30 or not (whole or column.dtype == pl.String):
+def is_label(column: pl.Series) -> bool:
+    """Whether it holds text or whole numbers, as an id does."""
+    kind = column.dtype
+    return kind == pl.String or kind.is_integer() or (kind.is_float() and (column == column.round()).all())
+
+
+def is_id(column: pl.Series, table_rows: int) -> bool:
+    """Whether a sample of a column names or numbers the rows of its table."""
+    if len(column) < 30 or not is_label(column):
         return False
     distinct = column.n_unique()
-    if ID_NAME.search(column.name) and distinct > max(25, len(column) / 10):
+    share = 0.9 if names_a_kind(column.name) else 0.1
+    if names_an_id(column.name) and distinct > max(25, share * len(column)):
         return True
     if column.dtype == pl.String:
         return distinct > 0.9 * len(column)
@@ -86,14 +96,49 @@ def _gives_away(column: pl.Series, rows: Rows) -> bool:
     if not outcomes:
         return values is not None and _copies_outcome(values, rows.outcome)
     partitions: list[Array] = [column.is_null().to_numpy(), _is_absent(column)]
-    if column.n_unique() <= rows.size / 10:
-        partitions.append(column.to_physical().rank("dense").fill_null(0).to_numpy())
+    if (distinct := column.n_unique()) <= rows.size - FEWEST_MISSED:
+        ranks = rank_values(column)
+        independent = pick_independent(ranks, rows.groups)
+        if _leaks_in_part(ranks[independent], rows.outcome[independent].astype(np.intp)):
+            return True
+        if distinct <= len(ranks[independent]) / 10:
+            partitions.append(ranks)
     if values is not None and outcomes == 2 and not np.isnan(values).any():
         share = rows.outcome.mean()
         partitions += [values > at for at in np.quantile(values, [share, 1 - share], method="lower")]
     unusual = (rows.outcome != np.bincount(rows.outcome).argmax()).astype(np.intp)
     pooled = outcomes > 2 and _separates(_is_absent(column).astype(np.intp), unusual, 2)
     return pooled or any(_separates(cells.astype(np.intp), rows.outcome, outcomes) for cells in partitions)
+
+
+def _leaks_in_part(ranks: Ints, outcome: Ints) -> bool:
+    """Whether being filled, leaving the usual value, or taking certain values happens under one outcome only."""
+    counts = np.bincount(
+        ranks * (outcomes := outcome.max() + 1) + outcome, minlength=(ranks.max() + 1) * outcomes
+    )
+    counts = counts.reshape(-1, outcomes)
+    sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
+    filled, unusual = (np.array([counts[value], totals - counts[value]]) for value in (0, sizes.argmax()))
+    # A claim follows any outcome but the commonest.
+    pooled = np.column_stack([(common := filled[:, totals.argmax()]), filled.sum(axis=1) - common])
+    fewest = np.where(totals > totals.sum() / 2, FEWEST_RARE_MISSED, FEWEST_MISSED)
+    by_blanks = any(_marks_outcome(cells, FEWEST_MISSED) for cells in (filled, pooled))
+    is_rare = sizes < FEWEST_MARKED
+    by_value = np.vstack([counts[~is_rare], counts[is_rare].sum(axis=0)])
+    return by_blanks or any(_marks_outcome(cells, fewest) for cells in (unusual, by_value))
+
+
+def _marks_outcome(counts: Ints, fewest_missed: Ints | int) -> bool:
+    """Whether some cells hold a good part of one outcome and nothing else. `counts` is cells by outcomes."""
+    others = counts.sum(axis=1, keepdims=True) - counts
+    share = counts / counts.sum(axis=0).clip(1)
+    by_chance = share * others.sum(axis=0)
+    is_pure = (others <= (1 - PURE) * np.minimum(by_chance, 2 * counts)) & (counts >= FEWEST_MARKED)
+    is_marked = is_pure & (by_chance >= fewest_missed)
+    marked = (share * is_marked).sum(axis=0)
+    # A strong measurement shades into certainty, by way of values that are nearly pure. A leak has none.
+    shaded = (share * (~is_pure & (others <= by_chance / 4))).sum(axis=0)
+    return bool(((marked >= PARTLY_COVERED) & (shaded <= marked / 10)).any())
 
 
 def _is_absent(column: pl.Series) -> Array:

@@ -1,0 +1,44 @@
+"""Before any training: which columns are safe to learn from, and what a split of the rows must respect."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from netgain.case.rows import Rows
+from netgain.errors import Check, plain
+from netgain.evaluation.drift import infer_time
+from netgain.evaluation.duplicates import group_duplicates
+from netgain.evaluation.leakage import refuse_leaky_payoff, screen_features
+from netgain.evaluation.recurrence import group_recurring
+
+
+class Screened(NamedTuple):
+    features: pl.DataFrame
+    rows: Rows  # with any groups that were found, or with a case that has gained a `time`
+    checks: tuple[Check, ...]
+
+
+def screen(table: pl.DataFrame, rows: Rows) -> Screened:
+    def select(names: list[str]) -> pl.DataFrame:
+        return pl.DataFrame([table[name] for name in names] or None, height=table.height)
+
+    # Groups come first, since to the other tests a person's own age would seem to give their outcome away.
+    names = _list_features(table, rows)
+    grouped, ids, recurring = group_recurring(select(names), rows)
+    refuse_leaky_payoff(table, grouped)
+    names, left_out = screen_features(table, names, grouped, ids)
+    copied, copies = group_duplicates(select(names), grouped, nearly=True)
+    timed, drift = infer_time(table, names, copied)
+    usable = set(_list_features(table, timed))
+    features = select([name for name in names if name in usable])
+    return Screened(features, timed, (*left_out, *copies, *recurring, *drift))
+
+
+def _list_features(table: pl.DataFrame, rows: Rows) -> list[str]:
+    case, roles = rows.case, rows.case.columns
+    apart = [case.outcome, case.baseline_column, roles.group, roles.weight, *roles.ignore, *roles.known_later]
+    # A date has a weekday and a season. A bare counter only ever runs past what a classifier has seen.
+    if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()):
+        apart.append(roles.time)
+    unusable = {plain(name) for name in apart if name}
+    return [name for name in table.columns if plain(name) not in unusable]
