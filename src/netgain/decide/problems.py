@@ -176,6 +176,8 @@ class DiscreteProblem(Problem):
         return rationing.allocate_actions(rows, self.gain_by_action(rows), 0)
 
     def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
+        if not self.case.capacity:  # as in any engine, where `actions` is no array
+            return None
         broken = capacity.find_broken_limits(rows, np.broadcast_to(actions, rows.size))
         return f"it exceeds the limit {broken[0]}" if broken else None
 
