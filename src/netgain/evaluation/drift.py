@@ -111,8 +111,8 @@ def _drifts(ranks: Ints, weekdays: Ints, rows: Rows, *, ignore_trend: bool) -> b
         for blocks in (count for count in BLOCKS if count * ROWS_TO_A_BLOCK <= len(index)):
             root = np.sqrt(np.bincount(block := renumber((share_before * blocks).astype(np.intp))))
             sums = np.bincount(block, line) / root
-            degree = CURVE_DEGREE if ignore_trend else 0
-            curve = root[:, None] * np.vander(np.linspace(-1, 1, len(root)), degree + 1)
+            degree = CURVE_DEGREE + len(root) // 16 if ignore_trend else 0
+            curve = root[:, None] * np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, len(root)), degree)
             missed = np.sum(np.square(sums - curve @ np.linalg.lstsq(curve, sums)[0]))
             degrees = len(root) - degree - 1
             is_rough = missed - degrees >= ROUGH * (sums @ sums - len(root))

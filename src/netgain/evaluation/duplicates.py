@@ -64,11 +64,12 @@ def has_copies(table: pl.DataFrame, outcome: Array) -> bool:
     # And there are far more of them than when each column is shuffled on its own.
     free = _drop_dependent_columns(table)
     by_chance = count_repeats(free.select(free[name].shuffle(seed) for seed, name in enumerate(free.columns)))
-    expected = float(by_chance)
-    if repeats < FEW_REPEATS:  # one shuffle may well miss so few, so their expected number is worked out
-        agree = (np.square(column.unique_counts().to_numpy() / free.height).sum() for column in free)
-        expected = max(expected, math.comb(free.height, 2) * math.prod(agree))
-    return bool(repeats >= 2 * expected + 3 * np.sqrt(expected))
+    if repeats < FEW_REPEATS:  # one shuffle may well miss so few, so their Poisson chance is worked out
+        # A set, so that columns which match one to one count once.
+        agree = {np.square(column.unique_counts().to_numpy() / free.height).sum() for column in free}
+        if (math.comb(free.height, 2) * math.prod(agree)) ** repeats / math.factorial(repeats) > 0.002:
+            return False
+    return bool(repeats >= 2 * by_chance + 3 * np.sqrt(by_chance))
 
 
 def _drop_dependent_columns(table: pl.DataFrame) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from netgain.evaluation.association import SCREENED_ROWS, pick_independent, rank
 from netgain.evaluation.column_names import names_a_kind, names_an_id
 
 PURE, COVERED = 0.99, 0.95
-PARTLY_COVERED, FEWEST_MARKED = 0.25, 5  # of an outcome's rows, by a partial leak
+PARTLY_COVERED, FEWEST_MARKED = 0.3, 5  # of an outcome's rows, by a partial leak
 # The rows of other outcomes that a value would have had by chance, before it counts that it has none.
 # Honest features often all but rule out a rare outcome, so that takes more.
 FEWEST_MISSED, FEWEST_RARE_MISSED = 25, 80
