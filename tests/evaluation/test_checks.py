@@ -39,18 +39,8 @@ def test_a_sound_comparison_raises_no_check():
         ("miscalibrated", TABLE.with_columns(pl.col("score") / 20), {}),
         ("repeated-rows", pl.concat([TABLE, TABLE]), {}),
         ("dominant-action", TABLE, {"gain": {"approve": {"good": "amount", "fraud": 0}, "block": 0}}),
-        (
-            "unmatched-text",
-            TABLE.with_columns(land=pl.lit("SE")),
-            {"gain": {"approve": "land == 'ES'", "block": 0}},
-        ),
         ("no-difference", TABLE, {"gain": {"approve": 1, "block": 1}}),
         ("never-best", TABLE, {"gain": {"approve": {0: 1, 1: -1}, "block": {0: -1, 1: 1}, "hedge": -0.1}}),
-        (
-            "unused-costs",
-            TABLE,
-            {"workload": {"rows_per_run": 1, "runs_per_year": 1, "candidates": {"scor": {}}}},
-        ),
     ],
 )
 def test_each_check_fires_on_its_cause(code, table, changes):
@@ -189,16 +179,3 @@ def test_every_check_has_an_entry_in_the_manual():
         raised - set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/checks.md").read_text(), re.MULTILINE))
         == set()
     )
-
-
-@pytest.mark.parametrize(("baseline", "is_named"), [("block", True), ("approve", False)])
-def test_a_baseline_that_breaks_a_limit_is_named(baseline, is_named):
-    case = simple(baseline=baseline, capacity={"block": {"share": 0.1}})
-    assert ("baseline-over-limit" in codes(netgain.evaluate(payments(), case, scores="score"))) == is_named
-
-
-@pytest.mark.parametrize(("others", "is_named"), [({}, True), ({"x1": {}}, False)])
-def test_a_candidate_that_alone_has_no_stated_cost_is_named(others, is_named):
-    workload = {"rows_per_run": 9, "runs_per_year": 9, "candidates": {"score": {"upfront": 5}} | others}
-    found = netgain.evaluate(payments(), simple(workload=workload), scores=["score", "x1"])
-    assert ("unpriced-candidates" in codes(found)) == is_named

@@ -18,6 +18,7 @@ from netgain.errors import InputError, find, suggest
 from netgain.evaluation.drift import refuse_drift
 from netgain.evaluation.effect import scorer_name
 from netgain.evaluation.folds import FOLDS, make_folds
+from netgain.evaluation.mistakes import check_cost_names, check_table
 from netgain.files.readers import Reading
 from netgain.inputs.binding import bind
 from netgain.learn.cross_validation import Progress
@@ -73,10 +74,12 @@ def compare(
     if holdout is not None:
         later = Input.open(holdout, source.case, reading)
         table, rows, segments = _append_holdout(later, table, rows, segments, by)
+    notes += check_table(rows, None if holdout is None else rows.take(slice(trained, None)))
 
     experiment = Experiment.prepare(
         source, table, rows, models, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
     )
+    notes += tuple(check_cost_names(source.case, experiment.list_candidates(), source.names))
     if holdout is not None:
         splits, method = [_holdout_fold(rows, experiment.rows, trained)], "a hold-out table"
     elif isinstance(folds, int | np.integer):
@@ -118,7 +121,10 @@ def _append_holdout(
         frames = [segments.to_frame(), more.to_frame(segments.name)]
         segments = pl.concat(frames, how="vertical_relaxed").to_series()
     time = None if rows.time is None or later.time is None else np.r_[rows.time, later.time]  # in UTC
-    return both, replace(bind(both, source.case), time=time), segments
+    weights = (
+        None if rows.weights is None else np.r_[rows.weights, later.weight]
+    )  # each table has its own mix
+    return both, replace(bind(both, source.case), time=time, weights=weights), segments
 
 
 def _holdout_fold(rows: Rows, screened: Rows, trained: int) -> Fold:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,7 @@ from netgain.evaluation.effect import scorer_name
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import FOLDS, check_seed
 from netgain.evaluation.recurrence import group_recurring
+from netgain.evaluation.mistakes import check_cost_names, check_table
 from netgain.evaluation.saved_scores import Prepared, Request, prepare_in_memory
 from netgain.evaluation.score_columns import resolve_score_columns
 from netgain.files.options import Reading
@@ -81,7 +83,10 @@ def evaluate(
     prepared = _prepare(source, Request(case, sources, saved, specs, score_for, by, folds, seed), in_memory)
     candidates = [each for name in sources for each in pair_with_rules(Candidate(name, name), specs, case)]
     candidates += [Candidate(name, name) for name in saved]
-    return Result(Comparison.fit(prepared.evaluation_set, candidates, by), prepared.info, prepared.refit)
+    info = replace(
+        prepared.info, checks=(*prepared.info.checks, *check_cost_names(case, candidates, source.names))
+    )
+    return Result(Comparison.fit(prepared.evaluation_set, candidates, by), info, prepared.refit)
 
 
 def _prepare(source: Input, request: Request, in_memory: bool | None) -> Prepared:
@@ -94,6 +99,7 @@ def _prepare(source: Input, request: Request, in_memory: bool | None) -> Prepare
         if prepared := prepare_in_engine(request, source.table, needs, in_memory):
             return prepared
     table, rows, notes = source.load(scores=scores, actions=actions)
+    notes += check_table(rows)
     rows, _, recurring = group_recurring(_read_person_ids(source), rows, search=False)
     segments = source.read_segments(table, request.by)
     return prepare_in_memory(request, table, rows, (*notes, *recurring), segments)

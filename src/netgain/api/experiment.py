@@ -78,6 +78,11 @@ class Experiment:
         rule_specs = [RuleSpec(spec.rule)] if spec.rule else self.rule_specs
         return [replace(rule_spec, suits_payoff=spec.suits_payoff) for rule_spec in rule_specs]
 
+    def list_candidates(self) -> list[Candidate]:
+        """Every model with each of its rules, before any is trained."""
+        models = ((Candidate(spec.name, spec.name), self.rules_for(spec)) for spec in self.specs)
+        return [each for model, rules in models for each in pair_with_rules(model, rules, self.rows.case)]
+
     def cross_validate(
         self, folds: Sequence[Fold], progress: Progress | None = None, segments: pl.Series | None = None
     ) -> Comparison:

@@ -13,6 +13,7 @@ from netgain.case.splits import Fold
 from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.errors import InputError
 from netgain.evaluation.folds import FOLDS, make_folds
+from netgain.evaluation.mistakes import check_cost_names, check_table
 from netgain.files.readers import Reading
 from netgain.inputs.binding import delayed_amounts
 from netgain.learn.cross_validation import Progress
@@ -50,6 +51,7 @@ def fit(
     source = Input.open(data, case, reading)
     specs = parse_rules(rule, grid, source.case)
     table, rows, notes = source.load(features=True)
+    notes += check_table(rows)
     experiment = Experiment.prepare(
         source, table, rows, model, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
     )
@@ -57,6 +59,7 @@ def fit(
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")
     rows = experiment.rows
     every_fold, method = make_folds(rows, FOLDS, 1, seed)
+    notes += tuple(check_cost_names(source.case, experiment.list_candidates(), source.names))
     folds = _last_folds(every_fold, rows)
     method = method if len(folds) == len(every_fold) else f"the last {len(folds)} of {method}"
     (spec,), report = experiment.specs, progress or (lambda *_: None)

@@ -20,6 +20,7 @@ from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.ledger import Ledger, estimate_uplift
 from netgain.files.readers import Reading, read_table
 from netgain.inputs.binding import bind
+from netgain.inputs.population import weigh_to_population
 from netgain.learn.score_sources import SavedScores
 from netgain.summary.schema import Importance
 
@@ -46,7 +47,7 @@ def importance(policy: Policy, data: Data, *, seed: int = 0, reading: Reading | 
         )
     needs = columns_to_decide(source.case, fitted, source.names, outcomes=True)
     table = read_table(source.table, needs, source.reading).frame
-    rows = bind(table, source.case)
+    rows = weigh_to_population(bind(table, source.case))
     held_out = HeldOutRows.from_rows(fitted.predict(table, rows)[0], seed)
     found = _permute(held_out, [(fitted, table, rows)], fitted.source.feature_names)
     return pl.DataFrame(found, dict.fromkeys(Importance.__annotations__, pl.Float64) | {"feature": pl.String})

@@ -14,11 +14,13 @@ from netgain.decide.problems import problem_of
 from netgain.engines.lazy_table import LazyTable
 from netgain.errors import Check, InputError, find, plain, suggest
 from netgain.evaluation.leakage import refuse_blank_giveaways
+from netgain.evaluation.mistakes import check_quoted_text
 from netgain.files.dates import is_date
 from netgain.files.options import Source
 from netgain.files.readers import Needs, Reading, read_table
 from netgain.files.sources import open_source
 from netgain.inputs.binding import bind, list_outcomes
+from netgain.inputs.population import weigh_to_population
 from netgain.inputs.required_columns import required_columns
 
 Data = Any  # a path, or a pandas, Polars or Arrow frame
@@ -96,7 +98,8 @@ class Input:
             raise
         if roles and (time := columns.time) and time in table.offsets:  # clocks go back, and UTC doesn't
             rows = replace(rows, time=to_time(table.frame[time] - table.offsets[time]))
-        return table.frame, rows, table.notes
+        list(check_quoted_text(rows, is_whole_table=False))
+        return table.frame, weigh_to_population(rows), table.notes
 
     def read_segments(self, table: pl.DataFrame, by: str | None) -> pl.Series | None:
         """The column `by`, from the loaded `table` if it is there."""

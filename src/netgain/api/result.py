@@ -14,6 +14,7 @@ from netgain.errors import InputError, find, suggest
 from netgain.evaluation.checks import is_indifferent
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.ledger_table import tabulate_ledger
+from netgain.evaluation.mistakes import check_unpriced
 from netgain.evaluation.saved_scores import Refit
 from netgain.evaluation.summary import RunInfo, summarise
 from netgain.evaluation.verdict import Verdict, reach_verdict
@@ -45,7 +46,9 @@ class Result(Displayable):
 
     def __post_init__(self) -> None:
         # Bad input fails now, and an engine is read while its connection is open and its table is as it was.
-        _ = self._summary if self._comparison.evaluation_set.engine else self._comparison.selection
+        list(check_unpriced(self._comparison.selection))
+        if self._comparison.evaluation_set.engine:
+            _ = self._summary
 
     @cached_property
     def verdict(self) -> Verdict:

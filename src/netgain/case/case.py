@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from netgain.case.formula import Formula, parse
 from netgain.case.labels import Choices, index_labels, label
@@ -41,6 +41,11 @@ REFUSALS = (
 )
 
 Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+def _with_text_keys(given: Any) -> Any:
+    return {str(key): value for key, value in given.items()} if isinstance(given, Mapping) else given
 
 
 class Case(Schema):
@@ -57,6 +62,7 @@ class Case(Schema):
     unit: str = ""
     outcome: str
     outcomes: dict[str, Spellings] = {}
+    population: Annotated[dict[str, Share], BeforeValidator(_with_text_keys)] = {}
     baseline: Column | str | float | None = None
     min_worthwhile: Amount = 0.0
     not_counted: Names = ()
@@ -164,6 +170,19 @@ class Case(Schema):
         """From a label in the table to its outcome. The table may also use an outcome's name."""
         by_name = {label(name): position for position, name in enumerate(self.outcome_names)}
         return by_name | index_labels(self.outcome_values.values(), "outcomes")
+
+    @cached_property
+    def population_shares(self) -> dict[int, float]:
+        """`population`, by the outcome's index."""
+        shares = {}
+        for key, share in self.population.items():
+            if (index := self.outcome_index.get(label(key))) is None:
+                hint = suggest(key, self.outcome_names)
+                raise InputError(f"In `population`: there is no outcome {key!r}. {hint}")
+            if index in shares:
+                raise InputError(f"In `population`: the outcome {key!r} is given twice.")
+            shares[index] = share
+        return shares
 
     @cached_property
     def action_index(self) -> dict[str, int]:
@@ -276,6 +295,7 @@ class Case(Schema):
         _ = self.cells, self.action_index, self.outcome_index
         self._check_names()
         self._check_baseline()
+        self._check_population()
         return self
 
     def _check_names(self) -> None:
@@ -317,3 +337,25 @@ class Case(Schema):
         if self.gain and label(self.baseline) not in self.action_index:
             name = str(self.baseline)
             raise InputError(f"In `baseline`: there is no action {name!r}. {suggest(name, self.actions)}")
+
+    def _check_population(self) -> None:
+        if self.population and self.quantity:
+            raise InputError(
+                "`population` gives shares of named outcomes. For a quantity, use `columns.weight`."
+            )
+        if not (self.population and self.outcome_names):
+            return
+        total, is_complete = (
+            sum(self.population.values()),
+            len(self.population_shares) == len(self.outcome_names),
+        )
+        if abs(total - 1) > 0.01 if is_complete else total >= 1:
+            room = "" if is_complete else ", which leaves none for the other outcomes"
+            raise InputError(
+                f"The shares in `population` add up to {total:g}{room}. All outcomes' shares make 1."
+            )
+        if not self.workload and any(c.per and c.share is None for cs in self.capacity.values() for c in cs):
+            raise InputError(
+                "A sampled table doesn't show how many rows a period really has, which a count or a budget "
+                "depends on. Add [workload], or state the limit as a share."
+            )

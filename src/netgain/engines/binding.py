@@ -18,6 +18,7 @@ from netgain.engines.expressions import as_expr, to_formula_values, to_labels
 from netgain.engines.query import Query, float_literal, int_literal, pick_number
 from netgain.formatting import count
 from netgain.inputs.binding import delayed_amounts
+from netgain.inputs.population import find_outcome_weights
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class BoundTable:
     group: nw.Expr | None  # and one for each group
     survey: pl.DataFrame  # a line for each stratum
     has_alike_rows: bool = False  # many rows share their `row_hash` with others
+    outcome_weights: Floats | None = None  # from `population`
 
     @property
     def query(self) -> Query:
@@ -45,11 +47,27 @@ class BoundTable:
     @property
     def weight(self) -> nw.Expr:
         name = self.case.columns.weight
-        return self.numbers[name] if name and name in self.numbers else float_literal(1)
+        weight = self.numbers[name] if name and name in self.numbers else float_literal(1)
+        return (
+            weight
+            if self.outcome_weights is None
+            else weight * pick_number(self.outcome, self.outcome_weights)
+        )
 
     @property
     def stratum(self) -> nw.Expr:
         return self.outcome if self.case.outcome_names else int_literal(0)
+
+    def sum_by_outcome(self, name: str) -> Floats:
+        """The rows, or their weight."""
+        return np.bincount(self.survey["stratum"], self.survey[name], len(self.case.outcome_names)).astype(
+            float
+        )
+
+    def weigh_to_population(self) -> "BoundTable":
+        if not self.case.population:
+            return self
+        return replace(self, outcome_weights=find_outcome_weights(self.case, self.sum_by_outcome("weight")))
 
     def bounds(self, name: str) -> Floats:
         return np.array([self.survey[f"low {name}"].min(), self.survey[f"high {name}"].max()], float)
@@ -69,9 +87,7 @@ class BoundTable:
 
     def subsample(self, most: int) -> tuple[Query, nw.Expr]:
         """About `most` rows of each outcome, and the weight at which they stand for all."""
-        sizes = np.ones(max(1, len(self.case.outcome_names)))
-        sizes[self.survey["stratum"]] = self.survey["rows"]
-        factor = pick_number(self.stratum, np.maximum(sizes / most, 1))
+        factor = pick_number(self.stratum, np.maximum(self.sum_by_outcome("rows") / most, 1))
         return self.query.filter(self.row_hash * factor < hashing.PRIME), self.weight * factor
 
 
@@ -127,7 +143,7 @@ def bind(
     gaps |= {} if is_ungrouped is None else {"ungrouped": is_ungrouped}
     slots = query.aggregate(
         {"stratum": bound.stratum, "slot": row_hash % hashing.SLOTS},
-        gaps | {"negative": bound.weight < 0},
+        gaps | {"negative": bound.weight < 0} | ({"weight": bound.weight} if case.population else {}),
         {f"low {name}": value for name, value in values.items()},
         {f"high {name}": value for name, value in values.items()},
     )

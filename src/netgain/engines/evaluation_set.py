@@ -12,7 +12,6 @@ import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
-from netgain.case.formula import Values
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleSpec
 from netgain.decide.scores import Scores
@@ -36,6 +35,7 @@ from netgain.evaluation.folds import NOTHING_LEARNED, Offsets, check_folds, desc
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.evaluation.ledger import Ledger
+from netgain.evaluation.mistakes import check_balance, check_quoted_text
 from netgain.evaluation.saved_scores import Prepared, Request
 from netgain.evaluation.summary import RunInfo
 from netgain.files.options import Needs
@@ -56,10 +56,6 @@ class InEngine:
     @property
     def engine(self) -> str:
         return self.payoffs.bound.query.engine.name
-
-    @property
-    def formula_values(self) -> Values:
-        return self.payoffs.bound.formula_values(self.payoffs.bound.query)
 
     @property
     def time(self) -> Floats | None:
@@ -159,6 +155,7 @@ def prepare_in_engine(
     refuse_gaps(bound)
     copies = find_copies(bound, seed) if request.scores else []
     bound = bound if copies else number_alike_rows(bound, seed)
+    bound, checks = bound.weigh_to_population(), [*copies, *check_balance(case, bound.sum_by_outcome("rows"))]
     pos_label = request.resolve_pos_label(sketches.sketch_outcomes(bound))
     scores = {n: ScoreColumns.from_columns(bound, s.columns, pos_label) for n, s in request.scores.items()}
     if request.needs_folds(Scores(np.zeros(0), pos_label, s.are_probabilities) for s in scores.values()):
@@ -182,6 +179,7 @@ def prepare_in_engine(
     }
     saved = {name: Value(bound.query, bound.actions[column]) for name, column in request.saved.items()}
     data = InEngine(payoffs, totals, folds, HeldOutRows.from_rows(rows, seed), models, saved, request.by)
+    checks += check_quoted_text(rows, lambda name, text: _occurs(bound, name, text))
 
     def refit(model: str, spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
         source, every_row = request.scores[model], EngineRuleData(models[model], [folds.count])
@@ -196,7 +194,7 @@ def prepare_in_engine(
     kind = columns.polars_type(case.columns.time) if case.columns.time else None
     format_time = time_formatter(kind, _find_utc_offsets(columns, case.columns.time))
     return Prepared(
-        data, RunInfo("evaluate", split, None, bound.size, pos_label, tuple(copies), format_time), refit
+        data, RunInfo("evaluate", split, None, bound.size, pos_label, tuple(checks), format_time), refit
     )
 
 
@@ -209,6 +207,11 @@ def _find_utc_offsets(columns: EngineColumns, time: str | None) -> Offsets | Non
     keys = {"day": floor_to_int(utc), "minutes": floor_to_int((local - utc) * 1_440 + 0.5)}
     found = columns.query.aggregate(keys, lows={"since": utc}).sort("since")
     return Offsets(found["since"].to_numpy(), found["minutes"].to_numpy() / 1_440)
+
+
+def _occurs(bound: BoundTable, name: str, text: str) -> bool:
+    flags = bound.formula_values(bound.query)[name] == text
+    return bool(bound.query.filter(as_expr(flags)).aggregate()["rows"].sum())
 
 
 def _find_obstacles(request: Request, columns: EngineColumns, needs: Needs) -> Iterator[tuple[str, str]]:

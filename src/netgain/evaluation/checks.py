@@ -4,19 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from netgain.arrays import PerRow, blocks, materialize, pick
+from netgain.arrays import PerRow, materialize, pick
 from netgain.case import payoff
-from netgain.case.labels import label
-from netgain.case.rows import Rows
-from netgain.decide.capacity import find_broken_limits
 from netgain.decide.row_view import RowView
 from netgain.decide.rule_fitting import OutOfFoldScores, uncalibrated_rule
 from netgain.decide.rules import are_reversed
-from netgain.errors import Check, find, suggest
+from netgain.errors import Check
 from netgain.evaluation.comparison import Comparison
+from netgain.evaluation.dominance import find_dominance, find_never_best
 from netgain.evaluation.evaluation_set import Candidate, ModelScores
 from netgain.evaluation.ledger import estimate_uplift
 from netgain.evaluation.metrics import score_ranking
+from netgain.evaluation.mistakes import check_unpriced
 from netgain.formatting import count, money, percent, series
 
 FEW_ROWS, LARGE_PART = 3, 0.25
@@ -30,8 +29,6 @@ def run_checks(comparison: Comparison) -> Iterator[Check]:
     for check, needs_payoff in (
         (_check_costs, False),
         (_check_dominance, True),
-        (_check_quoted_text, True),
-        (_check_capacity, True),
         (_check_sample_size, False),
         (_check_concentration, True),
         (_check_single_action, True),
@@ -47,46 +44,21 @@ def is_indifferent(comparison: Comparison) -> bool:
     """Whether every action earns the same."""
     if not comparison.case.actions or comparison.selection.estimates.totals.any():
         return False
-    return all(_find_dominance(comparison.evaluation_set.held_out.lines)[0])
+    return all(find_dominance(comparison.evaluation_set.held_out.lines)[0])
 
 
 def _check_costs(comparison: Comparison) -> Iterator[Check]:
-    candidates, workload = comparison.models, comparison.case.workload
-    known = list(dict.fromkeys(name for each in candidates for name in (each.name, each.model)))
-    priced = workload.candidates if workload else {}
-    for name in priced:
-        if not find(name, known):
-            cause = f"The workload has costs for {name!r}, which is not a candidate."
-            yield Check("unused-costs", cause, suggest(name, known))
-    free = [each.name for each in candidates if not (find(each.name, priced) or find(each.model, priced))]
-    if 0 < len(free) < len(candidates):
-        cause = (
-            f"Only some candidates have costs of their own, so {series(free)} may look cheaper than is fair."
-        )
-        yield Check("unpriced-candidates", cause, "List each under [workload.candidates], if only as {}.")
-    if any(each.is_trained and each.timing is None for each in candidates):
+    yield from check_unpriced(comparison.selection)
+    if any(each.is_trained and each.timing is None for each in comparison.candidates):
         cause = "The candidates ran on different kinds of machine, so their times are not compared."
         yield Check("mixed-machines", cause, "Give each kind its price under [workload.machines].")
-
-
-def _find_dominance(rows: Rows) -> tuple[list[bool], list[bool]]:
-    """For each action: whether it is best in every row under every outcome, and whether another always beats it."""
-    size = len(rows.case.actions)
-    at_least = np.ones((size, size), bool)
-    for part in blocks(rows.size, max(1, size * size * len(rows.case.outcome_names) // 8)):
-        gains = payoff.matrix(rows.take(part))
-        for one, other in zip(*np.nonzero(at_least & ~np.eye(size, dtype=bool)), strict=True):
-            at_least[one, other] = (gains[:, one] >= gains[:, other]).all()
-        if at_least.sum() == size:
-            break
-    return [bool(row.all()) for row in at_least], [bool(row.any()) for row in at_least.T & ~at_least]
 
 
 def _check_dominance(comparison: Comparison) -> Iterator[Check]:
     case, held_out = comparison.case, comparison.evaluation_set.held_out
     if not case.actions:
         return
-    dominant, dominated = _find_dominance(held_out.lines)
+    dominant, dominated = find_dominance(held_out.lines)
     remedy = "Look for a wrong sign or a missing cost in [gain]."
     if all(dominant):
         cause = "Every action earns the same, so the decision makes no difference."
@@ -99,35 +71,15 @@ def _check_dominance(comparison: Comparison) -> Iterator[Check]:
         yield Check("dominant-action", cause, f"Always take it. If that is a surprise: {remedy.lower()}")
     if case.capacity:  # an action that is never best still takes the rows that the limits turn away
         return
-    top = np.zeros(len(case.actions), bool)
-    if len(case.actions) > 2:
-        rows = held_out.lines.sample(200, held_out.seed)[1]
-        concentration = np.full(len(case.outcome_names), 0.3)
-        forecasts = np.random.default_rng(0).dirichlet(concentration, 4_000 // len(top))
-        top[np.unique((payoff.matrix(rows) @ forecasts.T).argmax(axis=1))] = True
-    for action, is_dominated, is_top in zip(case.actions, dominated, top, strict=True):
-        if is_dominated or (top.any() and not is_top and not all(dominant)):
-            yield Check("never-best", f"{action!r} is never the best action, whatever the forecast.", remedy)
-
-
-def _check_quoted_text(comparison: Comparison) -> Iterator[Check]:
-    data = comparison.evaluation_set
-    for name, text in sorted({pair for each in comparison.case.formulas.values() for pair in each.quoted}):
-        seen = data.held_out.lines.columns[name][:SCREENED_LINES]
-        if not (seen == label(text)).any() and not data.find_rows(data.formula_values[name] == label(text)):
-            cause = f"A formula tests whether {name!r} is {text!r}, and in no judged row is it."
-            yield Check("unmatched-text", cause, suggest(text, sorted(set(seen))))
-
-
-def _check_capacity(comparison: Comparison) -> Iterator[Check]:
-    held_out = comparison.evaluation_set.held_out
-    if not comparison.case.capacity:
-        return
-    name, actions = held_out.baseline
-    for limit in find_broken_limits(held_out.counted, actions):
-        cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit})."
-        remedy = "State a baseline that keeps to it, or leave `baseline` out."
-        yield Check("baseline-over-limit", cause, remedy)
+    # An engine's sketch may lack the rows in which an action is best.
+    ledgers = comparison.ledgers if comparison.evaluation_set.engine else ()
+    taken = {
+        a for c, each in zip(comparison.candidates, ledgers, strict=False) if c.rules for a in each.actions
+    }
+    never_best = set(find_never_best(held_out.lines)) - taken if len(case.actions) > 2 else set()
+    for action, name in enumerate(case.actions):
+        if dominated[action] or action in never_best:
+            yield Check("never-best", f"{name!r} is never the best action, whatever the forecast.", remedy)
 
 
 def _check_sample_size(comparison: Comparison) -> Iterator[Check]:

@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 
 from netgain.arrays import Array, Floats, Ints, PerRow
 from netgain.case.case import Case
-from netgain.case.formula import Values
 from netgain.decide.row_view import RowView
 from netgain.decide.rule_fitting import RuleData, RuleSpec
 from netgain.decide.rules import Cutoff, Rule
@@ -97,9 +96,6 @@ class EvaluationSet(Protocol):
 
     @property
     def saved(self) -> Mapping[str, PerRow]: ...
-
-    @property
-    def formula_values(self) -> Values: ...
 
     @property
     def time(self) -> Array | None:

@@ -8,9 +8,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Flags, Floats, Ints, renumber
-from netgain.case import payoff
 from netgain.case.case import Case
-from netgain.case.formula import Values
 from netgain.decide.cutoff_search import ActionAdvantage
 from netgain.decide.direction import orient
 from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores
@@ -61,10 +59,6 @@ class InMemory:
     saved: Mapping[str, Array] = field(default_factory=dict)
     segments: pl.Series | None = None  # a value for each row of the table
     engine = None
-
-    @property
-    def formula_values(self) -> Values:
-        return payoff.formula_values(self.held_out.lines)
 
     @property
     def time(self) -> Array | None:
