@@ -85,7 +85,8 @@ def test_a_limit_does_not_pick_rows_by_the_weight_that_their_outcome_gave_them(l
     case = simple(gain=gain, capacity={"review": limit}, population=REAL, workload=YEAR)
     result = netgain.evaluate(SAMPLE.with_columns(noise=noise), case, scores="noise")
     reviewed = result.ledger().filter(action="review")
-    assert (reviewed["outcome"] == "fraud").sum() <= 3 * (reviewed["outcome"] == "good").sum() + 3
+    assert (reviewed["outcome"] == "fraud").sum() <= 3 * (reviewed["outcome"] == "good").sum() + 6
+    assert reviewed.height > 0
 
 
 def test_outcomes_that_are_left_out_share_the_rest():

@@ -173,7 +173,7 @@ class DiscreteProblem(Problem):
         return rationing.choose_actions(rows, utility, prefer)
 
     def perfect_actions(self, rows: Rows) -> Array:
-        return rationing.allocate_actions(rows, self.gain_by_action(rows), 0)
+        return rationing.allocate_actions(rows, self.gain_by_action(rows), 0, knows_outcomes=True)
 
     def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
         if not self.case.capacity:  # as in any engine, where `actions` is no array

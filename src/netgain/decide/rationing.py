@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.rows import Rows
 from netgain.decide.allocation import Limit, allocate
@@ -18,12 +20,21 @@ from netgain.decide.capacity import (
 )
 from netgain.errors import InputError
 
+# Weights count as set by outcome if the outcomes' mean weights are this far apart, in this many rows.
+UNEQUAL_WEIGHTS, FEWEST_ROWS = 1.25, 100
+TIE_BREAK = 1e-4  # of the usual spread of a row's utilities
 
-def allocate_actions(rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
+
+def allocate_actions(
+    rows: Rows, utility: Floats, prefer: Ints | int, *, knows_outcomes: bool = False
+) -> Array:
     """The actions of highest total `utility` (rows by actions) within the limits. Ties go to `prefer`."""
     if not rows.case.capacity:
         return best_action(utility, prefer)
-    return allocate(rows.weighted(utility), limits(rows), prefer).actions
+    utility, hard = rows.weighted(utility), limits(rows)
+    return allocate(
+        utility if knows_outcomes else _hide_weights(rows, utility, hard, prefer), hard, prefer
+    ).actions
 
 
 def choose_actions(rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
@@ -33,7 +44,31 @@ def choose_actions(rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
     bound, utility = bind_limits(rows), rows.weighted(utility)
     is_priced = any(limit.is_priced.any() for limit in bound)
     prices = _find_prices(utility, [limit.pool() for limit in bound], prefer) if is_priced else ()
-    return allocate_at_prices(utility, bound, prefer, prices)
+    return allocate(
+        _hide_weights(rows, _charge(utility, bound, prices), bound, prefer), bound, prefer
+    ).actions
+
+
+def _hide_weights(rows: Rows, utility: Floats, hard: Sequence[Limit], prefer: Ints | int) -> Floats:
+    """Weighted utilities from which an allocation can't learn the outcomes, where the weights were set by them.
+
+    The best allocation fills its last room with light rows, which in a sampled table are those of the rare outcome.
+    Charged the shadow prices, with ties broken at random, rows are taken by rank until one doesn't fit.
+    """
+    if rows.weights is None or len(rows.outcome) < FEWEST_ROWS or not rows.case.outcome_names:
+        return utility
+    counts = np.bincount(rows.outcome)
+    means = np.bincount(rows.outcome, rows.weights)[counts > 0] / counts[counts > 0]
+    if means.max() <= UNEQUAL_WEIGHTS * means.min():
+        return utility
+    spread = np.ptp(utility, axis=1).sum() / rows.total_weight
+    noise = np.random.default_rng(0).random(utility.shape) * np.isin(
+        range(utility.shape[1]), [x.action for x in hard]
+    )
+    utility = utility - TIE_BREAK * spread * rows.weighted(noise)
+    for limit, price in zip(hard, allocate(utility, hard, prefer).prices, strict=True):
+        utility[:, limit.action] -= SLACK * limit.use * price[0 if limit.period is None else limit.period]
+    return np.asarray(utility)
 
 
 def choose_with_stored_prices(
@@ -67,11 +102,15 @@ def allocate_at_prices(
     utility: Floats, bound: Sequence[BoundLimit], prefer: Ints | int, prices: Sequence[float]
 ) -> Ints:
     """`allocate`, with the rows of priced periods charged for what they use. `utility` is weighted."""
+    return allocate(_charge(utility, bound, prices), bound, prefer).actions
+
+
+def _charge(utility: Floats, bound: Sequence[BoundLimit], prices: Sequence[float]) -> Floats:
     charged = utility.copy()
     for limit, price in zip(bound, prices, strict=False):
         # The price is the utility of the best row left out, so a row that only equals it stays out too.
         charged[:, limit.action] -= price * SLACK * limit.use * limit.is_priced[limit.period]
-    return allocate(charged, bound, prefer).actions
+    return charged
 
 
 def shadow_prices(rows: Rows, utility: Floats, prefer: Ints | int, batch_share: float) -> tuple[float, ...]:
