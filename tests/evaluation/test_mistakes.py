@@ -8,7 +8,7 @@ from netgain import Case, InputError
 from netgain.evaluation.dominance import find_never_best
 from netgain.inputs.binding import bind
 
-TABLE = payments(3_000).with_columns(
+TABLE = payments(3_000, signal=2.5, offset=-4.5).with_columns(
     channel=pl.when(pl.col("x1") > 0).then(pl.lit("Online")).otherwise(pl.lit("Tier 1")), rough=pl.col("x2")
 )
 YEAR = {"rows_per_run": 900, "runs_per_year": 52}
