@@ -180,7 +180,6 @@ def test_saved_quantities_outside_the_bounds_are_ruled_out(engine, bounds):
         ("unmatched-text", {"gain": REVIEW | {"block": "where(country == 'Sverige', 1, 0)"}}, "score"),
         ("miscalibrated", {}, "timid"),
         ("reversed-score", {}, "backwards"),
-        ("no-model-needed", {"gain": {"approve": {"good": 1, "fraud": -200}, "block": 0}}, "coin"),
         ("dominant-action", {"gain": {"approve": {"good": 1, "fraud": 0}, "block": -1}}, "score"),
     ],
 )

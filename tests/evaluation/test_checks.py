@@ -143,15 +143,6 @@ def test_a_gain_overall_does_not_hide_a_loss_in_one_segment():
     assert (result.verdict.decision, "segment-loses" in codes(result)) == ("adopt", True)
 
 
-def test_a_forecast_that_adds_nothing_to_another_constant_is_named():
-    rng = np.random.default_rng(0)
-    table = pl.DataFrame({"sold": rng.poisson(40, 900), "guess": rng.normal(40, 1, 900)})
-    order = {"name": "order", "gain": "10 * min(order, sold) - 4 * order"}
-    assert "no-model-needed" in codes(
-        evaluated(table, netgain.Case(outcome="sold", baseline=9, quantity=order), scores="guess")
-    )
-
-
 def test_ordinary_metrics_are_scikit_learns_and_choosing_by_them_is_priced():
     summary = evaluated(rules=[0.02, 0.3]).to_dict()
     cheap, tidy = summary["candidates"]

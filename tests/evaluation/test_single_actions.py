@@ -98,3 +98,16 @@ def test_among_many_actions_the_best_wins_and_all_are_listed():
     }
     assert {name: each["gain"] for name, each in by_name(result).items()} == pytest.approx(totals)
     assert result.verdict.choice == max(totals, key=totals.get)
+
+
+@pytest.mark.parametrize(("forecast", "choice"), [("guess", "best constant order"), ("usual", "usual")])
+def test_a_forecast_must_earn_more_than_the_best_constant_quantity(forecast, choice):
+    rng = np.random.default_rng(0)
+    usual = rng.uniform(20, 60, 900)
+    table = pl.DataFrame({"sold": rng.poisson(usual), "usual": usual, "guess": rng.normal(40, 5, 900)})
+    order = {"name": "order", "step": 1, "gain": "10 * min(order, sold) - 4 * order"}
+    result = netgain.evaluate(table, Case(outcome="sold", baseline=9, quantity=order), scores=forecast)
+    assert result.verdict.choice == choice
+    constant = by_name(result)["best constant order"]
+    assert constant["stock"]["mean_quantity"] == pytest.approx(np.quantile(table["sold"], 0.6), abs=1)
+    assert "best constant order" in result.to_html()

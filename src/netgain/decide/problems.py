@@ -48,9 +48,9 @@ class Problem(ABC):
     task: ClassVar[Literal["classification", "regression"]]
 
     @property
-    def fits_baseline(self) -> bool:
-        """Whether the baseline is fitted on each fold's training rows, and not chosen on the judged ones."""
-        return False
+    def single_actions(self) -> tuple[str, ...]:
+        """What can be done without telling rows apart."""
+        return self.case.actions
 
     def require_payoff(self, subject: str) -> None:
         if self.case.effect:
@@ -194,9 +194,8 @@ class QuantityProblem(Problem):
     task = "regression"
 
     @property
-    def fits_baseline(self) -> bool:
-        """The level of a quantity may drift, so a constant that was chosen with hindsight would be unfair."""
-        return self.case.quantity is not None and self.case.baseline is None
+    def single_actions(self) -> tuple[str, ...]:
+        return (f"best constant {self._name}",) if self.case.quantity else ()
 
     def encode_outcome(self, column: pl.Series, start: int = 0) -> Array:
         return to_numbers(column, start)
@@ -256,7 +255,7 @@ class QuantityProblem(Problem):
     def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]:
         if isinstance(stated := self.case.baseline, float):
             return f"{self._name} {stated:g}", np.full(rows.size, stated)
-        return f"best constant {self._name}", np.full(rows.size, baseline.best_constant(past, *self._grid))
+        return self.single_actions[0], np.full(rows.size, baseline.best_constant(past, *self._grid))
 
     @property
     def _name(self) -> str:

@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
-from netgain.case.case import Case
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleSpec
 from netgain.decide.scores import Scores
@@ -72,10 +71,6 @@ class InEngine:
     def ledger(self, candidate: Candidate) -> AggregatedLedger:
         return self._sum_ledger(candidate, self._baseline[1])
 
-    def rebase(self, candidate: Candidate, ledger: Ledger) -> tuple[str, Ledger]:
-        name, baseline = self._find_baseline(self.held_out.case.changed(baseline=None))
-        return name, ledger if name == self.baseline_name else self._sum_ledger(candidate, baseline)
-
     def segment(
         self, candidate: Candidate, ledger: Ledger, by: ToPeriods | None = None
     ) -> tuple[Ledger, Ints, list[str]]:
@@ -111,15 +106,13 @@ class InEngine:
 
     @cached_property
     def _baseline(self) -> tuple[str, nw.Expr]:
-        return self._find_baseline(self.held_out.case)
-
-    def _find_baseline(self, case: Case) -> tuple[str, nw.Expr]:
+        case = self.held_out.case
         if case.baseline_column:
             return case.baseline_column, self.payoffs.bound.actions[case.baseline_column]
         if case.baseline is None and self.totals:  # exact totals tell a close call better than the sketch
             action = int(self.totals.by_action.argmax())
             return case.actions[action], int_literal(action)
-        name, actions = problem_of(case).baseline(self.held_out.lines.with_case(case))
+        name, actions = problem_of(case).baseline(self.held_out.lines)
         return name, as_expr(actions[0])
 
     def _sum_ledger(self, candidate: Candidate, baseline: nw.Expr, **keys: nw.Expr) -> AggregatedLedger:

@@ -13,7 +13,6 @@ from netgain.errors import Check
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.dominance import find_dominance, find_never_best
 from netgain.evaluation.evaluation_set import Candidate, ModelScores
-from netgain.evaluation.ledger import estimate_uplift
 from netgain.evaluation.metrics import score_ranking
 from netgain.evaluation.mistakes import check_unpriced
 from netgain.formatting import count, money, percent, series
@@ -31,7 +30,6 @@ def run_checks(comparison: Comparison) -> Iterator[Check]:
         (_check_dominance, True),
         (_check_sample_size, False),
         (_check_concentration, True),
-        (_check_single_action, True),
         (_check_scores, False),
         (_check_segments, True),
         (_check_headroom, True),
@@ -103,25 +101,6 @@ def _check_concentration(comparison: Comparison) -> Iterator[Check]:
             cause = f"{count(len(top), 'row')} make up {percent(share)} of the uplift of {candidate.name}."
             remedy = "Verify those rows in the ledger, and plan on the low end."
             yield Check("few-rows-carry-uplift", cause, remedy)
-
-
-def _check_single_action(comparison: Comparison) -> Iterator[Check]:
-    """A model can beat a poor baseline merely by choosing another constant quantity."""
-    if (
-        not comparison.case.quantity
-        or comparison.case.baseline is None
-        or not comparison.selection.choice.adopt
-    ):
-        return
-    candidate, ledger = comparison.leader
-    name, other = comparison.evaluation_set.rebase(candidate, ledger)
-    is_better = other.baseline_gain.sum() > ledger.baseline_gain.sum()
-    if is_better and estimate_uplift([other]).intervals()[0] <= 0:
-        cause = (
-            f"{candidate.name} is not shown to earn more than {name!r} in every row, which needs no model."
-        )
-        remedy = "Try that first. Without `baseline`, models are compared with it."
-        yield Check("no-model-needed", cause, remedy)
 
 
 def _check_scores(comparison: Comparison) -> Iterator[Check]:

@@ -131,17 +131,19 @@ def find_single_action_violation(data: EvaluationSet, action: int) -> str | None
 def name_single_actions(case: Case, others: Sequence[Candidate]) -> list[str]:
     """Each goes by its action's name, unless another candidate has that."""
     taken = [candidate.name for candidate in others]
-    return [f"always {name}" if find(name, taken) else name for name in case.actions]
+    return [f"always {name}" if find(name, taken) else name for name in problem_of(case).single_actions]
 
 
 def _pick_single_actions(data: EvaluationSet, others: Sequence[Candidate]) -> list[Candidate]:
     """Those that might beat a stated baseline. The default baseline is itself the best of them."""
     case = data.held_out.case
-    if case.baseline is None or not case.actions:
+    if case.baseline is None:
         return []
+    names = name_single_actions(case, others)
+    if case.quantity:  # the constant is learned, which takes folds
+        return [Candidate(names[0], model="", action=0)] if data.held_out.training else []
     best_first = np.argsort(-data.gain_by_action, kind="stable").tolist()
     actions = [
         a for a in best_first if a != stated_action(case) and not find_single_action_violation(data, a)
     ]
-    names = name_single_actions(case, others)
     return [Candidate(names[action], model="", action=action) for action in actions[:MOST_SINGLE_ACTIONS]]

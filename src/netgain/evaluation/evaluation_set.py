@@ -110,9 +110,6 @@ class EvaluationSet(Protocol):
 
     def ledger(self, candidate: Candidate) -> Ledger: ...
 
-    def rebase(self, candidate: Candidate, ledger: Ledger) -> tuple[str, Ledger]:
-        """The name of the default baseline, and the ledger against it."""
-
     def segment(
         self, candidate: Candidate, ledger: Ledger, by: ToPeriods | None = None
     ) -> tuple[Ledger, Ints, list[str]]:

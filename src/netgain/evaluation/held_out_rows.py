@@ -30,7 +30,7 @@ class HeldOutRows:
     count: Floats | None = None
     row: Ints | None = None  # with repeats: each line's row, numbered among those judged
     repeat: Ints | None = None  # with repeats: how often that row was judged before
-    training: tuple[Rows, ...] = ()  # each fold's training rows, where the baseline is fitted on them
+    training: tuple[Rows, ...] = ()  # each fold's training rows, for the best constant quantity
 
     @classmethod
     def from_rows(cls, rows: Rows, seed: int) -> "HeldOutRows":
@@ -46,7 +46,8 @@ class HeldOutRows:
         keys = tests[0].delayed_forecasts if tests else {}
         forecasts = {key: np.concatenate([test.delayed_forecasts[key] for test in tests]) for key in keys}
         lines = replace(rows.take(judged), delayed_forecasts=forecasts)
-        is_fitted = problem_of(rows.case).fits_baseline and all(len(fold.train) for fold in folds)
+        # The level of a quantity may drift, so a constant that was chosen with hindsight would be unfair.
+        is_fitted = rows.case.quantity and all(len(fold.train) for fold in folds)
         training = tuple(rows.take(fold.train).sample(20_000, seed)[1] for fold in folds if is_fitted)
         times, repeat = np.zeros(rows.size, np.int32), np.empty(len(judged), np.int32)
         for fold, part in zip(folds, parts, strict=True):
@@ -109,6 +110,12 @@ class HeldOutRows:
         else:
             actions = self.map_batches(lambda rows, _: choose(rows))
         return names[0], actions
+
+    def take_single_action(self, action: int) -> Array:
+        """One of the problem's `single_actions`, in each line."""
+        if self.case.quantity:
+            return self.with_case(self.case.changed(baseline=None)).baseline[1]
+        return np.full(self.lines.size, action, np.int8)
 
     @cached_property
     def baseline_gain(self) -> Floats:

@@ -74,17 +74,11 @@ class InMemory:
 
     def ledger(self, candidate: Candidate) -> Ledger:
         if candidate.action is not None:
-            actions = np.full(self.held_out.lines.size, candidate.action, np.int8)
-            return Ledger.from_actions(self.held_out, actions)
+            return Ledger.from_actions(self.held_out, self.held_out.take_single_action(candidate.action))
         if (model := self.models.get(candidate.model)) is None:
             return Ledger.from_actions(self.held_out, self.saved[candidate.model])
         actions = self.held_out.choose_actions(model.decision_function(candidate.rules))
         return Ledger.from_actions(self.held_out, actions, model.scores.cost)
-
-    def rebase(self, candidate: Candidate, ledger: Ledger) -> tuple[str, Ledger]:
-        other = self.held_out.with_case(self.held_out.case.changed(baseline=None))
-        name, actions = other.baseline
-        return name, replace(ledger, baseline_actions=actions, baseline_gain=other.baseline_gain)
 
     def segment(
         self, candidate: Candidate, ledger: Ledger, by: ToPeriods | None = None

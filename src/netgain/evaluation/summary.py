@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import blocks
+from netgain.decide.problems import problem_of
 from netgain.decide.rules import are_reversed
 from netgain.economics.investment import Costs
 from netgain.errors import Check
@@ -122,22 +123,28 @@ def _describe_single_actions(
     comparison: Comparison, described: list[schema.Candidate]
 ) -> list[schema.SingleAction]:
     """Every action, best first. Those that were candidates are `described` already."""
-    data, selection = comparison.evaluation_set, comparison.selection
     indices = {candidate.action: index for index, candidate in enumerate(comparison.candidates)}
     found: list[schema.SingleAction] = []
     for action, name in enumerate(name_single_actions(comparison.case, comparison.models)):
-        written = comparison.case.actions[action]
+        written = problem_of(comparison.case).single_actions[action]
         if (index := indices.get(action)) is not None:
-            is_contender = bool(selection.choice.eligible[index])
+            is_contender = bool(comparison.selection.choice.eligible[index])
             found.append({**described[index], "action": written, "is_contender": is_contender})
-            continue
-        gain = data.gain_by_action[action]
-        uplift = 0.0 if np.isclose(gain, selection.baseline_gain, 1e-12) else gain - selection.baseline_gain
-        record = _start_record(selection, Candidate(name, ""), Costs(), (uplift, -np.inf, np.inf))
-        record["ruled_out"] = find_single_action_violation(data, action)
-        record["actions"] = dict.fromkeys(comparison.case.actions, 0) | {written: selection.rows}
-        found.append({**record, "action": written, "is_contender": False})
+        elif comparison.case.actions:
+            found.append(
+                {**_describe_other_action(comparison, action, name), "action": written, "is_contender": False}
+            )
     return sorted(found, key=lambda each: (bool(each["ruled_out"]), -each["uplift"]))
+
+
+def _describe_other_action(comparison: Comparison, action: int, name: str) -> schema.Candidate:
+    data, selection, actions = comparison.evaluation_set, comparison.selection, comparison.case.actions
+    gain = data.gain_by_action[action]
+    uplift = 0.0 if np.isclose(gain, selection.baseline_gain, 1e-12) else gain - selection.baseline_gain
+    record = _start_record(selection, Candidate(name, ""), Costs(), (uplift, -np.inf, np.inf))
+    record["ruled_out"] = find_single_action_violation(data, action)
+    record["actions"] = dict.fromkeys(actions, 0) | {actions[action]: selection.rows}
+    return record
 
 
 def _start_record(

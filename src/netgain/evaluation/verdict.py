@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import cast
 
+from netgain.decide.problems import problem_of
 from netgain.evaluation.selection import Selection, rows_to_settle
 from netgain.formatting import count, money
 from netgain.summary import schema
@@ -95,7 +96,7 @@ def _gather_facts(selection: Selection) -> VerdictFacts:
         scale = scale.annualise(selection.schedule.rows_a_year, selection.weight)
     action = selection.candidates[choice.leader].action
     return VerdictFacts(
-        single_action=None if action is None else case.actions[action],
+        single_action=None if action is None else problem_of(case).single_actions[action],
         scale=scale,
         baseline=None if case.effect else describe_baseline(selection),
         baseline_gain=selection.baseline_gain,
