@@ -18,8 +18,8 @@ from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.effect import scorer_name
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import FOLDS, check_seed
-from netgain.evaluation.recurrence import group_recurring
 from netgain.evaluation.mistakes import check_cost_names, check_table
+from netgain.evaluation.recurrence import group_recurring
 from netgain.evaluation.saved_scores import Prepared, Request, prepare_in_memory
 from netgain.evaluation.score_columns import resolve_score_columns
 from netgain.files.options import Reading
