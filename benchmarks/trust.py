@@ -160,6 +160,29 @@ def partial_leak(rng: Rng) -> pl.DataFrame:
     return table.with_columns(extra=pl.when(marked).then(after).otherwise(otherwise))
 
 
+def adopts_from_sample(seed: int) -> bool:
+    """In a balanced sample, acting on the riskiest band wins four times in five. At the real 2%, it loses."""
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(200, 1_000)
+    band = np.r_[rng.choice(4, rows, p=[0.4, 0.3, 0.2, 0.1]), rng.choice(4, rows, p=[0.1, 0.2, 0.3, 0.4])]
+    table = pl.DataFrame({"y": np.repeat([0, 1], rows), "band": band, "x": rng.normal(size=2 * rows)})
+    # The riskiest band has a chance of 0.8 / 10.6, so it breaks even at a win of 12.25.
+    gain = {"wait": 0, "act": {0: -1, 1: rng.choice([2, 8, 12.25])}}
+    case = netgain.Case(outcome="y", baseline="wait", gain=gain, population={1: 0.02})
+    return netgain.compare(table, case, "logistic", folds=3, repeats=1).verdict.decision == "adopt"
+
+
+def adopts_over_stopping(seed: int) -> bool:
+    """Offers lose, by little or much, and five scores know nothing. Any that makes fewer offers beats today."""
+    rng = np.random.default_rng(seed)
+    rows, win = rng.integers(500, 4_000), rng.uniform(3, 9.5)
+    table = pl.DataFrame({"y": rng.random(rows) < 0.1} | {f"noise{k}": rng.random(rows) for k in range(5)})
+    case = netgain.Case(outcome="y", baseline="offer", gain={"stop": 0, "offer": {0: -1, 1: win - 1}})
+    rules = ["auto", "best-cutoff", 0.5, 0.9][seed % 4]
+    verdict = netgain.evaluate(table, case, scores=table.columns[1:], rules=rules).verdict
+    return verdict.choice.startswith("noise")
+
+
 # name: one draw, then the least and the most share of draws that is acceptable
 STUDIES = {
     "Covers: independent rows": (covers(2_000, -3.0), 0.93, 0.98),
@@ -174,6 +197,8 @@ STUDIES = {
     "Adopts a trained model: recurring customers": (adopts_trained(recurring_customers), 0, 0.05),
     "Adopts a trained model: drift": (adopts_trained(drift), 0, 0.05),
     "Adopts a trained model: a partial leak": (adopts_trained(partial_leak), 0, 0.05),
+    "Adopts a trained model: a sampled table": (adopts_from_sample, 0, 0.05),
+    "Adopts a noise score: a single action beats the baseline": (adopts_over_stopping, 0, 0.05),
 }
 
 

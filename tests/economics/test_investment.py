@@ -15,7 +15,7 @@ from netgain import Case, InputError
 from netgain.economics.resource_usage import FoldTiming, Usage
 from netgain.learn.cross_validation import _keep_comparable
 
-TABLE = payments(4_000)
+TABLE = payments(4_000, signal=2, offset=-5.5)  # blocking every payment earns less than approving it
 MONTHLY = {
     "rows_per_run": 1_000,
     "runs_per_year": 12,
@@ -67,7 +67,7 @@ def test_the_verdict_chooses_by_net_present_value_and_then_the_cheaper():
     table = TABLE.with_columns(rough=pl.col("score") * 0.4)
 
     def choice(yearly, **keys):
-        workload = MONTHLY | {"candidates": {"score": {"yearly": yearly}}}
+        workload = MONTHLY | {"candidates": {"score": {"yearly": yearly}, "rough": {}}}
         return evaluate_table(table, ["score", "rough"], workload=workload, **keys).verdict.choice
 
     assert [choice(1), choice(20_000), choice(1, min_worthwhile=0.8)] == ["score", "rough", "rough"]
@@ -172,7 +172,7 @@ def test_an_effects_interval_matches_its_spread_over_fresh_samples():
 
 def test_a_clear_lead_that_is_too_small_to_matter_goes_to_the_cheaper():
     table = payments(20_000).with_columns(rough=pl.col("score") * (pl.col("x1").shuffle(0) / 2).exp())
-    workload = MONTHLY | {"candidates": {"score": {"yearly": 100}}}
+    workload = MONTHLY | {"candidates": {"score": {"yearly": 100}, "rough": {}}}
     verdicts = [
         netgain.evaluate(
             table,

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from engines.alike import ENGINES, inside
+from tables import codes, only, payments, simple
 
 import netgain
 from netgain.engines import duplicates
@@ -57,3 +58,25 @@ def test_rows_that_merely_look_alike_stay_independent(how, sampled, monkeypatch)
     in_memory = netgain.evaluate(table, CASE, scores="score", rules="best-cutoff").to_dict()["candidates"][0]
     assert not said
     assert width == pytest.approx(in_memory["uplift_high"] - in_memory["uplift_low"], rel=0.2)
+
+
+@pytest.mark.parametrize("sampled", [50_000, 3_000])
+@pytest.mark.parametrize("nobody", [None, "guest"])
+def test_a_recurring_customer_is_resampled_whole_as_in_memory(sampled, nobody, monkeypatch):
+    monkeypatch.setattr("netgain.engines.recurrence.SAMPLED_ROWS", sampled)
+    regulars = payments(1_500, offset=-2).with_columns(customer_id=pl.format("c{}", pl.int_range(1_500)))
+    visits = pl.concat([regulars] * 8).with_columns(
+        pl.col("amount", "score") * (1 - pl.int_range(12_000) / 1e6)
+    )
+    table = pl.concat(
+        [visits, payments(6_000, seed=1, offset=-2).with_columns(customer_id=pl.lit(nobody, pl.String))]
+    )
+
+    def width(table, **options):
+        result = netgain.evaluate(table, simple(), scores="score", rules=0.2, **options)
+        return only(result)["uplift_high"] - only(result)["uplift_low"], "recurring-rows" in codes(result)
+
+    (wanted, _), (found, is_named) = width(table), width(table, in_memory=False)
+    assert (found, is_named) == (pytest.approx(wanted, rel=0.15), True)
+    once, is_named = width(table.with_columns(customer_id=pl.int_range(18_000)), in_memory=False)
+    assert (once < found / 1.8, is_named) == (True, False)

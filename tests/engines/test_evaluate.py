@@ -387,7 +387,7 @@ def test_the_result_shows_itself_after_the_connection_has_closed():
 
     with duckdb.connect() as connection:
         result = netgain.evaluate(
-            connection.from_arrow(TABLE.to_arrow()), simple(), scores="score", by="country"
+            connection.from_arrow(TABLE.to_arrow()), simple(gain=REVIEW), scores="score", by="country"
         )
     assert isinstance(result, netgain.Result)
     assert result.verdict.decision == "adopt"

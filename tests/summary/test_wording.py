@@ -14,7 +14,9 @@ def acting(wins, losses, **keys):
     row = np.arange(10_000)
     acts = (row < wins) | (row >= 10_000 - losses)
     table = pl.DataFrame({"y": row < 5_000, "new": np.where(acts, "act", "wait")})
-    case = netgain.Case(outcome="y", baseline="wait", gain={"wait": 0, "act": {0: -1, 1: 1}}, **keys)
+    case = netgain.Case(
+        outcome="y", baseline="wait", gain={"wait": 0, "act": {0: -1, 1: 1}}, population={1: 0.5}, **keys
+    )
     return netgain.evaluate(table, case, decisions="new")
 
 

@@ -12,14 +12,13 @@ from netgain.api.result import Result
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.engines.lazy_table import LazyTable, locate
-from netgain.errors import InputError, find
-from netgain.evaluation.column_names import names_a_person
+from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.effect import scorer_name
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import FOLDS, check_seed
 from netgain.evaluation.mistakes import check_cost_names, check_table
-from netgain.evaluation.recurrence import group_recurring
+from netgain.evaluation.recurrence import group_recurring, list_person_ids
 from netgain.evaluation.saved_scores import Prepared, Request, prepare_in_memory
 from netgain.evaluation.score_columns import resolve_score_columns
 from netgain.files.options import Reading
@@ -106,10 +105,8 @@ def _prepare(source: Input, request: Request, in_memory: bool | None) -> Prepare
 
 
 def _read_person_ids(source: Input) -> pl.DataFrame:
-    """The columns that are named like a customer's id, if they can matter. A wide file is read no further."""
-    roles = source.case.columns
-    names = [name for name in source.names if names_a_person(name) and not find(name, roles.trusted)]
-    if names and not (roles.group or roles.time):
+    """A wide file is read no further."""
+    if names := list_person_ids(source.case, source.names):
         with suppress(InputError):  # the case doesn't need them, so they can't stop the run
             return read_table(
                 source.table, Needs(labels=frozenset(names), others=False), source.reading

@@ -27,6 +27,7 @@ from netgain.engines.ledger import AggregatedLedger
 from netgain.engines.model_scores import EngineRuleData, EngineScores
 from netgain.engines.payoffs import Payoffs, PayoffTotals
 from netgain.engines.query import Query, count_edges_below, floor_to_int, int_literal
+from netgain.engines.recurrence import group_recurring
 from netgain.engines.row_view import EngineView, ScoreColumns
 from netgain.engines.segments import to_segment_expression
 from netgain.evaluation.evaluation_set import Candidate, Summands, ToPeriods
@@ -35,6 +36,7 @@ from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.evaluation.ledger import Ledger
 from netgain.evaluation.mistakes import check_balance, check_quoted_text
+from netgain.evaluation.recurrence import list_person_ids
 from netgain.evaluation.saved_scores import Prepared, Request
 from netgain.evaluation.summary import RunInfo
 from netgain.files.options import Needs
@@ -139,7 +141,8 @@ def prepare_in_engine(
 ) -> Prepared | None:
     """None if the job needs every row, and the table is small enough to collect."""
     case, seed = request.case, request.seed
-    columns = EngineColumns.select(table, [*needs.columns, *([request.by] if request.by else [])])
+    people = list_person_ids(case, table.names)
+    columns = EngineColumns.select(table, [*needs.columns, *people, *([request.by] if request.by else [])])
     for obstacle, remedy in _find_obstacles(request, columns, needs):
         table.allow_collecting(obstacle, remedy, in_memory)
         return None
@@ -148,7 +151,8 @@ def prepare_in_engine(
     refuse_gaps(bound)
     copies = find_copies(bound, seed) if request.scores else []
     bound = bound if copies else number_alike_rows(bound, seed)
-    bound, checks = bound.weigh_to_population(), [*copies, *check_balance(case, bound.sum_by_outcome("rows"))]
+    bound, recurring = group_recurring(bound.weigh_to_population(), people, seed)
+    checks = [*check_balance(case, bound.sum_by_outcome("rows")), *recurring, *copies]
     pos_label = request.resolve_pos_label(sketches.sketch_outcomes(bound))
     scores = {n: ScoreColumns.from_columns(bound, s.columns, pos_label) for n, s in request.scores.items()}
     if request.needs_folds(Scores(np.zeros(0), pos_label, s.are_probabilities) for s in scores.values()):

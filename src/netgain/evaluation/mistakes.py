@@ -118,7 +118,7 @@ def _list_built_in_models() -> set[str]:
 
 
 def check_unpriced(selection: Selection) -> Iterator[Check]:
-    """A candidate with no stated costs is not adopted as free over others that have them."""
+    """A candidate with no stated costs is not adopted as free over others that have them. Priced time is a cost."""
     if (workload := selection.case.workload) is None:
         return
     models = [each for each in selection.candidates if not each.is_single_action]
@@ -129,5 +129,7 @@ def check_unpriced(selection: Selection) -> Iterator[Check]:
         )
         remedy = f"State its costs under [workload.candidates], or {_as_key(free[0])} = {{}} if it has none."
         check, choice = Check("unpriced-candidates", cause, remedy), selection.choice
-        is_adopted = choice.adopt and selection.names[choice.leader] in free
-        yield selection.case.refuse_unless_accepted(check) if is_adopted else check
+        is_unpriced = (
+            selection.names[choice.leader] in free and not selection.costs[choice.leader].has_compute
+        )
+        yield selection.case.refuse_unless_accepted(check) if choice.adopt and is_unpriced else check

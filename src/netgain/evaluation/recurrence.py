@@ -7,7 +7,8 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Flags, Floats, Ints, renumber
+from netgain.arrays import Array, Flags, Floats, Ints, renumber
+from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.errors import Check, InputError, find, listing
 from netgain.evaluation.association import SCREENED_ROWS, rank_values, standardise_outcome, to_z_score
@@ -49,25 +50,43 @@ def group_recurring(
         own = _number_groups(table.select(key.names))
         joined = own if rows.groups is None else renumber(join_groups(own, rows.groups))
         before = rows.size if rows.groups is None else rows.groups.max() + 1
-        columns = ", ".join(f'"{name}"' for name in key.names)
-        overrule = (
-            f"If the same ones will be seen again, add `time`, or trusted = [{columns}], under [columns]."
-        )
+        check = describe_recurring(key.names)
         if np.bincount(joined).max() > rows.size / 3:
             if _is_clustered(own, standardise_outcome(rows)):
                 raise InputError(
                     f"The rows that share {listing(key.names)} are linked too widely to be kept on one side of a "
-                    f"split (recurring-rows). Name the column that matters most as `group`. {overrule}"
+                    f"split (recurring-rows). Name the column that matters most as `group`. {check.remedy}"
                 )
         elif joined.max() + 1 < before * (1 if key.is_id else 0.95):  # a few people look alike by chance
             rows = replace(rows, groups=joined)
             ids += key.names if key.is_id else ()
-            cause = (
-                f"Rows that share {listing(key.names)} seem to belong together, so they were kept on one side of "
-                f"each split and resampled whole, as {joined.max() + 1:,} groups."
-            )
-            checks.append(Check("recurring-rows", cause, overrule))
+            checks.append(check)
     return rows, ids, checks
+
+
+def describe_recurring(names: Sequence[str]) -> Check:
+    columns = ", ".join(f'"{name}"' for name in names)
+    return Check(
+        "recurring-rows",
+        f"Rows that share {listing(names)} seem to belong together, so they were kept on one side of each split "
+        "and resampled whole.",
+        f"If the same ones will be seen again, add `time`, or trusted = [{columns}], under [columns].",
+    )
+
+
+def list_person_ids(case: Case, names: Sequence[str]) -> list[str]:
+    """The columns that are named like a customer's id, if they can matter."""
+    roles = case.columns
+    if roles.group or roles.time:
+        return []
+    return [
+        n for n in names if names_a_person(n) and not (find(n, roles.trusted) or n in case.payoff_columns)
+    ]
+
+
+def is_placeholder(sizes: Array, usual_sizes: Array, rows: int) -> Flags:
+    """Whether an id with this many rows stands for nobody, as 'guest' or -1 does."""
+    return np.asarray(sizes > max(rows / 10, 10 * np.median(usual_sizes)))
 
 
 def _find_named_keys(table: pl.DataFrame, rows: Rows) -> Iterator[Key]:
@@ -96,7 +115,7 @@ def _number_groups(key: pl.DataFrame) -> Ints:
     key = key.with_columns(pl.col(pl.String).str.strip_chars().str.to_lowercase())
     sizes = np.bincount(groups := _rank_rows(key))
     is_blank = key.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
-    is_alone = is_blank | (sizes[groups] > max(key.height / 10, 10 * np.median(sizes[1:])))
+    is_alone = is_blank | is_placeholder(sizes[groups], sizes[1:], key.height)
     return renumber(np.where(is_alone, len(sizes) + np.arange(key.height), groups))
 
 

@@ -190,17 +190,20 @@ def _add_decisions(record: schema.Candidate, comparison: Comparison, index: int,
 
 
 def _describe_leader(comparison: Comparison, info: RunInfo) -> schema.LeaderDetails:
-    """A closer look at the candidate that the verdict is about."""
-    data, (candidate, ledger) = comparison.evaluation_set, comparison.leader
-    model, periods = data.models.get(candidate.model), None
+    """A closer look at the candidate that the verdict is about. Curves of scores are the leading model's."""
+    data, index, periods = comparison.evaluation_set, comparison.selection.leading_model, None
+    ledger, candidate = comparison.leader[1], comparison.candidates[index]
+    model = data.models.get(candidate.model)
     if data.time is not None:
         to_periods = partial(to_bands, count=PERIODS, write=info.format_time)
-        periods = breakdown.sum_by_segment(*data.segment(candidate, ledger, to_periods))
+        periods = breakdown.sum_by_segment(*data.segment(*comparison.leader, to_periods))
     return {
         "action_table": breakdown.cross_tabulate(ledger),
         "bridge": breakdown.bridge_uplift(ledger),
         "cutoff_curve": breakdown.trace_cutoff_curve(model, candidate) if model else None,
-        "capacity": breakdown.measure_capacity(model, candidate.rules, ledger) if model else [],
+        "capacity": breakdown.measure_capacity(model, candidate.rules, comparison.ledgers[index])
+        if model
+        else [],
         "calibration": metrics.trace_calibration(model, candidate.rules) if model else [],
         "segments": comparison.segments,
         "periods": periods,

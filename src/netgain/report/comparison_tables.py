@@ -98,7 +98,7 @@ def tabulate_capacity(summary: schema.PayoffSummary) -> Section:
         }
 
     table = tabulate(map(to_row, summary["capacity"]))
-    return Section(f"Capacity, for {_label_leader(summary)}", table)
+    return Section(f"Capacity, for {find_leading_model(summary)['name']}", table)
 
 
 def tabulate_segments(summary: schema.PayoffSummary) -> Section:
@@ -131,7 +131,7 @@ def tabulate_importance(summary: schema.PayoffSummary) -> Section:
         "The gain that is lost on unseen rows when the model sees a feature shuffled. The payoff keeps the true "
         "values. Features that carry the same information cover for each other, so the figures don't add up."
     )
-    return Section(f"What drives the gain of {find_leading_model(summary)}", table, [note])
+    return Section(f"What drives the gain of {find_leading_model(summary)['name']}", table, [note])
 
 
 def tabulate_actions(summary: schema.PayoffSummary) -> Section:

@@ -16,10 +16,10 @@ def find_leader(summary: schema.ComparisonSummary) -> schema.Candidate:
     return next(each for each in list_contenders(summary) if each["name"] == summary["verdict"]["leader"])
 
 
-def find_leading_model(summary: schema.ComparisonSummary) -> str:
-    """The leader's name, unless that is a single action."""
-    leader = summary["verdict"]["leader"]
-    return summary["candidates"][0]["name"] if find_single_action(summary, leader) else leader
+def find_leading_model(summary: schema.ComparisonSummary) -> schema.Candidate:
+    """The leader, unless that is a single action."""
+    leader = find_leader(summary)
+    return summary["candidates"][0] if find_single_action(summary, leader["name"]) else leader
 
 
 def find_single_action(summary: schema.ComparisonSummary, name: str) -> str | None:

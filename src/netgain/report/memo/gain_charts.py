@@ -8,7 +8,7 @@ from netgain.report.memo import drawing
 from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, Exhibit, Line, Point, Row
 from netgain.report.sections import MOST_SHOWN
 from netgain.summary import phrases, schema
-from netgain.summary.lookup import find_leader, label_candidate, list_contenders
+from netgain.summary.lookup import find_leader, find_leading_model, label_candidate, list_contenders
 from netgain.summary.phrases import Scale, capitalise, format_bar_value, half_width, humanise, quote
 from netgain.summary.wording import rank_flips
 
@@ -55,7 +55,7 @@ def draw_cutoff(summary: schema.PayoffSummary) -> Exhibit | None:
     if (curve := summary["cutoff_curve"]) is None:
         return None
     scale, baseline_gain = Scale.from_summary(summary), summary["baseline"]["gain"]
-    earned = find_leader(summary)["uplift"]
+    earned = find_leading_model(summary)["uplift"]
     marks = (
         ("Hindsight", curve["hindsight"], INK, "diamond"),
         ("Chosen", curve["chosen"], GOOD, "circle"),
