@@ -15,7 +15,12 @@ from netgain import Case, InputError
 from netgain.economics.resource_usage import FoldTiming, Usage
 from netgain.learn.cross_validation import _keep_comparable
 
-TABLE = payments(4_000, signal=2, offset=-5.5)  # blocking every payment earns less than approving it
+TABLE = payments(4_000)
+# Blocking every payment earns less than approving every one.
+GOODWILL = {
+    "approve": {"good": "0.02 * amount", "fraud": "-0.98 * amount"},
+    "block": {"good": -4, "fraud": 0},
+}
 MONTHLY = {
     "rows_per_run": 1_000,
     "runs_per_year": 12,
@@ -53,7 +58,7 @@ def test_net_present_value_agrees_with_numpy_financial():
 
 def test_a_real_gain_that_does_not_repay_its_cost_is_kept_out():
     result = evaluate_table(
-        workload=MONTHLY | {"candidates": {"score": {"yearly": 1e6}}}, not_counted=["goodwill"]
+        workload=MONTHLY | {"candidates": {"score": {"yearly": 1e6}}}, not_counted=["goodwill"], gain=GOODWILL
     )
     assert (result.verdict.decision, result.verdict.reason, only(result)["payback_run"]) == (
         "keep",
@@ -64,11 +69,13 @@ def test_a_real_gain_that_does_not_repay_its_cost_is_kept_out():
 
 
 def test_the_verdict_chooses_by_net_present_value_and_then_the_cheaper():
-    table = TABLE.with_columns(rough=pl.col("score") * 0.4)
+    table = TABLE.with_columns(score=pl.col("score") * 0.3, rough=pl.col("score") * 0.8)
 
     def choice(yearly, **keys):
         workload = MONTHLY | {"candidates": {"score": {"yearly": yearly}, "rough": {}}}
-        return evaluate_table(table, ["score", "rough"], workload=workload, **keys).verdict.choice
+        return evaluate_table(
+            table, ["score", "rough"], workload=workload, gain=GOODWILL, **keys
+        ).verdict.choice
 
     assert [choice(1), choice(20_000), choice(1, min_worthwhile=0.8)] == ["score", "rough", "rough"]
 
@@ -114,7 +121,7 @@ def test_running_cost_uses_the_workloads_batch_size(clock):
 def test_a_limit_on_latency_rules_a_candidate_out(clock):
     workload = {"rows_per_run": 1, "runs_per_year": 1e6, "max_latency_ms": 100}
     models = {"slow": clock(overhead=0.5), "quick": clock(C=0.01)}
-    result = netgain.compare(TABLE.drop("score"), simple(workload=workload), models, repeats=1)
+    result = netgain.compare(TABLE.drop("score"), simple(workload=workload, gain=GOODWILL), models, repeats=1)
     assert (result.verdict.choice, result.verdict.tied_with) == ("quick", [])
     assert "limit is 100 ms" in result.to_dict()["candidates"][1]["ruled_out"]
 
@@ -123,7 +130,7 @@ def test_the_best_ratio_does_not_outrank_the_most_money(clock):
     workload = {"rows_per_run": 100, "runs_per_year": 365, "price_per_hour": 1}
     models = {"cheap": clock(C=0.002), "strong": clock(overhead=60)}
     summary = netgain.compare(
-        TABLE.drop("score"), simple(workload=workload), models, rules=0.03, repeats=1
+        TABLE.drop("score"), simple(workload=workload, gain=GOODWILL), models, rules=0.03, repeats=1
     ).to_dict()
     assert min(summary["options"], key=lambda option: option["ratio"])["name"] == "cheap"
     assert summary["candidates"][0]["name"] == summary["verdict"]["choice"] == "strong"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import cycle
 from numbers import Integral
 
@@ -152,7 +152,7 @@ def prepare_in_engine(
     copies = find_copies(bound, seed) if request.scores else []
     bound = bound if copies else number_alike_rows(bound, seed)
     bound, recurring = group_recurring(bound.weigh_to_population(), people, seed)
-    checks = [*check_balance(case, bound.sum_by_outcome("rows")), *recurring, *copies]
+    balance = list(check_balance(case, bound.sum_by_outcome("rows")))
     pos_label = request.resolve_pos_label(sketches.sketch_outcomes(bound))
     scores = {n: ScoreColumns.from_columns(bound, s.columns, pos_label) for n, s in request.scores.items()}
     if request.needs_folds(Scores(np.zeros(0), pos_label, s.are_probabilities) for s in scores.values()):
@@ -176,7 +176,7 @@ def prepare_in_engine(
     }
     saved = {name: Value(bound.query, bound.actions[column]) for name, column in request.saved.items()}
     data = InEngine(payoffs, totals, folds, HeldOutRows.from_rows(rows, seed), models, saved, request.by)
-    checks += check_quoted_text(rows, lambda name, text: _occurs(bound, name, text))
+    checks = (*check_quoted_text(rows, partial(_occurs, bound)), *balance, *recurring, *copies)
 
     def refit(model: str, spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
         source, every_row = request.scores[model], EngineRuleData(models[model], [folds.count])
@@ -190,9 +190,7 @@ def prepare_in_engine(
 
     kind = columns.polars_type(case.columns.time) if case.columns.time else None
     format_time = time_formatter(kind, _find_utc_offsets(columns, case.columns.time))
-    return Prepared(
-        data, RunInfo("evaluate", split, None, bound.size, pos_label, tuple(checks), format_time), refit
-    )
+    return Prepared(data, RunInfo("evaluate", split, None, bound.size, pos_label, checks, format_time), refit)
 
 
 def _find_utc_offsets(columns: EngineColumns, time: str | None) -> Offsets | None:
