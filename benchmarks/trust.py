@@ -53,7 +53,8 @@ def covers(rows: int, cutoff: float, scores: int = 1, **shape) -> Callable[[int]
         table = payments(np.random.default_rng(seed), rows, scores=scores, **shape)
         names = [f"s{k}" for k in range(scores)]
         verdict = netgain.evaluate(table, case, scores=names, rules=cutoff, seed=seed % 4).verdict
-        return verdict.uplift_low <= rows * true_uplift(cutoff, **shape) <= verdict.uplift_high
+        truth = true_uplift(-np.inf if verdict.leader == "block" else cutoff, **shape)
+        return verdict.uplift_low <= rows * truth <= verdict.uplift_high
 
     return draw
 

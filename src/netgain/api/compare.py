@@ -1,6 +1,8 @@
 """Train a line-up on shared folds, and value each model on the rows that it didn't see."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import polars as pl
 
 from netgain.api.experiment import Experiment
 from netgain.api.importance import permute_over_folds
+from netgain.api.incumbents import Incumbents, Policies
 from netgain.api.inputs import CaseLike, Data, Input
 from netgain.api.result import Result
 from netgain.case.rows import Rows
@@ -30,6 +33,9 @@ def compare(
     case: CaseLike,
     models: Models = None,
     *,
+    scores: str | Iterable[str] | None = None,
+    decisions: str | Iterable[str] | None = None,
+    policies: Policies = None,
     rules: Rules = "auto",
     grid: float | None = None,
     score_for: object = None,
@@ -51,6 +57,9 @@ def compare(
 
     Args:
         models: Built-in names, estimators, or a mapping from names to either. By default, a quick line-up.
+        scores: Columns of scores to value on the same rows. Like `decisions`, they are no features unless `trusted`.
+        policies: Saved policies or their paths, or a mapping from names to either. Each decides as it does in use,
+            and is refused if it was trained on these rows.
         folds: Their number, or a scikit-learn splitter.
         repeats: By default 3 up to 20,000 rows, 2 up to 500,000, and then 1.
         holdout: A second table to judge on, in place of folds.
@@ -69,15 +78,28 @@ def compare(
         scorer_name(source.case)
     if importance:
         problem_of(source.case).require_payoff("Importance")
-    table, rows, notes = source.load(features=True)
+    incumbents, judged_source = Incumbents.resolve(source, scores, decisions, policies), source
+    load = partial(
+        Input.load, scores=incumbents.score_columns, actions=[*incumbents.decisions.values()], features=True
+    )
+    table, rows, notes = load(source)
     segments, trained = source.read_segments(table, by), table.height
     if holdout is not None:
-        later = Input.open(holdout, source.case, reading)
-        table, rows, segments = _append_holdout(later, table, rows, segments, by)
+        judged_source = Input.open(holdout, source.case, reading)
+        table, rows, segments = _append_holdout(judged_source, load, table, rows, segments, by)
     notes += check_table(rows, None if holdout is None else rows.take(slice(trained, None)))
 
     experiment = Experiment.prepare(
-        source, table, rows, models, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
+        source,
+        table,
+        rows,
+        models,
+        specs,
+        score_for=score_for,
+        tune=tune,
+        time_budget=time_budget,
+        seed=seed,
+        incumbents=incumbents,
     )
     notes += tuple(check_cost_names(source.case, experiment.list_candidates(), source.names))
     if holdout is not None:
@@ -88,20 +110,33 @@ def compare(
     else:
         splits, method = make_folds(rows, folds, 1, seed)
         splits = [_respect_screening(fold, rows, experiment.rows) for fold in splits]
-    comparison = experiment.cross_validate(splits, progress, segments)
+    judged = np.flatnonzero(np.bincount(np.concatenate([fold.test for fold in splits])))
+    actions = experiment.incumbents.decide(
+        judged_source, table, rows, np.random.default_rng(seed).permutation(judged)
+    )
+    comparison = experiment.cross_validate(splits, progress, segments, actions)
 
     info = experiment.describe("compare", method, notes)
     if importance:
-        leader = comparison.candidates[comparison.selection.leading_model]
+        best_first = (
+            comparison.candidates[n]
+            for n in (comparison.selection.leading_model, *comparison.selection.ranking)
+        )
+        leader = next(candidate for candidate in best_first if candidate.is_trained)
         info = replace(info, importance=permute_over_folds(experiment, splits, leader))
     return Result(comparison, info, experiment.refit)
 
 
 def _append_holdout(
-    source: Input, table: pl.DataFrame, rows: Rows, segments: pl.Series | None, by: str | None
+    source: Input,
+    load: Callable[[Input], tuple[pl.DataFrame, Rows, object]],
+    table: pl.DataFrame,
+    rows: Rows,
+    segments: pl.Series | None,
+    by: str | None,
 ) -> tuple[pl.DataFrame, Rows, pl.Series | None]:
     try:
-        other, later, _ = source.load(features=True)
+        other, later, _ = load(source)
     except InputError as error:
         raise InputError(f"In the hold-out table: {error}") from None
     columns = []

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from netgain.api.inputs import CaseLike, Data, Input, as_names
+from netgain.api.incumbents import Incumbents
+from netgain.api.inputs import CaseLike, Data, Input
 from netgain.api.result import Result
-from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.engines.lazy_table import LazyTable, locate
 from netgain.errors import InputError
@@ -20,7 +20,6 @@ from netgain.evaluation.folds import FOLDS, check_seed
 from netgain.evaluation.mistakes import check_cost_names, check_table
 from netgain.evaluation.recurrence import group_recurring, list_person_ids
 from netgain.evaluation.saved_scores import Prepared, Request, prepare_in_memory
-from netgain.evaluation.score_columns import resolve_score_columns
 from netgain.files.options import Reading
 from netgain.files.readers import Needs, read_table
 
@@ -49,9 +48,11 @@ def evaluate(
         case: A `Case`, or the path of a case file.
         scores: Columns of scores. `"p_{outcome}"` names one for each outcome, and `"q{level}"` quantiles.
         decisions: Columns of actions or quantities.
-        rules: `"auto"`, `"expected-gain"`, `"best-cutoff"`, `"as-forecast"` or a cut-off; or several.
+        rules: `"auto"`, `"expected-gain"`, `"best-cutoff"`, `"as-forecast"` or a cut-off; or several. A cut-off
+            applies to the scores whose range holds it, and `{"points": 630}` or `"points=630"` to one by name.
         grid: Keeps a tuned cut-off to multiples of this step.
-        score_for: The outcome that a lone score speaks for, unless it is written 1, true or yes.
+        score_for: The outcome that a lone score speaks for, unless it is written 1, true or yes. For one score
+            of several, a mapping such as `{"points": "repays"}`.
         by: A column to break the uplift down by.
         folds: Their number, or a scikit-learn splitter.
         seed: The same seed gives the same figures.
@@ -68,19 +69,21 @@ def evaluate(
     check_seed(seed)
     source = Input.open(locate(data, in_memory), case, reading)
     case = source.case
-    sources = {name: resolve_score_columns(name, case, source.names) for name in as_names(scores)}
-    saved = {f"{name} (as decided)" if name in sources else name: name for name in as_names(decisions)}
+    incumbents = Incumbents.resolve(source, scores, decisions, policies=None)
+    sources, saved = incumbents.scores, incumbents.decisions
     if not sources and not saved:
         raise InputError("There is nothing to value. Name a column with --score or --decision.")
     if case.effect:
         scorer_name(case)
-    if saved:
-        problem_of(case).require_payoff("A column of actions")
     specs = parse_rules(rules, grid, case)
     check_candidate_count((len(sources) + len(saved)) * len(specs))
 
     prepared = _prepare(source, Request(case, sources, saved, specs, score_for, by, folds, seed), in_memory)
-    candidates = [each for name in sources for each in pair_with_rules(Candidate(name, name), specs, case)]
+    candidates = [
+        each
+        for name in sources
+        for each in pair_with_rules(Candidate(name, name), prepared.rules[name], case)
+    ]
     candidates += [Candidate(name, name) for name in saved]
     info = replace(
         prepared.info, checks=(*prepared.info.checks, *check_cost_names(case, candidates, source.names))

@@ -1,24 +1,29 @@
 """A table made ready for training: its safe features, its rows, and the line-up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
+from netgain.api.incumbents import Incumbents
 from netgain.api.inputs import Input
+from netgain.arrays import Array
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.problems import problem_of
-from netgain.decide.rule_fitting import RuleSpec
+from netgain.decide.rule_fitting import RuleSpec, assign_rules
+from netgain.decide.scores import Scores
 from netgain.deploy.fitted_policy import FittedPolicy
-from netgain.errors import Check, InputError
+from netgain.errors import Check, InputError, find
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import check_seed, find_utc_offsets, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.in_memory import InMemory, MemoryScores
-from netgain.evaluation.score_columns import resolve_pos_label
+from netgain.evaluation.saved_scores import fit_to_scores, hold_out_scores, read_scores, split_for_rules
+from netgain.evaluation.score_columns import resolve_pos_labels
 from netgain.evaluation.screening import screen
 from netgain.evaluation.summary import RunInfo
 from netgain.learn.cross_validation import Progress, cross_validate
@@ -34,9 +39,11 @@ class Experiment:
     features: pl.DataFrame
     rows: Rows
     specs: list[ModelSpec]
-    rule_specs: list[RuleSpec]
+    rules: Mapping[str, list[RuleSpec]]  # for each model and each saved score
     options: FitOptions
     checks: tuple[Check, ...]
+    incumbents: Incumbents
+    scores: Mapping[str, Scores]  # the incumbents', for every row
 
     @classmethod
     def prepare(
@@ -51,8 +58,9 @@ class Experiment:
         seed: int,
         tune: bool = False,
         time_budget: float | None = None,
+        incumbents: Incumbents | None = None,
     ) -> "Experiment":
-        case = rows.case
+        case, incumbents = rows.case, incumbents or Incumbents()
         check_seed(seed)
         if time_budget is not None and not time_budget > 0:
             raise InputError(f"The time budget must be a number of seconds above zero, and is {time_budget}.")
@@ -61,32 +69,64 @@ class Experiment:
             raise InputError(
                 f"Every row has the outcome {only!r}, so there is nothing to learn. Add rows with another."
             )
-        features, rows, checks = screen(table, rows)
+        features, rows, checks = screen(table.drop(incumbents.list_outputs(case, table.columns)), rows)
         case = rows.case
         if not features.width and not case.quantity:
             why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
             raise InputError(f"No column is left to learn from. {why}")
-        is_fixed = any(rule_spec.kind == "cutoff" for rule_spec in rule_specs)
-        pos_label = resolve_pos_label(case, score_for, None if is_fixed else rows)
+        saved = incumbents.scores
+        cuts_models = any(0 <= each.at <= 1 and not find(each.only_for or "", saved) for each in rule_specs)
+        pos_label, pos_labels = resolve_pos_labels(case, score_for, saved, rows, needs_usual=cuts_models)
+        scores = read_scores(table, case, saved, pos_labels, pos_label)
         library = source.table.library
         lineup = resolve_models(models, case, features, pos_label=pos_label, frame=library, tune=tune)
-        check_candidate_count(len(lineup) * len(rule_specs))
+        check_candidate_count((len(lineup) + len(saved)) * len(rule_specs))
+        incumbents = incumbents.renamed(spec.name for spec in lineup)
+        scores = dict(zip(incumbents.scores, scores.values(), strict=True))
+        ranges = {spec.name: (0.0, 1.0) for spec in lineup} | {
+            name: own.range for name, own in scores.items()
+        }
         options = FitOptions(pos_label, seed, count_cores(), time_budget)
-        return cls(table, features, rows, lineup, rule_specs, options, checks)
+        return cls(
+            table,
+            features,
+            rows,
+            lineup,
+            assign_rules(rule_specs, ranges),
+            options,
+            checks,
+            incumbents,
+            scores,
+        )
 
     def rules_for(self, spec: ModelSpec) -> list[RuleSpec]:
-        rule_specs = [RuleSpec(spec.rule)] if spec.rule else self.rule_specs
+        rule_specs = [RuleSpec(spec.rule)] if spec.rule else self.rules[spec.name]
         return [replace(rule_spec, suits_payoff=spec.suits_payoff) for rule_spec in rule_specs]
 
     def list_candidates(self) -> list[Candidate]:
         """Every model with each of its rules, before any is trained."""
         models = ((Candidate(spec.name, spec.name), self.rules_for(spec)) for spec in self.specs)
-        return [each for model, rules in models for each in pair_with_rules(model, rules, self.rows.case)]
+        paired = [each for model, rules in models for each in pair_with_rules(model, rules, self.rows.case)]
+        return paired + self._list_incumbents()
+
+    def _list_incumbents(self) -> list[Candidate]:
+        scored = (
+            pair_with_rules(Candidate(name, name), self.rules[name], self.rows.case) for name in self.scores
+        )
+        decided = (Candidate(name, name) for name in (*self.incumbents.decisions, *self.incumbents.policies))
+        return [*chain.from_iterable(scored), *decided]
 
     def cross_validate(
-        self, folds: Sequence[Fold], progress: Progress | None = None, segments: pl.Series | None = None
+        self,
+        folds: Sequence[Fold],
+        progress: Progress | None = None,
+        segments: pl.Series | None = None,
+        actions: Mapping[str, Array] | None = None,
     ) -> Comparison:
-        """Every model with each of its rules, valued on the test rows of these folds."""
+        """Every model with each of its rules, valued on the test rows of these folds, beside the incumbents.
+
+        `actions` are those of their decisions and policies, for every row.
+        """
         rows, seed = self.rows, self.options.seed
         if rows.case.capacity:
             folds = reorder_tests(folds, np.random.default_rng(seed).permutation(rows.size))
@@ -98,8 +138,13 @@ class Experiment:
             models[name] = MemoryScores(held_out, result.scores, result.out_of_fold_scores)
             model = Candidate(name, name, is_trained=True, timing=result.timing)
             candidates += pair_with_rules(model, self.rules_for(result.spec), rows.case)
-        by = None if segments is None else segments.name
-        return Comparison.fit(InMemory(held_out, models, segments=segments), candidates, by)
+        judged, by = np.asarray(held_out.lines.position), None if segments is None else segments.name
+        if self.scores:
+            models |= hold_out_scores(self.scores, held_out, judged, split_for_rules(rows, folds, seed)[0])
+        saved = {name: own[judged] for name, own in (actions or {}).items()}
+        return Comparison.fit(
+            InMemory(held_out, models, saved, segments), candidates + self._list_incumbents(), by
+        )
 
     def describe(self, command: str, split: str, notes: Sequence[Check]) -> RunInfo:
         table, pos_label, checks = self.table, self.options.pos_label, (*notes, *self.checks)
@@ -110,6 +155,11 @@ class Experiment:
         return RunInfo(command, split, table, table.height, pos_label, checks, format_time, features)
 
     def refit(self, model: str, rule_spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
+        if source := self.incumbents.scores.get(model):
+            seed = self.options.seed
+            return fit_to_scores(
+                self.table, self.rows, source, self.scores[model], rule_spec, seed
+            ), self.table
         return self.train(next(spec for spec in self.specs if spec.name == model), rule_spec), self.table
 
     def train(self, spec: ModelSpec, rule_spec: RuleSpec) -> FittedPolicy:
@@ -124,6 +174,7 @@ class Experiment:
         source, amounts = Predictor(features, fit.model), trainer.amounts
         weight, seed = self.rows.total_weight, self.options.seed
         fitted = FittedPolicy.fit_in_memory(source, rule_spec, out_of_fold, amounts, weight, seed)
+        fitted = fitted.sketch_training_rows(self.table, self.rows.case)
         amount_features = trainer.features if amounts else None
         return replace(fitted, amount_features=amount_features, on_money=spec.trains_on_money)
 

@@ -58,7 +58,7 @@ class Input:
 
     def check_formula_names(self) -> None:
         case = self.case
-        for place, formula in case.formulas.items():
+        for place, formula in case.all_formulas.items():
             for name in sorted(formula.names):
                 if name in case.assumptions and name in self.names:
                     raise InputError(

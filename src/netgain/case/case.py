@@ -1,7 +1,7 @@
 """The case: the economics of a decision, stated once."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ from netgain.case.formula import Formula, parse
 from netgain.case.labels import Choices, index_labels, label
 from netgain.case.schema import (
     Amount,
+    BaselineRule,
     Capacity,
     Column,
     ColumnRoles,
@@ -63,7 +64,7 @@ class Case(Schema):
     outcome: str
     outcomes: dict[str, Spellings] = {}
     population: Annotated[dict[str, Share], BeforeValidator(_with_text_keys)] = {}
-    baseline: Column | str | float | None = None
+    baseline: Column | BaselineRule | str | float | None = None
     min_worthwhile: Amount = 0.0
     not_counted: Names = ()
     accept: Names = ()
@@ -137,6 +138,21 @@ class Case(Schema):
     def baseline_column(self) -> str | None:
         return self.baseline.column if isinstance(self.baseline, Column) else None
 
+    @property
+    def baseline_rule(self) -> BaselineRule | None:
+        return self.baseline if isinstance(self.baseline, BaselineRule) else None
+
+    @cached_property
+    def baseline_rule_columns(self) -> dict[str, type]:
+        """The columns that its test reads, typed as `payoff_columns` are. Only a valuation needs them."""
+        return self._type_columns([parse(self.baseline_rule.when)] if self.baseline_rule else [])
+
+    @cached_property
+    def all_formulas(self) -> dict[str, Formula]:
+        return self.formulas | (
+            {"baseline.when": parse(self.baseline_rule.when)} if self.baseline_rule else {}
+        )
+
     @cached_property
     def capacity_periods(self) -> tuple[str, ...]:
         """The `per` of each limit that has one."""
@@ -208,7 +224,7 @@ class Case(Schema):
 
     @cached_property
     def formulas(self) -> dict[str, Formula]:
-        """Every formula, by its place in the case file."""
+        """Every formula that a decision needs, by its place in the case file."""
         texts = {
             f"gain.{action}" + ("" if key == ANY else f".{key}"): text
             for action, cells in self.gain.items()
@@ -223,12 +239,15 @@ class Case(Schema):
     @cached_property
     def payoff_columns(self) -> dict[str, type]:
         """The columns that formulas read: each as float, as str, or as object where either will do."""
+        return self._type_columns(self.formulas.values())
+
+    def _type_columns(self, read: Iterable[Formula]) -> dict[str, type]:
         own = {*self.assumptions, *((self.quantity.name, self.outcome) if self.quantity else ())}
-        formulas = self.formulas.values()
+        formulas = self.all_formulas.values()
         numbers, texts = {n for f in formulas for n in f.numbers}, {n for f in formulas for n in f.texts}
         if both := texts & (numbers | own | {*self.columns.known_later}):
             raise InputError(f"{min(both)!r} is used both as a number and as text.")
-        names = sorted({name for formula in formulas for name in formula.names} - own)
+        names = sorted({name for formula in read for name in formula.names} - own)
         numbers |= {*self.columns.known_later}
         return {name: float if name in numbers else str if name in texts else object for name in names}
 
@@ -278,8 +297,15 @@ class Case(Schema):
     @field_validator("baseline", mode="before")
     @classmethod
     def _column_or_value(cls, given: Any) -> Any:
-        if isinstance(given, Mapping) and (set(given) != {"column"} or not isinstance(given["column"], str)):
-            raise InputError('Write an action, a quantity, or { column = "name" }.')
+        if isinstance(given, Mapping) and set(given) == set(BaselineRule.model_fields):
+            parse(str(given["when"]))
+        elif isinstance(given, Mapping) and (
+            set(given) != {"column"} or not isinstance(given["column"], str)
+        ):
+            raise InputError(
+                'Write an action, a quantity, { column = "name" }, or a rule such as '
+                '{ action = "lend", when = "points >= 630", otherwise = "refuse" }.'
+            )
         return given
 
     @model_validator(mode="after")
@@ -332,11 +358,19 @@ class Case(Schema):
             return
         if self.effect:
             raise InputError("With `effect` there are no actions, so remove `baseline`.")
-        if self.quantity and isinstance(self.baseline, str):
-            raise InputError('With [quantity], `baseline` is a number or { column = "name" }.')
-        if self.gain and label(self.baseline) not in self.action_index:
-            name = str(self.baseline)
-            raise InputError(f"In `baseline`: there is no action {name!r}. {suggest(name, self.actions)}")
+        rule = self.baseline_rule
+        for action in (rule.action, rule.otherwise) if rule else [self.baseline]:
+            if self.quantity and isinstance(action, str):
+                raise InputError(
+                    'With [quantity], `baseline` is a number, { column = "name" } or a rule with numbers.'
+                )
+            if self.gain and label(action) not in self.action_index:
+                name = str(action)
+                raise InputError(f"In `baseline`: there is no action {name!r}. {suggest(name, self.actions)}")
+        unknown = [self.outcome, *self.columns.known_later, *([self.quantity.name] if self.quantity else [])]
+        for name in sorted(parse(rule.when).names) if rule else ():
+            if find(name, unknown):
+                raise InputError(f"`baseline.when` uses {name!r}, which is unknown when deciding.")
 
     def _check_population(self) -> None:
         if self.population and self.quantity:

@@ -129,6 +129,22 @@ class Column(Schema):
     column: str
 
 
+class BaselineRule(Schema):
+    """Today's practice as a rule: one action where a test holds, and another elsewhere."""
+
+    action: str | float
+    when: FormulaText
+    otherwise: str | float
+
+    @property
+    def name(self) -> str:
+        return (
+            f"{self.action:g} if {self.when}"
+            if isinstance(self.action, float)
+            else f"{self.action} if {self.when}"
+        )
+
+
 class Quantity(Schema):
     name: str = "quantity"
     min: float | None = None

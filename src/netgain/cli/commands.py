@@ -12,7 +12,7 @@ import netgain
 from netgain.cli import options as o
 from netgain.cli.outputs import Outputs, progress_bar
 from netgain.errors import InputError, printable
-from netgain.summary.lookup import is_model_adopted
+from netgain.summary.lookup import find_leader, is_model_adopted
 
 
 def demo(
@@ -65,7 +65,7 @@ def evaluate(
     decision: o.Decisions = None,
     rule: o.Rules = None,
     grid: o.Grid = None,
-    score_for: o.ScoreFor = None,
+    score_for: o.ScoresFor = None,
     by: o.By = None,
     folds: o.Folds = 5,
     assumptions: o.Set = None,
@@ -90,7 +90,7 @@ def evaluate(
         decisions=decision,
         rules=rule or "auto",
         grid=grid,
-        score_for=score_for,
+        score_for=o.parse_score_for(score_for, score),
         by=by,
         folds=folds,
         seed=seed,
@@ -104,9 +104,12 @@ def compare(
     data: o.Data,
     case: o.CaseFile,
     model: o.Models = None,
+    score: o.Scores = None,
+    decision: o.Decisions = None,
+    policy: o.Policies = None,
     rule: o.Rules = None,
     grid: o.Grid = None,
-    score_for: o.ScoreFor = None,
+    score_for: o.ScoresFor = None,
     by: o.By = None,
     folds: o.Folds = 5,
     repeats: o.Repeats = None,
@@ -122,8 +125,8 @@ def compare(
     save: o.Save = None,
     reading: o.Reading = None,
 ) -> None:
-    """Train a line-up, value it on unseen rows, and give a verdict."""
-    outputs = Outputs((data, case, holdout), as_json, report, ledger, save)
+    """Train a line-up, value it on unseen rows beside what you have, and give a verdict."""
+    outputs = Outputs((data, case, holdout, *(policy or ())), as_json, report, ledger, save)
     outputs.check_models(model)
     economics = o.load_case(case, assumptions)
     with progress_bar("Training") as progress:
@@ -131,9 +134,12 @@ def compare(
             data,
             economics,
             model,
+            scores=score,
+            decisions=decision,
+            policies=policy,
             rules=rule or "auto",
             grid=grid,
-            score_for=score_for,
+            score_for=o.parse_score_for(score_for, score),
             folds=folds,
             repeats=repeats,
             holdout=holdout,
@@ -146,7 +152,12 @@ def compare(
             progress=progress,
         )
     outputs.deliver(result)
-    if is_model_adopted(result.to_dict()) and not save and not economics.effect:
+    summary = result.to_dict()
+    if (
+        is_model_adopted(summary)
+        and not save
+        and find_leader(summary).get("rule", "as decided") != "as decided"
+    ):
         outputs.say(f"To put {result.verdict.choice} itself to work, add --save NAME.policy to this command.")
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import netgain
-from netgain.errors import InputError
+from netgain.errors import InputError, find
 
 if TYPE_CHECKING:
     from netgain import Case
@@ -35,12 +35,23 @@ _MODELS = "A built-in model, such as logistic or lightgbm, or module:attribute. 
 Models = Annotated[Names, Option(metavar="NAME", help=_MODELS)]
 _RULES = "expected-gain, best-cutoff, as-forecast or a cut-off"
 Rule = Annotated[Names, Option("--rule", metavar="RULE", help=f"auto, {_RULES}.")]
-Rules = Annotated[Names, Option("--rule", metavar="RULE", help=f"auto (the default), {_RULES}. Repeatable.")]
+Rules = Annotated[
+    Names,
+    Option(
+        "--rule",
+        metavar="RULE",
+        help=f"auto (the default), {_RULES}. For one score, COLUMN=RULE. Repeatable.",
+    ),
+]
 Grid = Annotated[
     Real, Option(metavar="STEP", help="Keep a tuned cut-off to multiples of this, such as 0.01.")
 ]
 _SCORE_FOR = "The outcome that a lone score is for, unless it is 1, true or yes."
 ScoreFor = Annotated[Text, Option(metavar="OUTCOME", help=_SCORE_FOR)]
+ScoresFor = Annotated[Names, Option(metavar="OUTCOME", help=f"{_SCORE_FOR} For one score, COLUMN=OUTCOME.")]
+Policies = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="A saved policy, as it decides. Repeatable.")
+]
 By = Annotated[Text, Option(metavar="COLUMN", help="Break the uplift down by this column.")]
 Folds = Annotated[int, Option(metavar="N", help="How many folds.")]
 _REPEATS = "How many repeats. By default 3, or fewer on large tables."
@@ -105,6 +116,16 @@ def add_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         parameters[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
     vars(run)["__signature__"] = Signature(list(parameters.values()))
     return update_wrapper(run, command, assigned=("__name__", "__doc__"))
+
+
+def parse_score_for(written: list[str] | None, scores: list[str] | None) -> dict[str, str]:
+    """By score, with "*" for the rest. An outcome may have = in its name, as "<=50K" does."""
+    found = {}
+    for each in written or []:
+        name, _, outcome = each.partition("=")
+        is_named = outcome and (find(name, scores or []) or name.strip()[-1:].isalnum())
+        found[name.strip() if is_named else "*"] = outcome if is_named else each
+    return found
 
 
 def parse_assignments(written: list[str] | None) -> dict[str, float]:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, singledispatch
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -17,9 +17,10 @@ from netgain.arrays import Array, Floats, Ints, PerRow, blocks, blockwise, selec
 from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.columns import to_numbers
-from netgain.case.formula import Formula, Term, Values
-from netgain.case.labels import encode
+from netgain.case.formula import Formula, Term, Values, parse
+from netgain.case.labels import encode, label
 from netgain.case.rows import Rows
+from netgain.case.schema import BaselineRule
 from netgain.decide import baseline, capacity, rationing
 from netgain.decide.calibration import Calibration
 from netgain.decide.predictive_distribution import PredictiveDistribution
@@ -124,7 +125,14 @@ class Problem(ABC):
         if column := self.case.baseline_column:
             assert rows.baseline_actions is not None
             return column, rows.baseline_actions
+        if rule := self.case.baseline_rule:
+            holds = payoff.evaluate_formula(parse(rule.when), rows) != 0
+            return rule.name, np.where(holds, *self.encode_rule_actions(rule))
         return self._constant_baseline(rows, past or rows)
+
+    def encode_rule_actions(self, rule: BaselineRule) -> list[Any]:
+        index = self.case.action_index
+        return [index[label(action)] if index else float(action) for action in (rule.action, rule.otherwise)]
 
     @abstractmethod
     def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]: ...

@@ -1,7 +1,7 @@
 """Fitting a rule on out-of-fold scores, and the rule `auto`'s choice among kinds of rule."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,9 +18,9 @@ from netgain.decide.problems import problem_of
 from netgain.decide.row_view import MemoryView, RowView
 from netgain.decide.rules import AsForecast, Cutoff, ExpectedGain, Rule
 from netgain.decide.scores import Scores
-from netgain.errors import InputError, plain, suggest
+from netgain.errors import InputError, find, plain, suggest
 
-Rules = str | float | Iterable[str | float]  # as users name them
+Rules = str | float | Iterable[str | float] | Mapping[str, str | float]  # as users name them
 NamedRule = Literal["auto", "expected-gain", "best-cutoff", "as-forecast"]
 RuleKind = NamedRule | Literal["cutoff"]
 # From a fold's number, its training rows and the half that each is in, to the values to add up.
@@ -107,6 +107,7 @@ class RuleSpec:
     at: float = math.nan  # of a fixed cut-off
     grid: float | None = None
     suits_payoff: bool = False  # the model was trained on money, which calibrating it again would undo
+    only_for: str | None = None  # the one score or model that it is meant for
 
     @property
     def name(self) -> str:
@@ -142,6 +143,8 @@ class RuleSpec:
 def parse_rules(rules: Rules, grid: float | None, case: Case) -> list[RuleSpec]:
     if grid is not None and not 0 < grid < math.inf:
         raise InputError(f"The grid must be a step above zero, such as 0.01, and is {grid}.")
+    if isinstance(rules, Mapping):
+        rules = [f"{name}={rule}" for name, rule in rules.items()]
     written = [rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else list(rules)
     specs = list(dict.fromkeys(_parse_rule(rule, grid) for rule in written)) or [RuleSpec(grid=grid)]
     for spec in specs:
@@ -150,6 +153,29 @@ def parse_rules(rules: Rules, grid: float | None, case: Case) -> list[RuleSpec]:
         if spec.kind == "as-forecast" and not case.quantity:
             raise InputError("The rule as-forecast needs a case with [quantity].")
     return specs
+
+
+def assign_rules(
+    specs: Sequence[RuleSpec], ranges: Mapping[str, tuple[float, float]]
+) -> dict[str, list[RuleSpec]]:
+    """Each score's rules, from the range of its values. One that is left without any gets `auto`.
+
+    A cut-off is meant for the scores whose range holds it: 630 for points, and 0.5 for probabilities.
+    """
+
+    def find_scores(spec: RuleSpec) -> list[str]:
+        if spec.only_for is None:
+            return [name for name, (low, high) in ranges.items() if low <= spec.at <= high] or list(ranges)
+        if (name := find(spec.only_for, ranges)) is None:
+            hint = suggest(spec.only_for, ranges)
+            raise InputError(f"A rule is for {spec.only_for!r}, which is no score or model here. {hint}")
+        return [name]
+
+    meant = [(replace(spec, only_for=None), find_scores(spec)) for spec in specs]
+    otherwise = [RuleSpec(grid=next((spec.grid for spec in specs if spec.grid), None))]
+    return {
+        name: list({s.name: s for s, own in meant if name in own}.values()) or otherwise for name in ranges
+    }
 
 
 def retune_rules(rules: Sequence[Rule], data: RuleData) -> tuple[Rule, ...]:
@@ -165,6 +191,9 @@ def uncalibrated_rule(case: Case) -> ExpectedGain:
 
 
 def _parse_rule(rule: str | float, grid: float | None) -> RuleSpec:
+    if isinstance(rule, str) and "=" in rule:
+        name, _, rule = rule.rpartition("=")
+        return replace(_parse_rule(rule, grid), only_for=name.strip())
     written = plain(rule).replace("_", "-")
     if written in get_args(NamedRule):
         return RuleSpec(cast(NamedRule, written), grid=grid)

@@ -37,6 +37,18 @@ class Scores:
     def take(self, rows: RowIndex) -> "Scores":
         return replace(self, values=self.values[rows], cost=None if self.cost is None else self.cost[rows])
 
+    @property
+    def range(self) -> tuple[float, float]:
+        if self.are_probabilities or not self.values.size:
+            return 0.0, 1.0
+        return float(self.values.min()), float(self.values.max())
+
+    def for_outcome(self, pos_label: int) -> "Scores":
+        """A lone score, turned round if it is for the other outcome."""
+        if pos_label == self.pos_label or self.values.ndim > 1:
+            return self
+        return replace(self, values=self.are_probabilities - self.values, pos_label=pos_label)
+
     def net_of_cost(self, gain: Floats) -> Floats:
         return gain if self.cost is None else gain - self.cost
 

@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
+from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.decide import rationing
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores, RuleData, RuleKind, RuleSpec
 from netgain.decide.rules import ExpectedGain, Rule
 from netgain.decide.scores import Scores
+from netgain.deploy.row_sketch import RowSketch
 from netgain.errors import InputError
 from netgain.learn.delayed_amounts import DelayedAmount, forecast_delayed_amounts
 from netgain.learn.features import Features
@@ -32,6 +34,7 @@ class FittedPolicy:
     amount_features: Features | None = None
     on_money: bool = False  # the model learned the payoff, and not only the outcome
     local_time: bool = False  # a policy from a file without this field was fitted on times in UTC
+    training_rows: RowSketch | None = None
 
     @classmethod
     def fit(
@@ -78,6 +81,11 @@ class FittedPolicy:
             return fitted
         utility, share = fitted.rule.decision_function(rows, sample.scores), rows.total_weight / table_weight
         return replace(fitted, prices=rationing.shadow_prices(rows, utility, fitted.prefer, share))
+
+    def sketch_training_rows(self, table: pl.DataFrame, case: Case) -> "FittedPolicy":
+        needs = self.source.needs
+        names = {*needs.numbers, *needs.lenient_numbers, *case.payoff_columns} - {*case.columns.known_later}
+        return replace(self, training_rows=RowSketch.fit(table, names))
 
     @property
     def rule(self) -> Rule:

@@ -10,7 +10,7 @@ import polars as pl
 from netgain.arrays import Floats, PerRow
 from netgain.case import messages
 from netgain.case.case import Case
-from netgain.case.formula import Formula
+from netgain.case.formula import Formula, parse
 from netgain.decide.problems import problem_of
 from netgain.engines import hashing
 from netgain.engines.columns import EngineColumns, refuse_blank
@@ -69,6 +69,17 @@ class BoundTable:
             return self
         return replace(self, outcome_weights=find_outcome_weights(self.case, self.sum_by_outcome("weight")))
 
+    @property
+    def baseline(self) -> nw.Expr | None:
+        """Today's action, where a column or a rule gives it."""
+        if (rule := self.case.baseline_rule) is None:
+            return self.actions[self.case.baseline_column] if self.case.baseline_column else None
+        action, otherwise = map(
+            float_literal if self.case.quantity else int_literal,
+            problem_of(self.case).encode_rule_actions(rule),
+        )
+        return nw.when(self.evaluate(self.query, parse(rule.when)) != 0).then(action).otherwise(otherwise)
+
     def bounds(self, name: str) -> Floats:
         return np.array([self.survey[f"low {name}"].min(), self.survey[f"high {name}"].max()], float)
 
@@ -102,14 +113,15 @@ def bind(
 ) -> BoundTable:
     """Convert and survey the columns. `refuse_gaps` must pass before any figure is trusted."""
     query, roles = columns.query, case.columns
+    read = case.payoff_columns | case.baseline_rule_columns
     texts = {
         name: to_labels(query, columns.raw(name))
-        for name, kind in case.payoff_columns.items()
+        for name, kind in read.items()
         if kind is str or (kind is object and not columns.is_number(name))
     }
     values = {
         name: columns.numbers(name) if name in columns.stored else nw.lit(None, nw.Float64)
-        for name in sorted({*numbers, *case.payoff_columns} - {*texts})
+        for name in sorted({*numbers, *read} - {*texts})
     }
     is_settled = nw.lit(True)
     decided = sorted({*saved, *([case.baseline_column] if case.baseline_column else [])})

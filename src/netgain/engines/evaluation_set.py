@@ -12,7 +12,7 @@ import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.decide.problems import problem_of
-from netgain.decide.rule_fitting import RuleSpec
+from netgain.decide.rule_fitting import RuleSpec, assign_rules
 from netgain.decide.scores import Scores
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.engines import sketches
@@ -38,6 +38,7 @@ from netgain.evaluation.ledger import Ledger
 from netgain.evaluation.mistakes import check_balance, check_quoted_text
 from netgain.evaluation.recurrence import list_person_ids
 from netgain.evaluation.saved_scores import Prepared, Request
+from netgain.evaluation.score_columns import resolve_pos_labels
 from netgain.evaluation.summary import RunInfo
 from netgain.files.options import Needs
 from netgain.formatting import count
@@ -109,8 +110,9 @@ class InEngine:
     @cached_property
     def _baseline(self) -> tuple[str, nw.Expr]:
         case = self.held_out.case
-        if case.baseline_column:
-            return case.baseline_column, self.payoffs.bound.actions[case.baseline_column]
+        if (stated := self.payoffs.bound.baseline) is not None:
+            name = case.baseline_rule.name if case.baseline_rule else str(case.baseline_column)
+            return name, self.payoffs.bound.query.add_column(stated)
         if case.baseline is None and self.totals:  # exact totals tell a close call better than the sketch
             action = int(self.totals.by_action.argmax())
             return case.actions[action], int_literal(action)
@@ -153,9 +155,13 @@ def prepare_in_engine(
     bound = bound if copies else number_alike_rows(bound, seed)
     bound, recurring = group_recurring(bound.weigh_to_population(), people, seed)
     balance = list(check_balance(case, bound.sum_by_outcome("rows")))
-    pos_label = request.resolve_pos_label(sketches.sketch_outcomes(bound))
-    scores = {n: ScoreColumns.from_columns(bound, s.columns, pos_label) for n, s in request.scores.items()}
-    if request.needs_folds(Scores(np.zeros(0), pos_label, s.are_probabilities) for s in scores.values()):
+    pos_label, own = resolve_pos_labels(
+        case, request.score_for, request.scores, sketches.sketch_outcomes(bound)
+    )
+    scores = {n: ScoreColumns.from_columns(bound, s.columns, own[n]) for n, s in request.scores.items()}
+    extremes = {n: Scores(s.bounds, s.pos_label, s.are_probabilities) for n, s in scores.items()}
+    rules = assign_rules(request.rule_specs, {name: each.range for name, each in extremes.items()})
+    if request.needs_folds(extremes, rules):
         check_folds(request.folds, 1)
         folds = Folds.assign(bound, int(request.folds))
         split = describe_folds(case, folds.count, 1, "random folds")
@@ -170,9 +176,7 @@ def prepare_in_engine(
     totals = payoffs.total(folds) if case.actions else None
     rows = forecast_delayed_amounts(sketch.rows, payoffs.amounts[-1])
     models = {
-        n: EngineScores(payoffs, totals.cells, folds, s, request.rule_specs, seed)
-        for n, s in scores.items()
-        if totals
+        n: EngineScores(payoffs, totals.cells, folds, s, rules[n], seed) for n, s in scores.items() if totals
     }
     saved = {name: Value(bound.query, bound.actions[column]) for name, column in request.saved.items()}
     data = InEngine(payoffs, totals, folds, HeldOutRows.from_rows(rows, seed), models, saved, request.by)
@@ -190,7 +194,9 @@ def prepare_in_engine(
 
     kind = columns.polars_type(case.columns.time) if case.columns.time else None
     format_time = time_formatter(kind, _find_utc_offsets(columns, case.columns.time))
-    return Prepared(data, RunInfo("evaluate", split, None, bound.size, pos_label, checks, format_time), refit)
+    return Prepared(
+        data, RunInfo("evaluate", split, None, bound.size, pos_label, checks, format_time), refit, rules
+    )
 
 
 def _find_utc_offsets(columns: EngineColumns, time: str | None) -> Offsets | None:

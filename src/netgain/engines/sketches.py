@@ -60,7 +60,10 @@ def sketch_payoff(bound: BoundTable, keys: Named) -> Sketch:
     case = bound.case
     numeric_outcome = [] if case.outcome_names else [case.outcome]
     available = {**bound.numbers, **bound.texts}
-    values = {name: available[name] for name in (*case.payoff_columns, *numeric_outcome)}
+    values = {
+        name: available[name]
+        for name in (*case.payoff_columns, *case.baseline_rule_columns, *numeric_outcome)
+    }
     bins = {name: log_bins(v, 1e-9, BINS_PER_LOG) for name, v in values.items() if name not in bound.texts}
     found = sketch_rows(bound, QUANTITY_ROWS if numeric_outcome else PAYOFF_ROWS, keys, values, bins)
     columns: dict[str, Array] = {name: found.table[name].to_numpy() for name in values}

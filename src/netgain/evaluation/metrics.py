@@ -75,13 +75,13 @@ def score_quantities(ledger: Ledger, scores: Scores | None) -> Metrics:
     return {"mean_absolute_error": float(np.average(np.abs(rows.outcome - forecast), weights=rows.weights))}
 
 
-def score_model(model: ModelScores, *, is_reversed: bool) -> Metrics:
+def score_model(model: ModelScores, pos_label: int, *, is_reversed: bool) -> Metrics:
     """`score_ranking`, for one outcome against the rest and macro-averaged where there are more than two."""
     if not model.held_out.case.outcome_names:
         return {}
     index, rows = model.held_out.counted.sample(RANKED_LINES, model.held_out.seed)
-    values = orient(model.scores.take(index).values, is_reversed)
-    columns = {model.scores.pos_label: values} if values.ndim == 1 else dict(enumerate(values.T))
+    values = orient(model.scores.take(index).for_outcome(pos_label).values, is_reversed)
+    columns = {pos_label: values} if values.ndim == 1 else dict(enumerate(values.T))
     seen = np.flatnonzero(np.bincount(rows.outcome, rows.weight))
     found = [
         score_ranking(column, rows.outcome == k, rows.weight)

@@ -52,7 +52,8 @@ def check_quoted_text(
             return True
         return occurs(name, text) if occurs else bool((values == text).any())
 
-    quoted = sorted({pair for formula in rows.case.formulas.values() for pair in formula.quoted})
+    formulas = rows.case.all_formulas.values()
+    quoted = sorted({(name, text) for each in formulas for name, text in each.quoted if name in rows.columns})
     matched = {(name, label(text)) for name, text in quoted if is_present(name, label(text))}
     for name, text in quoted:
         if (name, label(text)) in matched:

@@ -1,8 +1,7 @@
 """From a table of saved scores and actions to an evaluation set: what is asked, and how memory answers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from netgain.case.rows import RowIndex, Rows
 from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.direction import detect_reversal
 from netgain.decide.problems import problem_of
-from netgain.decide.rule_fitting import RULE_FIT_ROWS, OutOfFoldScores, RuleSpec
+from netgain.decide.rule_fitting import RULE_FIT_ROWS, OutOfFoldScores, RuleSpec, assign_rules
 from netgain.decide.scores import Scores
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
@@ -24,7 +23,7 @@ from netgain.evaluation.folds import NOTHING_LEARNED, find_utc_offsets, make_fol
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.in_memory import InMemory, MemoryScores
 from netgain.evaluation.leakage import refuse_leaky_payoff
-from netgain.evaluation.score_columns import resolve_pos_label
+from netgain.evaluation.score_columns import resolve_pos_labels
 from netgain.evaluation.summary import RunInfo
 from netgain.learn.delayed_amounts import fit_delayed_amounts, forecast_delayed_amounts
 from netgain.learn.score_sources import SavedScores
@@ -37,6 +36,7 @@ class Prepared(NamedTuple):
     evaluation_set: EvaluationSet
     info: RunInfo
     refit: Refit
+    rules: Mapping[str, Sequence[RuleSpec]]  # for each score
 
 
 @dataclass(frozen=True)
@@ -52,29 +52,62 @@ class Request:
     folds: Any
     seed: int
 
-    def resolve_pos_label(self, rows: Rows) -> int:
-        """A lone score has to say which outcome it is for. With a column for each, the rarer one will do."""
-        is_lone = any(len(source.columns) == 1 for source in self.scores.values())
-        return resolve_pos_label(self.case, self.score_for, None if is_lone else rows)
-
-    def needs_folds(self, scores: Iterable[Scores]) -> bool:
+    def needs_folds(self, scores: Mapping[str, Scores], rules: Mapping[str, Sequence[RuleSpec]]) -> bool:
         """Whether a rule or a delayed amount has to be fitted, on other rows than those that it is judged on."""
-        case, pairs = self.case, product(scores, self.rule_specs)
+        case, pairs = self.case, ((own, spec) for name, own in scores.items() for spec in rules[name])
         fits = (case.columns.known_later or spec.needs_fitting(case, each) for each, spec in pairs)
         return not case.effect and any(fits)
+
+
+def read_scores(
+    table: pl.DataFrame,
+    case: Case,
+    sources: Mapping[str, SavedScores],
+    pos_labels: Mapping[str, int],
+    pos_label: int,
+) -> dict[str, Scores]:
+    """Each in its own direction. An `effect` compares them as scores for the one outcome `pos_label`."""
+    scores = {
+        name: source.predict(table).to_scores(pos_labels[name], case) for name, source in sources.items()
+    }
+    return {name: own.for_outcome(pos_label) for name, own in scores.items()} if case.effect else scores
+
+
+def fit_to_scores(
+    table: pl.DataFrame, rows: Rows, source: SavedScores, scores: Scores, spec: RuleSpec, seed: int
+) -> FittedPolicy:
+    """The policy that acts on these saved scores, with its rule fitted on every row."""
+    amounts = fit_delayed_amounts(rows)
+    sample = OutOfFoldScores.from_sample(forecast_delayed_amounts(rows, amounts), scores, seed)
+    fitted = FittedPolicy.fit_in_memory(source, spec, sample, amounts, rows.total_weight, seed)
+    return fitted.sketch_training_rows(table, rows.case)
+
+
+def hold_out_scores(
+    scores: Mapping[str, Scores],
+    held_out: HeldOutRows,
+    judged: RowIndex,
+    training: Sequence[tuple[RowIndex, Rows]],
+) -> dict[str, MemoryScores]:
+    return {
+        name: MemoryScores(held_out, own.take(judged), [OutOfFoldScores(r, own.take(i)) for i, r in training])
+        for name, own in scores.items()
+    }
 
 
 def prepare_in_memory(
     request: Request, table: pl.DataFrame, rows: Rows, notes: Sequence[Check], segments: pl.Series | None
 ) -> Prepared:
-    case, seed, pos_label = request.case, request.seed, request.resolve_pos_label(rows)
-    scores = {name: s.predict(table).to_scores(pos_label, case) for name, s in request.scores.items()}
+    case, seed = request.case, request.seed
+    pos_label, pos_labels = resolve_pos_labels(case, request.score_for, request.scores, rows)
+    scores = read_scores(table, case, request.scores, pos_labels, pos_label)
+    rules = assign_rules(request.rule_specs, {name: own.range for name, own in scores.items()})
     if scores:
         refuse_leaky_payoff(table, rows)
         rows, copies = group_duplicates(table.drop(case.outcome), rows)
         notes = [*notes, *copies]
     folds, split = list[Fold](), NOTHING_LEARNED
-    if request.needs_folds(scores.values()):
+    if request.needs_folds(scores, rules):
         folds, split = make_folds(rows, request.folds, 1, seed)
     judged: RowIndex = slice(None)
     if case.capacity:  # shuffled from a sorted start, so that the order of the file changes nothing
@@ -86,30 +119,26 @@ def prepare_in_memory(
         folds = reorder_tests(folds, judged)
     if folds:
         judged = np.concatenate([fold.test for fold in folds])
-        training, tests = _split(rows, folds, seed)
+        training, tests = split_for_rules(rows, folds, seed)
         held_out = HeldOutRows.from_folds(rows, folds, seed, tests)
     else:
         everything = forecast_delayed_amounts(rows, fit_delayed_amounts(rows))
         training, held_out = [(slice(None), everything)], HeldOutRows.from_rows(everything.take(judged), seed)
-    models = {
-        name: MemoryScores(held_out, own.take(judged), [OutOfFoldScores(r, own.take(i)) for i, r in training])
-        for name, own in scores.items()
-    }
+    models = hold_out_scores(scores, held_out, judged, training)
     encode = problem_of(case).encode_actions
     saved = {name: encode(table[column])[judged] for name, column in request.saved.items()}
 
     def refit(model: str, spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
-        amounts = fit_delayed_amounts(rows)
-        sample = OutOfFoldScores.from_sample(forecast_delayed_amounts(rows, amounts), scores[model], seed)
-        source = request.scores[model]
-        return FittedPolicy.fit_in_memory(source, spec, sample, amounts, rows.total_weight, seed), table
+        return fit_to_scores(table, rows, request.scores[model], scores[model], spec, seed), table
 
     format_time = time_formatter(table.schema.get(case.columns.time or ""), find_utc_offsets(table, rows))
     info = RunInfo("evaluate", split, table, table.height, pos_label, tuple(notes), format_time)
-    return Prepared(InMemory(held_out, models, saved, segments), info, refit)
+    return Prepared(InMemory(held_out, models, saved, segments), info, refit, rules)
 
 
-def _split(rows: Rows, folds: list[Fold], seed: int) -> tuple[list[tuple[RowIndex, Rows]], list[Rows]]:
+def split_for_rules(
+    rows: Rows, folds: Sequence[Fold], seed: int
+) -> tuple[list[tuple[RowIndex, Rows]], list[Rows]]:
     """For each fold: a sample of its training rows, with their index; and its test rows, if they need forecasts."""
     index, sample = rows.sample(RULE_FIT_ROWS * len(folds) // max(1, len(folds) - 1), seed)
     positions: Ints = np.arange(rows.size)[index]

@@ -1,10 +1,11 @@
 """Which columns hold a model's scores, and which outcome they predict."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
-from netgain.case.case import Case
+from netgain.case.case import ANY, Case
 from netgain.case.labels import label
 from netgain.case.rows import Rows
 from netgain.errors import InputError, find, listing, plain, suggest
@@ -29,6 +30,32 @@ def resolve_pos_label(case: Case, score_for: object, rows: Rows | None = None) -
             f"--score-for (score_for in Python) with one of {listing(case.outcome_names)}."
         )
     return int(np.bincount(rows.outcome, minlength=2).argmin())
+
+
+def resolve_pos_labels(
+    case: Case,
+    score_for: object,
+    sources: Mapping[str, SavedScores],
+    rows: Rows,
+    *,
+    needs_usual: bool = False,
+) -> tuple[int, dict[str, int]]:
+    """The outcome that metrics and trained models are for, and the one that each saved score is for.
+
+    `score_for` is an outcome, or a mapping from scores to outcomes in which "*" stands for the rest. A lone score
+    has to say which outcome it is for. Otherwise the rarer one will do, unless `needs_usual`.
+    """
+    given = {str(n): v for n, v in score_for.items()} if isinstance(score_for, Mapping) else {ANY: score_for}
+    usual, own = given.pop(ANY, None), {}
+    for written, outcome in given.items():
+        if (name := find(written, sources)) is None:
+            raise InputError(
+                f"`score_for` names {written!r}, which is not a score. {suggest(written, sources)}"
+            )
+        own[name] = resolve_pos_label(case, outcome)
+    is_unsaid = any(len(source.columns) == 1 and name not in own for name, source in sources.items())
+    pos_label = resolve_pos_label(case, usual, None if needs_usual or is_unsaid else rows)
+    return pos_label, dict.fromkeys(sources, pos_label) | own
 
 
 def resolve_score_columns(written: str, case: Case, names: list[str]) -> SavedScores:

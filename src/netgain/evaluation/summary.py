@@ -99,7 +99,9 @@ def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.
     models = comparison.evaluation_set.models
     readings = [(each.model, are_reversed(each.rules)) for each in comparison.candidates]
     rankings = {
-        (n, way): metrics.score_model(models[n], is_reversed=way) for n, way in set(readings) if n in models
+        (n, way): metrics.score_model(models[n], pos_label, is_reversed=way)
+        for n, way in set(readings)
+        if n in models
     }
     records = []
     for index, candidate in enumerate(comparison.candidates):
@@ -234,7 +236,6 @@ def _describe_method(comparison: Comparison, info: RunInfo) -> schema.Method:
     data, case = comparison.evaluation_set, comparison.case
     resampled = "rows" if data.time is None else "blocks of time"
     machines = {run.machine for each in comparison.candidates if each.timing for run in each.timing.runs}
-    hashes = None if info.table is None else info.table.fill_nan(None).hash_rows().to_numpy()
     return {
         "split": info.split,
         "table_rows": info.table_rows,
@@ -248,5 +249,9 @@ def _describe_method(comparison: Comparison, info: RunInfo) -> schema.Method:
         | {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules},
         "features": list(info.features),
         "engine": data.engine,
-        "fingerprint": None if hashes is None else hashlib.sha256(hashes.data).hexdigest()[:16],
+        "fingerprint": None if info.table is None else fingerprint(info.table),
     }
+
+
+def fingerprint(table: pl.DataFrame) -> str:
+    return hashlib.sha256(table.fill_nan(None).hash_rows().to_numpy().data).hexdigest()[:16]

@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import cast
 
+import numpy as np
+
 from netgain.decide.problems import problem_of
 from netgain.evaluation.selection import Selection, rows_to_settle
 from netgain.formatting import count, money
@@ -26,6 +28,7 @@ class Verdict:
     uplift_low: float
     uplift_high: float
     more_rows: int | None  # about how many would settle an unproven lead
+    lead: schema.Difference | None  # of the better of just two candidates over the other, after running costs
 
     def __str__(self) -> str:
         return self.text
@@ -61,6 +64,7 @@ def reach_verdict(selection: Selection, indifferent: bool = False) -> Verdict:
         uplift_low=choice.low,
         uplift_high=choice.high,
         more_rows=more,
+        lead=_measure_lead(selection),
     )
     return replace(verdict, text=word_verdict_for_terminal(verdict.to_dict(), _gather_facts(selection)))
 
@@ -71,6 +75,18 @@ def describe_baseline(selection: Selection) -> str:
     if selection.case.baseline is not None:
         return f"today's practice ({name})"
     return f"the best single action ({name})" if name in selection.case.actions else f"the {name}"
+
+
+def _measure_lead(selection: Selection) -> schema.Difference | None:
+    if len(pair := selection.ranking) != 2 or not selection.thresholds.allowed[pair].all():
+        return None
+    (first, second), costs = pair, selection.thresholds.running_cost
+    paired = selection.estimates.differences(np.array([first]), np.array([second]))
+    total, low, high = (
+        float(each[0] - costs[first] + costs[second]) for each in (paired.totals, *paired.intervals())
+    )
+    names = selection.names
+    return {"first": names[first], "second": names[second], "difference": total, "low": low, "high": high}
 
 
 def _find_reason(selection: Selection, measured: float, cost: float, indifferent: bool) -> schema.Reason:
@@ -103,6 +119,7 @@ def _gather_facts(selection: Selection) -> VerdictFacts:
         min_effect=thresholds.min_effect,
         running_cost=thresholds.running_cost[choice.leader],
         price=money(thresholds.price[choice.leader], case.unit),
+        has_costs=bool(thresholds.running_cost.any()),
         objection=selection.objections[choice.leader],
         passed_over=None if choice.passed_over is None else selection.names[choice.passed_over],
     )

@@ -26,6 +26,10 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         for name, kind in case.payoff_columns.items()
         if outcomes or name not in later
     }
+    if outcomes and present >= {*case.baseline_rule_columns}:
+        columns |= {
+            n: _payoff_column(table[n], kind, start) for n, kind in case.baseline_rule_columns.items()
+        }
     baseline = case.baseline_column
     periods = {per: period_column(table, per, case) for per in case.capacity_periods}
     rows = Rows(

@@ -23,6 +23,8 @@ def required_columns(
     columns, later = case.columns, () if outcomes else case.columns.known_later
     numbers = {name for name, kind in case.payoff_columns.items() if kind is float and name not in later}
     labels = {name for name, kind in case.payoff_columns.items() if kind is not float}
+    for name, kind in case.baseline_rule_columns.items() if outcomes and roles else ():
+        (numbers if kind is float else labels).add(name)
     calendar = {per for per in case.capacity_periods if per in CALENDAR and not find(per, names)}
     labels |= {*case.capacity_periods} - calendar
     timestamps = {columns.time} if columns.time and ((outcomes and roles) or calendar) else set()

@@ -82,7 +82,7 @@ def aggregate_table(request: Request, source: Source, in_memory: bool | None) ->
 def _open(request: Request, source: Source, in_memory: bool | None) -> DecidedTable:
     if not isinstance(source, LazyTable) or in_memory:
         return MemoryTable(request, source)
-    has_fixed_mix = request.reference.baseline is None and not request.case.baseline_column
+    has_fixed_mix = request.reference.baseline is None and request.case.baseline is None
     if request.case.capacity and (has_fixed_mix or not request.is_decided):
         remedy = "Take fewer periods, or give the column `action` and a case with a `baseline`."
         source.allow_collecting("A capacity is shared out among the rows", remedy, in_memory)

@@ -62,7 +62,7 @@ class EngineTable:
         fitted.check_scores(scores.are_probabilities)
         scores = replace(scores, are_probabilities=fitted.takes_probabilities)
         constant = int_literal(int(request.reference.baseline or 0))
-        baseline = bound.actions[case.baseline_column] if case.baseline_column else constant
+        baseline = constant if bound.baseline is None else bound.baseline
         view = EngineView(payoffs, bound.query, scores, 0, baseline, bound.weight)
         if request.is_decided:
             action = Value(bound.query, bound.actions[ACTION])

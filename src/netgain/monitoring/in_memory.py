@@ -118,8 +118,8 @@ def _fill_pending(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame, Flags]
 
 def _promised_baseline(request: Request, rows: Rows, scores: Scores) -> Array:
     """The baseline that the promise was made against, and not one chosen with hindsight on these rows."""
-    if rows.baseline_actions is not None:
-        return rows.baseline_actions
+    if rows.baseline_actions is not None or rows.case.baseline_rule:
+        return problem_of(rows.case).baseline(rows)[1]
     if request.reference.baseline is None:
         return best_fixed_mix(rows, payoff.expected(rows, request.fitted.calibrator.forecast(scores)))
     return np.full(rows.size, request.reference.baseline, np.int8 if rows.case.actions else float)

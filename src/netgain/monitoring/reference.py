@@ -65,7 +65,11 @@ class Reference:
         covariance_stake = float(found.pop("square").sum() / (found.pop("size").sum() or 1))
         sums, stake = Statistics(**found), covariance_stake * selection.weight / selection.rows
         typical_loss = selection.estimates.stakes[0, index]
-        varies = selection.case.baseline_column or selection.baseline_name == FIXED_MIX
+        varies = (
+            selection.case.baseline_column
+            or selection.case.baseline_rule
+            or selection.baseline_name == FIXED_MIX
+        )
         return cls(
             None if varies else float(ledger.baseline_actions[-1]),
             forecasts,

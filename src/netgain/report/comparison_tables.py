@@ -131,7 +131,9 @@ def tabulate_importance(summary: schema.PayoffSummary) -> Section:
         "The gain that is lost on unseen rows when the model sees a feature shuffled. The payoff keeps the true "
         "values. Features that carry the same information cover for each other, so the figures don't add up."
     )
-    return Section(f"What drives the gain of {find_leading_model(summary)['name']}", table, [note])
+    best_first = [find_leading_model(summary), *summary["candidates"]]
+    trained = next((each for each in best_first if "timing" in each), best_first[0])
+    return Section(f"What drives the gain of {trained['name']}", table, [note])
 
 
 def tabulate_actions(summary: schema.PayoffSummary) -> Section:

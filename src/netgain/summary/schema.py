@@ -34,6 +34,7 @@ class Verdict(Uplift):
     reason: Reason
     leader: str
     more_rows: int | None
+    lead: NotRequired["Difference | None"]
 
 
 class Promise(Uplift):

@@ -4,7 +4,8 @@ The terminal speaks to an analyst, and the memo to a reader who knows no machine
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from netgain.formatting import count, figure, money, number, percent, precise, series, span
@@ -85,13 +86,14 @@ class VerdictFacts:
     min_effect: float
     running_cost: float
     price: str  # of the leader, over its life
+    has_costs: bool  # any candidate has a running cost
     objection: str | None  # why the leader is ruled out
     passed_over: str | None  # a dearer candidate that earned more, but not enough more
 
 
 def word_verdict_for_terminal(verdict: schema.Verdict, facts: VerdictFacts) -> str:
     more_rows, action = verdict["more_rows"], facts.single_action
-    return VERDICTS[classify_verdict(verdict)].terminal.format(
+    text = VERDICTS[classify_verdict(verdict)].terminal.format(
         keep=word_keep(facts.baseline),
         leader=verdict["leader"] if action is None else f"{action!r} in every row",
         earns=_word_uplift(verdict, facts),
@@ -102,6 +104,34 @@ def word_verdict_for_terminal(verdict: schema.Verdict, facts: VerdictFacts) -> s
         objection=facts.objection,
         settle=f" About {count(more_rows, 'more row')} would settle it." if more_rows else "",
     )
+    lead = verdict.get("lead")
+    return (
+        f"{text} {word_lead(lead, facts.scale, facts.has_costs, str, is_money=facts.baseline is not None)}"
+        if lead
+        else text
+    )
+
+
+def word_lead(
+    lead: schema.Difference, scale: Scale, has_costs: bool, name: Callable[[str], str], *, is_money: bool
+) -> str:
+    """Which of two candidates is the better, and by how much."""
+    first, second, low, high = name(lead["first"]), name(lead["second"]), lead["low"], lead["high"]
+    if lead["difference"] == 0:
+        return f"Of the two candidates, {first} and {second} do exactly as well."
+    scale = replace(scale, margin=half_width(low, high))
+    likely = (
+        ""
+        if low is None or high is None or scale.margin is None
+        else f" (likely {scale.number(low)} to {scale.number(high)})"
+    )
+    amount = (
+        f"earns about {scale.money(lead['difference'])} more"
+        if is_money
+        else f"is about {scale.number(lead['difference'])} better"
+    )
+    when = f" {scale.when}" * (is_money and scale.factor != 1) + ", after costs" * has_costs
+    return f"Of the two candidates, {first} {amount} than {second}{when}{likely}."
 
 
 def word_verdict_for_memo(summary: schema.ComparisonSummary) -> str:

@@ -72,7 +72,11 @@ def _write_comparison_headline(summary: schema.ComparisonSummary) -> Headline:
     confidence = "too few decisions for a range" if scale.within is None else "with 95% confidence"
     facts = (gain, Fact("Likely range", likely, confidence), *_state_cost_and_payback(summary))
     finding = wording.word_verdict_for_memo(summary)
-    return Headline("go" if adopt else "hold", decision, finding, _name_option(summary), facts)
+    option = _name_option(summary)
+    if lead := verdict.get("lead"):
+        has_costs = any(each["cost"]["present_value"] for each in summary["candidates"] if "cost" in each)
+        option += " " + wording.word_lead(lead, scale, has_costs, quote, is_money=is_money)
+    return Headline("go" if adopt else "hold", decision, finding, option, facts)
 
 
 def _format_likely(low: float | None, high: float | None, factor: float = 1) -> str:

@@ -1,0 +1,155 @@
+"""What a team already has, to set against models that are trained: saved scores, saved actions and policies."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from netgain.api.inputs import Input, as_names
+from netgain.arrays import Array, Ints
+from netgain.case.case import Case
+from netgain.case.rows import Rows
+from netgain.decide.problems import problem_of
+from netgain.deploy.deciding import columns_to_decide, score_table
+from netgain.errors import InputError, find
+from netgain.evaluation.score_columns import resolve_score_columns
+from netgain.evaluation.summary import fingerprint
+from netgain.files.readers import read_table
+from netgain.formatting import count
+from netgain.learn.score_sources import SavedScores
+
+if TYPE_CHECKING:
+    from netgain.api.policy import Policy
+
+Policies = Any  # a `Policy` or the path of one; several; or a mapping from names to them
+
+
+@dataclass(frozen=True)
+class Incumbents:
+    """Each by its name as a candidate."""
+
+    scores: Mapping[str, SavedScores] = field(default_factory=dict)
+    decisions: Mapping[str, str] = field(default_factory=dict)  # the column of each
+    policies: Mapping[str, "Policy"] = field(default_factory=dict)
+
+    @classmethod
+    def resolve(
+        cls,
+        source: Input,
+        scores: str | Iterable[str] | None,
+        decisions: str | Iterable[str] | None,
+        policies: Policies,
+    ) -> "Incumbents":
+        sources = {name: resolve_score_columns(name, source.case, source.names) for name in as_names(scores)}
+        saved = {f"{name} (as decided)" if name in sources else name: name for name in as_names(decisions)}
+        deployed: dict[str, Policy] = {}
+        for name, policy in _load_policies(policies):
+            deployed[choose_free_name(name, "deployed", [*sources, *saved, *deployed])] = policy
+        if saved or deployed:
+            problem_of(source.case).require_payoff("A column of actions" if saved else "A policy")
+        return cls(sources, saved, deployed)
+
+    @property
+    def score_columns(self) -> list[str]:
+        return [name for source in self.scores.values() for name in source.columns]
+
+    def list_outputs(self, case: Case, names: list[str]) -> list[str]:
+        """The columns that hold their scores and actions, which a challenger has to do without."""
+        sources = (policy.fitted.source for policy in self.policies.values())
+        read = [name for each in sources if isinstance(each, SavedScores) for name in each.columns]
+        kept = [*case.payoff_columns, *case.columns.trusted, case.columns.time or ""]
+        outputs = [*self.score_columns, *self.decisions.values(), *read]
+        return [name for name in names if find(name, outputs) and not find(name, kept)]
+
+    def decide(self, source: Input, table: pl.DataFrame, rows: Rows, judged: Ints) -> dict[str, Array]:
+        """The actions of each column of decisions and each policy, for every row of `table`.
+
+        `source` holds its last rows, among which are the `judged` ones. Policies decide only those.
+        """
+        found = {name: problem_of(rows.case).encode_actions(table[c]) for name, c in self.decisions.items()}
+        for name, policy in self.policies.items():
+            actions = _replay_policy(name, policy, source, table, rows, judged)
+            found[name] = np.zeros(rows.size, actions.dtype)
+            found[name][judged] = actions
+        return found
+
+    def renamed(self, taken: Iterable[str]) -> "Incumbents":
+        """With other names for those that a model to train has taken."""
+        names = list(taken)
+        return Incumbents(
+            {choose_free_name(n, "saved", names): each for n, each in self.scores.items()},
+            {choose_free_name(n, "as decided", names): each for n, each in self.decisions.items()},
+            {choose_free_name(n, "deployed", names): each for n, each in self.policies.items()},
+        )
+
+
+def choose_free_name(name: str, remark: str, taken: list[str]) -> str:
+    while find(name, taken):
+        name = f"{name} ({remark})"
+    return name
+
+
+def _load_policies(given: Policies) -> list[tuple[str, "Policy"]]:
+    if given is None:
+        return []
+    from netgain.api.policy import Policy, load
+
+    listed = [given] if isinstance(given, Policy | str | PathLike) else given
+    named = listed.items() if isinstance(listed, Mapping) else ((None, each) for each in listed)
+    found = []
+    for name, each in named:
+        if not isinstance(each, Policy | str | PathLike):
+            raise InputError(f"Expected a Policy or the path of one, and got {type(each).__name__}.")
+        own, policy = (each.name, each) if isinstance(each, Policy) else (Path(each).stem, load(each))
+        found.append((own if name is None else str(name), policy))
+    return found
+
+
+def _replay_policy(
+    name: str, policy: "Policy", source: Input, table: pl.DataFrame, rows: Rows, judged: Ints
+) -> Array:
+    """The actions that a policy takes, by its own case, in the `judged` rows, in that order."""
+    own, fitted = policy.case, policy.fitted
+    try:
+        frame = read_table(source.table, columns_to_decide(own, fitted, source.names), source.reading).frame
+        bound, scores = score_table(own, fitted, frame)
+    except InputError as error:
+        raise InputError(f"For the policy {name}: {error}") from None
+    index, rows, problem = judged - (rows.size - frame.height), rows.take(judged), problem_of(own)
+    _refuse_training_rows(name, policy, table[-frame.height :], frame[index])
+    bound = bound.take(index)
+    if own.capacity:  # the rows stand for its workload, as in any valuation, and are not one batch
+        bound = replace(bound, scope="workload", weights=rows.weights, time=rows.time, outcome=rows.outcome)
+    utility = fitted.rule.decision_function(bound, scores.take(index))
+    actions = problem.choose_actions(bound, utility, fitted.preferred_actions(bound))
+    return _translate_actions(name, policy, rows, actions)
+
+
+def _translate_actions(name: str, policy: "Policy", rows: Rows, actions: Array) -> Array:
+    if bool(policy.case.quantity) != bool(rows.case.quantity):
+        raise InputError(f"Of the policy {name} and this case, only one decides a quantity.")
+    if rows.case.quantity:
+        return actions
+    taken = np.unique(actions)
+    names = pl.Series(f"the actions of the policy {name}", [policy.case.actions[action] for action in taken])
+    return np.asarray(problem_of(rows.case).encode_actions(names)[np.searchsorted(taken, actions)])
+
+
+def _refuse_training_rows(name: str, policy: "Policy", table: pl.DataFrame, judged: pl.DataFrame) -> None:
+    if sketch := policy.fitted.training_rows:
+        shared = sketch.count_shared(judged)
+        where = shared and f"about {count(int(float(f'{shared:.2g}')), 'row')} of these {judged.height:,}"
+    else:
+        is_same = policy.validation and policy.validation.summary["method"]["fingerprint"] == fingerprint(
+            table
+        )
+        where = "this very table" if is_same else 0
+    if where:
+        raise InputError(
+            f"The policy {name} was trained on {where}, which would flatter it. Compare on rows that it hasn't "
+            "seen: give a table of later rows, or those as --holdout."
+        )
