@@ -26,6 +26,14 @@ class Uplift(TypedDict):
     uplift_high: float | None
 
 
+class Difference(TypedDict):
+    first: str
+    second: str
+    difference: float
+    low: float | None
+    high: float | None
+
+
 class Verdict(Uplift):
     decision: Decision
     choice: str
@@ -34,7 +42,7 @@ class Verdict(Uplift):
     reason: Reason
     leader: str
     more_rows: int | None
-    lead: NotRequired["Difference | None"]
+    lead: NotRequired[Difference | None]
 
 
 class Promise(Uplift):
@@ -145,14 +153,6 @@ class Baseline(TypedDict):
 
 class Perfect(TypedDict):
     gain: float | None
-
-
-class Difference(TypedDict):
-    first: str
-    second: str
-    difference: float
-    low: float | None
-    high: float | None
 
 
 class MetricChoice(TypedDict):
