@@ -111,7 +111,13 @@ def test_the_file_holds_no_training_row_and_no_rare_label(tmp_path):
     result.policy().save(tmp_path / "p")
     members = read_archive(tmp_path / "p")
     assert b"lovelace" not in b"".join(members.values()).lower()
-    assert max(np.load(io.BytesIO(part)).size for name, part in members.items() if name.endswith("npy")) < 50
+    *others, sketch = sorted(
+        np.load(io.BytesIO(part)).size for name, part in members.items() if name.endswith("npy")
+    )
+    assert (max(others) < 50, sketch) == (
+        True,
+        3_000 // 8,
+    )  # eight rows are summed in each of the sketch's counters
     probes = json.loads(members["policy.json"])["probes"]["columns"]
     assert len(probes["x1"]) == 64
     assert not {*probes["x1"]} & {*data["x1"]}

@@ -140,14 +140,11 @@ def _translate_actions(name: str, policy: "Policy", rows: Rows, actions: Array) 
 
 
 def _refuse_training_rows(name: str, policy: "Policy", table: pl.DataFrame, judged: pl.DataFrame) -> None:
-    if sketch := policy.fitted.training_rows:
-        shared = sketch.count_shared(judged)
-        where = shared and f"about {count(int(float(f'{shared:.2g}')), 'row')} of these {judged.height:,}"
-    else:
-        is_same = policy.validation and policy.validation.summary["method"]["fingerprint"] == fingerprint(
-            table
-        )
-        where = "this very table" if is_same else 0
+    sketch, where = policy.fitted.training_rows, ""
+    if sketch and (shared := sketch.count_shared(judged)):
+        where = f"about {count(round(shared, 2 - len(str(shared))), 'row')} of these {judged.height:,}"
+    elif policy.validation and policy.validation.summary["method"]["fingerprint"] == fingerprint(table):
+        where = "this very table"
     if where:
         raise InputError(
             f"The policy {name} was trained on {where}, which would flatter it. Compare on rows that it hasn't "

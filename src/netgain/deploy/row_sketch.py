@@ -1,4 +1,4 @@
-"""Whether a table holds a policy's training rows, by a count sketch that says nothing about any one of them."""
+"""Whether a table holds a policy's training rows, by a count sketch from which none can be recovered."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -228,7 +228,10 @@ def _compare_pairs(selection: Selection) -> list[schema.Difference]:
 
 
 def _list_not_counted(selection: Selection) -> list[str]:
-    is_unpriced = selection.case.workload and not any(costs.has_compute for costs in selection.costs)
+    has_model = not selection.candidates[selection.choice.leader].is_single_action
+    is_unpriced = (
+        has_model and selection.case.workload and not any(costs.has_compute for costs in selection.costs)
+    )
     return [*selection.case.not_counted, *(["the computer time to build and run it"] if is_unpriced else [])]
 
 
