@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -35,16 +36,15 @@ def one_row(name: str, table: pl.DataFrame, policy: netgain.Policy) -> None:
         "Polars": [rows[n] for n in range(CALLS)],
         "pandas": [frame.iloc[[n]] for n in range(CALLS)],
     }
-    for form, lone in forms.items():
+    for (form, lone), explain in product(forms.items(), (False, True)):
         seconds = []
         for row in lone:
             start = time.perf_counter()
-            policy.decide(row)
+            policy.decide(row, explain=explain)
             seconds.append(time.perf_counter() - start)
         median, slow = 1e3 * np.quantile(seconds, [0.5, 0.95])
-        print(
-            f"{name}, one row from {form}: median {median:.2f} ms, 95th percentile {slow:.2f} ms", flush=True
-        )
+        what = f"{name}, one row from {form}{', explained' if explain else ''}"
+        print(f"{what}: median {median:.2f} ms, 95th percentile {slow:.2f} ms", flush=True)
 
 
 def large_file(name: str, data: Path, policy: Path, rows: int) -> None:

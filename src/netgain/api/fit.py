@@ -18,7 +18,6 @@ from netgain.files.readers import Reading
 from netgain.inputs.binding import delayed_amounts
 from netgain.learn.cross_validation import Progress
 from netgain.policy_file.save_load import Validation
-from netgain.policy_file.self_check import make_probe_rows
 
 # Once a promise rests on this many rows, and on this many of the less common outcomes, more fits add little.
 ENOUGH_ROWS, ENOUGH_RARE = 20_000, 1_000
@@ -75,7 +74,7 @@ def fit(
         summary = Result(comparison, experiment.describe("fit", method, notes), experiment.refit).to_dict()
         return Validation.from_comparison(comparison, 0, summary)
 
-    return Policy(rows.case, spec.name, fitted, make_probe_rows(rows.case, fitted, table), validate)
+    return Policy._from_training(rows.case, spec.name, fitted, table, validate)
 
 
 def _last_folds(folds: list[Fold], rows: Rows) -> list[Fold]:

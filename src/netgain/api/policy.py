@@ -16,7 +16,8 @@ from netgain.case.case import Case
 from netgain.decide.capacity import list_volume_figures, stated_limits
 from netgain.deploy import deciding
 from netgain.deploy.batches import Totals, decide_batches
-from netgain.deploy.deciding import check_features, columns_to_decide, decide_table
+from netgain.deploy.column_summary import summarise_columns
+from netgain.deploy.deciding import check_batch, columns_to_decide, decide_table
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError
 from netgain.evaluation.promise import Promise
@@ -25,6 +26,7 @@ from netgain.files.sources import open_source
 from netgain.files.writers import write_batches
 from netgain.policy_file import save_load
 from netgain.policy_file.save_load import Validation
+from netgain.policy_file.self_check import make_probe_rows
 from netgain.summary.schema import DecisionTotals, PayoffSummary
 from netgain.summary.wording import classify_verdict
 
@@ -47,6 +49,20 @@ class Policy(Displayable):
     probe_rows: pl.DataFrame
     _validation: Validation | Callable[[], Validation] | None  # `fit` leaves it until it is asked for
 
+    @classmethod
+    def _from_training(
+        cls,
+        case: Case,
+        name: str,
+        fitted: FittedPolicy,
+        table: pl.DataFrame,
+        validation: Validation | Callable[[], Validation],
+    ) -> "Policy":
+        needs = columns_to_decide(case, fitted, [])
+        columns = summarise_columns(table, needs.columns, needs.numbers | needs.lenient_numbers)
+        fitted = replace(fitted, columns=columns)
+        return cls(case, name, fitted, make_probe_rows(case, fitted, table), validation)
+
     @cached_property
     def validation(self) -> Validation | None:
         return self._validation() if callable(self._validation) else self._validation
@@ -56,13 +72,22 @@ class Policy(Displayable):
         """What it earned beyond the baseline on unseen rows. None once `set` has changed the economics."""
         return self.validation.promise if self.validation else None
 
-    def decide(self, data: Data, *, one_at_a_time: bool | None = None, reading: Reading | None = None) -> Any:
+    def decide(
+        self,
+        data: Data,
+        *,
+        explain: bool = False,
+        one_at_a_time: bool | None = None,
+        reading: Reading | None = None,
+    ) -> Any:
         """The rows in order with all of their columns, then `action` and `expected_gain`.
 
         pandas and Arrow frames come back as such, and anything else as a Polars frame.
 
         Args:
             data: A frame, a path, a dict of one row or of columns, or a list of dicts.
+            explain: Add `p_<outcome>` for each outcome, `runner_up`, `margin` (the expected gain over the
+                runner-up) and `reasons` (the features that moved the row most).
             one_at_a_time: Under a capacity, decide each row by the stored prices instead of sharing the
                 capacity among these rows. By default, prices serve for a lone row, and for a limit that
                 the batch is too small to hold.
@@ -70,18 +95,27 @@ class Policy(Displayable):
         """
         source = open_source(data, reading := reading or _UNSAID)
         table = read_table(source, columns_to_decide(self.case, self.fitted, source.names), reading)
-        _warn(table.notes + check_features(self.case, self.fitted, table.frame))
+        _warn((*table.notes, *check_batch(self.case, self.fitted, table.frame).values()))
         actions, expected = decide_table(self.case, self.fitted, table.frame, one_at_a_time=one_at_a_time)
+        added = deciding.name_decisions(self.case, actions, expected)
+        if explain:
+            added |= deciding.explain_table(self.case, self.fitted, table.frame, actions)
         if not (deciding.is_pandas(data) or deciding.is_arrow(data)):
             parts = [part.frame for part in source.parts(source.names, False)]
             data = parts[0] if len(parts) == 1 else pl.concat(parts)
-        return deciding.append_decisions(data, self.case, actions, expected)
+        return deciding.append_columns(data, added)
 
     def decide_batches(
-        self, data: Data, *, one_at_a_time: bool | None = None, reading: Reading | None = None
+        self,
+        data: Data,
+        *,
+        explain: bool = False,
+        one_at_a_time: bool | None = None,
+        reading: Reading | None = None,
     ) -> Iterator[pl.DataFrame]:
         """`decide` for a table larger than memory, as Polars frames. A capacity binds on the whole table."""
-        for batch, notes in decide_batches(self.case, self.fitted, data, reading or _UNSAID, one_at_a_time):
+        reading = reading or _UNSAID
+        for batch, notes in decide_batches(self.case, self.fitted, data, reading, one_at_a_time, explain):
             _warn(notes)
             yield batch
 
@@ -90,13 +124,14 @@ class Policy(Displayable):
         data: Data,
         out: str | os.PathLike[str],
         *,
+        explain: bool = False,
         one_at_a_time: bool | None = None,
         reading: Reading | None = None,
     ) -> DecisionTotals:
         """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
         totals = Totals(self.case)
         source = open_source(data, reading := reading or _UNSAID)
-        batches = decide_batches(self.case, self.fitted, source, reading, one_at_a_time)
+        batches = decide_batches(self.case, self.fitted, source, reading, one_at_a_time, explain)
         dialect = detect_dialect(source, reading)
         write_batches((totals.add(*each) for each in batches), out, [data], dialect)
         return totals.to_dict()

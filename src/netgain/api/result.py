@@ -88,7 +88,6 @@ class Result(Displayable):
         """A candidate, or else the leading model, trained on all of the rows and ready to decide new ones."""
         from netgain.api.policy import Policy  # with every learner's class, which takes 0.08 s
         from netgain.policy_file.save_load import Validation
-        from netgain.policy_file.self_check import make_probe_rows
 
         comparison, index = self._comparison, self._index(candidate)
         chosen = comparison.candidates[index]
@@ -100,9 +99,8 @@ class Result(Displayable):
         def validate() -> Validation:
             return Validation.from_comparison(comparison, index, self._summary)
 
-        probes = make_probe_rows(comparison.case, fitted, table)
         validation = validate() if comparison.evaluation_set.engine else validate
-        return Policy(comparison.case, chosen.name, fitted, probes, validation)
+        return Policy._from_training(comparison.case, chosen.name, fitted, table, validation)
 
     def _what_if(self) -> "WhatIf | None":
         from netgain.report.memo.what_if import precompute_what_if

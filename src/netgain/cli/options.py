@@ -71,6 +71,8 @@ _IN_MEMORY = "Read Parquet into memory, or sum it as it streams. By default it s
 InMemory = Annotated[bool | None, Option("--in-memory/--streamed", help=_IN_MEMORY, show_default=False)]
 _ALONE = "Meet a capacity by stored prices, as a lone row does, or keep every limit hard on these rows."
 OneAtATime = Annotated[bool | None, Option("--one-at-a-time/--together", help=_ALONE, show_default=False)]
+_EXPLAIN = "Add each outcome's chance, the runner-up, the margin over it, and the features behind it."
+Explain = Annotated[bool, Option("--explain", help=_EXPLAIN)]
 _EVERY = "Group dates by day, week, month, quarter or year; or numbers by this step."
 Every = Annotated[Text, Option(metavar="SPAN", help=_EVERY)]
 FailOnAlarm = Annotated[

@@ -33,6 +33,7 @@ Calibrator = Calibration | PredictiveDistribution
 FindRows = Callable[[PerRow], str]
 
 REGRESSION_METRICS = ("error", "deviance", "r2", "explained_variance", "pinball")  # in scikit-learn's names
+CONTINUOUS_STEP = 0.1  # of the forecast: how far off the runner-up is, for a quantity without steps
 _OUTCOME = ""  # its key among a formula's values, which no name can be
 
 
@@ -113,6 +114,10 @@ class Problem(ABC):
         """From a decision function's output to the actions of a batch, within its limits. Ties go to `prefer`."""
 
     @abstractmethod
+    def find_runner_up(self, rows: Rows, forecast: Floats, actions: Array) -> tuple[Array, Floats]:
+        """The best alternative to each row's action, and the expected gain of the action over it."""
+
+    @abstractmethod
     def perfect_actions(self, rows: Rows) -> Array:
         """The actions of someone who knew every outcome, within the same limits."""
 
@@ -179,6 +184,11 @@ class DiscreteProblem(Problem):
 
     def choose_actions(self, rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
         return rationing.choose_actions(rows, utility, prefer)
+
+    def find_runner_up(self, rows: Rows, forecast: Floats, actions: Array) -> tuple[Array, Floats]:
+        gains, each = payoff.expected(rows, forecast), np.arange(rows.size)
+        own, gains[each, actions] = gains[each, actions], -np.inf
+        return gains.argmax(axis=1), own - gains.max(axis=1)
 
     def perfect_actions(self, rows: Rows) -> Array:
         return rationing.allocate_actions(rows, self.gain_by_action(rows), 0, knows_outcomes=True)
@@ -249,6 +259,16 @@ class QuantityProblem(Problem):
 
     def choose_actions(self, rows: Rows, utility: Floats, prefer: Ints | int) -> Array:
         return utility
+
+    def find_runner_up(self, rows: Rows, forecast: Floats, actions: Array) -> tuple[Array, Floats]:
+        """Of the quantities a step below and above. Where no other is allowed, it is the action itself."""
+        step = self._grid[2] or CONTINUOUS_STEP * np.abs(forecast).mean(axis=1)
+        others = self.round_to_grid(np.array([actions - step, actions + step]))
+        with np.errstate(all="ignore"):
+            own, *gains = (self.expected_gain(rows, forecast, each) for each in (actions, *others))
+        margins = np.where((others != actions) & np.isfinite(gains), own - np.array(gains), np.inf)
+        best, margin = np.choose(margins.argmin(axis=0), others), margins.min(axis=0)
+        return np.where(margin < np.inf, best, actions), np.where(margin < np.inf, margin, 0.0)
 
     def perfect_actions(self, rows: Rows) -> Array:
         gain = payoff.quantity_gain(rows, hindsight=True)

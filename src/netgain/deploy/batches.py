@@ -7,7 +7,7 @@ loses among some of the rows would lose among all of them, so only the winners n
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
@@ -23,38 +23,55 @@ from netgain.decide import capacity, rationing
 from netgain.decide.argmax import best_action
 from netgain.decide.scores import Scores
 from netgain.deploy import deciding
-from netgain.deploy.deciding import ACTION, EXPECTED_GAIN, append_decisions, columns_to_decide
+from netgain.deploy.deciding import ACTION, EXPECTED_GAIN, columns_to_decide
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
-from netgain.files.readers import Reading, Table, read_batches
+from netgain.files.readers import Needs, Reading, Table, read_batches
 from netgain.files.sources import open_source
 from netgain.summary.schema import DecisionTotals
 
 ROUND = 500_000  # new claims
 
+Batches = Iterator[tuple[pl.DataFrame, Table]]  # each as it was, and typed
+
 
 def decide_batches(
-    case: Case, fitted: FittedPolicy, data: Any, reading: Reading, one_at_a_time: bool | None
+    case: Case, fitted: FittedPolicy, data: Any, reading: Reading, one_at_a_time: bool | None, explain: bool
 ) -> Iterator[tuple[pl.DataFrame, tuple[Check, ...]]]:
     """Each batch as it was, with its decisions; and any notes on how it was read."""
     source = open_source(data, reading)
-    batches = read_batches(source, columns_to_decide(case, fitted, source.names), reading)
+    needs = columns_to_decide(case, fitted, source.names)
+    batches = _add_checks(case, fitted, read_batches(source, needs, reading))
     first = list(islice(batches, 2))
     size = sum(raw.height for raw, _ in first)
-    unusual = deciding.check_features(case, fitted, first[0][1].frame)
     batches = chain((first.pop(0) for _ in range(len(first))), batches)
     alone, start = size == 1 if one_at_a_time is None else one_at_a_time, 0
+
+    def append(raw: pl.DataFrame, table: Table, start: int, actions: Array, expected: Floats) -> Any:
+        why = deciding.explain_table(case, fitted, table.frame, actions, start) if explain else {}
+        return deciding.append_columns(raw, deciding.name_decisions(case, actions, expected) | why)
+
     if case.capacity and size and not alone:
         tables = (table for _, table in batches)
         actions, expected, notes = allocate_batches(case, fitted, tables, is_hard=one_at_a_time is False)
-        for part in source.parts(source.names, True):
-            own = slice(start, start := start + part.frame.height)
-            decided = append_decisions(part.frame, case, actions[own], expected[own])
-            yield decided, () if own.start else notes + unusual
+        # The second pass types the columns only if the explanation needs them.
+        for raw, table in read_batches(source, needs if explain else Needs(others=False), reading):
+            own = slice(start, start := start + raw.height)
+            yield append(raw, table, own.start, actions[own], expected[own]), () if own.start else notes
         return
     for raw, table in batches:
         decisions = deciding.decide_table(case, fitted, table.frame, start, one_at_a_time=alone)
-        yield append_decisions(raw, case, *decisions), table.notes + (() if start else unusual)
+        yield append(raw, table, start, *decisions), table.notes
+        start += raw.height
+
+
+def _add_checks(case: Case, fitted: FittedPolicy, batches: Batches) -> Batches:
+    """With a note on each unusual column, in the first batch that shows it."""
+    told, start = set[str](), 0
+    for raw, table in batches:
+        checks = deciding.check_batch(case, fitted, table.frame, start, told)
+        yield raw, replace(table, notes=(*table.notes, *checks.values()))
+        told.update(checks)
         start += raw.height
 
 

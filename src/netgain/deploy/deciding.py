@@ -1,7 +1,7 @@
 """From a table to a policy's decisions, and from those to the caller's own kind of frame."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,15 +13,25 @@ from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.decide.scores import Scores
+from netgain.deploy.column_summary import find_outliers
+from netgain.deploy.explanation import explain_actions
 from netgain.deploy.fitted_policy import FittedPolicy
-from netgain.errors import Check
+from netgain.errors import Check, plain
 from netgain.files.readers import Needs
 from netgain.inputs.binding import bind
 from netgain.inputs.required_columns import join_needs, required_columns
 
 ACTION, EXPECTED_GAIN = "action", "expected_gain"
 FEWEST_ROWS = 30  # from which a feature can be told to have changed
-EARLIER = "previous_"  # put before an input column that has one of those two names
+EARLIER = "previous_"  # put before an input column that has the name of an added one
+EXPLAINING = (
+    "decision_"  # put before a column of the explanation that has the name of one that the policy reads
+)
+_REMEDY = (
+    "Has it gone missing, or changed its unit or its codes? If the world has changed, fit the policy again."
+)
+
+Columns = dict[str, Array]  # text is held as objects
 
 
 def columns_to_decide(
@@ -56,14 +66,50 @@ def decide_table(
     return fitted.decide(*score_table(case, fitted, table, start), one_at_a_time=one_at_a_time)
 
 
+def name_decisions(case: Case, actions: Array, expected: Floats) -> Columns:
+    return {ACTION: problem_of(case).decode_actions(actions), EXPECTED_GAIN: expected.astype(float)}
+
+
+def explain_table(
+    case: Case, fitted: FittedPolicy, table: pl.DataFrame, actions: Array, start: int = 0
+) -> Columns:
+    """The explanation's columns. None takes a name that the policy reads, or `monitor` would read it instead."""
+    added = {f"p_{name}": np.zeros(0) for name in case.outcome_names} | {
+        "runner_up": problem_of(case).decode_actions(actions),
+        "margin": np.zeros(0),
+        "reasons": np.zeros(0, object),
+    }
+    if table.height:
+        columns = explain_actions(fitted, table, *score_table(case, fitted, table, start), actions)
+        added = dict(zip(added, columns, strict=True))
+    read = {*map(plain, [*table.columns, *case.payoff_columns, case.outcome])}
+    return {EXPLAINING + name if plain(name) in read else name: values for name, values in added.items()}
+
+
 def check_features(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> tuple[Check, ...]:
+    return tuple(_check_shifts(case, fitted, table).values())
+
+
+def check_batch(
+    case: Case, fitted: FittedPolicy, table: pl.DataFrame, start: int = 0, told: Container[str] = ()
+) -> dict[str, Check]:
+    """A check for each column that is unlike training, as a whole or in one row, unless it was `told` before."""
+    cause = "In row {:,}, {!r} is unlike what training saw: {:,.6g} is far outside its range."
+    checks = {
+        name: Check("unusual-feature", cause.format(start + row + 1, name, value), _REMEDY)
+        for name, row, value in find_outliers(fitted.columns, table)
+    }
+    checks |= {} if start else _check_shifts(case, fitted, table)
+    return {name: check for name, check in checks.items() if name not in told}
+
+
+def _check_shifts(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> dict[str, Check]:
     # A few days of a series share their year, season and weather, so they are no sample of the past.
     if table.height < FEWEST_ROWS or (case.quantity and case.columns.time):
-        return ()
+        return {}
     cause = "In nearly every row, {!r} is blank or unlike what training saw."
-    remedy = "Has it gone missing, or changed its unit or its codes? If the world has changed, fit the policy again."
     unusual = fitted.source.find_unusual(table)
-    return tuple(Check("unusual-feature", cause.format(name), remedy) for name in unusual)
+    return {name: Check("unusual-feature", cause.format(name), _REMEDY) for name in unusual}
 
 
 # Narwhals has these two tests, but importing it takes 26 ms, a twelfth of all that `netgain decide` does.
@@ -77,28 +123,30 @@ def is_arrow(data: Any) -> bool:
     return arrow is not None and isinstance(data, arrow.Table | arrow.RecordBatch)
 
 
-def append_decisions(frame: Any, case: Case, actions: Array, expected: Floats) -> Any:
-    """A pandas, Arrow or Polars frame with the decisions as its last columns. The frame itself is left alone."""
-    # Plain Python names, since a call into Polars' thread pool can take longer than deciding a row does.
-    action = problem_of(case).decode_actions(actions)
+def append_columns(frame: Any, columns: Columns) -> Any:
+    """A pandas, Arrow or Polars frame with these as its last columns. The frame itself is left alone."""
     if is_pandas(frame):
-        moved = _free_names(frame.columns.tolist())
-        frame = frame.rename(columns=moved) if moved else frame
-        return frame.assign(**{ACTION: action, EXPECTED_GAIN: expected})
-    named = pl.Series(ACTION, action.tolist(), pl.String) if case.actions else pl.Series(ACTION, action)
-    added = [named, pl.Series(EXPECTED_GAIN, expected, pl.Float64)]
+        moved = _free_names(frame.columns.tolist(), columns)
+        return (frame.rename(columns=moved) if moved else frame).assign(**columns)
+    # Plain Python text, since a call into Polars' thread pool can take longer than deciding a row does.
+    added = [
+        pl.Series(name, values.tolist(), pl.String) if values.dtype == object else pl.Series(name, values)
+        for name, values in columns.items()
+    ]
     if not is_arrow(frame):
-        return (frame.rename(moved) if (moved := _free_names(frame.columns)) else frame).hstack(added)
-    frame = frame.rename_columns(_free_names(frame.column_names))
+        return (frame.rename(moved) if (moved := _free_names(frame.columns, columns)) else frame).hstack(
+            added
+        )
+    frame = frame.rename_columns(_free_names(frame.column_names, columns))
     for column in added:
         frame = frame.append_column(column.name, column.to_arrow())
     return frame
 
 
-def _free_names(names: Iterable[Any]) -> dict[str, str]:
-    """A free name for each input column that has the name of a decision's."""
+def _free_names(names: Iterable[Any], added: Iterable[str]) -> dict[str, str]:
+    """A free name for each input column that has the name of an added one."""
     taken, moved = set(names), {}
-    for name in sorted(taken & {ACTION, EXPECTED_GAIN}):
+    for name in sorted(taken.intersection(added)):
         moved[name] = name
         while moved[name] in taken:
             moved[name] = EARLIER + moved[name]

@@ -1,6 +1,7 @@
 """All that is needed to decide new rows: where the scores come from, and the rule that acts on them."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores, RuleData, RuleKind, RuleSpec
 from netgain.decide.rules import ExpectedGain, Rule
 from netgain.decide.scores import Scores
+from netgain.deploy.column_summary import ColumnSummary
 from netgain.deploy.row_sketch import RowSketch
 from netgain.errors import InputError
 from netgain.learn.delayed_amounts import DelayedAmount, forecast_delayed_amounts
@@ -35,6 +37,7 @@ class FittedPolicy:
     on_money: bool = False  # the model learned the payoff, and not only the outcome
     local_time: bool = False  # a policy from a file without this field was fitted on times in UTC
     training_rows: RowSketch | None = None
+    columns: tuple[ColumnSummary, ...] = ()  # of those that a decision reads
 
     @classmethod
     def fit(
@@ -90,6 +93,12 @@ class FittedPolicy:
     @property
     def rule(self) -> Rule:
         return self.own_rule or self.calibrator
+
+    @cached_property
+    def typical_rows(self) -> pl.DataFrame:
+        """The typical values of each column that the models read."""
+        names = self.source.needs.columns
+        return pl.DataFrame([column.to_series() for column in self.columns if column.name in names])
 
     def predict(self, table: pl.DataFrame, rows: Rows) -> tuple[Rows, Scores]:
         """The rows with forecasts of their delayed amounts, and their scores."""

@@ -2,12 +2,13 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from netgain._version import __version__
 from netgain.case.case import Case
+from netgain.deploy.column_summary import summarise_columns
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
@@ -104,7 +105,10 @@ def read_policy(path: Place) -> tuple[Case, str, FittedPolicy, pl.DataFrame, Val
                 f"{path} no longer decides as it did: {changed} of its probe rows come out differently. "
                 f"Use netgain {contents['netgain']} and the libraries that it was saved with, or fit it again."
             )
-        return case, str(contents["name"]), fitted, self_check.read_probe_rows(contents["probes"]), validation
+        probes = self_check.read_probe_rows(contents["probes"])
+        if not fitted.columns and probes.height:  # older files: probes are typical, but show no extremes
+            fitted = replace(fitted, columns=summarise_columns(probes, probes.columns))
+        return case, str(contents["name"]), fitted, probes, validation
     except InputError:
         raise
     except Exception as error:  # whatever the parts are, they fail here and not in the middle of a job

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from netgain.decide import calibration, predictive_distribution, rules
-from netgain.deploy import fitted_policy, row_sketch
+from netgain.deploy import column_summary, fitted_policy, row_sketch
 from netgain.evaluation import promise
 from netgain.learn import delayed_amounts, features, lightgbm_trees, score_sources
 from netgain.learn.classification import auto, linear, trees, xgboost_trees
@@ -22,6 +22,7 @@ from netgain.monitoring import reference, statistics
 KINDS: dict[str, type] = {
     "decider": fitted_policy.FittedPolicy,
     "row-sketch": row_sketch.RowSketch,
+    "column-summary": column_summary.ColumnSummary,
     "saved-scores": score_sources.SavedScores,
     "predictor": score_sources.Predictor,
     "features": features.Features,
