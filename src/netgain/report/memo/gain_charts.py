@@ -220,7 +220,8 @@ def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
         finding = "Even the low end of the range is a gain"
     else:
         finding = f"Of the {len(tried)} options, {quote(leader)} is the one to take"
-    caption = f"The dot is what was measured{', before costs,' if summary['lifetime'] else ''} and the line its likely range."
+    before_costs = ", before costs," if summary["lifetime"] else ""
+    caption = f"The dot is what was measured{before_costs} and the line its likely range."
     if scale.number(find_leader(summary)["uplift"]) != scale.number(verdict["uplift"]):
         caption += " The headline is lower, since the winner has had some luck."
     if len(shown) < len(tried):
