@@ -3,11 +3,14 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 from tables import payments, simple
 
@@ -100,3 +103,55 @@ def test_the_rule_costs_a_second_half_sized_fit_only_where_an_outcome_is_scarce(
 
     MoneyClassifier(Counting(), CASE, "best-cutoff").fit(X, payments(4_000, offset=offset)["fraud"])
     assert sizes == [4_000] + [2_000] * halves
+
+
+@pytest.mark.parametrize("step", [StandardScaler(), MinMaxScaler(), FunctionTransformer(np.arcsinh)])
+def test_amounts_that_a_pipeline_rescaled_are_refused(step):
+    money = MoneyClassifier(LogisticRegression(), CASE)
+    for last in (money, GridSearchCV(money, {"rule": ["auto"]}, cv=2, error_score="raise")):
+        with pytest.raises(InputError, match="'amount', and they have been rescaled"):
+            make_pipeline(clone(step).set_output(transform="pandas"), last).fit(X.to_pandas(), Y)
+
+
+def test_amounts_that_were_standardised_beforehand_are_refused():
+    with pytest.raises(InputError, match="rescaled-amounts"):
+        MoneyClassifier(LogisticRegression(), CASE).fit(
+            X.select((pl.all() - pl.all().mean()) / pl.all().std()), Y
+        )
+
+
+@pytest.mark.parametrize("weigh", [False, True])
+def test_routing_changes_nothing_in_a_pipeline_that_leaves_the_amounts_alone(weigh):
+    scale = make_column_transformer(
+        (StandardScaler(), ["x1", "x2"]), remainder="passthrough", verbose_feature_names_out=False
+    ).set_output(transform="pandas")
+    inner = make_pipeline(StandardScaler(), LogisticRegression())
+    model = make_pipeline(scale, MoneyClassifier(inner, CASE, weigh=weigh))
+    found = []
+    for routing in (False, True):
+        with config_context(enable_metadata_routing=routing):
+            found.append(
+                cross_val_score(model, X.to_pandas(), Y.to_numpy(), cv=2, error_score="raise").tolist()
+            )
+    assert found[0] == pytest.approx(found[1])
+    assert sum(found[0]) > 0
+
+
+def test_a_score_can_be_weighted():
+    model = MoneyClassifier(LogisticRegression(), CASE).fit(X, Y)
+    assert model.score(X, Y, np.arange(4_000) < 900) == pytest.approx(model.score(X[:900], Y[:900]))
+
+
+def test_numbered_classes_give_probabilities_but_no_actions():
+    case = Case(outcome="kind", gain={"pass": {"ok": 0, "bad": -7}, "act": {"ok": -1, "bad": 0}})
+    model, named = MoneyClassifier(LogisticRegression(), case), np.where(Y, "bad", "ok")
+    halves = [(np.arange(2_000), np.arange(2_000, 4_000)), (np.arange(2_000, 4_000), np.arange(2_000))]
+    found = cross_val_predict(model, X.to_pandas(), named, cv=halves, method="predict_proba")
+    np.testing.assert_allclose(found[2_000:], model.fit(X[:2_000], named[:2_000]).predict_proba(X[2_000:]))
+    with pytest.raises(InputError, match="the case's outcomes are 'bad', 'ok'"):
+        model.fit(X, Y).predict(X)
+
+
+def test_without_a_case_the_estimator_still_gets_the_labels():
+    model = MoneyClassifier(LogisticRegression(class_weight={"b": 3, "a": 1})).fit(X, np.where(Y, "b", "a"))
+    assert model.estimator_.classes_.tolist() == ["a", "b"]

@@ -10,7 +10,14 @@ from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    TunedThresholdClassifierCV,
+    cross_val_score,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from tables import payments, simple
 
@@ -159,3 +166,11 @@ def test_what_a_scorer_cannot_do_honestly_is_refused():
     table = pl.DataFrame(FOUR)
     with pytest.raises(InputError, match="'amount', which is known only later"):
         folds_of(table, table["fraud"], netgain.scorer(simple(columns={"known_later": "amount"})))
+
+
+def test_a_tool_that_cannot_take_the_scorer_is_told_what_to_use():
+    x, y, gain = PAYMENTS[["x1", "amount"]], PAYMENTS["fraud"], netgain.scorer(simple())
+    with pytest.raises(InputError, match=r"Use netgain\.MoneyClassifier"):
+        TunedThresholdClassifierCV(LogisticRegression(), scoring=gain, cv=2).fit(x, y)
+    with pytest.raises(InputError, match="without make_scorer"):
+        make_scorer(gain)(LogisticRegression().fit(x, y), x, y)

@@ -7,6 +7,8 @@ from tables import payments, simple
 
 import netgain
 from netgain.errors import InputError
+from netgain.inputs.binding import bind
+from netgain.learn.passthrough import UserTable
 from netgain.learn.registry import resolve_models
 
 OWN_MODULE = """
@@ -56,7 +58,8 @@ def test_a_failed_import_leaves_the_import_path_alone(tmp_path, monkeypatch):
 
 def test_traits_follow_the_built_in_model_and_not_the_name_that_it_is_given():
     models = {"money-maker": "logistic", "plain": "Money_Linear", "best": "auto"}
-    specs = resolve_models(models, simple(), payments(10), pos_label=1, frame="", tune=True)
+    table = payments(10)
+    specs = resolve_models(models, UserTable([], table, table, [], bind(table, simple()), 1), tune=True)
     assert [spec.trains_on_money for spec in specs] == [False, True, False]
     assert [spec.suits_payoff for spec in specs] == [False, True, True]
     assert [spec.search is not None for spec in specs] == [True, True, False]

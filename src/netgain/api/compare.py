@@ -100,6 +100,7 @@ def compare(
         time_budget=time_budget,
         seed=seed,
         incumbents=incumbents,
+        holdout=None if holdout is None else judged_source,
     )
     notes += tuple(check_cost_names(source.case, experiment.list_candidates(), source.names))
     if holdout is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,9 +25,11 @@ from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.in_memory import InMemory, MemoryScores
 from netgain.evaluation.saved_scores import fit_to_scores, hold_out_scores, read_scores, split_for_rules
 from netgain.evaluation.score_columns import resolve_pos_labels
-from netgain.evaluation.screening import screen
+from netgain.evaluation.screening import find_readable_ids, screen
 from netgain.evaluation.summary import RunInfo
+from netgain.files.options import strip_verbatim, verbatim
 from netgain.learn.cross_validation import Progress, cross_validate
+from netgain.learn.passthrough import UserTable
 from netgain.learn.registry import Models, ModelSpec, resolve_models
 from netgain.learn.score_sources import Predictor
 from netgain.learn.timing import count_cores
@@ -36,7 +39,7 @@ from netgain.learn.training import FitOptions, Trainer, guard_model
 @dataclass(frozen=True)
 class Experiment:
     table: pl.DataFrame
-    features: pl.DataFrame
+    features: pl.DataFrame  # with any verbatim copies for users' estimators
     rows: Rows
     specs: list[ModelSpec]
     rules: Mapping[str, list[RuleSpec]]  # for each model and each saved score
@@ -59,7 +62,10 @@ class Experiment:
         tune: bool = False,
         time_budget: float | None = None,
         incumbents: Incumbents | None = None,
+        holdout: Input | None = None,
+        classes: Sequence[Any] = (),
     ) -> "Experiment":
+        """`table` has the rows of `source`, and then any of `holdout`. `UserTable` explains `classes`."""
         case, incumbents = rows.case, incumbents or Incumbents()
         check_seed(seed)
         if time_budget is not None and not time_budget > 0:
@@ -69,17 +75,23 @@ class Experiment:
             raise InputError(
                 f"Every row has the outcome {only!r}, so there is nothing to learn. Add rows with another."
             )
-        features, rows, checks = screen(table.drop(incumbents.list_outputs(case, table.columns)), rows)
+        inputs = table.drop(incumbents.list_outputs(case, table.columns))
+        features, rows, checks = screened = screen(inputs, rows)
         case = rows.case
-        if not features.width and not case.quantity:
-            why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
-            raise InputError(f"No column is left to learn from. {why}")
         saved = incumbents.scores
         cuts_models = any(0 <= each.at <= 1 and not find(each.only_for or "", saved) for each in rule_specs)
         pos_label, pos_labels = resolve_pos_labels(case, score_for, saved, rows, needs_usual=cuts_models)
         scores = read_scores(table, case, saved, pos_labels, pos_label)
-        library = source.table.library
-        lineup = resolve_models(models, case, features, pos_label=pos_label, frame=library, tune=tune)
+        sources, ids = [each.table for each in (source, holdout) if each], find_readable_ids(inputs, screened)
+        user = UserTable(sources, table, features, ids, rows, pos_label, classes)
+        lineup = resolve_models(models, user, tune=tune)
+        own = [spec.passthrough for spec in lineup if spec.passthrough and spec.passthrough.columns]
+        if not features.width and not case.quantity and len(own) < len(lineup):
+            why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
+            raise InputError(f"No column is left to learn from. {why}")
+        if copies := sorted({verbatim(name) for each in own for name in each.needs.verbatim}):
+            features = pl.DataFrame([*features, *user.columns[copies]])
+        checks += tuple(check for spec in lineup for check in spec.checks)
         check_candidate_count((len(lineup) + len(saved)) * len(rule_specs))
         incumbents = incumbents.renamed(spec.name for spec in lineup)
         scores = dict(zip(incumbents.scores, scores.values(), strict=True))
@@ -98,6 +110,10 @@ class Experiment:
             incumbents,
             scores,
         )
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(strip_verbatim, self.features.columns)))
 
     def rules_for(self, spec: ModelSpec) -> list[RuleSpec]:
         rule_specs = [RuleSpec(spec.rule)] if spec.rule else self.rules[spec.name]
@@ -151,7 +167,7 @@ class Experiment:
         format_time = time_formatter(
             table.schema.get(self.rows.case.columns.time or ""), find_utc_offsets(table, self.rows)
         )
-        features = tuple(self.features.columns)
+        features = self.feature_names
         return RunInfo(command, split, table, table.height, pos_label, checks, format_time, features)
 
     def refit(self, model: str, rule_spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:

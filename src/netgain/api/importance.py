@@ -18,6 +18,7 @@ from netgain.errors import InputError
 from netgain.evaluation.evaluation_set import Candidate
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.ledger import Ledger, estimate_uplift
+from netgain.files.options import strip_verbatim
 from netgain.files.readers import Reading, read_table
 from netgain.inputs.binding import bind
 from netgain.inputs.population import weigh_to_population
@@ -68,7 +69,7 @@ def permute_over_folds(
         parts.append((past.refit(candidate.model, candidate.rule_spec)[0], features[test], rows.take(test)))
     tests = [fitted.predict(table, test)[0] for fitted, table, test in parts]
     held_out = HeldOutRows.from_folds(rows, folds[: len(parts)], experiment.options.seed, tests)
-    return _permute(held_out, parts, features.columns)
+    return _permute(held_out, parts, experiment.feature_names)
 
 
 def _permute(held_out: HeldOutRows, parts: Sequence[Part], features: Sequence[str]) -> list[Importance]:
@@ -78,7 +79,9 @@ def _permute(held_out: HeldOutRows, parts: Sequence[Part], features: Sequence[st
     def decide(*shuffled: str) -> Array:
         utilities = []
         for fitted, table, rows in parts:
-            seen = table.with_columns(table[name][rng.permutation(table.height)] for name in shuffled)
+            orders = {name: rng.permutation(table.height) for name in shuffled}
+            copies = ((column, strip_verbatim(column.name)) for column in table)
+            seen = table.with_columns(column[orders[name]] for column, name in copies if name in orders)
             utilities.append(fitted.rule.decision_function(*fitted.predict(seen, rows)))
         return held_out.choose_actions(np.concatenate(utilities))
 

@@ -35,10 +35,12 @@ ANY = "*"  # stands for every outcome that an action's other cells don't name
 # The checks that stop a run, unless the case lists them under `accept`.
 REFUSALS = (
     "baseline-over-limit",
+    "rescaled-amounts",
     "unknown-runs",
     "unmatched-text",
     "unpriced-candidates",
     "unused-costs",
+    "unweighted-model",
 )
 
 Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]

@@ -43,6 +43,15 @@ def screen_features(
     return safe, found
 
 
+def list_text_ids(table: pl.DataFrame, names: list[str], rows: Rows) -> list[str]:
+    """Those of the columns that hold text and look like ids, but don't give the outcome away."""
+    texts = [name for name in names if table[name].dtype == pl.String]
+    if not texts:
+        return []
+    kept, sample = rows.sample(SCREENED_ROWS, seed=0)
+    return [c.name for c in table[texts][kept] if is_id(c, table.height) and not _gives_away(c, sample)]
+
+
 def refuse_leaky_payoff(table: pl.DataFrame, rows: Rows) -> None:
     """A rule reads the payoff's columns, so one that tells the outcome would earn as if it knew the future."""
     roles = rows.case.columns

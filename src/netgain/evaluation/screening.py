@@ -8,7 +8,7 @@ from netgain.case.rows import Rows
 from netgain.errors import Check, plain
 from netgain.evaluation.drift import infer_time
 from netgain.evaluation.duplicates import group_duplicates
-from netgain.evaluation.leakage import refuse_leaky_payoff, screen_features
+from netgain.evaluation.leakage import list_text_ids, refuse_leaky_payoff, screen_features
 from netgain.evaluation.recurrence import group_recurring
 
 
@@ -32,6 +32,12 @@ def screen(table: pl.DataFrame, rows: Rows) -> Screened:
     usable = set(_list_features(table, timed))
     features = select([name for name in names if name in usable])
     return Screened(features, timed, (*left_out, *copies, *recurring, *drift))
+
+
+def find_readable_ids(table: pl.DataFrame, screened: Screened) -> list[str]:
+    """Text that was left out only for having a new value in each row. A user's estimator may know how to read it."""
+    left_out = [name for name in _list_features(table, screened.rows) if name not in screened.features]
+    return list_text_ids(table, left_out, screened.rows)
 
 
 def _list_features(table: pl.DataFrame, rows: Rows) -> list[str]:

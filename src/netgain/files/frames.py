@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -125,7 +126,8 @@ def _open_pandas(data: Any) -> Source:
         arrays |= {name: data.index.get_level_values(levels[name]) for name in levels.keys() & columns}
         return pl.DataFrame([series_from_array(name, arrays[name]) for name in columns])
 
-    return _open_in_memory([*header, *levels], take, "pandas", frozenset(levels))
+    source = _open_in_memory([*header, *levels], take, "pandas", frozenset(levels))
+    return replace(source, dtypes=lambda: dict(zip(places, data.dtypes, strict=True)))
 
 
 def series_from_values(name: str, values: Sequence[Any]) -> pl.Series:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from netgain.errors import Check, InputError
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
+_VERBATIM = "(verbatim) "
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Needs:
     lenient_numbers: frozenset[str] = frozenset()  # any other cell is null, and counted in a note
     lenient_timestamps: frozenset[str] = frozenset()
     present: frozenset[str] = frozenset()  # neither read nor returned, unless also named above
+    verbatim: frozenset[str] = frozenset()  # returned as the text that they hold, under `verbatim(name)`
     others: bool = True  # whether to return every other column, typed by its content
     local_time: bool = (
         True  # whether times with a zone or an offset come as their clock showed them, or in UTC
@@ -95,3 +98,13 @@ class Source:
     separator: str | None = None  # of a CSV or TSV file
     encoding: str = "utf-8"  # likewise
     library: str = ""  # "pandas" or "polars", if the user's table is one of theirs
+    dtypes: Callable[[], Mapping[str, Any]] | None = None  # of a pandas frame's columns
+
+
+def verbatim(name: str) -> str:
+    """The name of a column's copy whose text is neither trimmed nor parsed."""
+    return _VERBATIM + name
+
+
+def strip_verbatim(name: str) -> str:
+    return name.removeprefix(_VERBATIM)

@@ -15,7 +15,7 @@ import polars as pl
 from netgain.errors import Check, InputError, find, listing, plain, suggest
 from netgain.files import type_inference as inference
 from netgain.files.column_profile import SAMPLE, Profile, merge_profiles, strip_whitespace
-from netgain.files.options import Dialect, Needs, Reading, Source, Table
+from netgain.files.options import Dialect, Needs, Reading, Source, Table, verbatim
 from netgain.files.sources import open_source
 from netgain.files.time_zones import find_offsets
 from netgain.files.type_inference import ColumnFormat, Role, ValueType, convert, guess_types, parse
@@ -55,6 +55,9 @@ def select_columns(source: Source, needs: Needs) -> tuple[list[ColumnSpec], tupl
             unnamed.append(column)
         elif needs.others and column not in source.index:
             wanted.append(ColumnSpec(column, column, Role.FEATURE))
+    wanted += [
+        ColumnSpec(verbatim(n), resolve_column(n, source), Role.VERBATIM) for n in sorted(needs.verbatim)
+    ]
     levels = sorted(source.index - named.keys()) if needs.others else []
     reasons = {"for having no name": unnamed, "for being in the index (reset_index brings them in)": levels}
     notes = [f"Left out {why}: {listing(left_out)}." for why, left_out in reasons.items() if left_out]
@@ -125,6 +128,8 @@ def _columns(source: Source, specs: list[ColumnSpec]) -> list[str]:
 
 def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
     """The role in which text is read, or None if a typed source means it as it stands."""
+    if role is Role.VERBATIM:
+        return None
     if not source.typed or cells.dtype.is_numeric():  # integers of over 64 bits are read from their text
         return role
     if role is Role.FEATURE:
@@ -148,6 +153,8 @@ def _convert_columns(
             if spec.role is not Role.FEATURE:
                 raise InputError(f"{message}. It needs one plain value in each row.")
             return None, (Check("unused-columns", f"{message}, and is left out."),)
+        if spec.role is Role.VERBATIM:
+            return cells.cast(pl.String), ()
         if type(cells.dtype) is not pl.String:
             return cells, ()
         if role := _role_of_text(columns[spec.column], source, spec.role):

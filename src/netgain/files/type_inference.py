@@ -48,6 +48,7 @@ class Role(Enum):
     LABEL = auto()
     FEATURE = auto()
     TEXT_FEATURE = auto()  # text in a source with types of its own, which is at most an ISO date
+    VERBATIM = auto()
 
 
 NUMERIC = (Role.NUMBER, Role.LENIENT_NUMBER)

@@ -9,27 +9,30 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from netgain.api.experiment import Experiment
 from netgain.api.gain import gain
 from netgain.api.inputs import CaseLike, Input, load_case
 from netgain.arrays import Array, Floats
 from netgain.case.case import Case
-from netgain.case.labels import encode
+from netgain.case.labels import encode, label
 from netgain.case.rows import Rows
 from netgain.decide.rule_fitting import parse_rules
 from netgain.decide.scores import Scores
 from netgain.deploy.deciding import columns_to_decide, score_table
-from netgain.errors import InputError, find
+from netgain.errors import InputError, find, listing
 from netgain.files.frames import series_from_values
 from netgain.files.readers import read_table
+from netgain.files.sources import open_source
+from netgain.integrations.rescaling import refuse_rescaled_amounts
 from netgain.integrations.row_lookup import as_frame, is_frame, with_outcome
 from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.classification.losses import stake_weights
+from netgain.learn.estimator_parts import find_unweighted, find_weight_route
 from netgain.learn.training import INNER_FOLDS, predict_fold
 
-CLASS, ACTION = "(class)", "(action)"  # names that no column of X has
+CLASS, ACTION, WEIGHT = "(class)", "(action)", "(weight)"  # names that no column of X has
 ENOUGH_OF_EACH = 150  # rows of each outcome, which fix its log-odds to within about 0.08
 
 
@@ -78,7 +81,15 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(self.classes_) < 2:
             raise InputError("y has only 1 class, so there is nothing to learn. Add rows with another.")
         case = self._case_for(frame)
+        refuse_rescaled_amounts(frame, case)
+        self._spellings = _decode_classes(self.classes_, case) if self.case is not None else None
         source = Input.open(with_outcome(frame, self._outcomes(y), case.outcome), case, None)
+        given = (
+            open_source(X, source.reading)
+            if is_frame(X)
+            else replace(source.table, library="numpy", dtypes=dict)
+        )
+        source = replace(source, table=replace(source.table, library=given.library, dtypes=given.dtypes))
         table, rows, _ = source.load(features=True)
         # With no amounts a cut-off adds nothing, and predict would no longer be the likeliest class.
         rule = "expected-gain" if self.case is None and self.rule == "auto" else self.rule
@@ -86,8 +97,9 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
         models = {"estimator": "auto" if self.estimator is None else self.estimator}
         rules = parse_rules(rule, None, rows.case)
+        classes = self.classes_.tolist() if self.case is None else ()
         experiment = Experiment.prepare(
-            source, table, rows, models, rules, score_for=self.score_for, seed=seed
+            source, table, rows, models, rules, score_for=self.score_for, seed=seed, classes=classes
         )
         spec, rule_spec = experiment.specs[0], experiment.rules_for(experiment.specs[0])[0]
         if self.weigh:
@@ -104,6 +116,11 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """Each row's action. Under a capacity the rows are one batch, as in `Policy.decide`."""
         rows, scores = self._read(X)
+        if self._spellings is not None:
+            raise InputError(
+                f"y held {listing(self.classes_)}, and the case's outcomes are {listing(self._spellings)}. "
+                "Fit it on those, or list both spellings of each under `outcomes` in the case."
+            )
         actions = self.policy_.decide(rows, scores, one_at_a_time=None)[0]
         return np.asarray((self.classes_ if self.case is None else np.array(self.case_.actions))[actions])
 
@@ -113,13 +130,19 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes = series_from_values("y", self._outcomes(self.classes_).tolist())
         return self.policy_.calibrator.forecast(scores)[:, encode(classes, self.case_.outcome_choices)]
 
-    def score(self, X: Any, y: Any) -> float:
-        """The total gain of `predict`, in the case's unit."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The total gain of `predict`, in the case's unit. `sample_weight` takes the place of its weight column."""
         actions = self.predict(X)
         if self.case is None:
-            return float(np.sum(actions == column_or_1d(y)))
+            return float(
+                np.sum((actions == column_or_1d(y)) * (1 if sample_weight is None else sample_weight))
+            )
         table = with_outcome(self._frame(X, reset=False), y, self.case_.outcome)
-        return gain(table.with_columns(pl.Series(ACTION, actions)), self.case_, ACTION)
+        table, case = table.with_columns(pl.Series(ACTION, actions)), self.case_
+        if sample_weight is not None:
+            table = table.with_columns(pl.Series(WEIGHT, np.asarray(sample_weight, float)))
+            case = case.changed(columns=case.columns.model_dump() | {"weight": WEIGHT})
+        return gain(table, case, ACTION)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -153,18 +176,33 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return case.changed(columns=roles)
 
     def _outcomes(self, y: Array) -> Array:
+        if self._spellings is not None:
+            return np.asarray(self._spellings[y])
         return np.searchsorted(self.classes_, y) if self.case is None else y
 
     def _check_takes_weights(self) -> None:
-        last = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
-        if hasattr(last, "fit") and not has_fit_parameter(last, "sample_weight"):
-            raise InputError(f"{type(last).__name__} takes no sample_weight. Leave out weigh=True.")
+        if hasattr(self.estimator, "fit") and find_weight_route(self.estimator) is None:
+            kinds = find_unweighted(self.estimator) or [type(self.estimator).__name__]
+            raise InputError(f"{kinds[0]} takes no sample_weight. Leave out weigh=True.")
 
     def _read(self, x: Any) -> tuple[Rows, Scores]:
         check_is_fitted(self, "policy_")
         frame = self._frame(x, reset=False)
         table = read_table(frame, columns_to_decide(self.case_, self.policy_, frame.columns)).frame
         return score_table(self.case_, self.policy_, table)
+
+
+def _decode_classes(classes: Array, case: Case) -> Array | None:
+    """The case's outcomes in sorted order, if `classes` only numbers them, as `cross_val_predict` has it.
+
+    That is a guess, which does for probabilities, since they follow the classes. It won't do for actions.
+    """
+    written = [spellings[0] for spellings in case.outcome_values.values()]
+    is_known = all(label(value) in case.outcome_index for value in classes)
+    if is_known or classes.dtype.kind != "i" or classes.tolist() != list(range(len(written))):
+        return None
+    is_numbers = all(text.removeprefix("-").isdecimal() for text in written)
+    return np.array(sorted(map(int, written)) if is_numbers else sorted(written))
 
 
 def _fit_with_one_holdout(learner: Learner, data: TrainingData) -> Fit:

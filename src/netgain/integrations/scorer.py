@@ -1,7 +1,7 @@
 """A scikit-learn scorer that gives the total gain of the rows that it is shown."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
@@ -72,6 +72,10 @@ def scorer(
     return Scorer(case, table, rule, pos_label)
 
 
+class _NoMetricError(InputError, AttributeError):
+    """An `AttributeError` too, so that `hasattr` and `inspect` can still look a scorer over."""
+
+
 @dataclass(frozen=True)
 class _LastCall:
     """Rows that were valued, and a digest of each column of their X: in order, and in any order."""
@@ -95,7 +99,12 @@ class Scorer:
     pos_label: int  # the outcome that a cut-off is about
     _last: _LastCall | None = None
 
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+    def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
+        if y is None or not hasattr(estimator, "fit"):
+            raise InputError(
+                "netgain.scorer is called with an estimator, X and y, and is no metric of labels. Pass it as "
+                "scoring= without make_scorer. To value actions that you already have, use netgain.gain."
+            )
         rows, case = self._rows(estimator, X, y), self.case
         if case.quantity:
             forecast = np.asarray(estimator.predict(X), float).reshape(rows.size, -1)
@@ -133,6 +142,18 @@ class Scorer:
         table = None if self.data is None else as_frame(self.data)
         data = None if table is None else table.drop(find(case.outcome, table.columns) or [])
         return Scorer(recoded, data, self.rule, self.pos_label)
+
+    @property
+    def _score_func(self) -> NoReturn:
+        """What scikit-learn's threshold tuner asks a scorer for."""
+        raise _NoMetricError(
+            "TunedThresholdClassifierCV shows a scorer only labels, without the rows' amounts. "
+            'Use netgain.MoneyClassifier(estimator, case, "best-cutoff") to tune a cut-off on money.'
+        )
+
+    def _accept_sample_weight(self) -> bool:
+        """What a search that is fitted with weights asks a scorer. The case has its own."""
+        return False
 
     def __repr__(self) -> str:
         return f"netgain.scorer({self.case.title or self.case.outcome!r}, rule={self.rule!r})"

@@ -9,14 +9,14 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
-import polars as pl
-
 from netgain.case.case import Case
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleKind
-from netgain.errors import InputError, plain, suggest
+from netgain.errors import Check, InputError, plain, suggest
 from netgain.learn import sklearn_adapter
 from netgain.learn.base import Learner, TrainingData
+from netgain.learn.estimator_parts import is_search
+from netgain.learn.passthrough import Passthrough, UserTable
 
 Models = str | Iterable[Any] | Mapping[str, Any] | Any
 Search = Callable[[TrainingData], tuple[Learner, dict[str, Any]]]
@@ -29,12 +29,13 @@ class ModelSpec:
     name: str
     learner: Learner
     search: Search | None = None  # finds hyperparameters, and a learner that has them fixed
-    passthrough: bool = False  # takes the feature columns, not the shared matrix
+    passthrough: Passthrough | None = None  # the columns that it takes in place of the shared matrix
     rule: RuleKind | None = None  # the one rule that goes with this model
     is_estimator: bool = False  # the user's own, and not built in
     trains_on_money: bool = False  # the payoff is part of what the model learns
     suits_payoff: bool = False  # it trains on money, or is an ensemble that was selected by money
     import_path: tuple[str, ...] = ()  # the folders that its code needs on `sys.path`
+    checks: tuple[Check, ...] = ()
 
 
 # The built-in models that depart from the defaults above.
@@ -58,10 +59,9 @@ def default_lineup(case: Case) -> list[str]:
     return DEFAULT_LINEUPS[problem_of(case).task, "effect" if case.effect else "payoff"]
 
 
-def resolve_models(
-    models: Models, case: Case, table: pl.DataFrame, *, pos_label: int, frame: str, tune: bool
-) -> list[ModelSpec]:
-    """A spec for each of `models`, or for the default line-up. `table` has the feature columns."""
+def resolve_models(models: Models, user: UserTable, *, tune: bool) -> list[ModelSpec]:
+    """A spec for each of `models`, or for the default line-up."""
+    case = user.rows.case
     if isinstance(models, Mapping):
         named = {str(name): model for name, model in models.items()}
     else:
@@ -73,7 +73,7 @@ def resolve_models(
     return [
         _resolve_built_in(name, model, case, tune)
         if isinstance(model, str) and ":" not in model
-        else _resolve_estimator(name, model, case, table, pos_label, frame)
+        else _resolve_estimator(name, model, user)
         for name, model in (named or {name: name for name in default_lineup(case)}).items()
     ]
 
@@ -90,20 +90,20 @@ def on_import_path(folders: Iterable[str]) -> Iterator[None]:
             sys.path.remove(folder)
 
 
-def _resolve_estimator(
-    name: str, model: Any, case: Case, table: pl.DataFrame, pos_label: int, frame: str
-) -> ModelSpec:
+def _resolve_estimator(name: str, model: Any, user: UserTable) -> ModelSpec:
     # A console script doesn't look in the current folder, where users keep their models.
     folders = (os.getcwd(),) if isinstance(model, str) else ()
     with on_import_path(folders):
         estimator = _import_estimator(model) if isinstance(model, str) else model
     if not hasattr(estimator, "fit") or isinstance(estimator, type):
         raise InputError(f"The model {name!r} is not an estimator. Give one with fit, such as Ridge().")
-    _check_kind(name, estimator, case)
-    learner = sklearn_adapter.make_learner(estimator, pos_label=pos_label, frame=frame)
-    search = partial(sklearn_adapter.run_search, learner) if sklearn_adapter.is_search(estimator) else None
-    passthrough = sklearn_adapter.takes_raw_columns(estimator, table)
-    return ModelSpec(name, learner, search, passthrough, is_estimator=True, import_path=folders)
+    _check_kind(name, estimator, user.rows.case)
+    with on_import_path(folders):
+        learner, passthrough, checks = sklearn_adapter.adapt(name, estimator, user)
+    search = learner.search if is_search(estimator) and estimator.refit else None
+    return ModelSpec(
+        name, learner, search, passthrough, is_estimator=True, import_path=folders, checks=checks
+    )
 
 
 def _resolve_built_in(name: str, written: str, case: Case, tune: bool) -> ModelSpec:

@@ -12,10 +12,10 @@ from netgain.case.case import Case
 from netgain.case.columns import to_numbers
 from netgain.decide.predictive_distribution import from_quantiles
 from netgain.decide.scores import Scores, round_float32
-from netgain.files.options import Needs
+from netgain.files.options import Needs, strip_verbatim
 from netgain.learn.base import Model
 from netgain.learn.features import Features
-from netgain.learn.sklearn_adapter import Passthrough
+from netgain.learn.passthrough import Passthrough
 
 
 class Prediction(NamedTuple):
@@ -79,6 +79,8 @@ class Predictor:
     @property
     def needs(self) -> Needs:
         """A feature keeps the type that it had in training."""
+        if isinstance(self.features, Passthrough):
+            return self.features.needs
         numbers, dates = frozenset(self.features.numbers), frozenset(self.features.dates)
         labels = frozenset(self.feature_names) - numbers - dates
         return Needs(labels=labels, lenient_numbers=numbers, lenient_timestamps=dates)
@@ -86,7 +88,7 @@ class Predictor:
     @property
     def feature_names(self) -> Sequence[str]:
         if not isinstance(seen := self.features, Features):
-            return seen.order
+            return [strip_verbatim(name) for name in seen.columns.values()]
         return [*seen.numbers, *seen.dates, *(category.name for category in seen.categories)]
 
     def predict(self, table: pl.DataFrame, start: int = 0) -> Prediction:

@@ -19,8 +19,8 @@ from netgain.errors import InputError
 from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 from netgain.learn.features import Features
+from netgain.learn.passthrough import Passthrough, drop_verbatim
 from netgain.learn.registry import ModelSpec, on_import_path
-from netgain.learn.sklearn_adapter import Passthrough
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
 COMPARED_ROWS = 1_000
@@ -39,7 +39,7 @@ class FitOptions:
 class Trainer:
     """Training rows, and the preparation of them that all candidates share."""
 
-    table: pl.DataFrame  # the feature columns
+    table: pl.DataFrame  # the feature columns, and any verbatim copies for users' estimators
     observed: Rows  # without forecasts of delayed amounts
     options: FitOptions
 
@@ -49,7 +49,7 @@ class Trainer:
 
     @cached_property
     def features(self) -> Features:
-        return Features.fit(self.table)
+        return Features.fit(drop_verbatim(self.table))
 
     @cached_property
     def unpriced_data(self) -> TrainingData:
@@ -75,10 +75,10 @@ class Trainer:
 
     def prepare(self, spec: ModelSpec) -> tuple[Features | Passthrough, TrainingData]:
         """The fitted feature encoder that `spec` needs, and the training data that it gives."""
-        if not spec.passthrough:
-            return self.features, self.data
-        features = Passthrough.fit(self.table)
-        return features, replace(self._make_data(features), gains=self.gains)
+        features = spec.passthrough or self.features
+        data = replace(self._make_data(features), gains=self.gains) if spec.passthrough else self.data
+        # The scale of the weights sets how strongly a model is regularised, so the user's own scale is kept.
+        return features, replace(data, weight=np.array(self.observed.weight)) if spec.is_estimator else data
 
     def out_of_fold(self, learner: Learner, data: TrainingData, fit: Fit) -> OutOfFoldScores:
         positions, values = fit.held_out or _predict_out_of_fold(learner, data, fit)
