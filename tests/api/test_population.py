@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import LogisticRegression
 from tables import codes, only, payments, simple
 
 import netgain
@@ -115,3 +116,11 @@ def test_a_population_that_cannot_be_meant_is_refused(changes, cause):
 def test_a_share_needs_rows_to_stand_for_it():
     with pytest.raises(InputError, match="no row of the table has that outcome"):
         netgain.best_cutoff(OTHERS, simple(population=REAL))
+
+
+def test_the_scorer_values_a_sampled_fold_at_the_real_shares():
+    x, y = SAMPLE.select("x1", "x2", "amount"), SAMPLE["fraud"].to_numpy()
+    model = LogisticRegression().fit(x, y)
+    weight = np.where(y, 2 * 0.01, 2 * 0.99)
+    earned = (weight * x["amount"].to_numpy() * (0.02 - y))[model.predict_proba(x)[:, 1] < 0.9].sum()
+    assert netgain.scorer(simple(population={1: 0.01}), rule=0.9)(model, x, y) == pytest.approx(earned)

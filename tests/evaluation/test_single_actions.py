@@ -79,6 +79,7 @@ def test_an_action_that_a_limit_forbids_is_no_candidate():
 def test_the_policy_and_the_ledger_are_still_the_models():
     result = netgain.evaluate(customers(), offers(), scores="noise", rules=0.9)
     assert (result.verdict.choice, result.policy().name) == ("wait", "noise")
+    assert "Adopt 'wait' in every row" in repr(result.policy())
     assert result.ledger()["uplift"].sum() == pytest.approx(only(result)["uplift"])
     assert set(result.ledger("wait")["action"]) == {"wait"}
 

@@ -27,6 +27,7 @@ from netgain.files.writers import write_batches
 from netgain.policy_file import save_load
 from netgain.policy_file.save_load import Validation
 from netgain.policy_file.self_check import make_probe_rows
+from netgain.summary.lookup import find_single_action
 from netgain.summary.schema import DecisionTotals, PayoffSummary
 from netgain.summary.wording import classify_verdict
 
@@ -161,8 +162,9 @@ class Policy(Displayable):
             )
         summary, promise = copy.deepcopy(self.validation.summary), self.validation.promise
         verdict = summary["verdict"]
-        # The promise says whether there is a lead, but not whether it is worthwhile.
+        # The promise says whether there is a lead, but not whether it is worthwhile, or needs a model.
         is_said = classify_verdict(verdict) in ("shown", "unproven", "no-better", "level", "identical")
+        is_said = is_said and not find_single_action(summary, verdict["leader"])
         verdict["text"] = promise.text if is_said else f"{promise.text} {verdict['text']}"
         return {**summary, "policy": self.name, "promise": promise.to_dict()}
 

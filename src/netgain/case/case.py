@@ -192,9 +192,9 @@ class Case(Schema):
     @cached_property
     def population_shares(self) -> dict[int, float]:
         """`population`, by the outcome's index."""
-        shares = {}
+        shares, by_name = {}, {label(name): index for index, name in enumerate(self.outcome_names)}
         for key, share in self.population.items():
-            if (index := self.outcome_index.get(label(key))) is None:
+            if (index := (self.outcome_index | by_name).get(label(key))) is None:
                 hint = suggest(key, self.outcome_names)
                 raise InputError(f"In `population`: there is no outcome {key!r}. {hint}")
             if index in shares:

@@ -14,6 +14,7 @@ from netgain.errors import find
 from netgain.evaluation.confidence_intervals import TAIL, UpliftEstimates
 from netgain.evaluation.evaluation_set import Candidate
 
+ROUNDING = 1e-9  # sums of the same gains differ by less than this share
 POWER = 0.84  # standard errors to spare, for more rows to settle a question four times in five
 
 
@@ -53,7 +54,7 @@ def choose(estimates: UpliftEstimates, thresholds: Thresholds) -> Choice:
     as much by taking that action nearly always.
     """
     net, is_single = estimates.totals - thresholds.running_cost, thresholds.is_single_action
-    rounding = 1e-9 * np.abs(estimates.totals)
+    rounding = ROUNDING * np.abs(estimates.totals)
     is_eligible = thresholds.allowed & ~(is_single & (net <= 0))
     is_eligible = is_eligible if is_eligible.any() else ~is_single
     eligible = np.flatnonzero(is_eligible)
@@ -110,7 +111,8 @@ def _bound_leads(
         return np.zeros(1), np.zeros(1)
     low, high = estimates.differences(np.full(len(others), one), others).intervals(TAIL / (len(others) - 1))
     extra_cost = thresholds.running_cost[one] - thresholds.running_cost[others]
-    return low - extra_cost, high - extra_cost
+    rounding = ROUNDING * abs(estimates.totals[one])
+    return low - extra_cost - rounding, high - extra_cost + rounding
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,10 @@ class Scorer:
         order = [*outcomes, *(k for k in range(len(names)) if k not in outcomes)]
         cells = ({name: cell.text for name, cell in zip(names, own, strict=True)} for own in case.cells)
         codes = {name: order.index(k) for k, name in enumerate(names)}
-        recoded = case.changed(outcomes=codes, gain=dict(zip(case.actions, cells, strict=True)))
+        population = {names[index]: share for index, share in case.population_shares.items()}
+        recoded = case.changed(
+            outcomes=codes, population=population, gain=dict(zip(case.actions, cells, strict=True))
+        )
         table = None if self.data is None else as_frame(self.data)
         data = None if table is None else table.drop(find(case.outcome, table.columns) or [])
         return Scorer(recoded, data, self.rule, self.pos_label)
