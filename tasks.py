@@ -1,8 +1,9 @@
 """Set netgain up in .venv, then run its demo, its tests or its static checks. Needs only Python and pip.
 
-python tasks.py demo | test | lint | lowest [further arguments]
+python tasks.py demo | test | lint | lowest | newest [further arguments]
 
-`lowest` runs the tests in .venv-lowest, on the lowest version of each dependency that pyproject.toml allows.
+`lowest` runs the tests in .venv-lowest, on the lowest version of each dependency that pyproject.toml allows. That takes
+Python 3.11 or 3.12. `newest` runs them in .venv-newest, for trying a later Python beside .venv.
 """
 
 import hashlib
@@ -23,6 +24,7 @@ def lowest() -> str:
     """Each lower bound as a pin. Test tools stay at their tested versions."""
     bounds = dict(re.findall(r'"([\w-]+)(?:\[\w+\])?>=([\d.]+)"', PROJECT))
     bounds["xgboost-cpu"] = bounds["xgboost"]
+    bounds["numpy"] += ".*"  # the tests' pandas needs a later patch release
     tools = {name: pin for name, pin in re.findall(r"(?m)^(\S+)==(\S+)", TESTED) if f'"{name}",' in PROJECT}
     return "".join(f"{name}=={version}\n" for name, version in (tools | bounds).items())
 
@@ -30,14 +32,15 @@ def lowest() -> str:
 # The folder, what to install there, at which versions, and what to run.
 TASKS = {
     "demo": (".venv", ".", TESTED, [["netgain", "demo"]]),
-    "test": (".venv", ".[test]", TESTED, [PYTEST]),
+    "test": (".venv", ".[test,lint]", TESTED, [PYTEST]),
     "lint": (
         ".venv",
-        ".[test]",
+        ".[test,lint]",
         TESTED,
         [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     ),
     "lowest": (".venv-lowest", ".[test]", lowest(), [PYTEST]),
+    "newest": (".venv-newest", ".[test]", TESTED, [PYTEST]),
 }
 
 
