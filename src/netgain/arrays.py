@@ -1,6 +1,7 @@
 """Names for the arrays that pass between layers, and how to work through large ones."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -100,6 +101,12 @@ def blockwise(work: Callable[[slice], T], rows: int, size: int = BLOCK) -> list[
             if not helper.cancel():  # one that never started is not waited for, so jobs may nest
                 helper.result()
     return [done[start] for start in starts]
+
+
+def run_openmp(work: Callable[[], T]) -> T:
+    """`work`, which may start OpenMP's threads. The thread that survived a fork would wait for ever on its old ones."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return _pool(os.getpid()).submit(work).result() if is_main else work()
 
 
 @cache

@@ -21,6 +21,7 @@ from netgain.deploy.deciding import check_batch, columns_to_decide, decide_table
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError
 from netgain.evaluation.promise import Promise
+from netgain.files.forking import refuse_broken_fork
 from netgain.files.readers import Reading, detect_dialect, read_table
 from netgain.files.sources import open_source
 from netgain.files.writers import write_batches
@@ -185,6 +186,7 @@ def load(path: str | os.PathLike[str]) -> Policy:
     >>> netgain.load("orders.policy").name
     'constant'
     """
+    refuse_broken_fork()
     return Policy(*save_load.read_policy(path))
 
 

@@ -14,6 +14,7 @@ from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.decide.scores import Scores
 from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.files.options import strip_verbatim
 
 MOST_REASONS = 3
 NEGLIGIBLE = 0.01  # of the row's largest effect
@@ -60,7 +61,7 @@ def _compute_effects(
         altered = []
         for column in known.get_columns():
             index = (at + typical.height).astype(np.uint32).reshape(-1, copies)
-            if first := firsts.get(column.name):
+            if first := firsts.get(strip_verbatim(column.name)):
                 index[:, first : first + typical.height] = np.arange(typical.height)
             altered.append(column.gather(index.ravel()))
         seen, scores = fitted.predict(pl.DataFrame(altered), rows.take(at))

@@ -15,6 +15,7 @@ import polars as pl
 from netgain.errors import InputError
 from netgain.files.delimited import open_delimited
 from netgain.files.excel import open_workbook
+from netgain.files.forking import refuse_broken_fork
 from netgain.files.frames import open_frame, open_lazy
 from netgain.files.json_lines import open_json_lines
 from netgain.files.options import Reading, Source, Table
@@ -27,6 +28,7 @@ _READ_ERRORS = (UnicodeError, OSError, EOFError, zlib.error, zipfile.BadZipFile,
 
 def open_source(data: Any, reading: Reading) -> Source:
     """Read the header of a path or a frame, and leave its rows to `Source.parts`."""
+    refuse_broken_fork()
     if isinstance(data, Source):  # a caller that reads a table twice opens it once
         return data
     if not isinstance(data, str | os.PathLike):

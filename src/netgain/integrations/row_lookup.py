@@ -10,6 +10,7 @@ from netgain.arrays import Ints
 from netgain.case.case import Case
 from netgain.case.labels import map_labels
 from netgain.errors import InputError, find, in_rows, listing, suggest
+from netgain.files.forking import refuse_broken_fork
 from netgain.files.frames import open_frame, series_from_values
 
 PROBED_ROWS = 50  # of an array, to tell which of the table's columns each of its own is
@@ -21,6 +22,7 @@ def is_frame(x: Any) -> bool:
 
 def as_frame(x: Any, names: Sequence[str] | None = None) -> pl.DataFrame:
     """A frame's columns without its index, or an array's under `names`. Cells are not interpreted."""
+    refuse_broken_fork()
     if not is_frame(x):
         array = np.asarray(x)
         if array.ndim != 2:

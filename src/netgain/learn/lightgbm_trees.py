@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from netgain.arrays import THREADS, Floats
+from netgain.arrays import THREADS, Floats, run_openmp
 from netgain.errors import InputError
 from netgain.learn.base import TrainingData
 from netgain.learn.quickscorer import QuickScorer
@@ -57,7 +57,7 @@ class Trees:
 
     @cached_property
     def booster(self) -> Any:
-        return import_lightgbm().Booster(model_str=self.text)
+        return run_openmp(partial(import_lightgbm().Booster, model_str=self.text))
 
     @cached_property
     def quickscorer(self) -> QuickScorer | None:
@@ -71,8 +71,9 @@ class Trees:
         """The raw output, rows by outputs. QuickScorer and LightGBM give the same bits, so size alone chooses."""
         if len(x) >= FEW_ROWS and self.quickscorer:
             return self.quickscorer.predict(x)
-        threads = THREADS if len(x) > 256 else 1  # waking threads takes longer than a few rows do
-        raw = self.booster.predict(x, raw_score=True, num_threads=threads)
+        predict = partial(self.booster.predict, x, raw_score=True)
+        is_few = len(x) <= 256  # waking threads takes longer than a few rows do
+        raw = predict(num_threads=1) if is_few else run_openmp(partial(predict, num_threads=THREADS))
         return np.asarray(raw).reshape(len(x), self.booster.num_model_per_iteration())
 
 

@@ -1,12 +1,12 @@
 """Boosted trees from XGBoost, which is an extra."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from netgain.arrays import THREADS, Floats
+from netgain.arrays import THREADS, Floats, run_openmp
 from netgain.errors import InputError
 from netgain.learn.base import Fit, TrainingData
 from netgain.learn.classification.bagging import FOLDS, PATIENCE, downsample_majority
@@ -35,10 +35,13 @@ class XGBoostClassifier:
 
     @cached_property
     def booster(self) -> Any:
-        return import_xgboost().Booster({"nthread": THREADS}, model_file=bytearray(self.text.encode()))
+        load = partial(
+            import_xgboost().Booster, {"nthread": THREADS}, model_file=bytearray(self.text.encode())
+        )
+        return run_openmp(load)
 
     def predict(self, x: Floats) -> Floats:
-        margins = self.booster.inplace_predict(x, predict_type="margin")
+        margins = run_openmp(partial(self.booster.inplace_predict, x, predict_type="margin"))
         return softmax(margins.reshape(len(x), len(self.start)) + self.start)
 
 
