@@ -53,6 +53,11 @@ def test_a_balanced_table_needs_the_population_and_then_promises_what_the_policy
     assert only(result)["uplift_a_year"] == pytest.approx(earned_a_year(result.policy()), rel=0.1)
 
 
+def test_a_balanced_table_that_has_lost_a_row_is_refused_too():
+    with pytest.raises(InputError, match="population"):
+        netgain.evaluate(SAMPLE[1:], simple(workload=YEAR), scores="score")
+
+
 def test_equal_shares_can_be_stated():
     assert netgain.evaluate(SAMPLE, simple(workload=YEAR, population={"good": 0.5}), scores="score").verdict
 

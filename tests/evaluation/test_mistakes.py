@@ -93,6 +93,20 @@ def test_a_baseline_that_breaks_a_limit_stops_the_run(job):
     assert "baseline-over-limit" not in codes(JOBS[job](simple(**limited)))
 
 
+@pytest.mark.parametrize("in_memory", [True, False])
+def test_so_does_a_baseline_quantity_that_is_not_allowed(in_memory):
+    case = Case(
+        outcome="amount", baseline=90, quantity={"max": 60, "gain": "2 * min(quantity, amount) - quantity"}
+    )
+    with pytest.raises(InputError, match=r"quantity 90, breaks .*max 60"):
+        netgain.evaluate(TABLE, case, decisions="x1", in_memory=in_memory)
+
+
+def test_costs_for_a_rule_that_is_not_tried_stop_the_run():
+    with pytest.raises(InputError, match=r"Did you mean 'score @ 0\.2'"):
+        netgain.evaluate(TABLE, priced(**{"score @ 0.3": {"yearly": 9}}), scores="score", rules=[0.2, "auto"])
+
+
 def test_accept_takes_only_the_codes_of_refusals():
     with pytest.raises(InputError, match="Did you mean 'unused-costs'"):
         simple(accept="unused-cost")

@@ -35,7 +35,7 @@ from netgain.evaluation.folds import NOTHING_LEARNED, Offsets, check_folds, desc
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.evaluation.ledger import Ledger
-from netgain.evaluation.mistakes import check_balance, check_quoted_text
+from netgain.evaluation.mistakes import check_balance, check_baseline, check_quoted_text
 from netgain.evaluation.recurrence import list_person_ids
 from netgain.evaluation.saved_scores import Prepared, Request
 from netgain.evaluation.score_columns import resolve_pos_labels
@@ -180,7 +180,13 @@ def prepare_in_engine(
     }
     saved = {name: Value(bound.query, bound.actions[column]) for name, column in request.saved.items()}
     data = InEngine(payoffs, totals, folds, HeldOutRows.from_rows(rows, seed), models, saved, request.by)
-    checks = (*check_quoted_text(rows, partial(_occurs, bound)), *balance, *recurring, *copies)
+    checks = (
+        *check_quoted_text(rows, partial(_occurs, bound)),
+        *balance,
+        *check_baseline(rows),
+        *recurring,
+        *copies,
+    )
 
     def refit(model: str, spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
         source, every_row = request.scores[model], EngineRuleData(models[model], [folds.count])

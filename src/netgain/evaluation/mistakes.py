@@ -25,17 +25,21 @@ def check_table(rows: Rows, judged: Rows | None = None) -> tuple[Check, ...]:
     """Before any fitting. `judged` are the hold-out rows among them, if there are such."""
     case, judged = rows.case, judged or rows
     by_outcome = np.bincount(judged.outcome, minlength=len(case.outcome_names)) if case.gain else np.zeros(0)
-    return *check_quoted_text(rows), *check_balance(case, by_outcome), *_check_baseline(judged)
+    return *check_quoted_text(rows), *check_balance(case, by_outcome), *check_baseline(judged)
 
 
-def _check_baseline(rows: Rows) -> Iterator[Check]:
-    if not rows.case.capacity or rows.case.baseline is None:
-        return
-    name, actions = problem_of(rows.case).baseline(rows)
-    for limit in find_broken_limits(rows, actions):
+def check_baseline(rows: Rows) -> Iterator[Check]:
+    case, broken = rows.case, []
+    if case.capacity and case.baseline is not None:
+        broken = find_broken_limits(rows, problem_of(case).baseline(rows)[1])
+    elif (quantity := case.quantity) and isinstance(stated := case.baseline, float):
+        broken = [f"min {quantity.min:g}"] if quantity.min is not None and stated < quantity.min else []
+        broken += [f"max {quantity.max:g}"] if quantity.max is not None and stated > quantity.max else []
+    for limit in broken:
+        name = problem_of(case).baseline(rows)[0]
         cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit})."
         remedy = "State a baseline that keeps to it, or leave `baseline` out."
-        yield rows.case.refuse_unless_accepted(Check("baseline-over-limit", cause, remedy))
+        yield case.refuse_unless_accepted(Check("baseline-over-limit", cause, remedy))
 
 
 def check_quoted_text(
@@ -79,9 +83,13 @@ def check_balance(case: Case, rows_by_outcome: Array) -> Iterator[Check]:
     rows = int(rows_by_outcome.sum())
     if not case.gain or case.population or case.columns.weight or len(rows_by_outcome) < 2:
         return
-    if rows >= FEWEST_BALANCED and not np.ptp(rows_by_outcome):
+    if rows >= FEWEST_BALANCED and np.ptp(rows_by_outcome) <= (
+        rows >= 10 * FEWEST_BALANCED
+    ):  # a later split can leave one over
         names, each = case.outcome_names, count(rows // len(rows_by_outcome), "row")
-        cause = f"Every outcome has exactly {each}, as in a table that was sampled by outcome."
+        cause = (
+            f"The outcomes are equally common, with {each} each, as in a table that was sampled by outcome."
+        )
         remedy = (
             f"Add the real shares to the case, as in population = {{ {_as_key(names[-1])} = 0.01 }}, "
             f"or {1 / len(names):.3g} if they really are equal."
@@ -105,9 +113,9 @@ def check_cost_names(case: Case, candidates: Sequence[Candidate], columns: Seque
         if not find(name, known):
             cause = f"The workload has costs for {name!r}, which is not a candidate."
             check = Check("unused-costs", cause, suggest(name, known))
-            is_mistake = lacks_costs and not find(
-                name.partition(" @ ")[0], [*columns, *_list_built_in_models()]
-            )
+            model = name.partition(" @ ")[0]
+            is_elsewhere = not find(model, known) and find(model, [*columns, *_list_built_in_models()])
+            is_mistake = lacks_costs and not is_elsewhere
             yield case.refuse_unless_accepted(check) if is_mistake else check
 
 
