@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -18,6 +19,7 @@ baseline = "approve"
 assumptions.fee = 0.02
 gain = { approve.0 = "fee * amount", approve.1 = "(fee - 1) * amount", block = 0 }
 """
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices and limits")
 on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
@@ -139,7 +141,8 @@ def test_a_full_disk_gives_one_line_and_changes_nothing(tmp_path, command):
 
 @on_posix
 @pytest.mark.usefixtures("run")
-def test_ctrl_c_gives_one_line_and_changes_nothing(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_a_scheduler_s_stop_gives_one_line_and_changes_nothing(tmp_path, stop):
     payments(300_000).write_parquet("large.parquet")
     (tmp_path / "out.xlsx").write_text("earlier")  # the slowest format to write, so it can't finish first
     before = files(tmp_path)
@@ -150,10 +153,41 @@ def test_ctrl_c_gives_one_line_and_changes_nothing(tmp_path):
         while process.poll() is None and not list(tmp_path.glob("*.part")):
             time.sleep(0.01)
         time.sleep(0.5)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         assert process.communicate()[1] == "netgain: Interrupted. No file was left half written.\n"
-    assert process.returncode == 130
+    assert process.returncode == 128 + stop
     assert files(tmp_path) == before
+
+
+@on_linux
+@pytest.mark.parametrize("options", ["", "--json"])
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.usefixtures("run")
+def test_a_full_disk_on_stdout_gives_one_line(options, unbuffered, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    command = f"-m netgain evaluate data.csv case.toml --score score {options}"
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [sys.executable, *command.split()], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert "No space left" in done.stderr
+
+
+@on_linux
+@pytest.mark.usefixtures("run")
+def test_the_memo_is_written_under_a_limit_on_address_space(tmp_path):
+    script = "import resource, netgain.cli; resource.setrlimit(resource.RLIMIT_AS, (8 << 30,) * 2); netgain.cli.main()"
+    command = "evaluate data.csv case.toml --score score --report memo.html"
+    subprocess.run([sys.executable, "-c", script, *command.split()], capture_output=True, check=True)
+    memo = (tmp_path / "memo.html").read_text("utf-8")
+    assert "Appendix for the analyst" in memo
+    assert "limit on address space" in memo
+
+
+def test_decide_explains_as_python_does(run):
+    assert run("decide data.csv p.policy --out out.csv --explain")[0] == 0
+    assert pl.read_csv("out.csv").equals(netgain.load("p.policy").decide(payments(), explain=True))
 
 
 def test_monitor_fails_only_on_an_alarm_and_only_if_asked(run, tmp_path):

@@ -77,3 +77,19 @@ def test_whole_orders_are_written_without_decimals(tmp_path):
 def test_a_table_in_the_place_of_the_policy_is_told_so(tmp_path):
     with pytest.raises(InputError, match="Give the table first"):
         netgain.load(tmp_path / "new.csv")
+
+
+@pytest.mark.parametrize("trained_on", ["dates", "numbers"])
+def test_dates_and_serial_numbers_are_not_taken_for_each_other(trained_on, tmp_path):
+    days = pl.int_range(pl.len()) // 4
+    table = payments(400).drop("score")
+    forms = {
+        "dates": table.with_columns(opened=(days + 20_000).cast(pl.Date)),
+        "numbers": table.with_columns(opened=days + 45_569),
+    }
+    policy = netgain.fit(forms.pop(trained_on), simple(), "logistic")
+    (other,) = forms.values()
+    other.write_csv(tmp_path / "new.csv")
+    for data in (other, other[0], tmp_path / "new.csv"):
+        with pytest.raises(netgain.InputError, match=f"'opened' held {trained_on} in training"):
+            policy.decide(data)

@@ -64,10 +64,19 @@ def test_an_unclosed_quote_in_or_above_the_header_is_refused(read, top, rows):
 
 
 def test_quotes_that_pair_up_over_rows_are_noted_among_true_line_breaks(read):
-    rows, (note,) = read(orders({5: '"two\nlines"', 120: '"big rack', 122: 'rack 21"'}))
-    assert len(rows) == 298
+    rows, (note,) = read(orders({5: '"two\nlines"', 120: '"big rack', 121: 'rack 21"'}))
+    assert len(rows) == 299
     assert "row 120" in note.message
     assert "quote" in note.message
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    ("first", "usual"), [('"big rack', "lamp"), ('"big, rack', "lamp"), ('"big', '"lamp"')]
+)
+def test_quotes_around_whole_rows_are_refused_among_true_line_breaks(read, first, usual, separator):
+    with pytest.raises(InputError, match="quote in row 120"):
+        read(orders({5: '"two\nlines"', 120: first, 122: 'rack 21"'}, usual, separator))
 
 
 def test_cells_quoted_by_the_standard_are_read_as_written(read):

@@ -1,12 +1,14 @@
+import zipfile
 from datetime import date, datetime
 
 import openpyxl
 import polars as pl
 import pytest
+import xlsxwriter
 
 from netgain.errors import InputError
 from netgain.files import excel
-from netgain.files.readers import Needs, Reading, read_table
+from netgain.files.readers import Needs, Reading, read_batches, read_table
 
 AMOUNT = Needs(numbers=frozenset({"amount"}))
 
@@ -78,3 +80,54 @@ def test_the_kickstarter_workbook_reads(shared):
     assert frame.shape == (4114, 21)
     assert frame.select("goal", "outcomes", "staff_pick").row(0) == (8500, "successful", False)
     assert frame["Date Ended Conversion"].dtype == pl.Datetime
+
+
+def orders(folder, writer, amounts, total=None):
+    """Prices of 1, 2, ... and these amounts, from C3. A pair is a formula with the result to store for it."""
+    rows = [("price", "amount"), *enumerate(amounts, 1), *([total] if total else [])]
+    if writer == "openpyxl":
+        return book(folder, notes=[["=1+1"]], data=[[], [], *([None, None, *row] for row in rows)])
+    with xlsxwriter.Workbook(folder / "book.xlsx") as made:
+        made.add_worksheet().write("A1", "=1+1")
+        sheet = made.add_worksheet()
+        for row, cells in enumerate(rows, 2):
+            for column, cell in enumerate(cells, 2):
+                sheet.write(row, column, *((cell[0], None, cell[1]) if isinstance(cell, tuple) else (cell,)))
+    return folder / "book.xlsx"
+
+
+@pytest.mark.parametrize("writer", ["openpyxl", "xlsxwriter"])
+@pytest.mark.parametrize(
+    ("amounts", "where"),
+    [(["=3*C4", "=3*C5", "=3*C6"], r"3 rows \(rows 1, 2, 3\)"), ([3, 6, "=3*C6"], r"1 row \(row 3\)")],
+)
+def test_formulas_that_were_never_calculated_stop_only_a_case_that_needs_them(
+    tmp_path, writer, amounts, where
+):
+    path = orders(tmp_path, writer, amounts)
+    with pytest.raises(InputError, match=f"'amount' has formulas that were never calculated in {where}"):
+        read_table(path, AMOUNT)
+    table = read_table(path)
+    assert table.frame.to_dict(as_series=False) == {"price": [1, 2, 3]}
+    assert "Left out 'amount', which has formulas" in table.notes[-1].message
+    assert next(read_batches(path))[0]["amount"][2] is None
+
+
+def test_formulas_with_stored_results_are_read(tmp_path):
+    path = orders(tmp_path, "xlsxwriter", [("=C4-1", 0), ("=C5-1", 1), ("=C6-1", 2)])
+    assert read_table(path, AMOUNT).frame["amount"].to_list() == [0, 1, 2]
+
+
+def test_zeros_that_a_spreadsheet_calculated_are_read(tmp_path):
+    path = orders(tmp_path, "xlsxwriter", ["=0*C4", "=0*C5"])
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b' fullCalcOnLoad="1"', b""))
+    assert read_table(tmp_path / "saved.xlsx", AMOUNT).frame["amount"].to_list() == [0, 0]
+
+
+@pytest.mark.parametrize("writer", ["openpyxl", "xlsxwriter"])
+@pytest.mark.parametrize("label", ["Total", "=SUM(C4:C6)"])
+def test_totals_that_were_never_calculated_do_no_harm(tmp_path, writer, label):
+    path = orders(tmp_path, writer, [3, 6, 9], (label, "=SUM(D4:D6)"))
+    assert read_table(path, AMOUNT).frame.rows() == [(1, 3), (2, 6), (3, 9)]

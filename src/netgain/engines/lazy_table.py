@@ -14,8 +14,9 @@ from netgain.errors import InputError
 from netgain.evaluation.ledger_table import NO_LEDGER
 from netgain.files.header_footer import deduplicate_names
 from netgain.files.options import Source, Table
+from netgain.files.parquet import scan_parquet_path
 from netgain.files.readers import resolve_column
-from netgain.files.sources import scan_parquet_path, translate_read_errors
+from netgain.files.sources import translate_read_errors
 
 LARGEST_IN_MEMORY = 20_000_000  # rows of Parquet or of a LazyFrame
 LARGEST_COLLECTED = 2_000_000  # rows of DuckDB or Spark, for a job that needs each of them

@@ -92,6 +92,14 @@ def parse_dates(text: pl.Series) -> ParsedColumn:
     return ParsedColumn(values, profile, {MONTH_FIRST: by_month.fill_null(by_day)})
 
 
+def find_endless(times: pl.Series) -> pl.Series:
+    """Where a date or time is over 10,000 years from 1970, as those are that databases store for 'infinity'."""
+    unit = getattr(times.dtype, "time_unit", "d")
+    most = 3_650_000 * {"d": 1, "ms": 864e5, "us": 864e8, "ns": 864e11}[unit]
+    ticks = times.to_physical().to_numpy()
+    return pl.Series((ticks > most) | (ticks < -most))
+
+
 def _mask_digits(cell: str) -> str:
     return re.sub("[0-9]", "9", cell)
 

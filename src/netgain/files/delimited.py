@@ -159,18 +159,26 @@ def _check_quotes(file: CsvFile, *, every_line: bool = False) -> tuple[Check, ..
     lines = _scan_lines(file)
     if every_line and (invalid := lines.filter(~is_valid).head(1).collect()).height:
         raise _stray_quote(invalid["row"][0], file)
-    edges = lines.filter(_STARTS_QUOTED != _ENDS_QUOTED).select(
-        _ROW,
-        is_valid=is_valid,
-        may_be_row=_LINE.str.count_matches(separator) >= gaps,
-        is_row=_LINE.str.count_matches(separator) - _LINE.str.count_matches(f"{separator} ") == gaps,
+    is_edge, may_be_row = _STARTS_QUOTED != _ENDS_QUOTED, _LINE.str.count_matches(separator) >= gaps
+    is_row = _LINE.str.count_matches(separator) - _LINE.str.count_matches(f"{separator} ") == gaps
+    cells = (
+        lines.filter(_STARTS_QUOTED | _ENDS_QUOTED)
+        .group_by("row")
+        .agg(
+            is_valid=is_valid.all() & (is_edge.sum() % 2 == 0),
+            may_be_row=(may_be_row | ~is_edge).all(),
+            is_row=(is_row | ~is_edge).all(),
+            holds_rows=2 * (may_be_row & ~is_edge).sum() > (~is_edge).sum(),
+            has_row=(is_row & ~is_edge).any(),
+        )
     )
-    rows = edges.group_by("row").agg(pl.all().all(), is_closed=pl.len() % 2 == 0).sort("row").collect()
-    if (invalid := rows.filter(~pl.all_horizontal("is_valid", "is_closed"))).height:
-        raise _stray_quote(invalid["row"][0], file)
-    # Two stray quotes can pair up validly. They show as cells whose first and last lines are whole rows.
-    if gaps and rows.height and rows["is_row"].all():
-        raise _stray_quote(rows["row"][0], file)
+    rows = cells.sort("row").collect(engine="streaming")
+    # Two stray quotes can pair up validly. They show as a cell with whole rows inside it, or else in that every
+    # cell that spans lines starts and ends on a whole row.
+    swallows = pl.all_horizontal("may_be_row", "holds_rows", "has_row") | pl.col("is_row").all()
+    for is_stray in (~pl.col("is_valid"), swallows & (gaps > 0)):
+        if (stray := rows.filter(is_stray)).height:
+            raise _stray_quote(stray["row"][0], file)
     message = "Read several lines as one cell in row {:,}. If they are rows, remove the stray quote there."
     doubtful = rows.filter("may_be_row")["row"]
     return tuple(Check("assumed-reading", message.format(row)) for row in doubtful[:1])

@@ -7,11 +7,13 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from netgain.errors import Check, InputError, find, listing, suggest
+from netgain.errors import Check, InputError, find, in_rows, listing, suggest
+from netgain.files.excel_formulas import count_columns, find_uncalculated
 from netgain.files.frames import series_from_values, to_text
-from netgain.files.header_footer import HEADER_ROWS, deduplicate_names, find_header, trim_rows
+from netgain.files.header_footer import HEADER_ROWS, IS_BLANK_ROW, deduplicate_names, find_header, trim_rows
 from netgain.files.options import Reading, Source, Table
 
 MAX_UNPACKED_BYTES = 1 << 30  # bytes; about a million rows of 25 columns
@@ -21,7 +23,7 @@ _FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
 def open_workbook(path: Path, reading: Reading) -> Source:
-    rows, notes = _read_sheet(path, reading.sheet)
+    rows, uncalculated, notes = _read_sheet(path, reading.sheet)
     top = [[to_text(cell) or "" for cell in row] for row in rows[:HEADER_ROWS]]
     at, skipped = find_header(top)
     header = [name.strip() for name in top[at]]
@@ -29,11 +31,45 @@ def open_workbook(path: Path, reading: Reading) -> Source:
     columns = zip_longest(names, zip(*rows[at + 1 :], strict=True), fillvalue=())
     series = (series_from_values(str(name), cells) for name, cells in columns)
     table = Table(pl.DataFrame([_cast_whole_numbers(cells) for cells in series]))
-    return Source(header, names, lambda wanted, _: trim_rows([table], wanted, notes + skipped), typed=False)
+    faults = _describe_uncalculated(
+        table, names, {c: [r - at - 1 for r in each if r > at] for c, each in uncalculated.items()}
+    )
+    return Source(
+        header,
+        names,
+        lambda wanted, _: trim_rows([table], wanted, notes + skipped),
+        typed=False,
+        faults=faults,
+    )
 
 
-def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[Check, ...]]:
-    """The cells of the sheet that was asked for, or else of the visible sheet that has the most."""
+def _describe_uncalculated(
+    table: Table, names: list[str], uncalculated: dict[int, list[int]]
+) -> dict[str, str]:
+    """A fault for each column with such formulas in the table's own rows. Totals below them do no harm."""
+    if not any(uncalculated.values()):
+        return {}
+    filled = np.flatnonzero(~table.frame.select(IS_BLANK_ROW).to_series().to_numpy())
+    body = filled[: sum(part.frame.height for part in trim_rows([table], names[:1]))]
+    harmless = {*filled[len(body) :], table.frame.height - 1} - {*body}
+    faults = {}
+    for column, rows in uncalculated.items():
+        if own := [row for row in rows if row not in harmless]:
+            where = in_rows(np.searchsorted(np.union1d(body, own), own).tolist())
+            faults[names[column]] = (
+                f"has formulas that were never calculated in {where}. "
+                "Open the workbook in a spreadsheet, recalculate and save it, or write values in their place."
+            )
+    return faults
+
+
+def _read_sheet(
+    path: Path, wanted: str | None
+) -> tuple[list[list[Any]], dict[int, list[int]], tuple[Check, ...]]:
+    """The cells of the sheet that was asked for, or else of the visible sheet that has the most.
+
+    Formulas that were never calculated are blank, and their rows are listed by column.
+    """
     from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
     _check_size(path)
@@ -55,11 +91,20 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[
             f"{path} is not a readable workbook ({error}). Save it again as xlsx or CSV."
         ) from None
     rows = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in cells]
+    top, left = sheet.start or (0, 0)
+    uncalculated = {
+        column - left: [row - top for row in found if 0 <= row - top < len(rows)]
+        for column, found in find_uncalculated(path, sheet.name).items()
+        if 0 <= column - left < sheet.width
+    }
+    for column, own in uncalculated.items():
+        for row in own:
+            rows[row][column] = None
     if len(choices) < 2:
-        return rows, ()
+        return rows, uncalculated, ()
     others = listing(name for name in choices if name != sheet.name)
     message = f"Read the largest sheet, {sheet.name!r}. --sheet reads another: {others}."
-    return rows, (Check("chosen-sheet", message),)
+    return rows, uncalculated, (Check("chosen-sheet", message),)
 
 
 def _check_size(path: Path) -> None:
@@ -88,7 +133,7 @@ def _area(cells: Iterable[re.Match[bytes]]) -> int:
         columns.add(cell[1])
         height = max(height, int(cell[2][:9]))
     last = max(columns, key=lambda letters: (len(letters), letters))[:9]
-    return height * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+    return height * count_columns(last)
 
 
 def _cast_whole_numbers(cells: pl.Series) -> pl.Series:

@@ -18,6 +18,7 @@ from netgain.files.time_zones import allow_fixed_zones, write_with_offset
 
 BATCH_CELLS = 4_000_000
 _SCALARS = {bool, int, float, str, date, type(None)}
+_LACKED_BY_POLARS = re.compile(r"list_view<|decimal256\(|run_end_encoded<|_union<|month_day_nano_interval")
 _NEEDS_A_MARK = re.compile(r"[0-9],[0-9]|[0-9]\.[0-9]{3}(?![0-9])")
 
 
@@ -53,7 +54,7 @@ def open_lazy(query: pl.LazyFrame) -> Source:
 
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
         chosen = query.select(pl.nth([names.index(name) for name in columns]))
-        size = _batch_rows(names)
+        size = count_batch_rows(names)
         batches = chosen.collect_batches(chunk_size=size) if bounded else iter([chosen.collect()])
         first = next(batches, None)
         yield Table(chosen.clear().collect() if first is None else first)
@@ -62,7 +63,7 @@ def open_lazy(query: pl.LazyFrame) -> Source:
     return Source(names, names, parts)
 
 
-def _batch_rows(names: Sequence[str]) -> int:
+def count_batch_rows(names: Sequence[str]) -> int:
     return max(1000, BATCH_CELLS // max(len(names), 16))
 
 
@@ -74,7 +75,9 @@ def _open_in_memory(
 ) -> Source:
     def parts(columns: list[str], bounded: bool) -> Iterator[Table]:
         frame = take(columns)
-        return map(Table, frame.iter_slices(_batch_rows(header)) if bounded and frame.height > 1 else [frame])
+        return map(
+            Table, frame.iter_slices(count_batch_rows(header)) if bounded and frame.height > 1 else [frame]
+        )
 
     return Source(header, deduplicate_names(header), parts, index=index, library=library)
 
@@ -107,9 +110,24 @@ def _open_arrow(data: Any) -> Source:
     places = {name: place for place, name in enumerate(deduplicate_names(header))}
 
     def take(columns: list[str]) -> pl.DataFrame:
-        return pl.DataFrame(data.select([places[name] for name in columns]).rename_columns(columns))
+        return frame_from_arrow(data.select([places[name] for name in columns]).rename_columns(columns))
 
     return _open_in_memory(header, take, "polars")
+
+
+def frame_from_arrow(table: Any) -> pl.DataFrame:
+    if not any(_LACKED_BY_POLARS.search(str(kind)) for kind in table.schema.types):
+        return pl.DataFrame(table)
+    return pl.DataFrame(list(map(_series_from_arrow, table.column_names, table.columns)))
+
+
+def _series_from_arrow(name: str, values: Any) -> pl.Series:
+    """A type that Polars lacks becomes text, or Python objects if it is nested."""
+    if not _LACKED_BY_POLARS.search(kind := str(values.type)):
+        return pl.Series(name, values)
+    if "list" in kind or kind.startswith(("struct", "map")):
+        return pl.Series(name, values.to_pylist(), pl.Object)
+    return pl.Series(name, [to_text(value) for value in values.to_pylist()], pl.String)
 
 
 def _open_pandas(data: Any) -> Source:
@@ -209,7 +227,7 @@ def series_from_array(name: str, values: Any) -> pl.Series:
         return pl.Series(name, np.asarray(getattr(values, "values", values), plain))
     if getattr(dtype, "storage", None) == "pyarrow":
         allow_fixed_zones()
-        return pl.Series(name, values.array.__arrow_array__())
+        return _series_from_arrow(name, values.array.__arrow_array__())
     if hasattr(dtype, "categories"):
         codes = pl.Series(values.array.codes).cast(pl.UInt32, strict=False)  # a blank has the code -1
         return series_from_array(name, values.array.categories).gather(codes)

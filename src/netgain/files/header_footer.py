@@ -14,6 +14,7 @@ from netgain.files.dates import is_date
 from netgain.files.options import Table
 
 HEADER_ROWS = 100  # rows in which the header is sought
+IS_BLANK_ROW = pl.all_horizontal(pl.all().cast(pl.String).str.strip_chars().fill_null("") == "")
 _FOOTER_ROWS = 10  # rows in which totals and footnotes are sought
 _TOTAL = re.compile(
     r"(?i)(?:(?:grand|sub|overall)[- ]?)?(?:totals?|totale|totaal|totalt|sum|summe|summa|suma|somme|gesamt|"
@@ -83,8 +84,7 @@ def _drop_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
     first = frame.to_series()
     if not first.has_nulls() and not (first.dtype == pl.String and (first < "!").any()):
         return frame
-    blank = pl.all_horizontal(pl.all().cast(pl.String).str.strip_chars().fill_null("") == "")
-    return frame.filter(~blank)
+    return frame.filter(~IS_BLANK_ROW)
 
 
 def _find_footer(frame: pl.DataFrame, top: pl.DataFrame) -> list[str]:

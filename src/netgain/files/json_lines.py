@@ -25,18 +25,24 @@ def open_json_lines(path: Path, reading: Reading) -> Source:
                 if b"NaN" in batch:  # what Python writes for a missing number, and Polars refuses
                     batch = _TEXT_OR_NAN.sub(lambda match: match[1] or b"null", batch)
                 if batch := batch.removeprefix(codecs.BOM_UTF8).lstrip():
+                    batch = _flatten(batch) if is_flattened else batch
                     yield pl.read_ndjson(batch, schema=schema, infer_schema_length=None)
 
     # A key may first appear, or first hold a fraction or text, on the last line. `pl.scan_ndjson` would load
     # the whole file to find that out: 760 MB for one of 720 MB.
-    try:
+    def find_schema() -> pl.Schema:
         empties = [frame.clear() for frame in read(None)]
+        return pl.concat([pl.DataFrame(), *empties], how="diagonal_relaxed").schema
+
+    is_flattened = False
+    try:
+        schema = find_schema()
     except pl.exceptions.PolarsError:
         _check_lines(text.path, path)
-        raise
-    if not any(frame.width for frame in empties):
+        is_flattened = True
+        schema = find_schema()
+    if not schema:
         raise InputError(f"{path} is empty. It needs one JSON object on each line.")
-    schema = pl.concat(empties, how="diagonal_relaxed").schema
     names = deduplicate_names(schema.names())
 
     def parts(columns: list[str], _: bool) -> Iterator[Table]:
@@ -46,12 +52,23 @@ def open_json_lines(path: Path, reading: Reading) -> Source:
     return Source(schema.names(), names, parts, typed=False)  # warehouses write their numbers in quotes
 
 
+def _flatten(lines: bytes) -> bytes:
+    """With JSON text for each value that may fit no column of Polars: lists, records and numbers past 64 bits."""
+
+    def flatten(value: object) -> object:
+        is_huge = isinstance(value, int | float) and not abs(value) < 2**63
+        return json.dumps(value, ensure_ascii=False) if is_huge or isinstance(value, list | dict) else value
+
+    rows = (json.loads(line) for line in lines.splitlines() if line.strip())
+    return "\n".join(json.dumps({key: flatten(value) for key, value in row.items()}) for row in rows).encode()
+
+
 def _check_lines(decoded: Path, path: Path) -> None:
     """Refuse the first line that is no JSON object. Polars' own error names no line."""
     with decoded.open(encoding="utf-8-sig", newline="\n") as file:
         for number, line in enumerate(file, 1):
             try:
-                is_object = line.isspace() or isinstance(json.loads(line, parse_constant=["NaN"].index), dict)
+                is_object = line.isspace() or isinstance(json.loads(line), dict)
             except (ValueError, RecursionError):
                 is_object = False
             if not is_object:

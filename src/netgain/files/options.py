@@ -97,6 +97,7 @@ class Source:
     decimal: str | None = None  # the mark that the format suggests, which alone settles nothing
     separator: str | None = None  # of a CSV or TSV file
     encoding: str = "utf-8"  # likewise
+    faults: Mapping[str, str] = field(default_factory=dict)  # why each of these columns can't be read
     library: str = ""  # "pandas" or "polars", if the user's table is one of theirs
     dtypes: Callable[[], Mapping[str, Any]] | None = None  # of a pandas frame's columns
 

@@ -46,13 +46,17 @@ def select_columns(source: Source, needs: Needs) -> tuple[list[ColumnSpec], tupl
     named: dict[str, list[ColumnSpec]] = {}
     for name, purpose in sorted(roles.items()):
         column = resolve_column(name, source, is_read=purpose is not None)
+        if purpose and column in source.faults:
+            raise InputError(f"Column {column!r} {source.faults[column]}")
         named.setdefault(column, []).extend([ColumnSpec(name, column, purpose)] if purpose else [])
-    wanted, unnamed = [], []
+    wanted, unnamed, faulty = [], [], []
     for column, header in written.items():
         if column in named:
             wanted += named[column]
         elif needs.others and not header:
             unnamed.append(column)
+        elif needs.others and column in source.faults:
+            faulty.append(f"Left out {column!r}, which {source.faults[column]}")
         elif needs.others and column not in source.index:
             wanted.append(ColumnSpec(column, column, Role.FEATURE))
     wanted += [
@@ -61,7 +65,7 @@ def select_columns(source: Source, needs: Needs) -> tuple[list[ColumnSpec], tupl
     levels = sorted(source.index - named.keys()) if needs.others else []
     reasons = {"for having no name": unnamed, "for being in the index (reset_index brings them in)": levels}
     notes = [f"Left out {why}: {listing(left_out)}." for why, left_out in reasons.items() if left_out]
-    return wanted, tuple(Check("unused-columns", note) for note in notes)
+    return wanted, tuple(Check("unused-columns", note) for note in notes + faulty)
 
 
 def resolve_column(name: str, source: Source, *, is_read: bool = True) -> str:

@@ -16,10 +16,10 @@ from netgain.errors import InputError
 from netgain.files.delimited import open_delimited
 from netgain.files.excel import open_workbook
 from netgain.files.forking import refuse_broken_fork
-from netgain.files.frames import open_frame, open_lazy
+from netgain.files.frames import open_frame
 from netgain.files.json_lines import open_json_lines
 from netgain.files.options import Reading, Source, Table
-from netgain.files.time_zones import allow_fixed_zones
+from netgain.files.parquet import is_parquet, open_parquet
 
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".feather", ".arrow")
 _OTHER_ARCHIVES = (".zip", ".bz2", ".xz", ".zst")
@@ -56,32 +56,13 @@ def _open_path(path: Path, reading: Reading) -> Source:
         return open_workbook(path, reading)
     if reading.sheet is not None:
         raise InputError(f"--sheet is for xlsx workbooks, and {path} is not one. Drop the option.")
-    if (query := scan_parquet_path(path)) is not None:
-        return open_lazy(query)
+    if is_parquet(path):
+        return open_parquet(path)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return open_json_lines(path, reading)
     if suffix in _OTHER_FORMATS + _OTHER_ARCHIVES:
         raise InputError(f"Can't read {suffix} files. Save {path} as CSV, TSV, xlsx, Parquet or JSON Lines.")
     return open_delimited(path, reading)
-
-
-def scan_parquet_path(path: Path) -> pl.LazyFrame | None:
-    """A Parquet file or a folder of them, as a query."""
-    is_parquet = Path(path.name.lower().removesuffix(".gz")).suffix in (".parquet", ".pq")
-    if not (path.is_dir() or (is_parquet and path.is_file())):
-        return None
-    allow_fixed_zones()
-    if path.is_dir():
-        files = [file for file in sorted(path.rglob("*.parquet")) if _is_data(file, path)]
-        if not files:
-            raise InputError(f"The folder {path} holds no .parquet files. Name a file, or a folder of them.")
-        return pl.scan_parquet(files, glob=False, hive_partitioning=True)
-    return pl.scan_parquet(path, glob=False)
-
-
-def _is_data(file: Path, folder: Path) -> bool:
-    """Spark and its kin keep logs and unfinished parts under names that start with '_' or '.'."""
-    return file.is_file() and not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
 
 
 @contextmanager

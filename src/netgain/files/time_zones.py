@@ -5,6 +5,7 @@ Times are parsed into UTC, which orders them. Adding the offset gives local time
 
 import os
 import re
+from functools import cache
 
 import polars as pl
 
@@ -26,6 +27,8 @@ def to_local(times: pl.Expr, zone: str) -> pl.Expr:
 
 def find_offsets(cells: pl.Series, utc: pl.Series) -> pl.Series | None:
     """Local time less UTC, from a column as it came and as it was parsed. None if they never differ."""
+    if has_unknown_zone(cells.dtype):
+        return None
     if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
         offsets = cells.to_frame("at").select(to_local(pl.col("at"), cells.dtype.time_zone)).to_series() - utc
     elif (text := _as_text(cells)) is not None and text.str.contains(r":[^+-]*[+-]").any():
@@ -50,6 +53,21 @@ def write_with_offset(local: pl.Series, utc: pl.Series) -> pl.Series:
 
 def has_fixed_zone(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.Datetime) and _parse_offset(dtype.time_zone or "") is not None
+
+
+def has_unknown_zone(dtype: pl.DataType) -> bool:
+    """Such as 'Eastern Standard Time'. Its times are taken in UTC."""
+    zone = dtype.time_zone if isinstance(dtype, pl.Datetime) else None
+    return zone is not None and not has_fixed_zone(dtype) and not _is_known(zone)
+
+
+@cache
+def _is_known(zone: str) -> bool:
+    try:
+        pl.select(to_local(pl.lit(0).cast(pl.Datetime("us", zone)), zone))
+    except (pl.exceptions.PolarsError, RuntimeError):
+        return False
+    return True
 
 
 def write_fixed_zone(times: pl.Series) -> pl.Series:

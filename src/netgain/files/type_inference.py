@@ -152,6 +152,7 @@ def infer_format(
             f"Column {name!r} must hold {kind.value} in each row, but has {profile[UNPARSED]}. "
             f"Write each like {example}, or remove those rows.{garbled}"
         )
+    _check_not_swapped(name, role, profile)
     try:
         _check_units(name, profile)
         convention, notes = _choose_convention(name, kind, profile, reading, conventions)
@@ -200,6 +201,20 @@ def _choose_dtype(kind: ValueType, role: Role, profile: Profile, mark: str | Non
     if kind is ValueType.BOOLEAN:
         return pl.Int64 if role in NUMERIC else pl.Boolean
     return pl.Float64 if amounts.INEXACT + (mark or ".") in profile else pl.Int64
+
+
+def _check_not_swapped(name: str, role: Role, profile: Profile) -> None:
+    """Refuse numbers where a model learned dates, and the reverse. All of them would be taken for blanks."""
+    if profile[PARSED].count or INVALID not in profile:
+        return
+    cells = profile[INVALID]
+    if role is Role.LENIENT_TIMESTAMP and amounts.is_amount(cells.example):
+        held, remedy = "dates", "Write each like 2025-04-30: in a spreadsheet, format the column as dates."
+    elif role is Role.LENIENT_NUMBER and dates.is_date(cells.example):
+        held, remedy = "numbers", "Write these dates as they were written then, or fit the policy again."
+    else:
+        return
+    raise InputError(f"Column {name!r} held {held} in training, but has {cells}. {remedy}")
 
 
 def _check_units(name: str, profile: Profile) -> None:
@@ -268,10 +283,14 @@ def normalize_dtype(cells: pl.Series, role: Role) -> pl.Series | None:
         return cells if total == total else cells.fill_nan(None)
     if kind is pl.Boolean and role not in TEMPORAL:
         return cells.cast(pl.Int64) if role in NUMERIC else cells
+    if kind in (pl.Date, pl.Datetime) and role is not Role.TIMESTAMP:
+        cells = cells.set(endless, None) if (endless := dates.find_endless(cells)).any() else cells
     if kind is pl.Date and role not in NUMERIC:
         return cells
     if isinstance(dtype, pl.Datetime) and role not in NUMERIC:
         return cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if dtype.time_zone else cells
+    if isinstance(dtype, pl.BaseExtension):
+        return normalize_dtype(cells.ext.storage(), role)
     if kind is pl.Duration:
         return normalize_dtype(cells.dt.total_seconds(fractional=True), role)
     if kind is pl.Float16 or (isinstance(dtype, pl.Decimal) and dtype.scale):

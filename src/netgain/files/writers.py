@@ -16,8 +16,10 @@ import polars as pl
 from netgain.errors import InputError
 from netgain.files.amounts import parse_unambiguous
 from netgain.files.atomic_write import atomic_write, check_target
+from netgain.files.dates import find_endless
+from netgain.files.frames import to_text
 from netgain.files.options import Dialect
-from netgain.files.time_zones import has_fixed_zone, write_fixed_zone
+from netgain.files.time_zones import has_fixed_zone, has_unknown_zone, write_fixed_zone
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".xlsx")
 
@@ -162,8 +164,21 @@ def _to_writable(batch: pl.DataFrame, keep_nested: bool = False, keep_binary: bo
     """The batch with text in place of the types that a format has no cell for."""
 
     def flat(cells: pl.Series) -> pl.Series:
-        if cells.dtype == pl.Object:
-            return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells], pl.String)
+        if isinstance(cells.dtype, pl.BaseExtension) and not keep_binary:
+            return flat(cells.ext.storage())
+        # Parquet has no record without fields, and JSON no bytes.
+        lacked = "Struct({})" if keep_binary else "Binary"
+        if cells.dtype == pl.Object or (cells.dtype.is_nested() and lacked in str(cells.dtype)):
+            return pl.Series(cells.name, [to_text(cell) for cell in cells.to_list()], pl.String)
+        if has_unknown_zone(cells.dtype) and not keep_binary:
+            return flat(cells.dt.convert_time_zone("UTC"))
+        if (
+            cells.dtype in (pl.Date, pl.Datetime)
+            and not keep_binary
+            and (endless := find_endless(cells)).any()
+        ):
+            signs = (cells.to_physical() > 0).replace_strict({True: "infinity", False: "-infinity"})
+            return signs.zip_with(endless, flat(cells.set(endless, None)).cast(pl.String))
         if cells.dtype == pl.Binary and not keep_binary:
             return cells.bin.encode("hex")
         if has_fixed_zone(cells.dtype) and not keep_binary:

@@ -3,6 +3,7 @@
 Nothing is told by colour alone: each mark has its words beside it, and lines differ in their dashes.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import wrap
@@ -20,6 +21,7 @@ WIDTH, HEIGHT = 420, 230  # a column of the page, which a phone shows at a littl
 ROW, LINE, LETTER = 44, 15, 6.4  # pixels: a row of bars, a line of text, an average letter
 INK, GOOD, BAD, PLAIN, FAINT = "#1d2733", "#1d5f8f", "#c4621d", "#6b7682", "#e3e7eb"
 MOST_ROWS = 8
+LEAST_ADDRESS_SPACE = 128 << 30  # V8, in which vl-convert draws, reserves over 64 GB that it never uses
 SOLID, DASHED, DOTTED = (1, 0), (6, 3), (2, 3)
 FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 
@@ -44,6 +46,16 @@ class Exhibit:
         from vl_convert import vegalite_to_svg
 
         return vegalite_to_svg(self.chart.to_dict(validate=False), allowed_base_urls=[])
+
+
+def can_render() -> bool:
+    """Whether `to_svg` can run. Under a lower limit on address space, V8 would abort the whole process."""
+    if sys.platform != "linux":
+        return True
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return limit == resource.RLIM_INFINITY or limit >= LEAST_ADDRESS_SPACE
 
 
 class Row(NamedTuple):

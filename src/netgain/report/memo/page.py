@@ -13,7 +13,7 @@ from netgain.errors import printable
 from netgain.formatting import figure
 from netgain.report.appendix import describe_method, tabulate_case
 from netgain.report.memo import cost_charts, gain_charts, monitor_charts
-from netgain.report.memo.drawing import Exhibit
+from netgain.report.memo.drawing import Exhibit, can_render
 from netgain.report.memo.headline import describe_data, list_omissions, list_risks, write_headline
 from netgain.report.memo.what_if import WhatIf
 from netgain.report.outline import build_outline, list_checks
@@ -38,6 +38,7 @@ def render_memo(summary: schema.Summary, what_if: WhatIf | None = None) -> str:
         lists={"What would change the answer": list_risks(summary), "Not counted": list_omissions(summary)},
         what_if=what_if and _build_controls(what_if, summary),
         exhibits=drawn,
+        can_render=can_render(),
         calibration=calibration,
         verdict=summary["verdict"]["text"],
         sections=[*build_outline(summary), *tabulate_case(summary)],
