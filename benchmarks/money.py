@@ -22,7 +22,7 @@ from xgboost import XGBClassifier
 
 import netgain
 
-AMOUNT, VALUE = pl.col("Amount"), pl.col("Customer Value")
+AMOUNT, LIMIT, VALUE = pl.col("Amount"), pl.col("LIMIT_BAL"), pl.col("Customer Value")
 # For each case: its file, the value of its rarer outcome, and the gain of two actions (leave the row, act on
 # it) under two outcomes (common, rare). The gains are restated here, so that netgain isn't its own judge.
 TABLES = {
@@ -50,6 +50,7 @@ TABLES = {
         1,
         {"lend": (0, -0.75 * pl.col("credit_line")), "refuse": (-pl.col("lost_profit"), 0)},
     ),
+    "taiwan_credit": ("taiwan_credit", 1, {"lend": (0.15 * LIMIT, -0.6 * LIMIT), "refuse": (0, 0)}),
     "german_credit": ("german_credit", 2, {"accept": (0, -5), "refuse": (-1, 0)}),
     "iranian_churn": ("iranian_churn", 1, {"nothing": (0, -VALUE), "offer": (-10, -10 - 0.7 * VALUE)}),
 }
@@ -86,7 +87,7 @@ class Problem:
         if name in LAST_LOOK:
             case = netgain.Case(**LAST_LOOK[name])
         else:
-            case = netgain.Case.from_toml(shared / "cases" / f"{name}.toml")
+            case = netgain.Case.from_toml(next((shared / "cases").rglob(f"{name}.toml")))
         gains = [
             [frame.with_columns(cell=cell)["cell"].to_numpy() for cell in row] for row in payoff.values()
         ]
@@ -188,9 +189,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared"), help="holds data/ and cases/")
     parser.add_argument("--seed", type=int, default=42, help="of the folds")
-    parser.add_argument(
-        "--cases", nargs="+", choices=TABLES, default=[n for n in TABLES if n not in LAST_LOOK]
-    )
+    parser.add_argument("--cases", nargs="+", choices=TABLES, default=list(TABLES)[:5])
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--last-look", action="store_true", help=f"run {' and '.join(LAST_LOOK)} instead")
     options = parser.parse_args()

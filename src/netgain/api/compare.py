@@ -27,6 +27,8 @@ from netgain.inputs.binding import bind
 from netgain.learn.cross_validation import Progress
 from netgain.learn.registry import Models
 
+PLAIN_INTEGER = r"^(0|-?[1-9][0-9]*)$"
+
 
 def compare(
     data: Data,
@@ -147,6 +149,8 @@ def _append_holdout(
         column = other[found].alias(name)
         if column.null_count() == len(column):
             column = pl.Series(name, [None] * len(column), kind)
+        if kind == pl.String and column.dtype.is_integer() and table[name].str.contains(PLAIN_INTEGER).all():
+            column = column.cast(pl.String)  # codes, which only the first table marks as a category
         if (kind == pl.String) != (column.dtype == pl.String) and name != source.case.outcome:
             raise InputError(
                 f"The column {name!r} holds text in only one of the two tables. Write it alike in both."

@@ -191,7 +191,7 @@ class Experiment:
         weight, seed = self.rows.total_weight, self.options.seed
         fitted = FittedPolicy.fit_in_memory(source, rule_spec, out_of_fold, amounts, weight, seed)
         fitted = fitted.sketch_training_rows(self.table, self.rows.case)
-        amount_features = trainer.features if amounts else None
+        amount_features = trainer.plain_features if amounts else None
         return replace(fitted, amount_features=amount_features, on_money=spec.trains_on_money)
 
     def with_budget(self, share: float) -> "Experiment":

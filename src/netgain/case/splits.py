@@ -32,10 +32,10 @@ class Splitter:
         parts = (None if part is None else part[rows] for part in (self.strata, self.groups, self.time))
         return Splitter(len(rows), *parts)
 
-    def folds(self, count: int, seed: int, repeats: int = 1) -> list[Fold]:
+    def folds(self, count: int, seed: int, repeats: int = 1, warm_up: float = WARM_UP) -> list[Fold]:
         """Up to `count` folds a repeat: fewer where there are too few rows, groups or timestamps."""
         if self.time is not None:
-            return self._make_expanding_folds(self.time, count)
+            return self._make_expanding_folds(self.time, count, warm_up)
         rng = np.random.default_rng(seed)
         assignments = (self.assign_folds(count, rng) for _ in range(repeats))
         tests = (assigned == k for assigned in assignments for k in range(count))
@@ -56,8 +56,8 @@ class Splitter:
         kind = kind.astype(np.min_scalar_type(kind.max()))  # which NumPy sorts without comparing
         return _assign_round_robin(order[np.argsort(kind[order], kind="stable")], count)[group]
 
-    def _make_expanding_folds(self, time: Array, count: int) -> list[Fold]:
-        block = _cut_into_blocks(time, np.linspace(WARM_UP, 1, count, endpoint=False))
+    def _make_expanding_folds(self, time: Array, count: int, warm_up: float) -> list[Fold]:
+        block = _cut_into_blocks(time, np.linspace(warm_up, 1, count, endpoint=False))
         folds = []
         for current in np.unique(block)[1:]:
             past, now = block < current, block == current

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from netgain.errors import find
-from netgain.learn.features import MIN_FREQUENCY
+from netgain.learn.categories import MIN_FREQUENCY
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)  # the middles of five equal parts
 SAMPLE_ROWS = 20_000

@@ -1,6 +1,6 @@
 """Target leakage and id columns, which would inflate a result."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from netgain.case.rows import Rows
 from netgain.errors import Check, InputError, find
 from netgain.evaluation.association import SCREENED_ROWS, pick_independent, rank_values
 from netgain.evaluation.column_names import names_a_kind, names_an_id
+from netgain.learn.text import Vocabulary, is_free_text, split_words
 
 PURE, COVERED = 0.99, 0.95
 PARTLY_COVERED, FEWEST_MARKED = 0.3, 5  # of an outcome's rows, by a partial leak
@@ -32,7 +33,7 @@ def screen_features(
         trust = f'If it is known when deciding, add trusted = ["{name}"] under [columns].'
         if find(name, case.columns.trusted):
             safe.append(name)
-        elif name in ids or (name not in case.payoff_columns and is_id(some[name], table.height)):
+        elif name in ids or (name not in case.payoff_columns and _names_rows(table[name], some[name])):
             cause = f"{name!r} looks like an id, so it was left out."
             found.append(Check("id-feature", cause, trust))
         elif _gives_away(some[name], sample):
@@ -81,6 +82,11 @@ def is_label(column: pl.Series) -> bool:
     return kind == pl.String or kind.is_integer() or (kind.is_float() and (column == column.round()).all())
 
 
+def _names_rows(column: pl.Series, sample: pl.Series) -> bool:
+    """A sample seldom repeats one of very many merchants, so for a kind the whole column has the last word."""
+    return is_id(sample, len(column)) and (not names_a_kind(column.name) or is_id(column, len(column)))
+
+
 def is_id(column: pl.Series, table_rows: int) -> bool:
     """Whether a sample of a column names or numbers the rows of its table."""
     if len(column) < 30 or not is_label(column):
@@ -90,7 +96,7 @@ def is_id(column: pl.Series, table_rows: int) -> bool:
     if names_an_id(column.name) and distinct > max(25, share * len(column)):
         return True
     if column.dtype == pl.String:
-        return distinct > 0.9 * len(column)
+        return distinct > 0.9 * len(column) and not is_free_text(column)
     values = column.drop_nulls().to_numpy()
     gaps = 3 if (np.diff(values) > 0).all() else 1.1  # a counter in order is one even with rows missing
     return distinct == len(column) and bool(np.ptp(values) < gaps * table_rows)
@@ -104,6 +110,8 @@ def _gives_away(column: pl.Series, rows: Rows) -> bool:
         return False
     if not outcomes:
         return values is not None and _copies_outcome(values, rows.outcome)
+    if is_free_text(column) and any(_gives_away(flag, rows) for flag in _flag_telling_words(column, rows)):
+        return True
     partitions: list[Array] = [column.is_null().to_numpy(), _is_absent(column)]
     if (distinct := column.n_unique()) <= rows.size - FEWEST_MISSED:
         ranks = rank_values(column)
@@ -118,6 +126,20 @@ def _gives_away(column: pl.Series, rows: Rows) -> bool:
     unusual = (rows.outcome != np.bincount(rows.outcome).argmax()).astype(np.intp)
     pooled = outcomes > 2 and _separates(_is_absent(column).astype(np.intp), unusual, 2)
     return pooled or any(_separates(cells.astype(np.intp), rows.outcome, outcomes) for cells in partitions)
+
+
+def _flag_telling_words(column: pl.Series, rows: Rows) -> Iterator[pl.Series]:
+    """For each outcome, whether a cell has any of the words that occur, often, under hardly any other."""
+    vocabulary = Vocabulary.fit(cells := split_words(column))
+    cell, word, _ = vocabulary.locate(cells)
+    totals = np.bincount(word)
+    for outcome in range(len(rows.case.outcome_names)):
+        under = rows.outcome == outcome
+        own = np.bincount(word, under[cell])
+        by_chance = own * (~under).sum() / max(under.sum(), 1)
+        is_pure = totals - own <= (1 - PURE) * np.minimum(by_chance, 2 * own)
+        is_telling = is_pure & (by_chance >= FEWEST_MISSED) & (own >= max(FEWEST_MARKED, under.sum() / 10))
+        yield pl.Series(np.bincount(cell[is_telling[word]], minlength=rows.size) > 0)
 
 
 def _leaks_in_part(ranks: Ints, outcome: Ints) -> bool:

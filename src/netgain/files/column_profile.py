@@ -12,6 +12,8 @@ from netgain.errors import in_rows
 PARSED = "parsed"
 UNPARSED = "unparsed"
 INVALID = "invalid"  # unparsed, and no placeholder
+WORDY = "wordy"  # invalid, and not just a word or two for a blank, such as "not stated"
+VARIED = "varied"  # parsed, in a column with too many values for codes
 AMBIGUOUS = "ambiguous"  # has a different value under each convention
 LIKELY = "likely "  # before a convention: fits both, but is hardly ever written in the other
 
@@ -19,6 +21,8 @@ LIKELY = "likely "  # before a convention: fits both, but is hardly ever written
 PLACEHOLDER = re.compile(
     r"(?i)^(?:n[./]?a\.?|na[nt]|<na>|null|none|nil|missing|unknown|\\n|#[^0-9]+(?:/0!)?|\W*)$"
 )
+MAX_CODES = 20  # numbers with more distinct values than this are no codes
+MAX_BLANK_WORDS = 3
 SAMPLE = 100  # cells that are looked at one by one, to spare whole columns needless work
 
 
@@ -64,7 +68,17 @@ def count_parsed(text: pl.Series, values: pl.Series) -> Profile:
         unparsed = values.is_null() & text.is_not_null()
         invalid = unparsed & ~text.str.contains(PLACEHOLDER.pattern)
         profile |= find_matches(text, {UNPARSED: unparsed, INVALID: invalid})
+        if not are_words_for_blank(text.filter(invalid).unique().head(SAMPLE).to_list()):
+            profile[WORDY] = profile[INVALID]
+    if values.drop_nulls().head(100 * SAMPLE).n_unique() > MAX_CODES:
+        profile[VARIED] = profile[PARSED]
     return profile
+
+
+def are_words_for_blank(cells: list[str]) -> bool:
+    """Whether cells among numbers are so few words that they say only that the number is missing."""
+    words = {cell.strip().casefold() for cell in cells}
+    return len(words) <= MAX_BLANK_WORDS and not any(map(str.isdigit, "".join(words)))
 
 
 def merge_profiles(earlier: Profile, later: Profile, offset: int) -> Profile:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -145,7 +146,7 @@ def _open_pandas(data: Any) -> Source:
         return pl.DataFrame([series_from_array(name, arrays[name]) for name in columns])
 
     source = _open_in_memory([*header, *levels], take, "pandas", frozenset(levels))
-    return replace(source, dtypes=lambda: dict(zip(places, data.dtypes, strict=True)))
+    return replace(source, dtypes=cache(lambda: dict(zip(places, data.dtypes, strict=True))))
 
 
 def series_from_values(name: str, values: Sequence[Any]) -> pl.Series:

@@ -141,6 +141,14 @@ def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
     return None if role is Role.LABEL else role
 
 
+def _is_numbered_category(cells: pl.Series, source: Source) -> bool:
+    """Whether it was an unordered pandas categorical of whole numbers, which are then codes and not amounts."""
+    if not (source.dtypes and cells.dtype.is_numeric()):
+        return False
+    is_unordered = not getattr(source.dtypes().get(cells.name), "ordered", True)
+    return is_unordered and (cells % 1 == 0).all()
+
+
 def _convert_columns(
     raw: pl.DataFrame,
     source: Source,
@@ -159,6 +167,8 @@ def _convert_columns(
             return None, (Check("unused-columns", f"{message}, and is left out."),)
         if spec.role is Role.VERBATIM:
             return cells.cast(pl.String), ()
+        if spec.role is Role.FEATURE and _is_numbered_category(cells, source):
+            return cells.cast(pl.Int128).cast(pl.String), ()
         if type(cells.dtype) is not pl.String:
             return cells, ()
         if role := _role_of_text(columns[spec.column], source, spec.role):

@@ -6,6 +6,7 @@ Text is parsed. The many types of a frame are brought down to numbers, booleans,
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import filterfalse, islice
 
 import polars as pl
 
@@ -15,20 +16,23 @@ from netgain.files.column_profile import (
     AMBIGUOUS,
     INVALID,
     LIKELY,
+    MAX_CODES,
     PARSED,
     PLACEHOLDER,
     SAMPLE,
     UNPARSED,
+    VARIED,
+    WORDY,
     Matches,
     ParsedColumn,
     Profile,
+    are_words_for_blank,
     count_parsed,
     strip_whitespace,
 )
 from netgain.files.options import Reading
 
 MAX_INVALID_SHARE = 0.05  # a feature with more cells that are neither values nor placeholders is text
-MAX_CODES = 20  # with more values than this among its first cells, numbers with decimals are no codes
 _TRUTH = {"true": True, "false": False}
 
 Conventions = Callable[[], set[str]]  # the decimal marks and date orders that a table shows, found on demand
@@ -100,11 +104,24 @@ def guess_types(text: pl.Series, role: Role) -> tuple[ValueType, ...]:
     if role is Role.TEXT_FEATURE:
         return _TYPES[role] if all(map(dates.ISO.fullmatch, cells)) else ()
     kinds = tuple(kind for kind in _TYPES[role] if 2 * sum(map(_LOOKS_LIKE[kind], cells)) >= len(cells))
+    if not kinds and role is Role.FEATURE and _has_words_for_blank(text):
+        return (ValueType.NUMBER,)
     return kinds or (_TYPES[role][:1] if role in NUMERIC + TEMPORAL else ())
+
+
+def _has_words_for_blank(text: pl.Series) -> bool:
+    """Whether the first distinct cells are varied numbers, but for a word or two that may fill most rows."""
+    cells = strip_whitespace(text.head(100 * SAMPLE).unique(maintain_order=True).head(SAMPLE)).drop_nulls()
+    if len(cells) <= MAX_CODES:
+        return False
+    words = list(islice(filterfalse(amounts.is_amount, cells), MAX_CODES))
+    return bool(words) and are_words_for_blank(words)
 
 
 def holds_amounts(text: pl.Series) -> bool:
     """Whether a frame's text is amounts that its own reader gave up on, and not codes such as 0042 or 1.1."""
+    if _has_words_for_blank(text):
+        return True
     cells = set(_first_cells(text))
     ways = [way for cell in cells if (way := amounts.detect_format(cell))]
     is_varied = len(ways) > MAX_CODES and any(any(way.places.values()) for way in ways)
@@ -191,7 +208,8 @@ def _is_text(role: Role, profile: Profile) -> bool:
     if role is Role.FEATURE:
         invalid = profile[INVALID].count if INVALID in profile else 0
         too_many_invalid = invalid > MAX_INVALID_SHARE * (invalid + profile[PARSED].count)
-        return too_many_invalid or (amounts.LEADING_ZERO in profile and not inexact)
+        are_blanks = VARIED in profile and WORDY not in profile
+        return (too_many_invalid and not are_blanks) or (amounts.LEADING_ZERO in profile and not inexact)
     return bool(profile.keys() & {UNPARSED, amounts.LEADING_ZERO, amounts.DECORATED})
 
 

@@ -22,11 +22,14 @@ class TrainingData:
     seed: int = 0
     threads: int = 1
     time_budget: float | None = None  # seconds
+    # In `x`, target encoding stands in for large categories, whose codes are blank. Here it is the other way round.
+    x_with_codes: Floats | None = None
 
     def take(self, rows: Ints) -> "TrainingData":
         gains = None if self.gains is None else self.gains[rows]
         x, y, weight, splitter = self.x[rows], self.y[rows], self.weight[rows], self.splitter.take(rows)
-        return replace(self, x=x, y=y, weight=weight, splitter=splitter, gains=gains)
+        coded = None if self.x_with_codes is None else self.x_with_codes[rows]
+        return replace(self, x=x, y=y, weight=weight, splitter=splitter, gains=gains, x_with_codes=coded)
 
 
 class Model(Protocol):

@@ -16,7 +16,6 @@ from netgain.case.splits import Fold, subsample_indices
 from netgain.decide.rule_fitting import OutOfFoldScores
 from netgain.decide.scores import Scores
 from netgain.economics.resource_usage import FoldTiming, Timing, Usage
-from netgain.learn.delayed_amounts import forecast_delayed_amounts
 from netgain.learn.registry import ModelSpec, on_import_path
 from netgain.learn.score_sources import Predictor
 from netgain.learn.timing import count_cores, describe_machine, measure, measure_size
@@ -155,7 +154,7 @@ def _run_fold(
         stages = (preparing + fitting, rule_fitting, search, predicting)
         run = FoldTiming(describe_machine(), len(fold.train), *stages, wanted, model_bytes, found, preparing)
         results.append(FoldResult(trainer.scores(values), out_of_fold, run))
-    return forecast_delayed_amounts(rows.take(fold.test), trainer.amounts, x), results
+    return trainer.forecast_amounts(test, rows.take(fold.test)), results
 
 
 def _warm_up(trainer: Trainer, specs: Sequence[ModelSpec]) -> None:

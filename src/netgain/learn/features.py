@@ -1,47 +1,27 @@
 """From a table to the numbers that the built-in learners share, and to the design matrix of a linear model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
-from netgain.case.labels import label, map_labels
 from netgain.learn.base import TrainingData
+from netgain.learn.categories import Category, holds_codes
+from netgain.learn.missing_codes import MissingCodes
+from netgain.learn.target_encoding import TargetEncoder
+from netgain.learn.targets import Targets
+from netgain.learn.text import TextEncoder, is_free_text
 
-MIN_FREQUENCY = 3  # rarer categories are pooled: they predict nothing, and may name a person
-MOST_LEVELS = 1_000
+MANY_LEVELS = 16  # with more, a classifier learns better from target encoding than from codes
 SAMPLE_ROWS = 2_000
 MIN_COVERAGE = 0.8  # a feature is watched for change if this share of training rows had a familiar value
 DATE_LEVELS = (0, 0, 0, 0, 7, 12)  # day since 1970, day of year, day of month, hour; weekday, month
 MOST_CATEGORIES = 256  # over all features, so that memory doesn't grow with the number of levels
 COMMON_FLAGS = 48  # up to this many, multiplying by their zeros is quicker than skipping them
-
-
-@dataclass(frozen=True)
-class Category:
-    name: str
-    levels: tuple[str, ...]  # any other value takes the next code
-    coverage: float = field(default=0.0, metadata={"key": "covered"})  # the share of rows in `levels`
-
-    @classmethod
-    def fit(cls, column: pl.Series) -> "Category":
-        counts: dict[str, int] = {}
-        for value, count in column.rename("value").drop_nulls().value_counts().iter_rows():
-            counts[label(value)] = counts.get(label(value), 0) + count
-        frequent = (level for level in counts if counts[level] >= MIN_FREQUENCY)
-        common = sorted(frequent, key=lambda level: (-counts[level], level))
-        levels = tuple(sorted(level for level in common[:MOST_LEVELS] if level))
-        return cls(column.name, levels, sum(counts[level] for level in levels) / max(len(column), 1))
-
-    @cached_property
-    def _codes(self) -> dict[str, float]:
-        return {"": np.nan} | {level: code for code, level in enumerate(self.levels)}
-
-    def encode(self, column: pl.Series) -> Floats:
-        return map_labels(column, lambda level: self._codes.get(level, len(self.levels)), np.float32)
 
 
 @dataclass(frozen=True)
@@ -51,14 +31,48 @@ class Features:
     categories: tuple[Category, ...] = ()
     # The 2nd and 98th percentiles of each number that is seldom blank.
     ranges: tuple[tuple[str, float, float], ...] = field(default=(), metadata={"key": "usual"})
+    missing_codes: tuple[MissingCodes, ...] = ()
+    encoders: tuple[TargetEncoder | TextEncoder, ...] = ()  # those that learn from the outcome
 
     @classmethod
     def fit(cls, table: pl.DataFrame) -> "Features":
+        """The features that can be made without the outcome."""
         numbers = tuple(n for n, kind in table.schema.items() if kind.is_numeric() or kind == pl.Boolean)
         dates = tuple(n for n, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
         others = (name for name in table.columns if name not in {*numbers, *dates})
         categories = tuple(Category.fit(table[name]) for name in others)
-        return cls(numbers, dates, categories, tuple(_find_ranges(table, numbers)))
+        codes = tuple(found for name in numbers if len((found := MissingCodes.fit(table[name])).values))
+        return cls(numbers, dates, categories, tuple(_find_ranges(table, numbers)), codes)
+
+    def add_encoders(self, table: pl.DataFrame, targets: Targets) -> "Encoded":
+        """With free text and large categories also encoded by the outcome, and the training rows cross-fitted."""
+        # The regression of a quantity shrinks the levels itself, as long as each can have a flag.
+        many = MANY_LEVELS if targets.are_flags else MOST_CATEGORIES
+        texts = [each.name for each in self.categories if is_free_text(table[each.name])]
+        categories = tuple(each for each in self.categories if each.name not in texts)
+        large = [each.name for each in categories if len(each.levels) > many]
+        numbered = [name for name in self.numbers if targets.are_flags and holds_codes(table[name], targets)]
+        fits: list[tuple[TargetEncoder | TextEncoder, Floats]]
+        fits = [TextEncoder.fit_transform(table[name], targets) for name in texts]
+        if large or numbered:
+            fits.append(TargetEncoder.fit_transform(table, large + numbered, self.numbers, targets))
+        features = replace(self, categories=categories, encoders=tuple(encoder for encoder, _ in fits))
+        x = features._assemble(table, [encoded for _, encoded in fits])
+        if not large or (
+            not targets.are_flags and targets.splitter.time is not None
+        ):  # a series needs its code
+            return Encoded(features, x, None)
+        # Beside its own level, a cross-fitted effect tells what its fold's outcomes were. So no model sees both.
+        first = len(self.numbers) + len(DATE_LEVELS) * len(self.dates)
+        x_with_codes = x.copy(order="F")
+        x_with_codes[:, -targets.values.shape[1] :] = np.nan
+        x[:, [first + n for n, each in enumerate(categories) if each.name in large]] = np.nan
+        return Encoded(features, x, x_with_codes)
+
+    @property
+    def names(self) -> list[str]:
+        encoded = (name for each in self.encoders for name in each.names)
+        return list(dict.fromkeys([*self.numbers, *self.dates, *(c.name for c in self.categories), *encoded]))
 
     def find_unusual(self, table: pl.DataFrame) -> list[str]:
         """The features that are nearly all blank or new, as when an export has changed its unit or its codes."""
@@ -74,23 +88,44 @@ class Features:
     @property
     def levels(self) -> tuple[int, ...]:
         sizes = tuple(len(category.levels) + 1 for category in self.categories)
-        return (0,) * len(self.numbers) + DATE_LEVELS * len(self.dates) + sizes
+        added = sum(len(each.values) for each in self.missing_codes) + sum(
+            each.width for each in self.encoders
+        )
+        return (0,) * len(self.numbers) + DATE_LEVELS * len(self.dates) + sizes + (0,) * added
 
     def transform(self, table: pl.DataFrame) -> Floats:
+        return self._assemble(table, [each.transform(table) for each in self.encoders])
+
+    def _assemble(self, table: pl.DataFrame, encoded: list[Floats]) -> Floats:
         x = np.empty((len(self.levels), table.height), np.float32)
         with np.errstate(over="ignore"):
-            for line, values in zip(x, self._columns(table), strict=True):
+            for line, values in zip(x, self._columns(table, encoded), strict=True):
                 line[:] = values
         x[np.isinf(x)] = np.nan
+        for codes in self.missing_codes:
+            line = x[self.numbers.index(codes.name)]
+            line[(line == codes.values[:, None]).any(axis=0)] = np.nan
         return x.T
 
-    def _columns(self, table: pl.DataFrame) -> Iterator[Array]:
+    def _columns(self, table: pl.DataFrame, encoded: list[Floats]) -> Iterator[Array]:
         for name in self.numbers:
             yield table.get_column(name).to_numpy()
         for name in self.dates:
             yield from _split_date(table.get_column(name))
         for category in self.categories:
             yield category.encode(table.get_column(category.name))
+        for codes in self.missing_codes:
+            yield from table.get_column(codes.name).to_numpy().astype(np.float32) == codes.values[:, None]
+        for columns in encoded:
+            yield from columns.T
+
+
+class Encoded(NamedTuple):
+    """Fitted features, and the training rows as `TrainingData` has them."""
+
+    features: Features
+    x: Floats
+    x_with_codes: Floats | None
 
 
 def _find_ranges(table: pl.DataFrame, names: tuple[str, ...]) -> Iterator[tuple[str, float, float]]:

@@ -150,7 +150,10 @@ def _to_pandas(column: pl.Series, dtype: Any) -> Any:
     import pandas as pd
 
     if isinstance(dtype, pd.CategoricalDtype):
-        known = series_from_array(column.name, dtype.categories).to_list()
+        levels = series_from_array(column.name, dtype.categories)
+        if levels.dtype.is_numeric() and column.dtype == pl.String:  # reading writes codes as text
+            column = column.cast(levels.dtype, strict=False)
+        known = levels.to_list()
         new = sorted({*column.drop_nulls().unique()} - {*known})
         places = {value: place for place, value in enumerate([*known, *new])} | {None: -1}
         dtype = pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered) if new else dtype

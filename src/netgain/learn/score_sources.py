@@ -87,9 +87,9 @@ class Predictor:
 
     @property
     def feature_names(self) -> Sequence[str]:
-        if not isinstance(seen := self.features, Features):
-            return [strip_verbatim(name) for name in seen.columns.values()]
-        return [*seen.numbers, *seen.dates, *(category.name for category in seen.categories)]
+        if isinstance(self.features, Features):
+            return self.features.names
+        return [strip_verbatim(name) for name in self.features.columns.values()]
 
     def predict(self, table: pl.DataFrame, start: int = 0) -> Prediction:
         return Prediction(self.model.predict(self.features.transform(table)))

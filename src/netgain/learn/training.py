@@ -18,9 +18,10 @@ from netgain.decide.scores import Scores
 from netgain.errors import InputError
 from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
-from netgain.learn.features import Features
+from netgain.learn.features import Encoded, Features
 from netgain.learn.passthrough import Passthrough, drop_verbatim
 from netgain.learn.registry import ModelSpec, on_import_path
+from netgain.learn.targets import Targets
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
 COMPARED_ROWS = 1_000
@@ -48,26 +49,38 @@ class Trainer:
             raise InputError("A split leaves no rows to learn from. Give more rows, groups or moments.")
 
     @cached_property
-    def features(self) -> Features:
+    def plain_features(self) -> Features:
+        """Delayed amounts are forecast from these, since a level's mean outcome says little of its amounts."""
         return Features.fit(drop_verbatim(self.table))
 
     @cached_property
-    def unpriced_data(self) -> TrainingData:
-        return self._make_data(self.features)
+    def _encoded(self) -> Encoded:
+        rows, outcomes = self.observed, len(self.observed.case.outcome_names)
+        targets = Targets.from_outcome(rows.outcome, outcomes, self._weight, rows.splitter, self.options.seed)
+        return self.plain_features.add_encoders(self.table, targets)
+
+    @property
+    def features(self) -> Features:
+        return self._encoded.features
 
     @cached_property
     def amounts(self) -> tuple[DelayedAmount, ...]:
-        is_needed = self.observed.case.columns.known_later
-        return fit_delayed_amounts(self.observed, self.unpriced_data) if is_needed else ()
+        if not self.observed.case.columns.known_later:
+            return ()
+        return fit_delayed_amounts(self.observed, self._make_data(self.plain_features))
+
+    def forecast_amounts(self, table: pl.DataFrame, rows: Rows) -> Rows:
+        x = self.plain_features.transform(table) if self.amounts else None
+        return forecast_delayed_amounts(rows, self.amounts, x)
 
     @cached_property
     def rows(self) -> Rows:
-        x = self.unpriced_data.x if self.amounts else None
-        return forecast_delayed_amounts(self.observed, self.amounts, x)
+        return self.forecast_amounts(self.table, self.observed)
 
     @cached_property
     def data(self) -> TrainingData:
-        return replace(self.unpriced_data, gains=self.gains)
+        features, x, x_with_codes = self._encoded
+        return replace(self._make_data(features, x), gains=self.gains, x_with_codes=x_with_codes)
 
     @cached_property
     def gains(self) -> Floats | None:
@@ -90,10 +103,13 @@ class Trainer:
             raise InputError("A model gave scores that are blank or infinite. Look at its settings.")
         return Scores.from_array(values, self.options.pos_label, self.observed.case)
 
-    def _make_data(self, features: Features | Passthrough) -> TrainingData:
-        rows, options = self.observed, self.options
-        weight = rows.weight * rows.size / rows.total_weight
-        x: Any = features.transform(self.table)
+    @cached_property
+    def _weight(self) -> Floats:
+        return self.observed.weight * self.observed.size / self.observed.total_weight
+
+    def _make_data(self, features: Features | Passthrough, x: Any = None) -> TrainingData:
+        rows, options, weight = self.observed, self.options, self._weight
+        x = features.transform(self.table) if x is None else x
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
         outcomes = len(rows.case.outcome_names)
         data = TrainingData(x, features.levels, y, outcomes, weight, rows.splitter)

@@ -14,8 +14,9 @@ from netgain.deploy.deciding import columns_to_decide, decide_table
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import InputError, find
 from netgain.files.readers import Needs
-from netgain.learn.features import Category
+from netgain.learn.categories import Category
 from netgain.learn.score_sources import SavedScores
+from netgain.learn.text import Vocabulary, is_free_text, split_words
 
 PROBES = 64
 SAMPLED_ROWS = 20_000  # enough to show each column's range
@@ -83,7 +84,10 @@ def _is_usable(case: Case, fitted: FittedPolicy, probe: pl.DataFrame) -> bool:
 def _draw_column(column: pl.Series, needs: Needs, rng: np.random.Generator) -> pl.Series:
     name, is_date = column.name, column.dtype.is_temporal()
     is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
-    if not (is_date or is_number):
+    if is_free_text(column):
+        words = [*Vocabulary.fit(split_words(column)).words, "unseen"]
+        drawn = pl.Series(name, [" ".join(cell) for cell in rng.choice(words, (PROBES, 8))])
+    elif not (is_date or is_number):
         drawn = pl.Series(name, rng.choice([*Category.fit(column).levels, "unseen"], PROBES))
     else:
         numbers = column.cast(pl.Datetime("us")).dt.epoch("d") if is_date else column

@@ -10,7 +10,16 @@ import numpy as np
 from netgain.decide import calibration, predictive_distribution, rules
 from netgain.deploy import column_summary, fitted_policy, row_sketch
 from netgain.evaluation import promise
-from netgain.learn import delayed_amounts, features, lightgbm_trees, score_sources
+from netgain.learn import (
+    categories,
+    delayed_amounts,
+    features,
+    lightgbm_trees,
+    missing_codes,
+    score_sources,
+    target_encoding,
+    text,
+)
 from netgain.learn.classification import auto, linear, trees, xgboost_trees
 from netgain.learn.regression import ensemble, series
 from netgain.learn.regression import linear as regression_linear
@@ -26,7 +35,12 @@ KINDS: dict[str, type] = {
     "saved-scores": score_sources.SavedScores,
     "predictor": score_sources.Predictor,
     "features": features.Features,
-    "category": features.Category,
+    "category": categories.Category,
+    "target-encoder": target_encoding.TargetEncoder,
+    "random-slope": target_encoding.RandomSlope,
+    "text-encoder": text.TextEncoder,
+    "vocabulary": text.Vocabulary,
+    "missing-codes": missing_codes.MissingCodes,
     "later-amount": delayed_amounts.DelayedAmount,
     "dense": features.DenseEncoder,
     "linear": linear.LinearClassifier,
@@ -82,8 +96,8 @@ def unpack(value: Any, members: dict[str, bytes]) -> Any:
             return array if array.ndim else array[()]
         case {"text": name}:
             return members[name].decode()
-        case {"float": text}:
-            return float(text)
+        case {"float": written}:
+            return float(written)
         case {"kind": kind, "fields": packed}:
             names = _map_keys(KINDS[kind])
             return KINDS[kind](**{names[key]: unpack(item, members) for key, item in packed.items()})

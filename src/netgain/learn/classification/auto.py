@@ -7,7 +7,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -90,7 +90,10 @@ def build_ensemble(whole: TrainingData, plan: BaggingPlan, members: list[Member]
     """The final model, and held-out scores for an even sample of the rows, downsampled or not."""
     rng, share = np.random.default_rng([whole.seed, 1]), HELD_OUT_ROWS / sum(map(len, plan.unseen))
     samples = [rows[rng.random(len(rows)) < share] for rows in plan.unseen]
-    scores = [_merge(members, [fold]).predict(whole.x[rows]) for fold, rows in enumerate(samples)]
+    x = (
+        whole.x if whole.x_with_codes is None else np.fmax(whole.x, whole.x_with_codes)
+    )  # each fills the other
+    scores = [_merge(members, [fold]).predict(x[rows]) for fold, rows in enumerate(samples)]
     rows = np.concatenate(samples)
     order = np.argsort(rows)
     return Fit(_merge(members, plan.averaged), (rows[order], np.concatenate(scores)[order]))
@@ -145,6 +148,9 @@ def _default_candidates(plan: BaggingPlan) -> Iterator[Candidate]:
     yield partial(bag_trees, plan, weighted, TreeSettings(rate=0.1, leaves=31, ridge=20, features=0.3))
     yield partial(bag_trees, plan, plain, TreeSettings(0.2, 12, ridge=6, features=0.5, extra_trees=True))
     yield partial(bag_trees, plan, plain, TreeSettings(0.25, 16, ridge=3, features=1))  # for interactions
+    if plan.data.x_with_codes is not None:  # for those with single levels, which target encoding hides
+        coded = replace(plan, data=replace(plan.data, x=plan.data.x_with_codes))
+        yield partial(bag_trees, coded, plain, TreeSettings(0.2, 12, ridge=6, features=0.5, extra_trees=True))
 
 
 def _random_candidates(plan: BaggingPlan) -> Iterator[Candidate]:

@@ -56,10 +56,11 @@ class TreeSettings(NamedTuple):
     extra_trees: bool = False
 
     def for_lightgbm(self, data: TrainingData) -> dict[str, Any]:
+        usable = int((~np.isnan(data.x[:: 1 + len(data.x) // 1_000]).all(axis=0)).sum()) or 1
         return {
             "learning_rate": self.rate,
             "num_leaves": self.leaves,
-            "feature_fraction": min(1, max(self.features, 5 / len(data.levels))),  # interactions need a few
+            "feature_fraction": min(1, max(self.features, 5 / usable)),  # interactions need a few
             "extra_trees": self.extra_trees,
             **limit_leaf_size(data, 10),
             # A leaf of rare rows has almost no hessian. Without these two, its value runs away.
