@@ -93,3 +93,16 @@ def test_dates_and_serial_numbers_are_not_taken_for_each_other(trained_on, tmp_p
     for data in (other, other[0], tmp_path / "new.csv"):
         with pytest.raises(netgain.InputError, match=f"'opened' held {trained_on} in training"):
             policy.decide(data)
+
+
+def test_codes_that_look_like_numbers_stay_the_codes_of_training(tmp_path):
+    codes = [
+        ("310.20", "V12")[n % 2] if bad else ("310.2", "E77")[n % 2] for n, bad in enumerate(TABLE["fraud"])
+    ]
+    table = TABLE.with_columns(code=pl.Series(codes))
+    policy = netgain.fit(table, simple(columns={"trusted": ["code"]}), "logistic")
+    new = table.filter(pl.col("code").str.starts_with("310"))
+    new.write_csv(tmp_path / "new.csv")
+    wanted = ["block" if code == "310.20" else "approve" for code in new["code"]]
+    assert policy.decide(tmp_path / "new.csv")["action"].to_list() == wanted
+    assert next(policy.decide_batches(tmp_path / "new.csv"))["action"].to_list() == wanted

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -169,3 +170,13 @@ def test_the_file_keeps_no_label_or_amount_of_a_single_row(past, tmp_path):
     kept = {column["fields"]["name"]: column["fields"] for column in columns["columns"]}
     assert "person" not in str(kept)
     assert not {*kept["x1"]["typical"], *kept["x1"]["bounds"]} & {*table["x1"]}
+
+
+def test_a_pipeline_that_reads_text_is_explained(past):
+    notes = [f" order {n} was {'disputed' if bad else 'fine'}" for n, bad in enumerate(past["fraud"])]
+    table = past.with_columns(note=pl.Series(notes))
+    columns = make_column_transformer((CountVectorizer(min_df=5), "note"), ("passthrough", ["x2"]))
+    case = simple(columns={"trusted": ["note"]})
+    policy = netgain.fit(table, case, make_pipeline(columns, LogisticRegression()))
+    got = policy.decide(table.filter(fraud=1)[0], explain=True)
+    assert next(iter(effects(got["reasons"].item()))) == "note"

@@ -61,7 +61,9 @@ class Policy(Displayable):
         validation: Validation | Callable[[], Validation],
     ) -> "Policy":
         needs = columns_to_decide(case, fitted, [])
-        columns = summarise_columns(table, needs.columns, needs.numbers | needs.lenient_numbers)
+        columns = summarise_columns(
+            table, needs.columns | needs.verbatim, needs.numbers | needs.lenient_numbers
+        )
         fitted = replace(fitted, columns=columns)
         return cls(case, name, fitted, make_probe_rows(case, fitted, table), validation)
 

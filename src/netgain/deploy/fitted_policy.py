@@ -17,6 +17,7 @@ from netgain.decide.scores import Scores
 from netgain.deploy.column_summary import ColumnSummary
 from netgain.deploy.row_sketch import RowSketch
 from netgain.errors import InputError
+from netgain.files.options import verbatim
 from netgain.learn.delayed_amounts import DelayedAmount, forecast_delayed_amounts
 from netgain.learn.features import Features
 from netgain.learn.score_sources import ScoreSource
@@ -97,8 +98,9 @@ class FittedPolicy:
     @cached_property
     def typical_rows(self) -> pl.DataFrame:
         """The typical values of each column that the models read."""
-        names = self.source.needs.columns
-        return pl.DataFrame([column.to_series() for column in self.columns if column.name in names])
+        needs, known = self.source.needs, {column.name: column.to_series() for column in self.columns}
+        typical = {name: known[name] for name in sorted(needs.columns)}
+        return pl.DataFrame(typical | {verbatim(name): known[name] for name in sorted(needs.verbatim)})
 
     def predict(self, table: pl.DataFrame, rows: Rows) -> tuple[Rows, Scores]:
         """The rows with forecasts of their delayed amounts, and their scores."""

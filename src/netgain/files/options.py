@@ -53,6 +53,7 @@ class Needs:
     numbers: frozenset[str] = frozenset()  # any other cell is an error; a frame's NaN stays, as blank
     timestamps: frozenset[str] = frozenset()  # dates, or numbers; any other cell is an error
     labels: frozenset[str] = frozenset()  # never refused: plain numbers, booleans or stripped text
+    texts: frozenset[str] = frozenset()  # those of `labels` whose text stays text, so that 1.10 is not 1.1
     lenient_numbers: frozenset[str] = frozenset()  # any other cell is null, and counted in a note
     lenient_timestamps: frozenset[str] = frozenset()
     present: frozenset[str] = frozenset()  # neither read nor returned, unless also named above

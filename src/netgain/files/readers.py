@@ -37,6 +37,7 @@ def select_columns(source: Source, needs: Needs) -> tuple[list[ColumnSpec], tupl
     roles: dict[str, Role | None] = dict.fromkeys(needs.present)
     for names, role in (
         (needs.labels, Role.LABEL),
+        (needs.labels & needs.texts, Role.TEXT),
         (needs.lenient_timestamps, Role.LENIENT_TIMESTAMP),
         (needs.lenient_numbers, Role.LENIENT_NUMBER),
         (needs.timestamps, Role.TIMESTAMP),
@@ -85,6 +86,11 @@ def read_table(source: Any, needs: Needs = _ALL_COLUMNS, reading: Reading = _DEF
     opened = open_source(source, reading)
     specs, unnamed = select_columns(opened, needs)
     parts = list(opened.parts(_columns(opened, specs), False))
+    texts = (spec.column for spec in specs if spec.role in (Role.TEXT, Role.VERBATIM))
+    if opened.separator and any(parts[0].frame[column].dtype != pl.String for column in texts):
+        parts = list(
+            opened.parts(_columns(opened, specs), True)
+        )  # a whole read parses what looks like floats
     raw = parts[0].frame if len(parts) == 1 else pl.concat([part.frame for part in parts])
     conventions = _defer_conventions(opened)
 
@@ -132,7 +138,7 @@ def _columns(source: Source, specs: list[ColumnSpec]) -> list[str]:
 
 def _role_of_text(cells: pl.Series, source: Source, role: Role) -> Role | None:
     """The role in which text is read, or None if a typed source means it as it stands."""
-    if role is Role.VERBATIM:
+    if role in (Role.TEXT, Role.VERBATIM):
         return None
     if not source.typed or cells.dtype.is_numeric():  # integers of over 64 bits are read from their text
         return role

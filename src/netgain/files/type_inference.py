@@ -49,6 +49,7 @@ class Role(Enum):
     TIMESTAMP = auto()
     LENIENT_NUMBER = auto()
     LENIENT_TIMESTAMP = auto()
+    TEXT = auto()
     LABEL = auto()
     FEATURE = auto()
     TEXT_FEATURE = auto()  # text in a source with types of its own, which is at most an ISO date

@@ -44,5 +44,5 @@ def required_columns(
 
 def join_needs(one: Needs, other: Needs) -> Needs:
     """The columns that either reads by name."""
-    kinds = ("numbers", "timestamps", "labels", "lenient_numbers", "lenient_timestamps", "verbatim")
+    kinds = ("numbers", "timestamps", "labels", "texts", "lenient_numbers", "lenient_timestamps", "verbatim")
     return replace(one, **{kind: getattr(one, kind) | getattr(other, kind) for kind in kinds})

@@ -98,7 +98,10 @@ class UserTable:
         numbers = frozenset(column.name for column in read if column.dtype.is_numeric())
         dates = frozenset(column.name for column in read if column.dtype in (pl.Date, pl.Datetime))
         labels = frozenset(column.name for column in read) - numbers - dates
-        needs = Needs(labels=labels, lenient_numbers=numbers, lenient_timestamps=dates, verbatim=copied)
+        texts = frozenset(column.name for column in read if column.dtype == pl.String)
+        needs = Needs(
+            labels=labels, texts=texts, lenient_numbers=numbers, lenient_timestamps=dates, verbatim=copied
+        )
         return Passthrough({own: verbatim(n) if n in copied else n for own, n in names.items()}, needs)
 
     def _column(self, name: str) -> pl.Series:

@@ -83,7 +83,7 @@ class Predictor:
             return self.features.needs
         numbers, dates = frozenset(self.features.numbers), frozenset(self.features.dates)
         labels = frozenset(self.feature_names) - numbers - dates
-        return Needs(labels=labels, lenient_numbers=numbers, lenient_timestamps=dates)
+        return Needs(labels=labels, texts=labels, lenient_numbers=numbers, lenient_timestamps=dates)
 
     @property
     def feature_names(self) -> Sequence[str]:
