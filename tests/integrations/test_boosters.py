@@ -1,3 +1,5 @@
+import inspect
+
 import lightgbm as lgb
 import numpy as np
 import polars as pl
@@ -39,7 +41,9 @@ def native_lightgbm(goal, y, new_y, rounds):
 
 def wrapped_lightgbm(goal, y, new_y, rounds):
     model = lgb.LGBMClassifier(n_estimators=rounds, verbosity=-1, n_jobs=1, **goal.lightgbm)
-    model.fit(X, y, eval_X=NEW, eval_y=new_y, eval_metric=goal.lightgbm_metric(VALID))
+    is_recent = "eval_X" in inspect.signature(model.fit).parameters
+    valid = {"eval_X": NEW, "eval_y": new_y} if is_recent else {"eval_set": [(NEW, new_y)]}
+    model.fit(X, y, **valid, eval_metric=goal.lightgbm_metric(VALID))
     return model.booster_.predict(NEW, raw_score=True), model.evals_result_["valid_0"]["gain_forgone"][-1]
 
 

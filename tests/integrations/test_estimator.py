@@ -131,7 +131,9 @@ def test_routing_changes_nothing_in_a_pipeline_that_leaves_the_amounts_alone(wei
     for routing in (False, True):
         with config_context(enable_metadata_routing=routing):
             found.append(
-                cross_val_score(model, X.to_pandas(), Y.to_numpy(), cv=2, error_score="raise").tolist()
+                cross_val_score(
+                    model, X.to_pandas(), Y.to_numpy(), cv=2, params={}, error_score="raise"
+                ).tolist()
             )
     assert found[0] == pytest.approx(found[1])
     assert sum(found[0]) > 0

@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import make_scorer
@@ -121,7 +122,7 @@ def test_a_permuted_sample_is_found_by_its_index():
 def test_permutation_works_on_a_polars_frame():
     table = payments(500)
     x, y = table[["x1", "amount"]], table["fraud"]
-    model = DummyClassifier(strategy="constant", constant=0).fit(x, y)
+    model = DummyClassifier(strategy="constant", constant=0).fit(x.to_pandas(), y)
     assert not permutation_importance(model, x, y, scoring=netgain.scorer(simple())).importances.any()
 
 
@@ -172,5 +173,7 @@ def test_a_tool_that_cannot_take_the_scorer_is_told_what_to_use():
     x, y, gain = PAYMENTS[["x1", "amount"]], PAYMENTS["fraud"], netgain.scorer(simple())
     with pytest.raises(InputError, match=r"Use netgain\.MoneyClassifier"):
         TunedThresholdClassifierCV(LogisticRegression(), scoring=gain, cv=2).fit(x, y)
+    with pytest.raises(InputError, match="bins in place of 'amount'"):
+        HistGradientBoostingClassifier(early_stopping=True, scoring=gain).fit(x, y)
     with pytest.raises(InputError, match="without make_scorer"):
         make_scorer(gain)(LogisticRegression().fit(x, y), x, y)

@@ -142,6 +142,8 @@ def test_a_trained_model_that_does_not_fit_the_table_is_refused():
     model = LogisticRegression().fit(TABLE[NUMBERS], TABLE["end"])
     with pytest.raises(InputError, match="trained on 'price', which the features lack"):
         compare(TABLE, FrozenEstimator(model), CASE.changed(columns={"ignore": ["price"]}))
+    with pytest.raises(InputError, match="2 columns whose names it doesn't know"):
+        compare(TABLE, FrozenEstimator(LogisticRegression().fit(TABLE[NUMBERS].to_numpy(), TABLE["end"])))
     with pytest.raises(InputError, match="its classes are '3', '4'"):
         compare(
             TABLE, FrozenEstimator(LogisticRegression().fit(TABLE[NUMBERS], 3 + (TABLE["end"] == "lost")))
@@ -157,6 +159,18 @@ def test_untrimmed_text_reaches_it_from_a_holdout_file_and_is_shuffled_for_impor
     model = make().fit(TABLE[["region"]], TABLE["end"])
     assert only(result)["gain"] == pytest.approx(earned(new, model, ["region"]))
     assert [each["feature"] for each in result.to_dict()["importance"] if each["importance"]] == ["region"]
+
+
+def test_untrimmed_text_is_named_among_the_reasons():
+    policy = netgain.fit(TABLE, CASE, ESTIMATORS["untrimmed text"][0](), rule="expected-gain")
+    assert policy.decide(TABLE.head(9), explain=True)["reasons"].str.startswith("region (").all()
+
+
+def test_a_trained_model_without_names_gets_an_array():
+    model = LogisticRegression().fit(TABLE[NUMBERS].to_numpy(), TABLE["end"])
+    named = LogisticRegression().fit(TABLE[NUMBERS], TABLE["end"])
+    found = only(compare(TABLE[[*NUMBERS, "end"]], FrozenEstimator(model)))["gain"]
+    assert found == pytest.approx(earned(TABLE, named, NUMBERS))
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])

@@ -16,6 +16,7 @@ from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleSpec, assign_rules
 from netgain.decide.scores import Scores
+from netgain.deploy.column_summary import summarise_columns
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError, find
 from netgain.evaluation.comparison import Comparison
@@ -192,7 +193,8 @@ class Experiment:
         fitted = FittedPolicy.fit_in_memory(source, rule_spec, out_of_fold, amounts, weight, seed)
         fitted = fitted.sketch_training_rows(self.table, self.rows.case)
         amount_features = trainer.plain_features if amounts else None
-        return replace(fitted, amount_features=amount_features, on_money=spec.trains_on_money)
+        copies = summarise_columns(self.features, map(verbatim, source.needs.verbatim))  # `table` lacks them
+        return replace(fitted, amount_features=amount_features, on_money=spec.trains_on_money, columns=copies)
 
     def with_budget(self, share: float) -> "Experiment":
         budget = self.options.time_budget

@@ -61,10 +61,8 @@ class Policy(Displayable):
         validation: Validation | Callable[[], Validation],
     ) -> "Policy":
         needs = columns_to_decide(case, fitted, [])
-        columns = summarise_columns(
-            table, needs.columns | needs.verbatim, needs.numbers | needs.lenient_numbers
-        )
-        fitted = replace(fitted, columns=columns)
+        columns = summarise_columns(table, needs.columns, needs.numbers | needs.lenient_numbers)
+        fitted = replace(fitted, columns=fitted.columns + columns)
         return cls(case, name, fitted, make_probe_rows(case, fitted, table), validation)
 
     @cached_property

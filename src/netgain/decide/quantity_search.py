@@ -31,10 +31,10 @@ def round_to_grid(quantity: Floats, low: float | None, high: float | None, step:
     """The nearest allowed quantity. Steps count from `low`, or from 0 without it."""
     quantity = np.asarray(quantity, float)
     if step is None:
-        return np.clip(quantity, low, high) + 0.0  # never -0.0
+        return _clip(quantity, low, high) + 0.0  # never -0.0
     origin = low or 0.0
     last = None if high is None else np.floor(np.round((high - origin) / step, 9))
-    steps = np.clip(np.rint((quantity - origin) / step), None if low is None else 0, last)
+    steps = _clip(np.rint((quantity - origin) / step), None if low is None else 0, last)
     # Three steps of 0.1 must be 0.3, or a formula's `order <= 0.3` would miss it.
     return np.asarray(np.round(origin + steps * step, max(decimals(origin), decimals(step))))
 
@@ -178,3 +178,7 @@ def _select_intervals(
     utilities = sliding_window_view(utilities, 4, axis=2)[row, line, start]
     points[rank[row, chosen] == np.inf] = np.nan
     return points, utilities
+
+
+def _clip(values: Floats, low: float | None, high: float | None) -> Floats:
+    return values if low is None and high is None else np.clip(values, low, high)  # NumPy 2.0 wants a bound

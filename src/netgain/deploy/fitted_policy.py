@@ -98,9 +98,9 @@ class FittedPolicy:
     @cached_property
     def typical_rows(self) -> pl.DataFrame:
         """The typical values of each column that the models read."""
-        needs, known = self.source.needs, {column.name: column.to_series() for column in self.columns}
-        typical = {name: known[name] for name in sorted(needs.columns)}
-        return pl.DataFrame(typical | {verbatim(name): known[name] for name in sorted(needs.verbatim)})
+        needs = self.source.needs
+        names = {*needs.columns, *map(verbatim, needs.verbatim)}
+        return pl.DataFrame([column.to_series() for column in self.columns if column.name in names])
 
     def predict(self, table: pl.DataFrame, rows: Rows) -> tuple[Rows, Scores]:
         """The rows with forecasts of their delayed amounts, and their scores."""

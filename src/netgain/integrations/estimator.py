@@ -152,8 +152,13 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _frame(self, x: Any, *, reset: bool) -> pl.DataFrame:
         """A frame's columns go by name, so those that only training needs may be absent later."""
         names = None if reset else getattr(self, "feature_names_in_", None)
-        if is_frame(x) and (reset or (self.case is not None and names is not None)):
-            return as_frame(validate_data(self, x, skip_check_array=True) if reset else x)
+        if is_frame(x) and reset:
+            frame = as_frame(validate_data(self, x, skip_check_array=True))
+            if self.case is not None and isinstance(x, pl.DataFrame):  # scikit-learn 1.6 misses its names
+                self.feature_names_in_ = np.array(frame.columns, object)
+            return frame
+        if is_frame(x) and self.case is not None and names is not None:
+            return as_frame(x)
         if names is not None and not is_frame(x) and np.shape(x)[1:] == (len(names),):
             return as_frame(x, names)  # scikit-learn's tools turn a Polars frame into an array
         checked = validate_data(self, x, reset=reset, skip_check_array=is_frame(x), ensure_all_finite=False)

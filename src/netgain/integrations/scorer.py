@@ -100,7 +100,7 @@ class Scorer:
     _last: _LastCall | None = None
 
     def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
-        if y is None or not hasattr(estimator, "fit"):
+        if y is None:
             raise InputError(
                 "netgain.scorer is called with an estimator, X and y, and is no metric of labels. Pass it as "
                 "scoring= without make_scorer. To value actions that you already have, use netgain.gain."
@@ -168,6 +168,11 @@ class Scorer:
         wanted = sorted((needs.numbers | needs.labels | needs.timestamps) - {case.outcome})
         if not wanted:
             return self._bound(pl.DataFrame(), y)
+        if getattr(estimator, "_in_fit", False):
+            raise InputError(
+                f"While it trains, {type(estimator).__name__} shows a scorer bins in place of {listing(wanted)}. "
+                "Search its max_iter with this scorer, or stop early on money with netgain.objective."
+            )
         # permutation_importance shows the true X first, and then the same y with one column rearranged.
         frame = as_frame(x, getattr(estimator, "feature_names_in_", None))
         digests = [_digest(column) for column in frame]

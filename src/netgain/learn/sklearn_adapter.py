@@ -142,6 +142,11 @@ def adapt(name: str, estimator: Any, user: UserTable) -> Adapted:
     trained = parts.find_trained_part(estimator)
     known = None if trained is None else parts.list_trained_columns(trained)
     names = _match_columns(name, known, user) if known else _choose_columns(estimator, user)
+    if not known and (count := getattr(trained, "n_features_in_", 0)) and count != len(names):
+        raise InputError(
+            f"The model {name!r} was trained on {count} columns whose names it doesn't know, and the features are "
+            f"{listing(names)}. Give just its columns, in its order, and `ignore` any other under [columns]."
+        )
     passthrough, own = user.select(names), user.frame_format
     dtypes = {key: own.dtypes[column] for key, column in names.items() if column in own.dtypes}
     form = ARRAY if trained is not None and not known else FrameFormat(own.library, dtypes)
