@@ -1,12 +1,14 @@
 """Parse dates and times as people write them. A cell's shape gives the format that reads it."""
 
 import re
+from contextlib import suppress
+from datetime import date
 from functools import lru_cache
 
 import polars as pl
 
 from netgain.files import column_profile
-from netgain.files.column_profile import AMBIGUOUS, LIKELY, Matches, ParsedColumn, count_parsed
+from netgain.files.column_profile import AMBIGUOUS, LIKELY, PARSED, Matches, ParsedColumn, count_parsed
 from netgain.files.options import DAY_FIRST, MONTH_FIRST
 
 ORDERS = (DAY_FIRST, MONTH_FIRST)
@@ -60,6 +62,9 @@ def is_date(cell: str) -> bool:
 
 def parse_dates(text: pl.Series) -> ParsedColumn:
     """Read a column as dates, day first and, where that differs, month first. Offsets become UTC."""
+    if len(text) == 1 and ISO.fullmatch(text[0]) and len(text[0]) == len("2025-04-30"):
+        with suppress(ValueError):  # Polars would take a fifth of the time of deciding this row
+            return ParsedColumn(pl.Series(text.name, [date.fromisoformat(text[0])]), {PARSED: Matches(1)})
     first = text.drop_nulls()[0]  # ISO dates of one length are parsed 4 times as fast directly
     if ISO.fullmatch(first) and is_date(first) and (text.str.len_bytes() == len(first)).all():
         pattern, timed = infer_strptime_formats(_mask_digits(first))[0], ":" in first
