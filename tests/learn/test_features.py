@@ -10,7 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import netgain
+from netgain.api.inputs import Input
 from netgain.case.splits import Splitter
+from netgain.evaluation.screening import screen
 from netgain.learn.categories import holds_codes
 from netgain.learn.classification.models import LEARNERS
 from netgain.learn.features import Features
@@ -141,10 +143,17 @@ def test_a_quantity_is_ordered_by_seller_or_by_text(kind):
     assert np.abs(ordered - np.where(is_large, 30, 10)).mean() < 2
 
 
+def test_numbered_sellers_are_codes_even_where_most_have_no_bad_row():
+    rng = np.random.default_rng(14)
+    seller = rng.integers(0, 2_000, 60_000)
+    chance = np.where(rng.random(2_000) < 0.1, 0.2, 0.005)[seller]
+    assert holds_codes(pl.Series(seller), make_targets(rng.random(len(seller)) < chance))
+
+
 def test_a_measurement_in_whole_numbers_is_not_taken_for_codes():
     rng = np.random.default_rng(7)
     age = rng.integers(18, 90, 50_000)
-    for chance in (0.2, age / 100, np.where(age > 60, 0.7, 0.05)):
+    for chance in (0.2, 0.003, age / 100, np.where(age > 60, 0.7, 0.05)):
         assert not holds_codes(pl.Series(age), make_targets(rng.random(len(age)) < chance))
 
 
@@ -195,3 +204,14 @@ def test_a_users_estimator_still_gets_a_categorical_of_numbers_as_it_was():
     columns = make_column_transformer((OneHotEncoder(categories=[list(range(8))]), ["depot"]))
     policy = netgain.fit(past, CASE, make_pipeline(columns, LogisticRegression()))
     assert policy.decide(pd.DataFrame({"depot": range(8)}))["action"].to_list() == ["ship", "hold"] * 4
+
+
+@pytest.mark.parametrize("sellers", [4_000, 120_000])
+def test_screening_keeps_a_column_of_very_many_sellers(sellers):
+    rng = np.random.default_rng(0)
+    seller = rng.integers(0, sellers, 15 * 4_000 + sellers)
+    lost = (rng.random(len(seller)) < np.where(seller % 2, 0.2, 0.03)).astype(int)
+    table, rows, _ = Input.open(pl.DataFrame({"seller_id": seller, "lost": lost}), CASE, None).load(
+        features=True
+    )
+    assert screen(table, rows).features.columns == ["seller_id"]

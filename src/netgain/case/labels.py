@@ -69,9 +69,11 @@ def encode(column: pl.Series, choices: Choices, start: int = 0) -> Ints:
 
 def map_labels(column: pl.Series, convert: Callable[[str], object], dtype: type) -> Array:
     """`convert` applied to each value's label. A blank has the empty label."""
-    is_short = len(column) <= 32  # then finding the distinct values costs more than it saves
+    is_short = len(column) <= 500  # then Python finds the distinct values sooner than Polars does
     found = column if is_short else distinct(column)
-    converted: Array = np.array([convert("" if v is None else label(v)) for v in found.to_list()], dtype)
+    cells = found.to_list()
+    results = {cell: convert("" if cell is None else label(cell)) for cell in dict.fromkeys(cells)}
+    converted: Array = np.array([results[cell] for cell in cells], dtype)
     return converted if is_short else converted.take(_find_positions(column, found))
 
 

@@ -14,6 +14,9 @@ from netgain.evaluation.association import SCREENED_ROWS, pick_independent, rank
 from netgain.evaluation.column_names import names_a_kind, names_an_id
 from netgain.learn.text import Vocabulary, is_free_text, split_words
 
+SEED = (
+    914_237  # generated tables have small seeds, and a sample drawn with the same would follow their columns
+)
 PURE, COVERED = 0.99, 0.95
 PARTLY_COVERED, FEWEST_MARKED = 0.3, 5  # of an outcome's rows, by a partial leak
 # The rows of other outcomes that a value would have had by chance, before it counts that it has none.
@@ -26,7 +29,7 @@ def screen_features(
 ) -> tuple[list[str], list[Check]]:
     """The features that are safe to learn from, and a check for each that isn't. `ids` are known to be ids."""
     case = rows.case
-    kept, sample = rows.sample(SCREENED_ROWS, seed=0)
+    kept, sample = rows.sample(SCREENED_ROWS, SEED)
     some = table.select(names)[kept]
     safe, found = [], []
     for name in names:
@@ -49,14 +52,14 @@ def list_text_ids(table: pl.DataFrame, names: list[str], rows: Rows) -> list[str
     texts = [name for name in names if table[name].dtype == pl.String]
     if not texts:
         return []
-    kept, sample = rows.sample(SCREENED_ROWS, seed=0)
+    kept, sample = rows.sample(SCREENED_ROWS, SEED)
     return [c.name for c in table[texts][kept] if is_id(c, table.height) and not _gives_away(c, sample)]
 
 
 def refuse_leaky_payoff(table: pl.DataFrame, rows: Rows) -> None:
     """A rule reads the payoff's columns, so one that tells the outcome would earn as if it knew the future."""
     roles = rows.case.columns
-    kept, sample = rows.sample(SCREENED_ROWS, seed=0)
+    kept, sample = rows.sample(SCREENED_ROWS, SEED)
     for name in rows.case.payoff_columns:
         if name in roles.known_later or find(name, roles.trusted):
             continue

@@ -13,6 +13,7 @@ from netgain.learn.targets import Targets
 MIN_FREQUENCY = 3  # rarer categories are pooled: they predict nothing, and may name a person
 MOST_LEVELS = 1_000
 FEWEST_CODES = 20  # distinct whole numbers; trees can tell fewer apart by their order
+MAX_EXCESS = 8.0
 SIGNIFICANT = 6.0  # standard errors
 
 
@@ -54,18 +55,24 @@ def holds_codes(column: pl.Series, targets: Targets) -> bool:
     if (np.nan_to_num(some) != np.rint(np.nan_to_num(some))).any() or len(np.unique(some)) < FEWEST_CODES:
         return False
     distinct, codes = np.unique(values, return_inverse=True)
-    weights, squared_weights = sum_by(codes, len(distinct), np.c_[targets.weight, targets.weight**2]).T
-    recurs = (np.bincount(codes) >= MIN_FREQUENCY) & (weights > 0)
+    sizes, weights = np.bincount(codes), np.bincount(codes, targets.weight)
+    recurs = (sizes >= MIN_FREQUENCY) & (weights > 0)
     if recurs.sum() < FEWEST_CODES or weights[recurs].sum() < weights.sum() / 2:
         return False
-    means = sum_by(codes, len(distinct), targets.residuals)[recurs] / weights[recurs, None]
-    # Each mean's variance is taken from its own rows' scatter too, which may be far above the usual.
-    own = sum_by(codes, len(distinct), targets.residuals**2) / squared_weights[:, None].clip(1e-30)
-    usual = targets.noise * weights.sum() / squared_weights.sum()
-    variances = np.maximum(own, usual)[recurs] * (squared_weights[recurs] / weights[recurs] ** 2)[:, None]
-    jumps = np.diff(means, axis=0) ** 2 / (variances[1:] + variances[:-1])
-    # The median, since a threshold or two make large jumps as well. By chance it is that of a chi-square.
-    return bool((np.median(jumps, axis=0) > 0.455 + SIGNIFICANT * 1.2 / np.sqrt(len(jumps))).any())
+    sizes, weights = sizes[:, None], weights.clip(1e-30)[:, None]
+    means = sum_by(codes, len(distinct), targets.residuals) / weights
+    scatter = sum_by(codes, len(distinct), (targets.residuals - means[codes] * targets.weight[:, None]) ** 2)
+    # The variance of each value's mean: by its own rows, and as usual for a mean of that weight.
+    variances = np.array([scatter / weights**2 * sizes / (sizes - 1).clip(1), targets.noise / weights])[
+        :, recurs
+    ]
+    own, usual = variances[:, 1:] + variances[:, :-1]
+    jumps = np.diff(means[recurs], axis=0) ** 2
+    # Clipped, since a threshold or two make large jumps as well. By chance each adds a variance of about 3.
+    excess = ((jumps - own) / np.maximum(own, usual)).clip(max=MAX_EXCESS).sum(axis=0) / np.sqrt(
+        3 * len(jumps)
+    )
+    return bool(((excess > SIGNIFICANT) & (jumps.mean(axis=0) > means[recurs].var(axis=0) / 2)).any())
 
 
 def sum_by(codes: Ints, size: int, values: Floats) -> Floats:

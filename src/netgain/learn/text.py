@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -12,7 +13,7 @@ import polars as pl
 
 from netgain.arrays import Floats, Ints
 from netgain.case.labels import label
-from netgain.learn.categories import MIN_FREQUENCY
+from netgain.learn.categories import MIN_FREQUENCY, sum_by
 from netgain.learn.targets import Targets
 
 SAMPLE_ROWS = 2_000
@@ -33,8 +34,8 @@ def is_free_text(column: pl.Series) -> bool:
     return words > FEWEST_WORDS * len(some) and column.n_unique() > column.count() / 5
 
 
-def split_words(column: pl.Series) -> list[set[str]]:
-    return [set() if cell is None else set(_WORD.findall(label(cell))) for cell in column.to_list()]
+def split_words(cells: Iterable[object]) -> list[set[str]]:
+    return [set() if cell is None else set(_WORD.findall(label(cell))) for cell in cells]
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,11 @@ class TextEncoder:
         return [self.name]
 
     def transform(self, table: pl.DataFrame) -> Floats:
-        column = table.get_column(self.name)
-        rows, words, values = self.vocabulary.locate(split_words(column))
-        sums = [
-            np.bincount(rows, values * slopes[words], len(column)) + slopes[-1] for slopes in self.slopes.T
-        ]
-        return np.column_stack(sums)
+        places: dict[object, int] = {}  # each distinct cell is read once
+        place = [places.setdefault(cell, len(places)) for cell in table.get_column(self.name).to_list()]
+        rows, words, values = self.vocabulary.locate(split_words(places))
+        sums = sum_by(rows, len(places), values[:, None] * self.slopes[words])
+        return (sums + self.slopes[-1])[place]
 
 
 def _fit_slopes(matrix: Any, targets: Targets) -> Floats:
