@@ -146,4 +146,7 @@ def _pick_single_actions(data: EvaluationSet, others: Sequence[Candidate]) -> li
     actions = [
         a for a in best_first if a != stated_action(case) and not find_single_action_violation(data, a)
     ]
+    if (today := stated_action(case)) is not None and (data.engine or not case.assumptions):
+        # Nothing will be varied, so one that is behind stays behind, and needs no pass over the rows.
+        actions = [action for action in actions if data.gain_by_action[action] > data.gain_by_action[today]]
     return [Candidate(names[action], model="", action=action) for action in actions[:MOST_SINGLE_ACTIONS]]

@@ -129,8 +129,9 @@ def _describe_single_actions(
     found: list[schema.SingleAction] = []
     for action, name in enumerate(name_single_actions(comparison.case, comparison.models)):
         written = problem_of(comparison.case).single_actions[action]
-        if (index := indices.get(action)) is not None:
-            is_contender = bool(comparison.selection.choice.eligible[index])
+        index = indices.get(action)
+        is_contender = index is not None and bool(comparison.selection.choice.eligible[index])
+        if index is not None and (is_contender or comparison.case.quantity):
             found.append({**described[index], "action": written, "is_contender": is_contender})
         elif comparison.case.actions:
             found.append(

@@ -138,7 +138,7 @@ class Candidate(Uplift, CandidateDetails, Appraisal):
 
 
 class SingleAction(Candidate):
-    """An action that is taken in every row. It has an interval only if it is among the best few alternatives."""
+    """An action that is taken in every row. Only a contender has an interval."""
 
     action: str
     is_contender: bool  # it earns more than the baseline, so the verdict weighed it
