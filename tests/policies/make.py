@@ -30,6 +30,7 @@ CLAIMS = PAYMENTS | {
     "columns": {"known_later": ["loss"]},
     "capacity": {"block": {"share": 0.1}},
 }
+SAMPLED = PAYMENTS | {"population": {1: 0.2}, "accept": ["unused-costs"]}
 
 
 def table(rows, seed):
@@ -53,6 +54,25 @@ def table(rows, seed):
     )
 
 
+def export(rows, seed):
+    """`table` with a large category, free text, a code for unknown, and a score that runs the other way."""
+    data, rng = table(rows, seed), np.random.default_rng([seed, 1])
+    hint = (data["fraud"].to_numpy() == 1) ^ (rng.random((2, rows)) < 0.2)
+    seller = 2 * rng.integers(0, 10, rows) + (hint[0] ^ (data["z"].to_numpy() > 0))
+    words = rng.choice(["box", "gift", "door", "ring", "call", "back", "leave", "at"], (rows, 4))
+    return data.with_columns(
+        seller=pl.Series([f"s{n}" for n in seller]),
+        note=pl.Series(
+            [
+                " ".join([*own, "rush" if is_rushed else "later"])
+                for own, is_rushed in zip(words, hint[1], strict=True)
+            ]
+        ),
+        age=np.where(rng.random(rows) < 0.1, 999, rng.integers(18, 80, rows)),
+        points=(800 - 400 * pl.col("score")).round(),
+    )
+
+
 def policies():
     data, features = table(200, seed=0), ["x", "z", "shop", "day", "amount"]
     payments, orders = data.select(*features, "fraud"), data.select(*features, "demand")
@@ -68,12 +88,18 @@ def policies():
         "scores",
         netgain.evaluate(data, netgain.Case(**PAYMENTS), scores="score", rules="best-cutoff").policy(),
     )
+    wide = export(1_200, seed=0).select(*features, "seller", "note", "age", "fraud")
+    yield "encoded", netgain.fit(wide, netgain.Case(**SAMPLED), "logistic")
+    points = netgain.evaluate(
+        export(200, seed=0), netgain.Case(**PAYMENTS), scores="points", rules="best-cutoff"
+    )
+    yield "points", points.policy()
 
 
 def main():
     folder = Path(__file__).parent / f"format-{FORMAT}"
     folder.mkdir(exist_ok=True)
-    rows, decided = table(NEW_ROWS, seed=1), {}
+    rows, decided = export(NEW_ROWS, seed=1), {}
     for name, policy in policies():
         policy.save(folder / f"{name}.policy")
         decided[name] = policy.decide(rows).select("action", "expected_gain").to_dict(as_series=False)

@@ -80,7 +80,7 @@ import netgain
 folder = pathlib.Path(sys.argv[1])
 def decided(*names):
     return {n: netgain.load(folder / f"{n}.policy").decide(folder / "rows.csv")["action"].to_list() for n in names}
-found = decided("scores", "logistic", "naive-bayes", "quantity-constant")
+found = decided("scores", "logistic", "naive-bayes", "quantity-constant", "encoded")
 assert "sklearn" not in sys.modules
 sys.modules["sklearn"] = None
 print(json.dumps(found | decided("auto", "tree", "xgboost", "quantity-auto", "later-amounts")))
@@ -91,7 +91,7 @@ print(json.dumps(found | decided("auto", "tree", "xgboost", "quantity-auto", "la
     )
     then = json.loads((folder / "decided.json").read_text())
     assert found == {name: then[name]["action"] for name in found}
-    assert len(found) == 9
+    assert len(found) == 10
 
 
 def test_a_loaded_policy_keeps_its_summary_and_can_be_saved_again_or_sent_to_a_worker(saved, tmp_path):

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from engines.alike import agree
-from policies.make import table
+from policies.make import export
 
 import netgain
 from netgain.learn import timing
@@ -106,6 +106,6 @@ def rendered(result):
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_policy_renders_and_monitors(path):
     policy = netgain.load(path)
-    monitoring = netgain.monitor(table(600, seed=2), policy, by="day", every="quarter")
+    monitoring = netgain.monitor(export(600, seed=2), policy, by="day", every="quarter")
     record = {"policy": rendered(policy), "monitor": monitoring.to_dict(), "shown": rendered(monitoring)}
     assert_as_stored(record, f"policies/{path.parent.name}-{path.stem}")

@@ -22,7 +22,7 @@ from netgain.policy_file.archive import damaged, read_archive, write_archive
 from netgain.policy_file.serialization import pack, unpack
 from netgain.summary.schema import ComparisonSummary, PayoffSummary
 
-FORMAT = 1
+FORMAT = 2  # each earlier format is this one without some parts and fields
 CONTENTS = "policy.json"
 OWN_MODEL = (
     "A policy with your own estimator can't be saved, since loading it would run code from the file. "
@@ -91,10 +91,10 @@ def read_policy(path: Place) -> tuple[Case, str, FittedPolicy, pl.DataFrame, Val
     members = read_archive(path)
     try:
         contents = json.loads(members[CONTENTS])
-        if contents["format"] != FORMAT:
+        if contents["format"] not in range(1, FORMAT + 1):
             raise InputError(
                 f"{path} has policy format {contents['format']}, from netgain {contents['netgain']}, and this "
-                f"netgain reads format {FORMAT}. Upgrade netgain."
+                f"netgain reads formats up to {FORMAT}. Upgrade netgain."
             )
         case, fitted = Case(**contents["case"]), unpack(contents["decider"], members)
         if validation := contents["proof"]:
