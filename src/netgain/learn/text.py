@@ -94,7 +94,7 @@ class TextEncoder:
         place = [places.setdefault(cell, len(places)) for cell in table.get_column(self.name).to_list()]
         rows, words, values = self.vocabulary.locate(split_words(places))
         sums = sum_by(rows, len(places), values[:, None] * self.slopes[words])
-        return (sums + self.slopes[-1])[place]
+        return np.take(sums + self.slopes[-1], place, axis=0)
 
 
 def _fit_slopes(matrix: Any, targets: Targets) -> Floats:
