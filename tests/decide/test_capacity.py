@@ -185,7 +185,8 @@ def test_other_limits_stay_hard_beside_a_priced_share():
 
 def test_a_share_of_nothing_stays_hard():
     policy = evaluate(parcels(500), limited({"share": 0})).policy()
-    assert inspected(policy.decide(parcels(10).with_columns(risk=0.99, value=9_000))).is_empty()
+    with pytest.warns(UserWarning, match="far outside"):
+        assert inspected(policy.decide(parcels(10).with_columns(risk=0.99, value=9_000))).is_empty()
 
 
 def test_a_small_batch_is_refused_once_the_prices_are_out_of_date():

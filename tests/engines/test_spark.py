@@ -70,7 +70,7 @@ def test_a_fixed_rule_gives_the_summary_from_memory(in_spark):
 
 
 def test_learned_rules_and_intervals_are_those_of_polars_however_the_rows_are_partitioned(in_spark):
-    table = TABLE.with_columns(pl.col("score").sqrt())
+    table = TABLE.with_columns(pl.col("score").sqrt(), pl.col("customer").str.slice(1).cast(int))
     asked = {"scores": "score", "rules": ["auto", "best-cutoff"], "folds": 2, "grid": 0.01}
     found = netgain.evaluate(in_spark(table), simple(), **asked).to_dict()
     wanted = netgain.evaluate(table, simple(), in_memory=False, **asked).to_dict()

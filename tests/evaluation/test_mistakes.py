@@ -94,12 +94,11 @@ def test_a_baseline_that_breaks_a_limit_stops_the_run(job):
 
 
 @pytest.mark.parametrize("in_memory", [True, False])
-def test_so_does_a_baseline_quantity_that_is_not_allowed(in_memory):
+def test_a_baseline_quantity_outside_the_bounds_is_named(in_memory):
     case = Case(
         outcome="amount", baseline=90, quantity={"max": 60, "gain": "2 * min(quantity, amount) - quantity"}
     )
-    with pytest.raises(InputError, match=r"quantity 90, breaks .*max 60"):
-        netgain.evaluate(TABLE, case, decisions="x1", in_memory=in_memory)
+    assert "baseline-over-limit" in codes(netgain.evaluate(TABLE, case, decisions="x1", in_memory=in_memory))
 
 
 def test_costs_for_a_rule_that_is_not_tried_stop_the_run():

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import typing_extensions
 from engines.alike import ENGINES, history, inside
-from policies.make import ORDERS, table
+from policies.make import ORDERS, export, table
 from pydantic import TypeAdapter, ValidationError
 from tables import payments, simple
 
@@ -71,7 +71,7 @@ def test_a_result_in_an_engine(engine):
 
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_policy_with_its_decisions_and_its_monitor(path, tmp_path):
-    policy, rows = netgain.load(path), table(200, seed=2)
+    policy, rows = netgain.load(path), export(200, seed=2)
     validate(policy.to_dict())
     validate(policy.decide_file(rows.head(12), tmp_path / "decided.csv"))
     validate(netgain.monitor(rows, policy, by="day", every="month").to_dict())

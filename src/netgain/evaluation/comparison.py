@@ -22,7 +22,7 @@ from netgain.summary.schema import Segments
 # In cross-validation each row also trains the folds that judge the others, so luck in the table is counted
 # twice. On pure noise that spreads a learner's uplift about this much more than resampling shows.
 CROSS_FIT_MARGIN = 1.15
-MOST_SINGLE_ACTIONS = 5  # each needs a ledger, so only the best are candidates
+MOST_SINGLE_ACTIONS = 3  # each needs a ledger, so only the best are candidates
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,9 @@ def check_baseline(rows: Rows) -> Iterator[Check]:
         name = problem_of(case).baseline(rows)[0]
         cause = f"The baseline, {name}, breaks the limit that every candidate keeps to ({limit})."
         remedy = "State a baseline that keeps to it, or leave `baseline` out."
-        yield case.refuse_unless_accepted(Check("baseline-over-limit", cause, remedy))
+        check = Check("baseline-over-limit", cause, remedy)
+        # Bounds on a quantity may be new ones, whose price against today's practice is the very question.
+        yield case.refuse_unless_accepted(check) if case.capacity else check
 
 
 def check_quoted_text(
