@@ -18,7 +18,7 @@ TRAIN, TEST = (payments(4_000, seed).drop("score") for seed in (0, 1))
 
 def test_the_payoff_keeps_the_true_amounts():
     blind = make_pipeline(make_column_transformer(("passthrough", ["x1", "x2"])), LogisticRegression())
-    found = netgain.importance(netgain.fit(TRAIN, simple(), blind), TEST)
+    found = netgain.importance(netgain.fit(TRAIN.to_pandas(), simple(), blind), TEST)
     assert found["feature"].to_list() == ["x1", "x2", "amount"]
     assert found.row(2) == ("amount", 0, 0, 0)
 

@@ -72,7 +72,7 @@ def own_pipeline():
 @pytest.mark.parametrize("model", ["logistic", "lightgbm", "naive-bayes", "forest", "auto", own_pipeline()])
 def test_the_first_reason_is_the_feature_that_sets_the_row_apart(past, model):
     rows = {"x1": [2.5, 0.4], "x2": [0.0, 2.0], "amount": [55, 55], "shop": ["Web", "Store"]}
-    policy = netgain.fit(past, simple(), model)
+    policy = netgain.fit(past.to_pandas(), simple(), model)
     got = policy.decide(rows, explain=True)
     assert_frame_equal(got[:, :6], policy.decide(rows))
     assert got["action"].to_list() == ["block", "block"]
@@ -177,6 +177,6 @@ def test_a_pipeline_that_reads_text_is_explained(past):
     table = past.with_columns(note=pl.Series(notes))
     columns = make_column_transformer((CountVectorizer(min_df=5), "note"), ("passthrough", ["x2"]))
     case = simple(columns={"trusted": ["note"]})
-    policy = netgain.fit(table, case, make_pipeline(columns, LogisticRegression()))
+    policy = netgain.fit(table.to_pandas(), case, make_pipeline(columns, LogisticRegression()))
     got = policy.decide(table.filter(fraud=1)[0], explain=True)
     assert next(iter(effects(got["reasons"].item()))) == "note"
