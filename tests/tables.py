@@ -5,6 +5,21 @@ import polars as pl
 
 from netgain import Case
 
+# The data set of each shared case.
+TABLES = {
+    "bank_marketing": "bank_marketing",
+    "card_fraud": "creditcard",
+    "card_fraud_alerts": "creditcard",
+    "card_fraud_review": "creditcard",
+    "donor_mailing": "kdd98_donor_sample",
+    "emergency_triage": "ktas_triage",
+    "fetal_care": "fetal_health",
+    "insurance_claims": "porto_seguro_sample",
+    "job_scheduling": "hpc_cv",
+    "perishable_steak": "yaz_restaurant",
+    "tv_churn": "tv_churn",
+    "vub_credit": "vub_credit",
+}
 SIMPLE = {
     "unit": "USD",
     "outcome": "fraud",

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from tables import only, payments, simple
+from tables import TABLES, only, payments, simple
 
 import netgain
 from netgain import Case, InputError
@@ -16,20 +16,6 @@ DEMAND = pl.DataFrame({"demand": np.tile([10, 20, 30, 40], 50)})
 PAYMENTS = payments(2_000).with_columns(
     at=pl.datetime(2024, 1, 1) + pl.duration(minutes=7 * pl.int_range(2_000))
 )
-TABLES = {
-    "bank_marketing": "bank_marketing",
-    "card_fraud": "creditcard",
-    "card_fraud_alerts": "creditcard",
-    "card_fraud_review": "creditcard",
-    "donor_mailing": "kdd98_donor_sample",
-    "emergency_triage": "ktas_triage",
-    "fetal_care": "fetal_health",
-    "insurance_claims": "porto_seguro_sample",
-    "job_scheduling": "hpc_cv",
-    "perishable_steak": "yaz_restaurant",
-    "tv_churn": "tv_churn",
-    "vub_credit": "vub_credit",
-}
 
 
 def load(shared, name):

@@ -13,26 +13,13 @@ from types import SimpleNamespace
 import pytest
 from engines.alike import agree
 from policies.make import export
+from tables import TABLES
 
 import netgain
 from netgain.learn import timing
 
 HERE = Path(__file__).parent
 POLICIES = sorted((HERE.parent / "policies").glob("format-*/*.policy"))
-TABLES = {
-    "bank_marketing": "bank_marketing",
-    "card_fraud": "creditcard",
-    "card_fraud_alerts": "creditcard",
-    "card_fraud_review": "creditcard",
-    "donor_mailing": "kdd98_donor_sample",
-    "emergency_triage": "ktas_triage",
-    "fetal_care": "fetal_health",
-    "insurance_claims": "porto_seguro_sample",
-    "job_scheduling": "hpc_cv",
-    "perishable_steak": "yaz_restaurant",
-    "tv_churn": "tv_churn",
-    "vub_credit": "vub_credit",
-}
 # What depends on the machine, the libraries or today's date.
 UNSTABLE = {"peak_bytes", "model_bytes", "hardware", "versions", "fingerprint"}
 UNSTABLE |= {"date", "date_per_effect", "payback_date"}

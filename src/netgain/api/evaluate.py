@@ -15,7 +15,7 @@ from netgain.engines.lazy_table import LazyTable, locate
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.effect import scorer_name
-from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
+from netgain.evaluation.evaluation_set import check_candidate_count
 from netgain.evaluation.folds import FOLDS, check_seed
 from netgain.evaluation.mistakes import check_cost_names, check_table
 from netgain.evaluation.recurrence import group_recurring, list_person_ids
@@ -79,12 +79,7 @@ def evaluate(
     check_candidate_count((len(sources) + len(saved)) * len(specs))
 
     prepared = _prepare(source, Request(case, sources, saved, specs, score_for, by, folds, seed), in_memory)
-    candidates = [
-        each
-        for name in sources
-        for each in pair_with_rules(Candidate(name, name), prepared.rules[name], case)
-    ]
-    candidates += [Candidate(name, name) for name in saved]
+    candidates = incumbents.list_candidates(prepared.rules, case)
     info = replace(
         prepared.info, checks=(*prepared.info.checks, *check_cost_names(case, candidates, source.names))
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -124,14 +123,7 @@ class Experiment:
         """Every model with each of its rules, before any is trained."""
         models = ((Candidate(spec.name, spec.name), self.rules_for(spec)) for spec in self.specs)
         paired = [each for model, rules in models for each in pair_with_rules(model, rules, self.rows.case)]
-        return paired + self._list_incumbents()
-
-    def _list_incumbents(self) -> list[Candidate]:
-        scored = (
-            pair_with_rules(Candidate(name, name), self.rules[name], self.rows.case) for name in self.scores
-        )
-        decided = (Candidate(name, name) for name in (*self.incumbents.decisions, *self.incumbents.policies))
-        return [*chain.from_iterable(scored), *decided]
+        return paired + self.incumbents.list_candidates(self.rules, self.rows.case)
 
     def cross_validate(
         self,
@@ -159,9 +151,8 @@ class Experiment:
         if self.scores:
             models |= hold_out_scores(self.scores, held_out, judged, split_for_rules(rows, folds, seed)[0])
         saved = {name: own[judged] for name, own in (actions or {}).items()}
-        return Comparison.fit(
-            InMemory(held_out, models, saved, segments), candidates + self._list_incumbents(), by
-        )
+        candidates += self.incumbents.list_candidates(self.rules, rows.case)
+        return Comparison.fit(InMemory(held_out, models, saved, segments), candidates, by)
 
     def describe(self, command: str, split: str, notes: Sequence[Check]) -> RunInfo:
         table, pos_label, checks = self.table, self.options.pos_label, (*notes, *self.checks)

@@ -1,6 +1,6 @@
 """What a team already has, to set against models that are trained: saved scores, saved actions and policies."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -14,8 +14,10 @@ from netgain.arrays import Array, Ints
 from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
+from netgain.decide.rule_fitting import RuleSpec
 from netgain.deploy.deciding import columns_to_decide, score_table
 from netgain.errors import InputError, find
+from netgain.evaluation.evaluation_set import Candidate, pair_with_rules
 from netgain.evaluation.score_columns import resolve_score_columns
 from netgain.evaluation.summary import fingerprint
 from netgain.files.readers import read_table
@@ -56,6 +58,13 @@ class Incumbents:
     @property
     def score_columns(self) -> list[str]:
         return [name for source in self.scores.values() for name in source.columns]
+
+    def list_candidates(self, rules: Mapping[str, Sequence[RuleSpec]], case: Case) -> list[Candidate]:
+        """Each score with each of its `rules`, and then the decisions and the policies."""
+        scored = [
+            c for name in self.scores for c in pair_with_rules(Candidate(name, name), rules[name], case)
+        ]
+        return scored + [Candidate(name, name) for name in (*self.decisions, *self.policies)]
 
     def list_outputs(self, case: Case, names: list[str]) -> list[str]:
         """The columns that hold their scores and actions, which a challenger has to do without."""

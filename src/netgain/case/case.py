@@ -189,12 +189,17 @@ class Case(Schema):
         by_name = {label(name): position for position, name in enumerate(self.outcome_names)}
         return by_name | index_labels(self.outcome_values.values(), "outcomes")
 
+    def find_outcome(self, written: object) -> int | None:
+        """An outcome as a case or an option gives it: by its name, or else as the table writes it."""
+        by_name = {label(name): index for index, name in enumerate(self.outcome_names)}
+        return (self.outcome_index | by_name).get(label(written))
+
     @cached_property
     def population_shares(self) -> dict[int, float]:
         """`population`, by the outcome's index."""
-        shares, by_name = {}, {label(name): index for index, name in enumerate(self.outcome_names)}
+        shares = {}
         for key, share in self.population.items():
-            if (index := (self.outcome_index | by_name).get(label(key))) is None:
+            if (index := self.find_outcome(key)) is None:
                 hint = suggest(key, self.outcome_names)
                 raise InputError(f"In `population`: there is no outcome {key!r}. {hint}")
             if index in shares:

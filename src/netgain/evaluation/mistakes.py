@@ -85,9 +85,8 @@ def check_balance(case: Case, rows_by_outcome: Array) -> Iterator[Check]:
     rows = int(rows_by_outcome.sum())
     if not case.gain or case.population or case.columns.weight or len(rows_by_outcome) < 2:
         return
-    if rows >= FEWEST_BALANCED and np.ptp(rows_by_outcome) <= (
-        rows >= 10 * FEWEST_BALANCED
-    ):  # a later split can leave one over
+    spare = 1 if rows >= 10 * FEWEST_BALANCED else 0  # a later split can leave one row over
+    if rows >= FEWEST_BALANCED and np.ptp(rows_by_outcome) <= spare:
         names, each = case.outcome_names, count(rows // len(rows_by_outcome), "row")
         cause = (
             f"The outcomes are equally common, with {each} each, as in a table that was sampled by outcome."

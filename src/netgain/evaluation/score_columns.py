@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from netgain.case.case import ANY, Case
-from netgain.case.labels import label
 from netgain.case.rows import Rows
 from netgain.errors import InputError, find, listing, plain, suggest
 from netgain.learn.score_sources import SavedScores
@@ -17,8 +16,7 @@ def resolve_pos_label(case: Case, score_for: object, rows: Rows | None = None) -
     if len(case.outcome_names) != 2:
         return 1
     if score_for is not None:
-        by_name = {label(name): index for index, name in enumerate(case.outcome_names)}
-        if (index := (case.outcome_index | by_name).get(label(score_for))) is None:
+        if (index := case.find_outcome(score_for)) is None:
             hint = suggest(str(score_for), case.outcome_names)
             raise InputError(f"There is no outcome {score_for!r}. {hint}")
         return index
