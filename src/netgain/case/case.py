@@ -5,24 +5,28 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from netgain.case.formula import Formula, parse
+from netgain.case.formula import Formula, parse, substitute
 from netgain.case.labels import Choices, index_labels, label
 from netgain.case.schema import (
     Amount,
+    Answers,
     BaselineRule,
     Capacity,
     Column,
     ColumnRoles,
     Figure,
     FormulaText,
+    History,
     Names,
+    PricedSource,
     Quantity,
     Schema,
+    Spellings,
     Workload,
     explain,
     listed,
@@ -31,6 +35,7 @@ from netgain.errors import Check, InputError, find, listing, suggest
 
 MAX_FILE_BYTES = 1_000_000
 MAX_CHOICES = 100  # actions, and outcomes
+MAX_SOURCES = 8
 ANY = "*"  # stands for every outcome that an action's other cells don't name
 # The checks that stop a run, unless the case lists them under `accept`.
 REFUSALS = (
@@ -43,12 +48,23 @@ REFUSALS = (
     "unweighted-model",
 )
 
-Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 def _with_text_keys(given: Any) -> Any:
     return {str(key): value for key, value in given.items()} if isinstance(given, Mapping) else given
+
+
+Rates = Annotated[dict[str, FormulaText], BeforeValidator(_with_text_keys)]
+
+
+class Conversion(NamedTuple):
+    """An action turns a share of the rows that would have had one outcome into rows with another."""
+
+    action: int
+    source: int
+    target: int
+    rate: Formula
 
 
 class Case(Schema):
@@ -72,9 +88,13 @@ class Case(Schema):
     accept: Names = ()
     assumptions: dict[str, Figure] = {}
     gain: dict[str, dict[str, FormulaText]] = {}
+    converts: dict[str, Annotated[dict[str, Rates], BeforeValidator(_with_text_keys)]] = {}
+    answers: Answers | None = None  # until the outcomes are known; it is then part of `gain`
     quantity: Quantity | None = None
     effect: str | None = None
     columns: ColumnRoles = ColumnRoles()
+    history: History | None = None
+    sources: dict[str, PricedSource] = {}
     capacity: dict[str, Annotated[tuple[Capacity, ...], BeforeValidator(listed)]] = {}
     workload: Workload | None = None
 
@@ -226,8 +246,66 @@ class Case(Schema):
 
     @cached_property
     def cells(self) -> tuple[tuple[Formula, ...], ...]:
-        """The payoff, by action and then by outcome."""
-        return tuple(self._cells_of(action) for action in self.actions)
+        """The payoff, by action and then by the outcome that a row would have if nothing converted it."""
+        texts = [[cell.text for cell in cells] for cells in self.cash_cells]
+        for action, source, target, rate in self.conversions:
+            before, after = (self.cash_cells[action][outcome].text for outcome in (source, target))
+            texts[action][source] = f"({texts[action][source]}) + ({rate.text}) * (({after}) - ({before}))"
+        return tuple(tuple(map(parse, cells)) for cells in texts)
+
+    @cached_property
+    def cash_cells(self) -> tuple[tuple[Formula, ...], ...]:
+        """The payoff, by action and then by the outcome that followed it.
+
+        Where the outcome is a number y, the formulas are linear in it. So y is taken as a mixture of the
+        two outcomes 0 and 1, with the weights 1 - y and y.
+        """
+        if not self.has_numeric_outcome:
+            return tuple(self._cells_of(action) for action in self.actions)
+        formulas = (parse(cells[ANY]) for cells in self.gain.values())
+        return tuple(tuple(substitute(formula, self.outcome, y) for y in (0, 1)) for formula in formulas)
+
+    @cached_property
+    def has_numeric_outcome(self) -> bool:
+        """Whether named actions earn by an outcome that is a number, such as what a customer spends."""
+        cells = [(key, text) for own in self.gain.values() for key, text in own.items()]
+        is_allowed = self.history and self.history.changes and all(key == ANY for key, _ in cells)
+        return bool(is_allowed and any(self.outcome in parse(text).names for _, text in cells))
+
+    @cached_property
+    def conversions(self) -> tuple[Conversion, ...]:
+        def find_outcome(written: str) -> int:
+            if (index := self.find_outcome(written)) is None:
+                hint = suggest(written, self.outcome_names)
+                raise InputError(f"In `converts`: there is no outcome {written!r}. {hint}")
+            return index
+
+        return tuple(
+            Conversion(
+                self.find_action(action, "converts"), find_outcome(source), find_outcome(target), parse(rate)
+            )
+            for action, by_source in self.converts.items()
+            for source, rates in by_source.items()
+            for target, rate in rates.items()
+        )
+
+    def find_action(self, written: str, place: str) -> int:
+        if (index := self.action_index.get(label(written))) is None:
+            raise InputError(
+                f"In `{place}`: there is no action {written!r}. {suggest(written, self.actions)}"
+            )
+        return index
+
+    @cached_property
+    def source_columns(self) -> dict[str, tuple[str, ...]]:
+        """For each priced source, the columns that are known only once it is paid for: its own, and its bill."""
+        read = {name: parse(source.price).names for name, source in self.sources.items()}
+        free = {*self.assumptions, *self.payoff_columns, *self.columns.trusted}
+        return {
+            name: tuple(dict.fromkeys([*source.names, *sorted(read[name] - free.union(*others))]))
+            for name, source in self.sources.items()
+            for others in [[names for other, names in read.items() if other != name]]
+        }
 
     @cached_property
     def formulas(self) -> dict[str, Formula]:
@@ -237,6 +315,9 @@ class Case(Schema):
             for action, cells in self.gain.items()
             for key, text in cells.items()
         }
+        for action, by_source in self.converts.items():
+            for source, rates in by_source.items():
+                texts |= {f"converts.{action}.{source}.{target}": rate for target, rate in rates.items()}
         if self.quantity:
             texts["quantity.gain"] = self.quantity.gain
         for action, limits in self.capacity.items():
@@ -250,6 +331,7 @@ class Case(Schema):
 
     def _type_columns(self, read: Iterable[Formula]) -> dict[str, type]:
         own = {*self.assumptions, *((self.quantity.name, self.outcome) if self.quantity else ())}
+        own |= {self.outcome} if self.has_numeric_outcome else set()
         formulas = self.all_formulas.values()
         numbers, texts = {n for f in formulas for n in f.numbers}, {n for f in formulas for n in f.texts}
         if both := texts & (numbers | own | {*self.columns.known_later}):
@@ -287,6 +369,23 @@ class Case(Schema):
                 return f"It belongs under [{table}]."
         return super()._advice(key)
 
+    @classmethod
+    def _spelled_out(cls, given: Any) -> Any:
+        """`answers` as cells of `gain`, once the outcomes are known."""
+        if not isinstance(given, Mapping) or not given.get("answers"):
+            return given
+        outcomes, gain = given.get("outcomes"), given.get("gain") or {}
+        if not (outcomes and isinstance(outcomes, Mapping) and isinstance(gain, Mapping)):
+            return given
+        try:
+            answers = Answers.model_validate(given["answers"])
+        except ValidationError:
+            return given  # the field's own validation names the fault
+        if twice := {*map(label, outcomes)} & {*map(label, gain)}:
+            raise InputError(f"[answers] already has an action {min(twice)!r}. Rename the one under [gain].")
+        cells = {str(name): {ANY: answers.wrong, name: answers.right} for name in outcomes}
+        return {**given, "answers": None, "gain": cells | {**gain}}
+
     @field_validator("gain", mode="before")
     @classmethod
     def _one_table_an_action(cls, given: Any) -> Any:
@@ -317,19 +416,46 @@ class Case(Schema):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if [bool(self.gain), self.quantity is not None, self.effect is not None].count(True) != 1:
+        if [bool(self.gain or self.answers), bool(self.quantity), self.effect is not None].count(True) != 1:
             raise InputError("A case has exactly one of [gain], [quantity] and effect.")
+        if self.answers:  # the rest is checked once a table has shown the outcomes
+            return self
         if max(len(self.actions), len(self.outcome_names)) > MAX_CHOICES:
             raise InputError(f"A case may have {MAX_CHOICES} actions and {MAX_CHOICES} outcomes.")
         if len(self.actions) == 1:
             raise InputError("[gain] has one action, so there is nothing to decide. Add another.")
-        if self.quantity and self.outcomes:
-            raise InputError("With [quantity] the outcome is a number, so remove `outcomes`.")
+        if (self.quantity or self.has_numeric_outcome) and self.outcomes:
+            raise InputError("The formulas read the outcome as a number, so remove `outcomes`.")
         _ = self.cells, self.action_index, self.outcome_index
         self._check_names()
         self._check_baseline()
         self._check_population()
+        self._check_history()
         return self
+
+    def _check_history(self) -> None:
+        history = self.history
+        for action, source, target, rate in self.conversions:
+            shares = [c.rate for c in self.conversions if (c.action, c.source) == (action, source)]
+            total = sum(each(self.assumed) for each in shares if each.names <= self.assumed.keys())
+            is_negative = rate.names <= self.assumed.keys() and not rate(self.assumed) >= 0
+            if source == target or is_negative or total > 1:
+                raise InputError(
+                    f"In `converts.{self.actions[action]}`: give the share, from 0 to 1, of one outcome that "
+                    "becomes another, as in offer.leaves.stays = 0.25."
+                )
+        if history is None:
+            return
+        if not (history.hides or history.changes or history.caps or self.converts):
+            raise InputError("[history] must say what the action did to the outcome: hides, changes or caps.")
+        if not (self.quantity if history.caps else self.gain):
+            raise InputError("In `history`: caps goes with [quantity], and hides and changes with [gain].")
+        for name in history.actions:
+            self.find_action(name, "history.actions")
+        if self.gain and len({self.find_action(n, "history.hides") for n in history.hides}) == len(self.gain):
+            raise InputError("In `history.hides`: every action hides the outcome, so none is ever seen.")
+        if history.action and self.population:
+            raise InputError("With [history], give a sample's weights as `columns.weight`, not `population`.")
 
     def _check_names(self) -> None:
         for code in self.accept:
@@ -338,9 +464,7 @@ class Case(Schema):
         for action in self.capacity:
             if not self.gain:
                 raise InputError("[capacity] limits the actions of [gain]. For a quantity, use its max.")
-            if label(action) not in self.action_index:
-                hint = suggest(action, self.actions)
-                raise InputError(f"In `capacity`: there is no action {action!r}. {hint}")
+            self.find_action(action, "capacity")
         if self.workload and (twice := {*self.assumptions} & {*Workload.model_fields}):
             raise InputError(f"The assumption {min(twice)!r} has the name of a workload figure. Rename it.")
         if self.quantity and self.quantity.name not in (names := self.formulas["quantity.gain"].names):
@@ -349,7 +473,8 @@ class Case(Schema):
                 f"{suggest(self.quantity.name, names)}"
             )
         for place, formula in self.formulas.items():
-            if self.gain and any(find(name, [self.outcome]) for name in formula.names):
+            is_allowed = self.quantity or (self.has_numeric_outcome and place.startswith("gain."))
+            if not is_allowed and any(find(name, [self.outcome]) for name in formula.names):
                 raise InputError(
                     f"`{place}` reads the outcome column {self.outcome!r}, which is unknown when deciding. "
                     "Write one cell for each outcome instead."
@@ -371,9 +496,8 @@ class Case(Schema):
                 raise InputError(
                     'With [quantity], `baseline` is a number, { column = "name" } or a rule with numbers.'
                 )
-            if self.gain and label(action) not in self.action_index:
-                name = str(action)
-                raise InputError(f"In `baseline`: there is no action {name!r}. {suggest(name, self.actions)}")
+            if self.gain:
+                self.find_action(str(action), "baseline")
         unknown = [self.outcome, *self.columns.known_later, *([self.quantity.name] if self.quantity else [])]
         for name in sorted(parse(rule.when).names) if rule else ():
             if find(name, unknown):

@@ -95,6 +95,12 @@ def parse(text: str) -> Formula:
     return Formula(text, frozenset(parser.names), frozenset(parser.numbers), frozenset(parser.quoted), term)
 
 
+def substitute(formula: Formula, name: str, value: float) -> Formula:
+    """The formula with a number in place of a name."""
+    written = {name, f"`{name}`"}
+    return parse(_TOKEN.sub(lambda token: str(value) if token[0] in written else token[0], formula.text))
+
+
 @dataclass
 class _Parser:
     atoms: dict[str, tuple[str, str]] = field(default_factory=dict)

@@ -9,6 +9,7 @@ import numpy as np
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
+from netgain.case.history import ActionLog
 from netgain.case.splits import Splitter, subsample_indices
 from netgain.errors import in_rows
 
@@ -34,6 +35,7 @@ class Rows:
     periods_a_year: Mapping[str, float] = field(
         default_factory=dict
     )  # for each `per` that is of the calendar
+    log: ActionLog | None = None  # where the past action hid, changed or capped the outcome
 
     @property
     def weight(self) -> Floats:
@@ -79,6 +81,7 @@ class Rows:
             {key: values[rows] for key, values in self.delayed_forecasts.items()},
             self.scope,
             self.periods_a_year,
+            self.log and self.log.take(rows),
         )
 
     def sample(self, most: int, seed: int) -> tuple[RowIndex, "Rows"]:

@@ -32,6 +32,7 @@ def listed(value: object) -> object:
 
 FormulaText = Annotated[str, BeforeValidator(_as_formula)]
 Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]
 Amount = Annotated[float, Field(ge=0)]
 
 
@@ -125,6 +126,54 @@ class ColumnRoles(Schema):
     trusted: Names = ()  # known when deciding, however much they look like an id or the outcome
 
 
+class History(Schema):
+    """What the action that was taken did to the outcome."""
+
+    action: str | None = None  # the column; without it, only tables that `decide` wrote have a history
+    actions: dict[str, Spellings] = {}
+    propensity: str | None = None
+    randomised: bool = False
+    hides: Names = ()
+    changes: bool = False
+    caps: bool = False
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if bool(self.hides) + self.changes + self.caps > 1:
+            raise InputError("Give one of hides, changes and caps.")
+        if self.propensity and self.randomised:
+            raise InputError("Give propensity or randomised, not both.")
+        if self.action is None and (self.propensity or self.randomised or self.actions):
+            raise InputError('Name the column of actions that were taken, as in action = "decision".')
+        return self
+
+
+class PricedSource(Schema):
+    """Columns that cost money to get for a row."""
+
+    columns: Names = ()
+    answer: str | None = None
+    confidence: str | None = None
+    price: FormulaText
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for name in (self.answer, self.confidence, *self.columns) if name))
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not self.names:
+            raise InputError("Say what is bought: `columns`, or an `answer` with any `confidence`.")
+        return self
+
+
+class Answers(Schema):
+    """What an action that names an outcome earns."""
+
+    right: FormulaText
+    wrong: FormulaText
+
+
 class Column(Schema):
     column: str
 
@@ -180,6 +229,7 @@ class StatedCosts(Schema):
 
     upfront: Amount = 0.0
     yearly: Amount = 0.0
+    per_row: Amount = 0.0
     fit_seconds: Amount | None = None
     predict_seconds: Amount | None = None
     price_per_hour: Amount | None = None

@@ -8,6 +8,7 @@ from netgain.case import messages
 from netgain.case.calendar import count_periods_a_year
 from netgain.case.case import MAX_CHOICES, Case
 from netgain.case.columns import period_column, to_codes, to_floats, to_numbers, to_time
+from netgain.case.history import ActionLog
 from netgain.case.labels import label, map_labels, refuse_blanks
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
@@ -45,12 +46,21 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         periods_a_year={p: n for p in periods if outcomes and (n := count_periods_a_year(periods[p], p))},
         groups=to_codes(table[roles.group]) if roles.group in present else None,
         time=to_time(table[roles.time]) if roles.time in present and outcomes else None,
+        log=_bind_log(table, case, start) if outcomes else None,
     )
     for name, index in delayed_amounts(case) if outcomes else ():
         if (unknown := ~np.isfinite(columns[name]) & has_outcome(rows, index)).any():
             where = f"{rows.describe(unknown)}, where the gain depends on it"
             raise messages.blank(name, where, "blank or infinite")
     return rows
+
+
+def _bind_log(table: pl.DataFrame, case: Case, start: int) -> ActionLog | None:
+    if not (history := case.history) or not history.action:
+        return None
+    taken = problem_of(case).encode_actions(table[history.action], start)
+    propensity = to_numbers(table[history.propensity], start) if history.propensity else np.ones(len(taken))
+    return ActionLog(taken, propensity)
 
 
 def delayed_amounts(case: Case) -> list[tuple[str, int]]:

@@ -34,8 +34,13 @@ def required_columns(
         numbers.add(columns.weight)
     if columns.group and outcomes and roles:
         labels.add(columns.group)
-    encoded = numbers if problem_of(case).task == "regression" else labels
-    encoded.update(actions, [case.outcome] if outcomes else [])
+    encoded = numbers if case.quantity else labels
+    encoded.update(actions)
+    if outcomes:
+        (numbers if problem_of(case).task == "regression" else labels).add(case.outcome)
+    if outcomes and (history := case.history) and history.action:
+        encoded.add(history.action)
+        numbers.update([history.propensity] if history.propensity else [])
     if (baseline := case.baseline_column) and roles and (outcomes or find(baseline, names)):
         encoded.add(baseline)
     labels -= numbers | timestamps

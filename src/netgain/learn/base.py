@@ -24,12 +24,14 @@ class TrainingData:
     time_budget: float | None = None  # seconds
     # In `x`, target encoding stands in for large categories, whose codes are blank. Here it is the other way round.
     x_with_codes: Floats | None = None
+    # Where the action changed the outcome: the arm that each row was in, and its chance of each (rows by arms).
+    arm: Ints | None = None
+    propensities: Floats | None = None
 
     def take(self, rows: Ints) -> "TrainingData":
-        gains = None if self.gains is None else self.gains[rows]
-        x, y, weight, splitter = self.x[rows], self.y[rows], self.weight[rows], self.splitter.take(rows)
-        coded = None if self.x_with_codes is None else self.x_with_codes[rows]
-        return replace(self, x=x, y=y, weight=weight, splitter=splitter, gains=gains, x_with_codes=coded)
+        names = ("x", "y", "weight", "gains", "x_with_codes", "arm", "propensities")
+        taken = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
+        return replace(self, splitter=self.splitter.take(rows), **taken)
 
 
 class Model(Protocol):
@@ -39,7 +41,8 @@ class Model(Protocol):
         """Scores, one line a row.
 
         For named outcomes, a probability for each. For a quantity, either one column with its mean or
-        several equally likely values in rising order.
+        several equally likely values in rising order. With arms, rows by arms by outcomes, where a number
+        y counts as the two outcomes 0 and 1 with the weights 1 - y and y.
         """
 
 
