@@ -133,7 +133,7 @@ def _replay_policy(
     bound = bound.take(index)
     if own.capacity:  # the rows stand for its workload, as in any valuation, and are not one batch
         bound = replace(bound, scope="workload", weights=rows.weights, time=rows.time, outcome=rows.outcome)
-    utility = fitted.rule.decision_function(bound, scores.take(index))
+    utility = fitted.utility(bound, scores.take(index))
     actions = problem.choose_actions(bound, utility, fitted.preferred_actions(bound))
     return _translate_actions(name, policy, rows, actions)
 

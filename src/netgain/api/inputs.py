@@ -9,6 +9,7 @@ import polars as pl
 
 from netgain.case.case import Case
 from netgain.case.columns import to_time
+from netgain.case.history import read_as_decided
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.engines.lazy_table import LazyTable
@@ -38,7 +39,8 @@ class Input:
     @classmethod
     def open(cls, data: Data, case: CaseLike, reading: Reading | None) -> "Input":
         case, reading = load_case(case), reading or Reading()
-        source = cls(table := open_source(data, reading), case, reading)
+        table = open_source(data, reading)
+        source = cls(table, case := read_as_decided(case, table.names), reading)
         source.check_formula_names()
         if case.outcome_names or problem_of(case).task == "regression":
             return source
@@ -86,6 +88,8 @@ class Input:
     ) -> tuple[pl.DataFrame, Rows, tuple[Check, ...]]:
         """The table of those columns and, if asked, the features; its rows; and notes on how it was read."""
         needs, columns = self.needs(scores=scores, actions=actions, roles=roles), self.case.columns
+        if not roles:
+            self.refuse_history()
         if features:  # a trusted column is listed as one that must be present just to report its absence
             absent = (name for name in columns.trusted if not find(name, self.names))
             present = frozenset([*columns.ignore, *columns.known_later, *absent])
@@ -94,12 +98,20 @@ class Input:
         try:
             rows = bind(table.frame, self.case)
         except InputError:
-            refuse_blank_giveaways(table.frame.fill_nan(None), self.case)
+            if not table.frame[self.case.outcome].has_nulls():
+                refuse_blank_giveaways(table.frame.fill_nan(None), self.case)
             raise
         if roles and (time := columns.time) and time in table.offsets:  # clocks go back, and UTC doesn't
             rows = replace(rows, time=to_time(table.frame[time] - table.offsets[time]))
         list(check_quoted_text(rows, is_whole_table=False))
         return table.frame, weigh_to_population(rows), table.notes
+
+    def refuse_history(self) -> None:
+        """For the jobs that take each row's outcome as it stands."""
+        if self.case.history and self.case.history.action:
+            raise InputError(
+                "A table with a [history] can only be valued by evaluate, compare or fit. Use one."
+            )
 
     def read_segments(self, table: pl.DataFrame, by: str | None) -> pl.Series | None:
         """The column `by`, from the loaded `table` if it is there."""

@@ -18,8 +18,10 @@ from netgain.deploy import deciding
 from netgain.deploy.batches import Totals, decide_batches
 from netgain.deploy.column_summary import summarise_columns
 from netgain.deploy.deciding import check_batch, columns_to_decide, decide_table
+from netgain.deploy.exploration import Exploration
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check, InputError
+from netgain.evaluation.folds import check_seed
 from netgain.evaluation.promise import Promise
 from netgain.files.forking import refuse_broken_fork
 from netgain.files.readers import Reading, detect_dialect, read_table
@@ -79,6 +81,8 @@ class Policy(Displayable):
         data: Data,
         *,
         explain: bool = False,
+        explore: float | None = None,
+        seed: int = 0,
         one_at_a_time: bool | None = None,
         reading: Reading | None = None,
     ) -> Any:
@@ -90,6 +94,9 @@ class Policy(Displayable):
             data: A frame, a path, a dict of one row or of columns, or a list of dicts.
             explain: Add `p_<outcome>` for each outcome, `runner_up`, `margin` (the expected gain over the
                 runner-up) and `reasons` (the features that moved the row most).
+            explore: Give this share of the rows another action at random, where that teaches something, and
+                add `propensity`: the chance that each row had of its action.
+            seed: The same seed and rows give the same draw.
             one_at_a_time: Under a capacity, decide each row by the stored prices instead of sharing the
                 capacity among these rows. By default, prices serve for a lone row, and for a limit that
                 the batch is too small to hold.
@@ -98,10 +105,14 @@ class Policy(Displayable):
         source = open_source(data, reading := reading or _UNSAID)
         table = read_table(source, columns_to_decide(self.case, self.fitted, source.names), reading)
         _warn((*table.notes, *check_batch(self.case, self.fitted, table.frame).values()))
-        actions, expected = decide_table(self.case, self.fitted, table.frame, one_at_a_time=one_at_a_time)
-        added = deciding.name_decisions(self.case, actions, expected)
+        if (exploration := self._explore(explore, seed)) and table.frame.height == 1:
+            exploration = exploration.for_lone_row(next(source.parts(source.names, False)).frame.rows())
+        decisions = decide_table(
+            self.case, self.fitted, table.frame, one_at_a_time=one_at_a_time, exploration=exploration
+        )
+        added = deciding.name_decisions(self.case, decisions)
         if explain:
-            added |= deciding.explain_table(self.case, self.fitted, table.frame, actions)
+            added |= deciding.explain_table(self.case, self.fitted, table.frame, decisions.actions)
         if not (deciding.is_pandas(data) or deciding.is_arrow(data)):
             parts = [part.frame for part in source.parts(source.names, False)]
             data = parts[0] if len(parts) == 1 else pl.concat(parts)
@@ -112,14 +123,16 @@ class Policy(Displayable):
         data: Data,
         *,
         explain: bool = False,
+        explore: float | None = None,
+        seed: int = 0,
         one_at_a_time: bool | None = None,
         reading: Reading | None = None,
     ) -> Iterator[pl.DataFrame]:
         """`decide` for a table larger than memory, as Polars frames. A capacity binds on the whole table."""
-        reading = reading or _UNSAID
-        for batch, notes in decide_batches(self.case, self.fitted, data, reading, one_at_a_time, explain):
-            _warn(notes)
-            yield batch
+        options = reading or _UNSAID, one_at_a_time, explain, self._explore(explore, seed)
+        for batch in decide_batches(self.case, self.fitted, data, *options):
+            _warn(batch.notes)
+            yield batch.frame
 
     def decide_file(
         self,
@@ -127,16 +140,22 @@ class Policy(Displayable):
         out: str | os.PathLike[str],
         *,
         explain: bool = False,
+        explore: float | None = None,
+        seed: int = 0,
         one_at_a_time: bool | None = None,
         reading: Reading | None = None,
     ) -> DecisionTotals:
         """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
-        totals = Totals(self.case)
+        totals = Totals(self.case, exploration := self._explore(explore, seed))
         source = open_source(data, reading := reading or _UNSAID)
-        batches = decide_batches(self.case, self.fitted, source, reading, one_at_a_time, explain)
+        batches = decide_batches(self.case, self.fitted, source, reading, one_at_a_time, explain, exploration)
         dialect = detect_dialect(source, reading)
         write_batches((totals.add(*each) for each in batches), out, [data], dialect)
         return totals.to_dict()
+
+    def _explore(self, share: float | None, seed: int) -> Exploration | None:
+        check_seed(seed)
+        return Exploration.from_arguments(self.case, share, seed)
 
     def set(self, **values: float) -> "Policy":
         """A copy that decides under other assumptions, without retraining. The promise doesn't carry over."""

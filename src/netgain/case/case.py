@@ -242,7 +242,9 @@ class Case(Schema):
         outcomes = {text: label(self.outcome_names[index]) for text, index in self.outcome_index.items()}
         index = self.action_index
         alike = {text: index[name] for text, name in outcomes.items() if name in index}
-        return Choices("actions", alike | index, self.actions)
+        logged = self.history.actions if self.history else {}
+        alike |= {label(text): index[label(name)] for name, spellings in logged.items() for text in spellings}
+        return Choices("actions", index | alike if logged else alike | index, self.actions)
 
     @cached_property
     def cells(self) -> tuple[tuple[Formula, ...], ...]:
@@ -265,11 +267,16 @@ class Case(Schema):
         formulas = (parse(cells[ANY]) for cells in self.gain.values())
         return tuple(tuple(substitute(formula, self.outcome, y) for y in (0, 1)) for formula in formulas)
 
+    @property
+    def has_effects(self) -> bool:
+        """Whether what each action does to the outcome is to be learned from the table."""
+        return bool(self.history and self.history.action and self.history.changes and not self.converts)
+
     @cached_property
     def has_numeric_outcome(self) -> bool:
         """Whether named actions earn by an outcome that is a number, such as what a customer spends."""
         cells = [(key, text) for own in self.gain.values() for key, text in own.items()]
-        is_allowed = self.history and self.history.changes and all(key == ANY for key, _ in cells)
+        is_allowed = self.has_effects and all(key == ANY for key, _ in cells)
         return bool(is_allowed and any(self.outcome in parse(text).names for _, text in cells))
 
     @cached_property
@@ -450,6 +457,8 @@ class Case(Schema):
             raise InputError("[history] must say what the action did to the outcome: hides, changes or caps.")
         if not (self.quantity if history.caps else self.gain):
             raise InputError("In `history`: caps goes with [quantity], and hides and changes with [gain].")
+        if history.hides and self.converts:
+            raise InputError("A case has `history.hides` or [converts], not both.")
         for name in history.actions:
             self.find_action(name, "history.actions")
         if self.gain and len({self.find_action(n, "history.hides") for n in history.hides}) == len(self.gain):

@@ -15,6 +15,15 @@ def blank(name: str, where: str, fault: str = "blank") -> InputError:
     return InputError(f"The column {name!r} is {fault} in {where}. Fill those cells, or remove the rows.")
 
 
+def blank_outcome(name: str, where: str) -> InputError:
+    """Such rows must not simply go: if an action hid their outcomes, the rest would mislead."""
+    return InputError(
+        f"The column {name!r} is blank in {where}. If an action hid the outcome, as refusing a loan does, keep the "
+        'rows and add [history] to the case, with action = "its column" and hides = ["refuse"]. '
+        "If the outcome is yet to come, use a period whose outcomes are all in."
+    )
+
+
 def unlisted(name: str, found: Collection[object], where: str, what: str, known: Iterable[str]) -> InputError:
     return InputError(
         f"The column {name!r} holds {listing(found, most=3)} in {where}, "

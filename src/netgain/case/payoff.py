@@ -13,6 +13,7 @@ from netgain.case.formula import Formula
 from netgain.case.rows import RowIndex, Rows
 
 Cells = Sequence[Sequence[PerRow]]  # by action and then by outcome
+Formulas = Sequence[Sequence[Formula]]  # likewise
 
 
 def formula_values(rows: Rows, part: RowIndex = slice(None)) -> dict[str, Any]:
@@ -24,7 +25,9 @@ def evaluate_formula(formula: Formula, rows: Rows) -> Floats:
     return check_finite(np.broadcast_to(formula(formula_values(rows)), rows.size), rows, [formula])
 
 
-def evaluate_cells(rows: Rows, part: slice = slice(None)) -> Iterator[list[PerRow]]:
+def evaluate_cells(
+    rows: Rows, part: slice = slice(None), formulas: Formulas | None = None
+) -> Iterator[list[PerRow]]:
     """For each action, its gain under each outcome, with forecasts in place of the amounts known only later."""
     later = rows.case.columns.known_later
     values = {name: value for name, value in formula_values(rows, part).items() if name not in later}
@@ -34,17 +37,29 @@ def evaluate_cells(rows: Rows, part: slice = slice(None)) -> Iterator[list[PerRo
         draws = {name: each[part].T for (name, k), each in rows.delayed_forecasts.items() if k == outcome}
         return np.asarray(formula(values | draws).mean(axis=0))
 
-    for cells in rows.case.cells:
+    for cells in formulas or rows.case.cells:
         known = {formula: formula(values) for formula in {*cells} if formula.names.isdisjoint(later)}
         yield [known[f] if f in known else average(f, outcome) for outcome, f in enumerate(cells)]
 
 
-def matrix(rows: Rows) -> Floats:
+def matrix(rows: Rows, formulas: Formulas | None = None) -> Floats:
     """`evaluate_cells` as an array of rows by actions by outcomes."""
-    gains = np.empty((rows.size, len(rows.case.actions), len(rows.case.outcome_names)), order="F")
-    for action, cells in enumerate(evaluate_cells(rows)):
+    gains = np.empty((rows.size, len(rows.case.actions), len(rows.case.cells[0])), order="F")
+    for action, cells in enumerate(evaluate_cells(rows, formulas=formulas)):
         for outcome, cell in enumerate(cells):
             gains[:, action, outcome] = cell
+    return check_finite(gains, rows)
+
+
+def under_outcome(rows: Rows, formulas: Formulas) -> Floats:
+    """What each action earns under each row's own outcome and amounts: rows by actions."""
+    values, gains = formula_values(rows), np.empty((rows.size, len(formulas)), order="F")
+    for action, cells in enumerate(formulas):
+        found = [cell(values) for cell in cells]
+        if rows.case.has_numeric_outcome:
+            gains[:, action] = found[0] + rows.outcome * (found[1] - found[0])
+        else:
+            gains[:, action] = pick(rows.outcome, found)
     return check_finite(gains, rows)
 
 
@@ -58,12 +73,13 @@ def totals(rows: Rows) -> Floats:
 
 
 def expected(rows: Rows, probabilities: Floats) -> Floats:
-    """The expected gain (rows by actions), given `probabilities` (rows by outcomes)."""
+    """The expected gain (rows by actions), given `probabilities`: rows by outcomes, or by actions by outcomes."""
     gains = np.empty((rows.size, len(rows.case.actions)), order="F")
 
     def fill(part: slice) -> None:
         for action, cells in enumerate(evaluate_cells(rows, part)):
-            gains[part, action] = expectation(cells, probabilities[part].T)
+            own = probabilities[part] if probabilities.ndim == 2 else probabilities[part, action]
+            gains[part, action] = expectation(cells, own.T)
 
     blockwise(fill, rows.size)
     return check_finite(gains, rows)

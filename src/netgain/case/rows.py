@@ -92,6 +92,19 @@ class Rows:
         rows = self.take(index)
         return index, replace(rows, weights=rows.weight * factor)
 
+    @cached_property
+    def observed(self) -> tuple[RowIndex, "Rows"]:
+        """The rows to learn from, and their index: all but those whose outcome an action hid or converted."""
+        if self.log is None or self.log.arm is None or self.case.has_effects:
+            return slice(None), self
+        index = np.flatnonzero(self.log.arm == 0)
+        return index, replace(self.take(index), log=None)
+
+    def restrict(self, actions: Array | int) -> Array | int:
+        """The actions, but for the rows in which a policy has to keep to what was done."""
+        kept = self.log.kept if self.log else None
+        return actions if kept is None else np.where(kept >= 0, kept, actions)
+
     def with_case(self, case: Case) -> "Rows":
         return replace(self, case=case)
 

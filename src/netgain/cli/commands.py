@@ -203,6 +203,8 @@ def decide(
     policy: o.PolicyFile,
     out: o.DecisionsFile,
     explain: o.Explain = False,
+    explore: o.Explore = None,
+    seed: o.Seed = 0,
     one_at_a_time: o.OneAtATime = None,
     assumptions: o.Set = None,
     as_json: o.Json = False,
@@ -215,7 +217,9 @@ def decide(
 
     check_target(out, (data, policy), TABLE_SUFFIXES)
     chosen = netgain.load(policy).set(**o.parse_assignments(assumptions))
-    totals = chosen.decide_file(data, out, explain=explain, one_at_a_time=one_at_a_time, reading=reading)
+    totals = chosen.decide_file(
+        data, out, explain=explain, explore=explore, seed=seed, one_at_a_time=one_at_a_time, reading=reading
+    )
     outputs = Outputs((), as_json)
     if as_json:
         print(json.dumps(totals, indent=2, allow_nan=False))

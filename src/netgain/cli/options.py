@@ -73,6 +73,8 @@ _ALONE = "Meet a capacity by stored prices, as a lone row does, or keep every li
 OneAtATime = Annotated[bool | None, Option("--one-at-a-time/--together", help=_ALONE, show_default=False)]
 _EXPLAIN = "Add each outcome's chance, the runner-up, the margin over it, and the features behind it."
 Explain = Annotated[bool, Option("--explain", help=_EXPLAIN)]
+_EXPLORE = "Give this share of the rows another action at random, where that teaches something."
+Explore = Annotated[Real, Option(metavar="SHARE", help=_EXPLORE)]
 _EVERY = "Group dates by day, week, month, quarter or year; or numbers by this step."
 Every = Annotated[Text, Option(metavar="SPAN", help=_EVERY)]
 FailOnAlarm = Annotated[

@@ -70,8 +70,12 @@ class ActionAdvantage(Advantage):
     def by_row(self, part: RowIndex) -> tuple[Floats, float]:
         rows, problem = self.rows, problem_of(self.rows.case)
         outcome, values = rows.outcome[part], formula_values(rows, part)
-        active = problem.action_value(self.action, outcome, values)
-        passive = problem.action_value(self.other, outcome, values)
+        sides: list[PerRow] = [self.action, self.other]
+        if rows.log:
+            own = rows.take(part)
+            active, passive = (problem.realised_gain(own, own.restrict(side)) for side in sides)
+        else:
+            active, passive = (problem.action_value(side, outcome, values) for side in sides)
         extra = np.subtract(active, passive, out=np.empty(len(outcome)))
         if rows.weights is not None:
             extra *= rows.weights[part]
@@ -87,7 +91,7 @@ class ActionAdvantage(Advantage):
         Without this, `best_cutoff` takes 27% longer on 1 and on 10 million card payments.
         """
         rows = self.rows
-        if (rates := linear_coefficients(rows.case)) is None:
+        if rows.log or (rates := linear_coefficients(rows.case)) is None:
             return None
         terms = [np.broadcast_to(1.0, rows.size), *(rows.columns[name] for name in rows.case.payoff_columns)]
         used = np.flatnonzero(rates.any(axis=(0, 1)))

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, singledispatch
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -18,17 +18,21 @@ from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.columns import to_numbers
 from netgain.case.formula import Formula, Term, Values, parse
+from netgain.case.history import list_arms, list_hiding_actions
 from netgain.case.labels import encode, label
 from netgain.case.rows import Rows
 from netgain.case.schema import BaselineRule
 from netgain.decide import baseline, capacity, rationing
 from netgain.decide.calibration import Calibration
+from netgain.decide.direction import CLEARLY_LOWER, detect_reversal
+from netgain.decide.doubly_robust import DoublyRobust
+from netgain.decide.effect_calibration import EffectCalibration
 from netgain.decide.predictive_distribution import PredictiveDistribution
 from netgain.decide.quantity_search import best_quantity, round_to_grid
 from netgain.decide.scores import Scores
 from netgain.errors import InputError
 
-Calibrator = Calibration | PredictiveDistribution
+Calibrator = Calibration | EffectCalibration | PredictiveDistribution
 # Finds the rows that pass a test, and says which they are. The text is empty if there are none.
 FindRows = Callable[[PerRow], str]
 
@@ -38,6 +42,8 @@ _OUTCOME = ""  # its key among a formula's values, which no name can be
 
 
 def problem_of(case: Case) -> "Problem":
+    if case.has_effects:
+        return EffectProblem(case)
     is_regression = any(word in (case.effect or "").lower() for word in REGRESSION_METRICS)
     return QuantityProblem(case) if case.quantity or is_regression else DiscreteProblem(case)
 
@@ -47,7 +53,11 @@ class Problem(ABC):
     """Outcomes and actions are encoded as indices into their names, or else as floats. Gains are for weight 1."""
 
     case: Case
-    task: ClassVar[Literal["classification", "regression"]]
+
+    @property
+    def task(self) -> Literal["classification", "regression"]:
+        is_number = isinstance(self, QuantityProblem) or self.case.has_numeric_outcome
+        return "regression" if is_number else "classification"
 
     @property
     def single_actions(self) -> tuple[str, ...]:
@@ -95,6 +105,19 @@ class Problem(ABC):
     @abstractmethod
     def is_forecast(self, scores: Scores) -> bool:
         """Whether scores can be used as they are: as probabilities, or as equally likely values."""
+
+    def detect_reversal(self, rows: Rows, scores: Scores) -> bool:
+        """Whether a lone score clearly runs the other way."""
+        return detect_reversal(scores, rows.outcome, rows.weights)
+
+    @abstractmethod
+    def find_alternatives(
+        self, rows: Rows, actions: Array, forecast: Floats, draw: Floats
+    ) -> tuple[Array, int]:
+        """For exploring: each row's other action, or its own where no other would teach anything.
+
+        `draw` (from 0 to 1 in each row) picks among several, and the number is how many there are to pick from.
+        """
 
     @abstractmethod
     def fit_calibrator(self, rows: Rows, scores: Scores) -> Calibrator: ...
@@ -144,8 +167,6 @@ class Problem(ABC):
 
 
 class DiscreteProblem(Problem):
-    task = "classification"
-
     def encode_outcome(self, column: pl.Series, start: int = 0) -> Array:
         return encode(column, self.case.outcome_choices, start)
 
@@ -166,6 +187,24 @@ class DiscreteProblem(Problem):
             return switch(outcome, self.case.cells[action], values)
         by_action = [partial(value, cells) for cells in self.case.cells]
         return switch(action, by_action, {**values, _OUTCOME: outcome})
+
+    def realised_gain(self, rows: Rows, actions: Array | int) -> Floats:
+        return DoublyRobust(rows).value(actions) if rows.log else super().realised_gain(rows, actions)
+
+    def gain_by_action(self, rows: Rows) -> Floats:
+        return DoublyRobust(rows).values if rows.log else super().gain_by_action(rows)
+
+    def find_alternatives(
+        self, rows: Rows, actions: Array, forecast: Floats, draw: Floats
+    ) -> tuple[Array, int]:
+        """Under `changes`, any other. Otherwise the best one that shows the outcome which the action would not."""
+        case, count = self.case, len(self.case.actions)
+        if case.history and case.history.changes and not case.converts:
+            return (actions + 1 + (draw * (count - 1)).astype(int)) % count, count - 1
+        shows = np.array(list_arms(case)) == 0
+        shows[list_hiding_actions(case)] = False
+        best = np.where(shows, payoff.expected(rows, forecast), -np.inf).argmax(axis=1)
+        return np.where(shows[actions] | ~shows.any(), actions, best), 1
 
     def is_forecast(self, scores: Scores) -> bool:
         return scores.are_probabilities
@@ -208,9 +247,40 @@ class DiscreteProblem(Problem):
         return self.case.actions[action], np.full(rows.size, action, np.int8)
 
 
-class QuantityProblem(Problem):
-    task = "regression"
+class EffectProblem(DiscreteProblem):
+    """Named actions that change the outcome, so that a forecast has a line for each action."""
 
+    def encode_outcome(self, column: pl.Series, start: int = 0) -> Array:
+        is_number = self.case.has_numeric_outcome
+        return to_numbers(column, start) if is_number else super().encode_outcome(column, start)
+
+    def is_forecast(self, scores: Scores) -> bool:
+        return scores.values.ndim == 3
+
+    def detect_reversal(self, rows: Rows, scores: Scores) -> bool:
+        """Whether the treatment clearly adds less where the score is higher."""
+        if scores.values.ndim != 1 or len(self.case.actions) != 2:
+            return False
+        treatment, control = self.rank_by_cost(rows)
+        gains, ranks = self.gain_by_action(rows), pl.Series(scores.values).rank().to_numpy()
+        extra = gains[:, treatment] - gains[:, control]
+        products = rows.weight * (ranks - ranks.mean()) * (extra - extra.mean())
+        return bool(products.sum() < -CLEARLY_LOWER * np.linalg.norm(products))
+
+    def rank_by_cost(self, rows: Rows) -> list[int]:
+        """The actions, dearest first. The last, which earns most for the same outcomes, is the control."""
+        return list(
+            np.lexsort((-np.arange(len(self.case.actions)), payoff.totals(rows).sum(axis=1))).tolist()
+        )
+
+    def fit_calibrator(self, rows: Rows, scores: Scores) -> Calibrator:
+        return EffectCalibration.fit(rows, scores.values)
+
+    def identity_calibrator(self) -> Calibrator:
+        return EffectCalibration()
+
+
+class QuantityProblem(Problem):
     @property
     def single_actions(self) -> tuple[str, ...]:
         return (f"best constant {self._name}",) if self.case.quantity else ()
@@ -229,6 +299,11 @@ class QuantityProblem(Problem):
 
     def action_value(self, action: PerRow, outcome: PerRow, values: Values) -> PerRow:
         return self.case.formulas["quantity.gain"]({**values, self._name: action, self.case.outcome: outcome})
+
+    def find_alternatives(
+        self, rows: Rows, actions: Array, forecast: Floats, draw: Floats
+    ) -> tuple[Array, int]:
+        return actions, 1
 
     def is_forecast(self, scores: Scores) -> bool:
         return bool(scores.values.shape[1] > 1)

@@ -13,7 +13,7 @@ from netgain.arrays import Flags, PerRow, materialize
 from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.decide.calibration import Calibration
-from netgain.decide.direction import detect_reversal, orient
+from netgain.decide.direction import orient
 from netgain.decide.problems import problem_of
 from netgain.decide.row_view import MemoryView, RowView
 from netgain.decide.rules import AsForecast, Cutoff, ExpectedGain, Rule
@@ -45,7 +45,7 @@ class OutOfFoldScores:
 
     @cached_property
     def is_reversed(self) -> bool:
-        return detect_reversal(self.scores, self.rows.outcome, self.rows.weights)
+        return problem_of(self.rows.case).detect_reversal(self.rows, self.scores)
 
     @cached_property
     def calibrated(self) -> ExpectedGain:
@@ -114,7 +114,7 @@ class RuleSpec:
         return f"{self.at:.15g}" if self.kind == "cutoff" else self.kind
 
     def needs_fitting(self, case: Case, scores: Scores) -> bool:
-        if self.kind == "expected-gain":
+        if self.kind == "expected-gain" or (self.kind == "auto" and scores.values.ndim == 3):
             return not problem_of(case).is_forecast(scores)
         return self.kind in ("auto", "best-cutoff")
 
@@ -148,8 +148,9 @@ def parse_rules(rules: Rules, grid: float | None, case: Case) -> list[RuleSpec]:
     written = [rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else list(rules)
     specs = list(dict.fromkeys(_parse_rule(rule, grid) for rule in written)) or [RuleSpec(grid=grid)]
     for spec in specs:
-        if spec.kind in ("cutoff", "best-cutoff") and len(case.outcome_names) != 2:
-            raise InputError("A cut-off needs a case with two outcomes. Use the rule auto or expected-gain.")
+        sides, what = (case.actions, "actions") if case.has_effects else (case.outcome_names, "outcomes")
+        if spec.kind in ("cutoff", "best-cutoff") and len(sides) != 2:
+            raise InputError(f"A cut-off needs a case with two {what}. Use the rule auto or expected-gain.")
         if spec.kind == "as-forecast" and not case.quantity:
             raise InputError("The rule as-forecast needs a case with [quantity].")
     return specs
@@ -217,7 +218,7 @@ def _select_rules(data: RuleData, grid: float | None) -> tuple[Rule, ...]:
             if sample.scores.are_probabilities and sample.calibrated.recalibrates:
                 mirrored = ExpectedGain(Calibration(np.zeros(2), scale=-1.0))
                 rivals[fold].append(mirrored if sample.is_reversed else uncalibrated_rule(data.case))
-            if sample.scores.values.ndim == 1:
+            if sample.scores.values.ndim == 1 and not (data.case.has_effects and len(data.case.actions) > 2):
                 rivals[fold].append(data.tune_cutoff(fold, grid))
 
     def leads(fold: int, view: RowView, half: PerRow) -> list[PerRow]:

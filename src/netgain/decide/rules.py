@@ -13,7 +13,7 @@ from netgain.decide.baseline import stated_action
 from netgain.decide.calibration import Calibration
 from netgain.decide.cutoff_search import ActionAdvantage, floor_to_grid, search_cutoff
 from netgain.decide.direction import orient
-from netgain.decide.problems import Calibrator, QuantityProblem, problem_of
+from netgain.decide.problems import Calibrator, EffectProblem, QuantityProblem, problem_of
 from netgain.decide.scores import Scores
 
 SAMPLE = 1_024
@@ -61,6 +61,9 @@ class Cutoff:
     @classmethod
     def at_score(cls, rows: Rows, pos_label: int, at: float) -> "Cutoff":
         """`from_totals` for these rows. In a large table a sample will do, if all of its parts agree."""
+        if rows.case.has_effects:
+            treatment, control = EffectProblem(rows.case).rank_by_cost(rows)
+            return cls(at, treatment, control)
         if rows.size > 8 * SAMPLE:
             some = rows.take(slice(0, (step := rows.size // SAMPLE) * SAMPLE, step))
             parts = np.add.reduceat(some.weighted(payoff.matrix(some)), range(0, SAMPLE, SAMPLE // 8))

@@ -14,7 +14,10 @@ ROUNDED = 0.03  # saved probabilities may add up to 1 only this nearly
 
 @dataclass(frozen=True)
 class Scores:
-    """With two outcomes, one score a row. With more, a column for each. For a quantity, its likely values."""
+    """With two outcomes, one score a row. With more, a column for each. For a quantity, its likely values.
+
+    Where actions change the outcome: uplift scores, or a forecast of rows by actions by outcomes.
+    """
 
     values: Floats
     pos_label: int = 1  # the outcome that a lone score predicts
@@ -24,6 +27,8 @@ class Scores:
     @classmethod
     def from_array(cls, values: Floats, pos_label: int, case: Case) -> "Scores":
         """From `values` (rows by columns). They count as probabilities only if every one of them could be."""
+        if case.has_effects:
+            return cls(values[:, 0] if values.shape[1:] == (1,) else values)
         if not case.outcome_names:
             return cls(values)
         values = values[:, 0] if values.shape[1] == 1 else values

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,13 +18,15 @@ import polars as pl
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
 from netgain.case.columns import period_column, to_codes
+from netgain.case.history import ACTION, EXPECTED_GAIN
 from netgain.case.rows import Rows
 from netgain.decide import capacity, rationing
 from netgain.decide.argmax import best_action
 from netgain.decide.scores import Scores
 from netgain.deploy import deciding
-from netgain.deploy.deciding import ACTION, EXPECTED_GAIN, columns_to_decide
-from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.deploy.deciding import columns_to_decide
+from netgain.deploy.exploration import Exploration
+from netgain.deploy.fitted_policy import Decisions, FittedPolicy
 from netgain.errors import Check
 from netgain.files.readers import Needs, Reading, Table, read_batches
 from netgain.files.sources import open_source
@@ -35,33 +37,55 @@ ROUND = 500_000  # new claims
 Batches = Iterator[tuple[pl.DataFrame, Table]]  # each as it was, and typed
 
 
+class Batch(NamedTuple):
+    frame: pl.DataFrame  # as it was, with its decisions
+    notes: tuple[Check, ...]  # on how it was read
+    decisions: Decisions
+
+
 def decide_batches(
-    case: Case, fitted: FittedPolicy, data: Any, reading: Reading, one_at_a_time: bool | None, explain: bool
-) -> Iterator[tuple[pl.DataFrame, tuple[Check, ...]]]:
-    """Each batch as it was, with its decisions; and any notes on how it was read."""
+    case: Case,
+    fitted: FittedPolicy,
+    data: Any,
+    reading: Reading,
+    one_at_a_time: bool | None,
+    explain: bool,
+    exploration: Exploration | None,
+) -> Iterator[Batch]:
     source = open_source(data, reading)
     needs = columns_to_decide(case, fitted, source.names)
     batches = _add_checks(case, fitted, read_batches(source, needs, reading))
     first = list(islice(batches, 2))
     size = sum(raw.height for raw, _ in first)
+    exploration = exploration.for_lone_row(first[0][0].rows()) if exploration and size == 1 else exploration
     batches = chain((first.pop(0) for _ in range(len(first))), batches)
-    alone, start = size == 1 if one_at_a_time is None else one_at_a_time, 0
+    alone: bool | None = size == 1 if one_at_a_time is None else one_at_a_time
+    start = 0
 
-    def append(raw: pl.DataFrame, table: Table, start: int, actions: Array, expected: Floats) -> Any:
-        why = deciding.explain_table(case, fitted, table.frame, actions, start) if explain else {}
-        return deciding.append_columns(raw, deciding.name_decisions(case, actions, expected) | why)
+    def append(raw: pl.DataFrame, table: Table, start: int, decisions: Decisions) -> Batch:
+        why = deciding.explain_table(case, fitted, table.frame, decisions.actions, start) if explain else {}
+        frame = deciding.append_columns(raw, deciding.name_decisions(case, decisions) | why)
+        return Batch(frame, table.notes, decisions)
 
-    if case.capacity and size and not alone:
+    if case.capacity and size and not alone and exploration:  # the explored rows move others, in any batch
+        raws, typed = zip(*batches, strict=True)
+        notes = tuple(note for table in typed for note in table.notes)
+        frame = pl.concat([table.frame for table in typed], how="vertical_relaxed")
+        batches, alone = iter([(pl.concat(raws), replace(typed[0], frame=frame, notes=notes))]), one_at_a_time
+    elif case.capacity and size and not alone:
         tables = (table for _, table in batches)
         actions, expected, notes = allocate_batches(case, fitted, tables, is_hard=one_at_a_time is False)
         # The second pass types the columns only if the explanation needs them.
         for raw, table in read_batches(source, needs if explain else Needs(others=False), reading):
             own = slice(start, start := start + raw.height)
-            yield append(raw, table, own.start, actions[own], expected[own]), () if own.start else notes
+            table = replace(table, notes=() if own.start else notes)
+            yield append(raw, table, own.start, Decisions(actions[own], expected[own]))
         return
     for raw, table in batches:
-        decisions = deciding.decide_table(case, fitted, table.frame, start, one_at_a_time=alone)
-        yield append(raw, table, start, *decisions), table.notes
+        decisions = deciding.decide_table(
+            case, fitted, table.frame, start, one_at_a_time=alone, exploration=exploration
+        )
+        yield append(raw, table, start, decisions)
         start += raw.height
 
 
@@ -80,12 +104,17 @@ class Totals:
     """Running totals of the batches that were decided."""
 
     case: Case
+    exploration: Exploration | None
     rows: int = 0
+    explored: int = 0
+    exploration_cost: float = 0.0
     expected_gain: float = 0.0
     actions: dict[str, float] = field(default_factory=dict)  # the count of each, or the total quantity
     notes: tuple[Check, ...] = ()
 
-    def add(self, batch: pl.DataFrame, notes: tuple[Check, ...]) -> pl.DataFrame:
+    def add(self, batch: pl.DataFrame, notes: tuple[Check, ...], decisions: Decisions) -> pl.DataFrame:
+        self.explored += decisions.explored
+        self.exploration_cost += decisions.exploration_cost
         self.rows += batch.height
         self.expected_gain += float(batch[EXPECTED_GAIN].sum())
         self.notes += notes
@@ -97,13 +126,17 @@ class Totals:
         return batch
 
     def to_dict(self) -> DecisionTotals:
-        return {
+        totals: DecisionTotals = {
             "rows": self.rows,
             "unit": self.case.unit,
             "expected_gain": self.expected_gain,
             "actions": self.actions,
             "checks": [note.to_dict() for note in self.notes],
         }
+        if self.exploration:
+            share, cost = self.exploration.share, self.exploration_cost
+            totals["exploration"] = {"share": share, "rows": self.explored, "cost": cost}
+        return totals
 
 
 @dataclass
@@ -170,9 +203,10 @@ def allocate_batches(
 
 def _make_records(fitted: FittedPolicy, rows: Rows, scores: Scores, places: list[Ints]) -> Array:
     """A record for each row, with all that allocating needs."""
-    utility = rows.weighted(fitted.rule.decision_function(rows, scores))
+    utility = rows.weighted(fitted.utility(rows, scores))
     uses = [rows.weighted(capacity.unit_use(rows, limit)) for _, limit in capacity.stated_limits(rows.case)]
-    gains = rows.weighted(fitted.calibrator.decision_function(rows, scores)) if fitted.own_rule else utility
+    is_gain = not (fitted.own_rule or fitted.kept_actions)
+    gains = utility if is_gain else rows.weighted(fitted.calibrator.decision_function(rows, scores))
     parts = {
         "row": rows.position[0] + np.arange(rows.size),
         "utility": utility,

@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Array, Floats
+from netgain.arrays import Array
 from netgain.case.case import Case
+from netgain.case.history import ACTION, EARLIER, EXPECTED_GAIN, PROPENSITY
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.decide.scores import Scores
 from netgain.deploy.column_summary import find_outliers
 from netgain.deploy.explanation import explain_actions
-from netgain.deploy.fitted_policy import FittedPolicy
-from netgain.errors import Check, plain
+from netgain.deploy.exploration import Exploration
+from netgain.deploy.fitted_policy import Decisions, FittedPolicy
+from netgain.errors import Check, InputError, find, plain
 from netgain.files.readers import Needs
 from netgain.inputs.binding import bind
 from netgain.inputs.required_columns import join_needs, required_columns
 
-ACTION, EXPECTED_GAIN = "action", "expected_gain"
 FEWEST_ROWS = 30  # from which a feature can be told to have changed
-EARLIER = "previous_"  # put before an input column that has the name of an added one
 EXPLAINING = (
     "decision_"  # put before a column of the explanation that has the name of one that the policy reads
 )
@@ -35,19 +35,33 @@ Columns = dict[str, Array]  # text is held as objects
 
 
 def columns_to_decide(
-    case: Case, fitted: FittedPolicy, names: list[str], *, outcomes: bool = False, actions: Iterable[str] = ()
+    case: Case,
+    fitted: FittedPolicy,
+    names: list[str],
+    *,
+    outcomes: bool = False,
+    history: bool = True,
+    actions: Iterable[str] = (),
 ) -> Needs:
     """The columns that the case and the source of scores read. `required_columns` explains the arguments."""
-    needs = join_needs(required_columns(case, names, outcomes=outcomes, actions=actions), fitted.source.needs)
+    if fitted.kept_actions and (today := case.baseline_column) and names and not find(today, names):
+        raise InputError(
+            f"This policy needs the column {today!r}, with the action that today's practice takes in each row. "
+            f"Where that is {case.actions[fitted.kept_actions[0]]!r}, its history showed no other, so it keeps to that."
+        )
+    keeps = bool(fitted.kept_actions)
+    needs = required_columns(case, names, outcomes=outcomes, actions=actions, baseline=keeps, history=history)
+    needs = join_needs(needs, fitted.source.needs)
     return replace(needs, local_time=fitted.local_time)
 
 
 def score_table(case: Case, fitted: FittedPolicy, table: pl.DataFrame, start: int = 0) -> tuple[Rows, Scores]:
     """Rows whose outcomes are unknown, with their scores. `start` is the first one's place in its file."""
-    if (baseline := case.baseline_column) in table.columns:
+    if (baseline := case.baseline_column) in table.columns and not fitted.kept_actions:
         # The baseline's action only breaks ties, and a new row may not have one yet.
         table = table.with_columns(fill_blanks(table[baseline], case.actions[fitted.prefer :]))
-    return fitted.predict(table, bind(table, case, outcomes=False, start=start))
+    rows = bind(table, case, outcomes=False, baseline_rule=bool(fitted.kept_actions), start=start)
+    return fitted.predict(table, rows)
 
 
 def fill_blanks(column: pl.Series, names: Sequence[str]) -> pl.Series:
@@ -58,16 +72,30 @@ def fill_blanks(column: pl.Series, names: Sequence[str]) -> pl.Series:
 
 
 def decide_table(
-    case: Case, fitted: FittedPolicy, table: pl.DataFrame, start: int = 0, *, one_at_a_time: bool | None
-) -> tuple[Array, Floats]:
-    """Each row's action and expected gain."""
+    case: Case,
+    fitted: FittedPolicy,
+    table: pl.DataFrame,
+    start: int = 0,
+    *,
+    one_at_a_time: bool | None,
+    exploration: Exploration | None = None,
+) -> Decisions:
     if not table.height:
-        return np.zeros(0, np.intp), np.zeros(0)
-    return fitted.decide(*score_table(case, fitted, table, start), one_at_a_time=one_at_a_time)
+        return Decisions(np.zeros(0, np.intp), np.zeros(0), np.zeros(0) if exploration else None)
+    if exploration and case.capacity and case.gain and not case.converts:  # holding back only frees room
+        if one_at_a_time or (one_at_a_time is None and table.height == 1):
+            raise InputError(
+                "Stored prices leave no room for exploring. Decide the rows together (--together)."
+            )
+        one_at_a_time = False
+    scored = score_table(case, fitted, table, start)
+    return fitted.decide(*scored, one_at_a_time=one_at_a_time, exploration=exploration)
 
 
-def name_decisions(case: Case, actions: Array, expected: Floats) -> Columns:
-    return {ACTION: problem_of(case).decode_actions(actions), EXPECTED_GAIN: expected.astype(float)}
+def name_decisions(case: Case, decisions: Decisions) -> Columns:
+    actions, expected, propensity = decisions[:3]
+    added = {ACTION: problem_of(case).decode_actions(actions), EXPECTED_GAIN: expected.astype(float)}
+    return added if propensity is None else added | {PROPENSITY: propensity}
 
 
 def explain_table(

@@ -42,6 +42,7 @@ def explain_actions(
         reasons = [text for effects in parts for text in _describe(names, effects)]
     else:  # nothing is known of what is behind saved scores
         reasons = [", ".join(sorted(fitted.source.needs.columns))] * rows.size
+    forecast = forecast[np.arange(rows.size), actions] if forecast.ndim == 3 else forecast
     chances = forecast.T.astype(float) if case.outcome_names else ()
     return [*chances, problem.decode_actions(runner_up), rows.weighted(margin), np.array(reasons, object)]
 

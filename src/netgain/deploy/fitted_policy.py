@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,17 +11,27 @@ from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.decide import rationing
+from netgain.decide.doubly_robust import keep_actions, list_kept_actions
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores, RuleData, RuleKind, RuleSpec
 from netgain.decide.rules import ExpectedGain, Rule
 from netgain.decide.scores import Scores
 from netgain.deploy.column_summary import ColumnSummary
+from netgain.deploy.exploration import Exploration
 from netgain.deploy.row_sketch import RowSketch
 from netgain.errors import InputError
 from netgain.files.options import verbatim
 from netgain.learn.delayed_amounts import DelayedAmount, forecast_delayed_amounts
 from netgain.learn.features import Features
 from netgain.learn.score_sources import ScoreSource
+
+
+class Decisions(NamedTuple):
+    actions: Array
+    expected_gain: Floats  # net of the scores' cost, times the row's weight
+    propensity: Floats | None = None  # where rows were explored
+    explored: int = 0
+    exploration_cost: float = 0.0  # the expected gain that was given up for that
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,8 @@ class FittedPolicy:
     local_time: bool = False  # a policy from a file without this field was fitted on times in UTC
     training_rows: RowSketch | None = None
     columns: tuple[ColumnSummary, ...] = ()  # of those that a decision reads
+    # Where the baseline takes one of these actions so does the policy, since its history showed no other there.
+    kept_actions: tuple[int, ...] = ()
 
     @classmethod
     def fit(
@@ -81,10 +94,21 @@ class FittedPolicy:
         rows, case = sample.rows, sample.rows.case
         prefer = np.bincount(problem_of(case).baseline(rows)[1]).argmax() if case.actions and rows.size else 0
         fitted = cls.fit(source, spec, MemoryRuleData(case, [sample], seed), int(prefer), amounts)
-        if not case.capacity:
-            return fitted
-        utility, share = fitted.rule.decision_function(rows, sample.scores), rows.total_weight / table_weight
-        return replace(fitted, prices=rationing.shadow_prices(rows, utility, fitted.prefer, share))
+        return fitted._with_prices(rows, sample.scores, rows.total_weight / table_weight)
+
+    def with_history(self, table: pl.DataFrame, rows: Rows) -> "FittedPolicy":
+        """With what it takes all of the rows to tell, those with hidden outcomes too."""
+        if rows.log is None or rows.log.arm is None:
+            return self
+        fitted = replace(self, kept_actions=list_kept_actions(rows))
+        return fitted._with_prices(*self.predict(table, rows), 1.0) if rows.case.capacity else fitted
+
+    def _with_prices(self, rows: Rows, scores: Scores, share: float) -> "FittedPolicy":
+        if not rows.case.capacity:
+            return self
+        return replace(
+            self, prices=rationing.shadow_prices(rows, self.utility(rows, scores), self.prefer, share)
+        )
 
     def sketch_training_rows(self, table: pl.DataFrame, case: Case) -> "FittedPolicy":
         needs = self.source.needs
@@ -117,19 +141,43 @@ class FittedPolicy:
                 "or don't add up to 1. Give scores of the kind that it was made with."
             )
 
-    def decide(self, rows: Rows, scores: Scores, *, one_at_a_time: bool | None) -> tuple[Array, Floats]:
-        """Each row's action, and its expected gain net of the scores' cost, times the row's weight."""
-        problem, utility = problem_of(rows.case), self.rule.decision_function(rows, scores)
-        prefer = self.preferred_actions(rows)
-        if rows.case.capacity:
-            actions = rationing.choose_with_stored_prices(rows, utility, prefer, self.prices, one_at_a_time)
-        else:
-            actions = problem.choose_actions(rows, utility, prefer)
-        if self.own_rule is None and utility.ndim == 2:  # then utility is expected gain
-            expected = utility[np.arange(rows.size), actions]
-        else:
-            expected = problem.expected_gain(rows, self.calibrator.forecast(scores), actions)
-        return actions, rows.weighted(scores.net_of_cost(expected))
+    def utility(self, rows: Rows, scores: Scores) -> Floats:
+        utility = self.rule.decision_function(rows, scores)
+        if not self.kept_actions:
+            return utility
+        today = problem_of(rows.case).baseline(rows)[1]
+        return keep_actions(utility, np.where(np.isin(today, self.kept_actions), today, -1))
+
+    def decide(
+        self,
+        rows: Rows,
+        scores: Scores,
+        *,
+        one_at_a_time: bool | None,
+        exploration: Exploration | None = None,
+    ) -> Decisions:
+        problem, prefer = problem_of(rows.case), self.preferred_actions(rows)
+
+        def choose(utility: Floats) -> Array:
+            if rows.case.capacity:
+                return rationing.choose_with_stored_prices(rows, utility, prefer, self.prices, one_at_a_time)
+            return problem.choose_actions(rows, utility, prefer)
+
+        def expect(actions: Array) -> Floats:
+            if self.own_rule is None and utility.ndim == 2 and not self.kept_actions:  # it is expected gain
+                expected = utility[np.arange(rows.size), actions]
+            else:
+                expected = problem.expected_gain(rows, self.calibrator.forecast(scores), actions)
+            return rows.weighted(scores.net_of_cost(expected))
+
+        usual = choose(utility := self.utility(rows, scores))
+        if exploration is None:
+            return Decisions(usual, expect(usual))
+        actions, propensity, explored = exploration.apply(
+            rows, self.calibrator.forecast(scores), utility, choose, usual
+        )
+        expected = expect(actions)
+        return Decisions(actions, expected, propensity, explored, float((expect(usual) - expected).sum()))
 
     def preferred_actions(self, rows: Rows) -> Ints | int:
         return self.prefer if rows.baseline_actions is None else rows.baseline_actions

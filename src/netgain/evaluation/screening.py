@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from netgain.case.history import list_decided_columns
 from netgain.case.rows import Rows
 from netgain.errors import Check, plain
 from netgain.evaluation.drift import infer_time
@@ -25,8 +26,9 @@ def screen(table: pl.DataFrame, rows: Rows) -> Screened:
     # Groups come first, since to the other tests a person's own age would seem to give their outcome away.
     names = _list_features(table, rows)
     grouped, ids, recurring = group_recurring(select(names), rows)
-    refuse_leaky_payoff(table, grouped)
-    names, left_out = screen_features(table, names, grouped, ids)
+    seen, observed = grouped.observed
+    refuse_leaky_payoff(table[seen], observed)
+    names, left_out = screen_features(table[seen], names, observed, ids)
     copied, copies = group_duplicates(select(names), grouped, nearly=True)
     timed, drift = infer_time(table, names, copied)
     usable = set(_list_features(table, timed))
@@ -44,6 +46,7 @@ def _list_features(table: pl.DataFrame, rows: Rows) -> list[str]:
     case, roles = rows.case, rows.case.columns
     apart = [case.outcome, case.baseline_column, roles.group, roles.weight, *roles.ignore, *roles.known_later]
     apart += [case.history.action, case.history.propensity] if case.history else []
+    apart += list_decided_columns(case, table.columns)
     # A date has a weekday and a season. A bare counter only ever runs past what a classifier has seen.
     if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()):
         apart.append(roles.time)

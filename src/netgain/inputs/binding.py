@@ -8,26 +8,38 @@ from netgain.case import messages
 from netgain.case.calendar import count_periods_a_year
 from netgain.case.case import MAX_CHOICES, Case
 from netgain.case.columns import period_column, to_codes, to_floats, to_numbers, to_time
-from netgain.case.history import ActionLog
+from netgain.case.history import HIDDEN
 from netgain.case.labels import label, map_labels, refuse_blanks
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.errors import InputError, in_rows
+from netgain.inputs.action_log import bind_log, fill_hidden
 
 
-def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int = 0) -> Rows:
+def bind(
+    table: pl.DataFrame,
+    case: Case,
+    *,
+    outcomes: bool = True,
+    history: bool = True,
+    baseline_rule: bool = False,
+    start: int = 0,
+) -> Rows:
     """Check and convert the columns that `case` names. Roles whose column isn't in `table` stay empty."""
     problem, roles, present = problem_of(case), case.columns, set(table.columns)
     if outcomes and table.is_empty():
         raise messages.no_rows()
-    outcome = problem.encode_outcome(table[case.outcome], start) if outcomes else np.empty(0, np.int8)
+    log = bind_log(table, case, start) if outcomes and history else None
+    if log and log.arm is not None:
+        table = fill_hidden(table, case, log.arm == HIDDEN)
+    outcome = _encode_outcome(table[case.outcome], case, start) if outcomes else np.empty(0, np.int8)
     later = roles.known_later
     columns = {
         name: to_floats(table[name]) if name in later else _payoff_column(table[name], kind, start)
         for name, kind in case.payoff_columns.items()
         if outcomes or name not in later
     }
-    if outcomes and present >= {*case.baseline_rule_columns}:
+    if (outcomes or baseline_rule) and present >= {*case.baseline_rule_columns}:
         columns |= {
             n: _payoff_column(table[n], kind, start) for n, kind in case.baseline_rule_columns.items()
         }
@@ -46,7 +58,7 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
         periods_a_year={p: n for p in periods if outcomes and (n := count_periods_a_year(periods[p], p))},
         groups=to_codes(table[roles.group]) if roles.group in present else None,
         time=to_time(table[roles.time]) if roles.time in present and outcomes else None,
-        log=_bind_log(table, case, start) if outcomes else None,
+        log=log,
     )
     for name, index in delayed_amounts(case) if outcomes else ():
         if (unknown := ~np.isfinite(columns[name]) & has_outcome(rows, index)).any():
@@ -55,12 +67,18 @@ def bind(table: pl.DataFrame, case: Case, *, outcomes: bool = True, start: int =
     return rows
 
 
-def _bind_log(table: pl.DataFrame, case: Case, start: int) -> ActionLog | None:
-    if not (history := case.history) or not history.action:
-        return None
-    taken = problem_of(case).encode_actions(table[history.action], start)
-    propensity = to_numbers(table[history.propensity], start) if history.propensity else np.ones(len(taken))
-    return ActionLog(taken, propensity)
+def _encode_outcome(column: pl.Series, case: Case, start: int) -> Array:
+    if case.gain and column.dtype.is_float():
+        column = column.fill_nan(None)
+    if case.gain and column.has_nulls():
+        where = in_rows((column.is_null().arg_true() + start).to_list())
+        if not (case.history and case.history.action):
+            raise messages.blank_outcome(column.name, where)
+        raise InputError(
+            f"The column {column.name!r} is blank in {where}, where `history` says that the outcome is seen. "
+            "Fill those cells, or use a period whose outcomes are all in."
+        )
+    return problem_of(case).encode_outcome(column, start)
 
 
 def delayed_amounts(case: Case) -> list[tuple[str, int]]:

@@ -11,19 +11,28 @@ from netgain.files.options import Needs
 
 
 def required_columns(
-    case: Case, names: list[str], *, outcomes: bool, roles: bool = True, actions: Iterable[str] = ()
+    case: Case,
+    names: list[str],
+    *,
+    outcomes: bool,
+    roles: bool = True,
+    baseline: bool = False,
+    history: bool = True,
+    actions: Iterable[str] = (),
 ) -> Needs:
     """The columns that the case reads, of a table with these `names`.
 
     Args:
         outcomes: Whether outcomes are known. Before that, only the columns that a decision uses are read.
         roles: Whether to read the time, the group and the baseline's actions.
+        baseline: Whether to read what gives the baseline's actions even before outcomes are known.
+        history: Whether to read the columns that [history] names, once they are.
         actions: Further columns that hold actions.
     """
     columns, later = case.columns, () if outcomes else case.columns.known_later
     numbers = {name for name, kind in case.payoff_columns.items() if kind is float and name not in later}
     labels = {name for name, kind in case.payoff_columns.items() if kind is not float}
-    for name, kind in case.baseline_rule_columns.items() if outcomes and roles else ():
+    for name, kind in case.baseline_rule_columns.items() if (outcomes and roles) or baseline else ():
         (numbers if kind is float else labels).add(name)
     calendar = {per for per in case.capacity_periods if per in CALENDAR and not find(per, names)}
     labels |= {*case.capacity_periods} - calendar
@@ -38,11 +47,11 @@ def required_columns(
     encoded.update(actions)
     if outcomes:
         (numbers if problem_of(case).task == "regression" else labels).add(case.outcome)
-    if outcomes and (history := case.history) and history.action:
-        encoded.add(history.action)
-        numbers.update([history.propensity] if history.propensity else [])
-    if (baseline := case.baseline_column) and roles and (outcomes or find(baseline, names)):
-        encoded.add(baseline)
+    if outcomes and history and case.history and case.history.action:
+        encoded.add(case.history.action)
+        numbers.update([case.history.propensity] if case.history.propensity else [])
+    if (today := case.baseline_column) and roles and (outcomes or baseline or find(today, names)):
+        encoded.add(today)
     labels -= numbers | timestamps
     return Needs(frozenset(numbers), frozenset(timestamps), frozenset(labels), others=False)
 

@@ -90,6 +90,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             else replace(source.table, library="numpy", dtypes=dict)
         )
         source = replace(source, table=replace(source.table, library=given.library, dtypes=given.dtypes))
+        source.refuse_history()
         table, rows, _ = source.load(features=True)
         # With no amounts a cut-off adds nothing, and predict would no longer be the likeliest class.
         rule = "expected-gain" if self.case is None and self.rule == "auto" else self.rule

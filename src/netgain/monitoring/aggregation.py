@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 import polars as pl
 
 from netgain.case.case import Case
-from netgain.deploy.deciding import ACTION, EARLIER, check_features, columns_to_decide
+from netgain.case.history import ACTION, EARLIER
+from netgain.deploy.deciding import check_features, columns_to_decide
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.engines.lazy_table import LazyTable
 from netgain.errors import Check, InputError, find

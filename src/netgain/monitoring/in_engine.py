@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netgain.case import messages
-from netgain.deploy.deciding import ACTION
+from netgain.case.history import ACTION
 from netgain.engines.binding import bind, group_words, refuse_gaps
 from netgain.engines.columns import MOST_LABELS, EngineColumns, refuse_blank
 from netgain.engines.duplicates import number_alike_rows

@@ -12,12 +12,13 @@ from netgain.arrays import Array, Flags, Ints
 from netgain.case import messages, payoff
 from netgain.case.case import Case
 from netgain.case.columns import to_codes
+from netgain.case.history import ACTION
 from netgain.case.rows import Rows
 from netgain.decide.baseline import best_fixed_mix
 from netgain.decide.problems import problem_of
 from netgain.decide.row_view import MemoryView
 from netgain.decide.scores import Scores
-from netgain.deploy.deciding import ACTION, fill_blanks
+from netgain.deploy.deciding import fill_blanks
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.files.options import Needs, Reading, Source, Table
 from netgain.files.readers import read_table

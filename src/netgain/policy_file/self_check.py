@@ -34,6 +34,8 @@ def make_probe_rows(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> pl
     drawn = [_draw_column(column.alias(name), needs, rng) for name, column in found.items()]
     probes = pl.DataFrame(drawn or None, height=PROBES)
     source = fitted.source
+    if fitted.kept_actions and (today := case.baseline_column):
+        probes = probes.with_columns(pl.Series(today, rng.choice(case.actions, PROBES)))
     if isinstance(source, SavedScores) and fitted.takes_probabilities and len(source.columns) > 1:
         chances = rng.dirichlet(np.ones(len(source.columns)), PROBES)
         probes = probes.with_columns(map(pl.Series, source.columns, chances.T))
@@ -70,7 +72,7 @@ def count_changed(case: Case, fitted: FittedPolicy, record: dict[str, Any]) -> i
 
 def _decide(case: Case, fitted: FittedPolicy, probes: pl.DataFrame) -> tuple[Array, Floats]:
     prices = fitted.prices or (0.0,) * len(stated_limits(case))  # `set` discards the prices
-    return decide_table(case, replace(fitted, prices=prices), probes, one_at_a_time=True)
+    return decide_table(case, replace(fitted, prices=prices), probes, one_at_a_time=True)[:2]
 
 
 def _is_usable(case: Case, fitted: FittedPolicy, probe: pl.DataFrame) -> bool:

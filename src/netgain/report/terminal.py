@@ -30,9 +30,16 @@ def show(summary: schema.Summary) -> None:
 def describe_decisions(totals: schema.DecisionTotals, path: str, *, has_promise: bool) -> list[str]:
     """What `decide` wrote, line by line."""
     actions = ", ".join(f"{name} {size:,.10g}" for name, size in totals["actions"].items())
+    explored = []
+    if trial := totals.get("exploration"):
+        cost = f"{'cost' if trial['cost'] >= 0 else 'add'} {money(abs(trial['cost']), totals['unit'])}"
+        explored = [
+            f"{count(trial['rows'], 'row')} got another action at random, which is expected to {cost}."
+        ]
     return [
         f"Wrote {count(totals['rows'], 'row')} to {path}: {actions}.",
         f"They are expected to gain {money(totals['expected_gain'], totals['unit'])} in all.",
+        *explored,
         *([] if has_promise else ["The assumptions were changed, so the policy's promise doesn't apply."]),
         *list_checks(totals).notes,
     ]

@@ -34,6 +34,14 @@ class Difference(TypedDict):
     high: float | None
 
 
+class Trial(TypedDict):
+    """Exploring this share of the rows that it applies to, until this many have had the other action."""
+
+    share: float
+    rows: int
+    cost: float  # the gain that it is expected to give up
+
+
 class Verdict(Uplift):
     decision: Decision
     choice: str
@@ -43,6 +51,7 @@ class Verdict(Uplift):
     leader: str
     more_rows: int | None
     lead: NotRequired[Difference | None]
+    trial: NotRequired[Trial | None]
 
 
 class Promise(Uplift):
@@ -515,6 +524,7 @@ class DecisionTotals(TypedDict):
     expected_gain: float
     actions: dict[str, float]
     checks: list[Check]
+    exploration: NotRequired[Trial]
 
 
 ComparisonSummary = PayoffSummary | EffectSummary
