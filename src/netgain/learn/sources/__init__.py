@@ -1,0 +1,1 @@
+"""Learning which priced source to consult for which row."""
