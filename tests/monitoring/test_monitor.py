@@ -19,6 +19,7 @@ ROWS = pl.DataFrame(
         "fraud": [0, 1, 0, 1, None, None],
     }
 )
+HIDING = simple(history={"hides": "block"})
 WORKLOAD = {"rows_per_run": 100, "runs_per_year": 365, "price_per_hour": 1, "retrain_every_days": 90}
 
 
@@ -89,8 +90,10 @@ def test_a_column_named_action_that_the_case_reads_is_not_taken_for_decisions():
     assert column(netgain.monitor(ROWS.with_columns(**today), policy, by="month"), "uplift")[
         0
     ] == pytest.approx(190)
+    decided = policy.decide(ROWS.with_columns(**today))
+    assert column(netgain.monitor(decided, policy, by="month"), "uplift")[0] == pytest.approx(190)
     with pytest.raises(InputError, match="previous_action"):
-        netgain.monitor(policy.decide(ROWS.with_columns(**today)), policy, by="month")
+        netgain.monitor(decided.drop("previous_action"), policy, by="month")
 
 
 @pytest.mark.parametrize("rows", [ROWS.drop("fraud"), ROWS.with_columns(fraud=None)])
@@ -143,7 +146,7 @@ def test_volume_and_amounts_are_not_blamed_on_the_model(policy):
         stream(same, same, lambda rows: rows.head(10_000), cheaper, rows=40_000), policy, by="month"
     )
     shares = found.table().select(pl.col("^.*_effect$") / pl.col("promised_uplift")).to_numpy()
-    assert shares[2:] == pytest.approx(np.array([[-0.75, 0, 0], [0, -0.75, 0]]), abs=0.05)
+    assert shares[2:] == pytest.approx(np.array([[-0.75, 0, 0, 0], [0, -0.75, 0, 0]]), abs=0.05)
     assert found.to_dict()["verdict"]["decision"] == "on-track"
 
 
@@ -174,7 +177,8 @@ def test_outcomes_that_arrive_only_for_approved_rows_raise_no_alarm(policy):
     def unseen_if_blocked(rows):
         return rows.with_columns(fraud=pl.when(pl.col("score") < 0.02).then("fraud"))
 
-    assert not any(column(netgain.monitor(stream(*[unseen_if_blocked] * 4), policy, by="month"), "alarm"))
+    found = netgain.monitor(stream(*[unseen_if_blocked] * 4), policy, by="month", case=HIDING)
+    assert not any(column(found, "alarm"))
 
 
 @pytest.mark.parametrize(("seconds", "decision"), [(3_600, "retrain"), (3_600e6, "watch")])
@@ -290,13 +294,16 @@ def unknown_where_blocked(policy, rows):
     return decided.with_columns(fraud=pl.when(pl.col("action") == "approve").then("fraud"))
 
 
-def test_with_no_outcome_where_it_acts_the_uplift_is_unknown_and_not_zero(policy):
-    found = netgain.monitor(unknown_where_blocked(policy, stream(same, same, same)), policy, by="month")
-    assert column(found, "uplift") == [None] * 3
-    assert (found.alarm, "unseen-uplift" in codes(found)) == (False, True)
-    assert "can't be measured" in found.verdict
-    assert "Expected there" in found.to_html()
-    assert list(found.charts()) == ["forecast"]
+def test_with_no_outcome_where_it_acts_the_uplift_rests_on_the_forecast_and_says_so(policy):
+    complete = stream(same, same, same)
+    rows = unknown_where_blocked(policy, complete)
+    with pytest.raises(InputError, match=r'\[history\] with hides = \["block"\]'):
+        netgain.monitor(rows, policy, by="month")
+    found = netgain.monitor(rows, policy, by="month", case=HIDING)
+    total, blocked = found.to_dict()["total"], complete.filter(rows["action"] == "block")
+    assert (found.alarm, codes(found)) == (False, {"unseen-uplift"})
+    assert (total["pending_rows"], total["unmeasured_rows"]) == (0, blocked.height)
+    assert total["uplift_low"] < ((blocked["fraud"] - 0.02) * blocked["amount"]).sum() < total["uplift_high"]
 
 
 def test_a_ruined_book_is_priced_by_its_outcomes_though_no_uplift_can_be_seen(policy):
@@ -304,7 +311,7 @@ def test_a_ruined_book_is_priced_by_its_outcomes_though_no_uplift_can_be_seen(po
         return rows.with_columns(fraud=pl.col("fraud") | (pl.int_range(pl.len()) % 8 == 0).cast(int))
 
     rows = unknown_where_blocked(policy, stream(same, ruined, ruined))
-    found = netgain.monitor(rows, policy, by="month")
+    found = netgain.monitor(rows, policy, by="month", case=HIDING)
     retraining = found.to_dict()["retraining"]
     known = rows.filter(pl.col("month").dt.strftime("%Y-%m") >= retraining["since"]).drop_nulls("fraud")
     realised = ((0.02 - known["fraud"]) * known["amount"]).sum()

@@ -30,6 +30,7 @@ CLAIMS = PAYMENTS | {
     "columns": {"known_later": ["loss"]},
     "capacity": {"block": {"share": 0.1}},
 }
+TRIAL = PAYMENTS | {"history": {"action": "arm", "changes": True, "randomised": True}}
 SAMPLED = PAYMENTS | {"population": {1: 0.2}, "accept": ["unused-costs"]}
 
 
@@ -94,6 +95,16 @@ def policies():
         export(200, seed=0), netgain.Case(**PAYMENTS), scores="points", rules="best-cutoff"
     )
     yield "points", points.policy()
+    trial = data.with_columns(arm=np.random.default_rng(0).choice(["approve", "block"], data.height))
+    for model in ("s-learner", "t-learner", "linear"):
+        yield (
+            f"effects-{model}",
+            netgain.fit(trial.select(*features, "fraud", "arm"), netgain.Case(**TRIAL), model),
+        )
+    yield (
+        "uplift-scores",
+        netgain.evaluate(trial, netgain.Case(**TRIAL), scores="score", rules="expected-gain").policy(),
+    )
 
 
 def main():

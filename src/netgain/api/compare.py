@@ -85,6 +85,7 @@ def compare(
         Input.load, scores=incumbents.score_columns, actions=[*incumbents.decisions.values()], features=True
     )
     table, rows, notes = load(source)
+    notes += source.check_history(table, rows, incumbents.decisions.values())
     segments, trained = source.read_segments(table, by), table.height
     if holdout is not None:
         judged_source = Input.open(holdout, source.case, reading)

@@ -1,27 +1,26 @@
 """Value saved scores and saved actions."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
-
-import polars as pl
 
 from netgain.api.incumbents import Incumbents
 from netgain.api.inputs import CaseLike, Data, Input
 from netgain.api.result import Result
 from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.engines.lazy_table import LazyTable, locate
-from netgain.errors import InputError
+from netgain.errors import Check, InputError
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.effect import scorer_name
 from netgain.evaluation.evaluation_set import check_candidate_count
 from netgain.evaluation.folds import FOLDS, check_seed
+from netgain.evaluation.history_signs import check_history_signs, list_suspects
 from netgain.evaluation.mistakes import check_cost_names, check_table
 from netgain.evaluation.recurrence import group_recurring, list_person_ids
 from netgain.evaluation.saved_scores import Prepared, Request, prepare_in_memory
 from netgain.files.options import Reading
-from netgain.files.readers import Needs, read_table
+from netgain.files.readers import Needs, read_batches
+from netgain.inputs.binding import bind
 
 
 def evaluate(
@@ -94,19 +93,23 @@ def _prepare(source: Input, request: Request, in_memory: bool | None) -> Prepare
 
         needs = source.needs(scores=scores, actions=actions)
         if prepared := prepare_in_engine(request, source.table, needs, in_memory):
-            return prepared
+            checks = (*prepared.info.checks, *_check_first_rows(source, needs, actions))
+            return prepared._replace(info=replace(prepared.info, checks=checks))
     table, rows, notes = source.load(scores=scores, actions=actions)
-    notes += check_table(rows)
-    rows, _, recurring = group_recurring(_read_person_ids(source), rows, search=False)
+    notes += source.check_history(table, rows, actions) + check_table(rows)
+    rows, _, recurring = group_recurring(
+        source.read_optional(list_person_ids(source.case, source.names)), rows, search=False
+    )
     segments = source.read_segments(table, request.by)
     return prepare_in_memory(request, table, rows, (*notes, *recurring), segments)
 
 
-def _read_person_ids(source: Input) -> pl.DataFrame:
-    """A wide file is read no further."""
-    if names := list_person_ids(source.case, source.names):
-        with suppress(InputError):  # the case doesn't need them, so they can't stop the run
-            return read_table(
-                source.table, Needs(labels=frozenset(names), others=False), source.reading
-            ).frame
-    return pl.DataFrame()
+def _check_first_rows(source: Input, needs: Needs, actions: Collection[str]) -> tuple[Check, ...]:
+    """For signs of a history, in a table that stays in its engine."""
+    suspects = frozenset(list_suspects(source.case, source.names)) - needs.columns
+    if not (source.case.gain and (suspects or source.case.baseline_column)):
+        return ()
+    first = next(read_batches(source.table, replace(needs, labels=needs.labels | suspects), source.reading))[
+        1
+    ]
+    return check_history_signs(first.frame, bind(first.frame, source.case), actions)

@@ -22,6 +22,7 @@ from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import check_seed, find_utc_offsets, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
+from netgain.evaluation.history import prepare_history
 from netgain.evaluation.in_memory import InMemory, MemoryScores
 from netgain.evaluation.saved_scores import fit_to_scores, hold_out_scores, read_scores, split_for_rules
 from netgain.evaluation.score_columns import resolve_pos_labels
@@ -77,8 +78,10 @@ class Experiment:
             )
         inputs = table.drop(incumbents.list_outputs(case, table.columns))
         features, rows, checks = screened = screen(inputs, rows)
-        case = rows.case
         saved = incumbents.scores
+        logged = {name: problem_of(case).encode_actions(table[c]) for name, c in incumbents.decisions.items()}
+        rows, found = prepare_history(features, rows, seed, logged)
+        case, checks = rows.case, (*checks, *found)
         cuts_models = any(0 <= each.at <= 1 and not find(each.only_for or "", saved) for each in rule_specs)
         pos_label, pos_labels = resolve_pos_labels(case, score_for, saved, rows, needs_usual=cuts_models)
         scores = read_scores(table, case, saved, pos_labels, pos_label)
@@ -173,7 +176,7 @@ class Experiment:
     def train(self, spec: ModelSpec, rule_spec: RuleSpec) -> FittedPolicy:
         """Fit a policy on all of the rows, just as each fold of `cross_validate` does on its own."""
         problem_of(self.rows.case).require_payoff("A policy")
-        trainer = Trainer(self.features, self.rows, self.options)
+        trainer = Trainer.from_rows(self.features, self.rows, self.options)
         with guard_model(spec):
             features, data = trainer.prepare(spec)
             learner = spec.search(data)[0] if spec.search else spec.learner
@@ -184,8 +187,9 @@ class Experiment:
         fitted = FittedPolicy.fit_in_memory(source, rule_spec, out_of_fold, amounts, weight, seed)
         fitted = fitted.sketch_training_rows(self.table, self.rows.case)
         amount_features = trainer.plain_features if amounts else None
+        fitted = replace(fitted, amount_features=amount_features).with_history(self.features, self.rows)
         copies = summarise_columns(self.features, map(verbatim, source.needs.verbatim))  # `table` lacks them
-        return replace(fitted, amount_features=amount_features, on_money=spec.trains_on_money, columns=copies)
+        return replace(fitted, on_money=spec.trains_on_money, columns=copies)
 
     def with_budget(self, share: float) -> "Experiment":
         budget = self.options.time_budget

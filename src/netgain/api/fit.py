@@ -1,5 +1,6 @@
 """Train one policy on all of the rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,10 +51,12 @@ def fit(
     source = Input.open(data, case, reading)
     specs = parse_rules(rule, grid, source.case)
     table, rows, notes = source.load(features=True)
-    notes += check_table(rows)
+    notes += source.check_history(table, rows) + check_table(rows)
     experiment = Experiment.prepare(
         source, table, rows, model, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
     )
+    if experiment.rows.case.has_effects and hasattr(model, "fit"):  # the T-learner suits any estimator
+        experiment = replace(experiment, specs=experiment.specs[-1:])
     if len(experiment.specs) > 1 or len(specs) > 1:
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")
     rows = experiment.rows
@@ -79,6 +82,8 @@ def fit(
 
 def _last_folds(folds: list[Fold], rows: Rows) -> list[Fold]:
     """As few of the last folds as will do."""
+    if rows.log:  # what counts then is the few rows that show a difference
+        return folds
     is_rare = rows.outcome != (np.bincount(rows.outcome).argmax() if rows.case.outcome_names else np.nan)
     judged = np.cumsum([(len(fold.test), is_rare[fold.test].sum()) for fold in reversed(folds)], axis=0)
     return folds[-1 - (judged < (ENOUGH_ROWS, ENOUGH_RARE)).any(axis=1).sum() :]

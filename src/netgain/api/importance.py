@@ -17,6 +17,7 @@ from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import InputError
 from netgain.evaluation.evaluation_set import Candidate
 from netgain.evaluation.held_out_rows import HeldOutRows
+from netgain.evaluation.history import prepare_history
 from netgain.evaluation.ledger import Ledger, estimate_uplift
 from netgain.files.options import strip_verbatim
 from netgain.files.readers import Reading, read_table
@@ -48,7 +49,8 @@ def importance(policy: Policy, data: Data, *, seed: int = 0, reading: Reading | 
         )
     needs = columns_to_decide(source.case, fitted, source.names, outcomes=True)
     table = read_table(source.table, needs, source.reading).frame
-    rows = weigh_to_population(bind(table, source.case))
+    known = pl.DataFrame([table[name] for name in fitted.source.feature_names] or None, height=table.height)
+    rows = prepare_history(known, weigh_to_population(bind(table, source.case)), seed, {})[0]
     held_out = HeldOutRows.from_rows(fitted.predict(table, rows)[0], seed)
     found = _permute(held_out, [(fitted, table, rows)], fitted.source.feature_names)
     return pl.DataFrame(found, dict.fromkeys(Importance.__annotations__, pl.Float64) | {"feature": pl.String})

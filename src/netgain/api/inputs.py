@@ -1,6 +1,7 @@
 """From what users pass to a checked table and its rows."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -14,6 +15,7 @@ from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.engines.lazy_table import LazyTable
 from netgain.errors import Check, InputError, find, plain, suggest
+from netgain.evaluation.history_signs import check_history_signs, list_suspects
 from netgain.evaluation.leakage import refuse_blank_giveaways
 from netgain.evaluation.mistakes import check_quoted_text
 from netgain.files.dates import is_date
@@ -105,6 +107,24 @@ class Input:
             rows = replace(rows, time=to_time(table.frame[time] - table.offsets[time]))
         list(check_quoted_text(rows, is_whole_table=False))
         return table.frame, weigh_to_population(rows), table.notes
+
+    def read_optional(self, names: list[str]) -> pl.DataFrame:
+        """Columns that the case doesn't need, so that a fault in them can't stop the run."""
+        if names:
+            with suppress(InputError):
+                return read_table(
+                    self.table, Needs(labels=frozenset(names), others=False), self.reading
+                ).frame
+        return pl.DataFrame()
+
+    def check_history(
+        self, table: pl.DataFrame, rows: Rows, actions: Collection[str] = ()
+    ) -> tuple[Check, ...]:
+        """For signs of a history, in the loaded `table` and in any other column that is named like an action."""
+        unread = self.read_optional(
+            [name for name in list_suspects(self.case, self.names) if not find(name, table.columns)]
+        )
+        return check_history_signs(table.hstack(unread.get_columns()), rows, actions)
 
     def refuse_history(self) -> None:
         """For the jobs that take each row's outcome as it stands."""

@@ -13,6 +13,7 @@ from netgain.decide.problems import problem_of
 from netgain.errors import InputError, find, suggest
 from netgain.evaluation.checks import is_indifferent
 from netgain.evaluation.comparison import Comparison
+from netgain.evaluation.history_summary import HistoryFindings
 from netgain.evaluation.ledger_table import tabulate_ledger
 from netgain.evaluation.mistakes import check_unpriced
 from netgain.evaluation.saved_scores import Refit
@@ -53,11 +54,16 @@ class Result(Displayable):
     @cached_property
     def verdict(self) -> Verdict:
         """Whether to adopt a candidate or keep the baseline, with the reason and the leader's uplift."""
-        return reach_verdict(self._comparison.selection, is_indifferent(self._comparison))
+        trial = self._history.trial if self._history else None
+        return reach_verdict(self._comparison.selection, is_indifferent(self._comparison), trial)
+
+    @cached_property
+    def _history(self) -> HistoryFindings | None:
+        return HistoryFindings.from_comparison(self._comparison)
 
     @cached_property
     def _summary(self) -> schema.ComparisonSummary:
-        return summarise(self._comparison, self._info, self.verdict)
+        return summarise(self._comparison, self._info, self.verdict, self._history)
 
     def to_dict(self) -> schema.ComparisonSummary:
         """The summary that the terminal, the JSON and the memo all show."""

@@ -10,6 +10,7 @@ import polars as pl
 from jinja2 import Environment, FileSystemLoader
 
 from netgain.api import role_guessing as guess
+from netgain.api.history_guessing import guess_experiment, guess_hiding
 from netgain.api.inputs import Data
 from netgain.api.role_guessing import MAX_LEVELS
 from netgain.case import messages
@@ -59,6 +60,10 @@ TEMPLATES = {
         {"price": (r"^(unit |selling |sale |retail )?price$",), "cost": (r"^(unit |purchase )?cost$",)},
     ),
 }
+TREATMENTS = {
+    "churn": ["offer", "discount"],
+    "marketing": ["contact", "mail", "promotion", "offer", "coupon"],
+}
 RECORDED_LATER = {
     "fraud": r"chargeback (date|amount|reason)|fraud (type|reason)|investigat\w+",
     "credit": r"recover\w+|written off|write off|default date",
@@ -92,7 +97,16 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
     # A case can't name one of several columns with the same heading.
     nameable = [name for name in table.columns if list(source.header).count(name) == 1]
     column = _guess_outcome(table, nameable, keywords) if outcome is None else outcome
+    history = guess_hiding(table, nameable, column) if keywords.kind == "event" and known != "churn" else None
+    if history is None and known in TREATMENTS:
+        history = guess_experiment(table, nameable, column, TREATMENTS[known])
+    if history:
+        table = table.drop(history.column)
+        table = table if history.is_experiment else table.drop_nulls(column)
+        nameable.remove(history.column)
     context = _build_context(table, nameable, column, known)
+    later = (name for name in (history.later if history else ()) if name != context["later"])
+    context["ignore"] |= dict.fromkeys(later, "differs between the arms, so it came after the action")
     taken = {plain(name) for name in source.names}
 
     def free(word: str) -> str:
@@ -103,7 +117,9 @@ def template(data: Data, name: str, *, outcome: str | None = None, reading: Read
     jinja = Environment(loader=FileSystemLoader(folder), trim_blocks=True, keep_trailing_newline=True)
     jinja.filters |= {"quoted": _to_toml, "term": _quote_column, "spelled": _to_toml}
     page = jinja.get_template(f"{known}.toml.jinja")
-    return page.render(context, free=free, unit=guess.guess_currency(source), is_guessed=outcome is None)
+    return page.render(
+        context, history=history, free=free, unit=guess.guess_currency(source), is_guessed=outcome is None
+    )
 
 
 def _guess_outcome(table: pl.DataFrame, names: list[str], keywords: Keywords) -> str:

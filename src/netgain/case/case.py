@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from netgain.case.formula import Formula, parse, substitute
+from netgain.case.formula import Formula, is_linear_in, parse, substitute
 from netgain.case.labels import Choices, index_labels, label
 from netgain.case.schema import (
     Amount,
@@ -44,8 +44,10 @@ REFUSALS = (
     "unknown-runs",
     "unmatched-text",
     "unpriced-candidates",
+    "unstated-history",
     "unused-costs",
     "unweighted-model",
+    "wrong-propensities",
 )
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -457,6 +459,12 @@ class Case(Schema):
             raise InputError("[history] must say what the action did to the outcome: hides, changes or caps.")
         if not (self.quantity if history.caps else self.gain):
             raise InputError("In `history`: caps goes with [quantity], and hides and changes with [gain].")
+        for text in (cells[ANY] for cells in self.gain.values() if self.has_numeric_outcome):
+            if not is_linear_in(parse(text), self.outcome):
+                raise InputError(
+                    f"The formula {text!r} must be linear in {self.outcome!r}, whose mean is what models learn. "
+                    "Work any cap or step out in the table, and make that column the outcome."
+                )
         if history.hides and self.converts:
             raise InputError("A case has `history.hides` or [converts], not both.")
         for name in history.actions:

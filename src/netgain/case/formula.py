@@ -101,6 +101,15 @@ def substitute(formula: Formula, name: str, value: float) -> Formula:
     return parse(_TOKEN.sub(lambda token: str(value) if token[0] in written else token[0], formula.text))
 
 
+def is_linear_in(formula: Formula, name: str) -> bool:
+    """Whether it is a straight line in that name, at values of many sizes and a few random values of the others."""
+    rng, along = np.random.default_rng(0), np.r_[0, 1, np.geomspace(1e-3, 1e9, 13), -1, -1e3][:, None]
+    values = {other: rng.lognormal(0, 3, 20) for other in sorted(formula.names)} | {name: along}
+    found = np.broadcast_to(formula(values), (len(along), 20))
+    line = found[0] + along * (found[1] - found[0])
+    return bool((np.abs(found - line) <= 1e-6 * (1 + np.abs(along)) * np.abs(found[:2]).max(axis=0)).all())
+
+
 @dataclass
 class _Parser:
     atoms: dict[str, tuple[str, str]] = field(default_factory=dict)

@@ -44,7 +44,9 @@ def evaluate_cells(
 
 def matrix(rows: Rows, formulas: Formulas | None = None) -> Floats:
     """`evaluate_cells` as an array of rows by actions by outcomes."""
-    gains = np.empty((rows.size, len(rows.case.actions), len(rows.case.cells[0])), order="F")
+    gains = np.empty(
+        (rows.size, len(rows.case.actions), max(map(len, rows.case.cells), default=0)), order="F"
+    )
     for action, cells in enumerate(evaluate_cells(rows, formulas=formulas)):
         for outcome, cell in enumerate(cells):
             gains[:, action, outcome] = cell

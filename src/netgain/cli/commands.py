@@ -232,6 +232,7 @@ def monitor(
     policy: o.PolicyFile,
     by: Annotated[str, Option(metavar="COLUMN", help="Each row's period: a label, a number or a date.")],
     every: o.Every = None,
+    case: o.LaterCase = None,
     fail_on_alarm: o.FailOnAlarm = False,
     seed: o.Seed = 0,
     as_json: o.Json = False,
@@ -240,8 +241,10 @@ def monitor(
     in_memory: o.InMemory = None,
 ) -> None:
     """Set realised gain against the promise, period by period."""
-    outputs = Outputs((data, policy), as_json, report)
-    found = netgain.monitor(data, policy, by=by, every=every, seed=seed, reading=reading, in_memory=in_memory)
+    outputs = Outputs((data, policy, case), as_json, report)
+    found = netgain.monitor(
+        data, policy, by=by, case=case, every=every, seed=seed, reading=reading, in_memory=in_memory
+    )
     outputs.deliver(found)
     if fail_on_alarm and found.alarm:
         raise Exit(1)

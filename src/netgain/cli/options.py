@@ -75,6 +75,8 @@ _EXPLAIN = "Add each outcome's chance, the runner-up, the margin over it, and th
 Explain = Annotated[bool, Option("--explain", help=_EXPLAIN)]
 _EXPLORE = "Give this share of the rows another action at random, where that teaches something."
 Explore = Annotated[Real, Option(metavar="SHARE", help=_EXPLORE)]
+_LATER_CASE = "A case with the [history] or [converts] that the policy was fitted without."
+LaterCase = Annotated[Path | None, Option(metavar="FILE", help=_LATER_CASE)]
 _EVERY = "Group dates by day, week, month, quarter or year; or numbers by this step."
 Every = Annotated[Text, Option(metavar="SPAN", help=_EVERY)]
 FailOnAlarm = Annotated[

@@ -22,9 +22,10 @@ class Uncertainty(NamedTuple):
     """Of the difference between two actions' values, in each row of weight 1."""
 
     variance: Floats  # as the forecast implies it
-    loss: Floats  # what the worst outcome would take off the estimate, if the row showed it
+    # What the worst outcome would take off it and the best add, over the root of the chance of seeing one. Over
+    # the chance itself, as the estimate has them, intervals covered in every one of 400 draws.
+    loss: Floats
     win: Floats
-    chance: Floats  # of its showing one
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,14 @@ class DoublyRobust:
         """Rows by actions. Where a row had no chance of an action that converts, the assumed rate values it."""
         log, arms = self._log, list(self._log.arm_of_action)
         weights = np.column_stack([log.inverse_propensity(arm) for arm in range(max(arms) + 1)])
-        measured = self.forecast + weights[:, arms] * (self.cash - self.forecast)
+
+        def correct(gain: Floats, weight: Floats) -> Floats:
+            return np.where(weight == 1, gain, self.forecast + weight * (gain - self.forecast))
+
+        measured = correct(self.cash, weights[:, arms])
         if self._probabilities.shape[1] > 1:
-            return np.asarray(measured)
-        assumed = self.forecast + weights[:, :1] * (self.unconverted - self.forecast)
-        return np.where(self._chances[:, arms] > 0, measured, assumed)
+            return measured
+        return np.where(self._chances[:, arms] > 0, measured, correct(self.unconverted, weights[:, :1]))
 
     @cached_property
     def forecast(self) -> Floats:
@@ -76,25 +80,22 @@ class DoublyRobust:
         size = self.rows.size
         parts = blocks(size, len(self.rows.case.actions))
         found = [DoublyRobust(self.rows.take(part))._compare(actions[part], others[part]) for part in parts]
-        return Uncertainty(*(map(np.concatenate, zip(*found, strict=True)) if size else [np.zeros(0)] * 4))
+        return Uncertainty(*(map(np.concatenate, zip(*found, strict=True)) if size else [np.zeros(0)] * 3))
 
     def _compare(self, actions: Ints, others: Ints) -> Uncertainty:
         each, arms = np.arange(self.rows.size), np.array(self._log.arm_of_action)
         gains = payoff.matrix(self.rows, self.rows.case.cash_cells)
         own, other, is_shared = gains[each, actions], gains[each, others], arms[actions] == arms[others]
         sides = ((actions, own - is_shared[:, None] * other), (others, ~is_shared[:, None] * -other))
-        variance, loss, win, least = np.zeros(len(each)), np.zeros(len(each)), np.zeros(len(each)), 1.0
+        variance, loss, win = np.zeros((3, len(each)))
         for side, cells in sides:
             chance = self._chances[each, arms[side]]
-            chance = np.where((chance > 0) & (np.ptp(cells, axis=1) > 0), chance, 1.0)
+            chance = np.where(chance > 0, chance, 1.0)
             spread, errors = self._find_errors(cells, arms[side])
+            errors = errors / np.sqrt(chance)[:, None]
             variance += spread / chance
-            loss, win = (
-                np.maximum(loss, -errors.min(axis=1) / chance),
-                np.maximum(win, errors.max(axis=1) / chance),
-            )
-            least = np.minimum(least, chance)  # type: ignore[assignment]
-        return Uncertainty(variance, loss, win, np.broadcast_to(least, len(each)))
+            loss, win = np.maximum(loss, -errors.min(axis=1)), np.maximum(win, errors.max(axis=1))
+        return Uncertainty(variance, loss, win)
 
     def _find_errors(self, cells: Floats, arm: Ints) -> tuple[Floats, Floats]:
         """The variance of a gain with these cells about its forecast, and how far each outcome would take it."""

@@ -39,11 +39,9 @@ class EffectCalibration:
 
     def values(self, scores: Floats) -> Floats:
         """Rows by actions by outcomes."""
-        if self.lines is None:
-            return scores
-        return np.asarray(np.einsum("ns,sak->nak", self._design(scores), self.lines))
+        return scores if self.lines is None else np.asarray(np.tensordot(self._design(scores), self.lines, 1))
 
     def _design(self, scores: Floats) -> Floats:
         low, high = self.bounds
         scaled = (scores.reshape(len(scores), -1).clip(low, high) - low) / np.where(high > low, high - low, 1)
-        return np.c_[np.ones(len(scores)), scaled]
+        return np.column_stack([np.ones(len(scores)), scaled])

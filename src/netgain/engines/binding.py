@@ -131,7 +131,8 @@ def bind(
     else:
         outcome = int_literal(-1)
         if case.outcome in columns.stored:
-            outcome = columns.encode(case.outcome, case.outcome_choices, may_be_blank=pending)
+            on_blank = None if pending else messages.blank_outcome if case.gain else messages.blank
+            outcome = columns.encode(case.outcome, case.outcome_choices, on_blank)
         if pending:
             is_settled, outcome = query.add_columns([outcome >= 0, outcome.clip(lower_bound=0)])
         actions = {name: columns.encode(name, case.action_choices) for name in decided}

@@ -1,6 +1,6 @@
 """Some columns of a table in an engine, in the types that a case needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,9 @@ from netgain.engines.query import Query, float_literal, fresh_name, int_literal
 from netgain.errors import InputError
 from netgain.formatting import count
 
+OnBlank = (
+    Callable[[str, str], InputError] | None
+)  # the error, from the column and the rows; None allows blanks
 MOST_LABELS = 10_000
 
 
@@ -68,19 +71,19 @@ class EngineColumns:
             return self.numbers(name)
         return self.raw(name) if self.is_number(name) else self.raw(name).cast(nw.String)
 
-    def distinct(self, name: str, *, may_be_blank: bool = False) -> pl.DataFrame:
+    def distinct(self, name: str, on_blank: OnBlank = messages.blank) -> pl.DataFrame:
         """The commonest values of a column, with their `rows`."""
         values = self.labels(name)
         found = self.query.aggregate({"value": values}, commonest=MOST_LABELS + 1)
         if found.is_empty():
             raise messages.no_rows()
-        if not may_be_blank:
-            refuse_blank(name, sum(rows for value, rows in found.iter_rows() if not _label(value)))
+        if on_blank and (blanks := sum(rows for value, rows in found.iter_rows() if not _label(value))):
+            raise on_blank(name, count(blanks, "row"))
         return found
 
-    def encode(self, name: str, choices: Choices, *, may_be_blank: bool = False) -> nw.Expr:
+    def encode(self, name: str, choices: Choices, on_blank: OnBlank = messages.blank) -> nw.Expr:
         """Each row's position among the choices, or -1 for a blank. A value that isn't there is an error."""
-        found, codes = self.distinct(name, may_be_blank=may_be_blank), {**choices.index, "": -1}
+        found, codes = self.distinct(name, on_blank), {**choices.index, "": -1}
         strange = found.filter(pl.Series([_label(value) not in codes for value in found["value"]]))
         if len(strange) or len(found) > MOST_LABELS:
             strange = (strange if len(strange) else found).sort("rows", descending=True, maintain_order=True)

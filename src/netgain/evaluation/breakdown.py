@@ -11,7 +11,8 @@ from netgain.arrays import Array, Floats, Ints
 from netgain.decide import capacity
 from netgain.decide.allocation import allocate
 from netgain.decide.cutoff_search import floor_to_grid
-from netgain.decide.direction import detect_reversal, orient
+from netgain.decide.direction import orient
+from netgain.decide.problems import problem_of
 from netgain.decide.rules import Cutoff, ExpectedGain, Rule
 from netgain.errors import InputError
 from netgain.evaluation.evaluation_set import Candidate, ModelScores
@@ -98,7 +99,7 @@ def find_hindsight(model: ModelScores, candidate: Candidate) -> schema.CutoffGai
     is_fixed = (
         spec is not None and spec.kind == "cutoff"
     )  # which is set against cut-offs of its own direction
-    is_reversed = not is_fixed and detect_reversal(model.scores, rows.outcome, rows.weights)
+    is_reversed = not is_fixed and problem_of(rows.case).detect_reversal(rows, model.scores)
     rule, gain = model.best_cutoff(spec.grid if spec else None, is_reversed=is_reversed)
     found: schema.CutoffGain = {"cutoff": rule.at, "gain": gain}
     return {**found, "reversed": True} if is_reversed else found
@@ -107,7 +108,7 @@ def find_hindsight(model: ModelScores, candidate: Candidate) -> schema.CutoffGai
 def trace_cutoff_curve(model: ModelScores, candidate: Candidate) -> schema.CutoffCurve | None:
     """The gain of each single cut-off on the judged rows, which is hindsight."""
     case, scores = model.held_out.case, model.scores
-    if scores.values.ndim != 1 or case.capacity:
+    if scores.values.ndim != 1 or case.capacity or (case.has_effects and len(case.actions) > 2):
         return None
     best = find_hindsight(model, candidate)
     is_reversed = best.get("reversed", False)

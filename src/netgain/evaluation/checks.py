@@ -40,7 +40,11 @@ def run_checks(comparison: Comparison) -> Iterator[Check]:
 
 def is_indifferent(comparison: Comparison) -> bool:
     """Whether every action earns the same."""
-    if not comparison.case.actions or comparison.selection.estimates.totals.any():
+    if (
+        not comparison.case.actions
+        or comparison.case.has_effects
+        or comparison.selection.estimates.totals.any()
+    ):
         return False
     return all(find_dominance(comparison.evaluation_set.held_out.lines)[0])
 
@@ -54,7 +58,7 @@ def _check_costs(comparison: Comparison) -> Iterator[Check]:
 
 def _check_dominance(comparison: Comparison) -> Iterator[Check]:
     case, held_out = comparison.case, comparison.evaluation_set.held_out
-    if not case.actions:
+    if not case.actions or case.has_effects:  # an action that costs money may pay through the outcome
         return
     dominant, dominated = find_dominance(held_out.lines)
     remedy = "Look for a wrong sign or a missing cost in [gain]."
@@ -82,7 +86,9 @@ def _check_dominance(comparison: Comparison) -> Iterator[Check]:
 
 def _check_sample_size(comparison: Comparison) -> Iterator[Check]:
     held_out, names = comparison.judged, comparison.case.outcome_names
-    seen = np.bincount(held_out.lines.outcome, held_out.count, len(names)) if names else np.zeros(0)
+    index, observed = held_out.lines.observed
+    counts = None if held_out.count is None else held_out.count[index]
+    seen = np.bincount(observed.outcome, counts, len(names)) if names else np.zeros(0)
     if len(seen) and seen.min() < FEW_OUTCOMES:
         rarest, rows = names[seen.argmin()], count(round(seen.min()), "judged row")
         cause = f"The outcome {rarest!r} occurs in only {rows}."
@@ -105,7 +111,7 @@ def _check_concentration(comparison: Comparison) -> Iterator[Check]:
 
 def _check_scores(comparison: Comparison) -> Iterator[Check]:
     """Once for each model. The rule auto has the least to fear, so it is checked only if it stands alone."""
-    candidates = comparison.candidates
+    candidates = () if comparison.has_history else comparison.candidates
     is_auto = [each.rule_spec is not None and each.rule_spec.kind == "auto" for each in candidates]
     order = sorted(range(len(candidates)), key=is_auto.__getitem__, reverse=True)
     for name, index in {candidates[index].model: index for index in order}.items():

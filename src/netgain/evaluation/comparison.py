@@ -40,6 +40,12 @@ class Comparison:
         return self.evaluation_set.held_out.case
 
     @property
+    def has_history(self) -> bool:
+        """Whether named actions hid or changed outcomes. No row then says which action was right."""
+        log = self.evaluation_set.held_out.lines.log
+        return log is not None and log.arm is not None
+
+    @property
     def names(self) -> list[str]:
         return [candidate.name for candidate in self.candidates]
 
@@ -64,7 +70,7 @@ class Comparison:
 
     @cached_property
     def perfect_gain(self) -> float | None:
-        return None if self.case.effect else self.evaluation_set.perfect_gain()
+        return None if self.case.effect or self.has_history else self.evaluation_set.perfect_gain()
 
     @cached_property
     def segments(self) -> Segments | None:
@@ -123,6 +129,9 @@ def fit_rules(data: EvaluationSet, candidates: Sequence[Candidate]) -> Iterator[
 
 
 def find_single_action_violation(data: EvaluationSet, action: int) -> str | None:
+    log = data.held_out.lines.log
+    if log and log.kept is not None and ((log.kept >= 0) & (log.kept != action)).any():
+        return "the table can't value it in every row"
     return problem_of(data.held_out.case).find_violation(
         data.held_out.counted, np.int8(action), data.find_rows
     )

@@ -60,6 +60,13 @@ class UpliftEstimates:
         below, above = np.maximum(score, studentised)
         return self.totals - below * self.margin_factor, self.totals + above
 
+    def with_least_variance(self, least: Floats) -> "UpliftEstimates":
+        """A few explored rows can agree by luck, and so show too little spread. Correlations stay as they are."""
+        variance = np.diag(self.covariance)
+        factors = np.sqrt(np.maximum(least / np.where(variance > 0, variance, np.inf), 1))
+        added = self.covariance * (np.outer(factors, factors) - 1) + np.diag(least * (variance <= 0))
+        return replace(self, repeat_covariance=self.repeat_covariance + added)
+
     def differences(self, first: Ints, second: Ints) -> "UpliftEstimates":
         """The paired differences, first less second."""
         repeats = self.repeat_covariance

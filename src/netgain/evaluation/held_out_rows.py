@@ -10,6 +10,7 @@ from netgain.arrays import Array, Floats, Ints, renumber
 from netgain.case.case import Case
 from netgain.case.rows import RowIndex, Rows
 from netgain.case.splits import Fold
+from netgain.decide.doubly_robust import keep_actions
 from netgain.decide.problems import problem_of
 from netgain.decide.row_view import MemoryView
 from netgain.decide.scores import Scores
@@ -109,7 +110,7 @@ class HeldOutRows:
             actions = np.concatenate(list(map(choose, map(self.lines.take, self.folds), self.training)))
         else:
             actions = self.map_batches(lambda rows, _: choose(rows))
-        return names[0], actions
+        return names[0], np.asarray(self.lines.restrict(actions))
 
     def take_single_action(self, action: int) -> Array:
         """One of the problem's `single_actions`, in each line."""
@@ -123,7 +124,8 @@ class HeldOutRows:
 
     def choose_actions(self, utility: Floats) -> Array:
         """Within the limits of each batch. Ties go to the baseline."""
-        choose = problem_of(self.case).choose_actions
+        choose, log = problem_of(self.case).choose_actions, self.lines.log
+        utility = utility if log is None or log.kept is None else keep_actions(utility, log.kept)
         return self.map_batches(lambda rows, batch: choose(rows, utility[batch], self.baseline[1][batch]))
 
     def gain(self, actions: Array | int, cost: Floats | None = None) -> Floats:

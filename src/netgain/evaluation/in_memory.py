@@ -76,7 +76,8 @@ class InMemory:
         if candidate.action is not None:
             return Ledger.from_actions(self.held_out, self.held_out.take_single_action(candidate.action))
         if (model := self.models.get(candidate.model)) is None:
-            return Ledger.from_actions(self.held_out, self.saved[candidate.model])
+            actions = self.held_out.lines.restrict(self.saved[candidate.model])
+            return Ledger.from_actions(self.held_out, np.asarray(actions))
         actions = self.held_out.choose_actions(model.decision_function(candidate.rules))
         return Ledger.from_actions(self.held_out, actions, model.scores.cost)
 
@@ -103,7 +104,9 @@ class InMemory:
         return self.held_out.perfect_gain()
 
     def with_case(self, case: Case) -> "InMemory":
-        held_out = self.held_out.with_case(case)
+        return self.with_held_out(self.held_out.with_case(case))
+
+    def with_held_out(self, held_out: HeldOutRows) -> "InMemory":
         models = {name: replace(model, held_out=held_out) for name, model in self.models.items()}
         return replace(self, held_out=held_out, models=models)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.case import payoff
+from netgain.decide.doubly_robust import DoublyRobust, Uncertainty
 from netgain.evaluation.confidence_intervals import UpliftEstimates
 from netgain.evaluation.held_out_rows import HeldOutRows
 
@@ -47,8 +48,23 @@ class Ledger:
         """The uplifts of single rows, among which are the largest."""
         return self.held_out.sum_by_row(self.uplift)
 
+    @cached_property
+    def uncertainty(self) -> Uncertainty | None:
+        """Where there is a history: of the uplift in the lines that it decides differently, weighted."""
+        held_out, changed = self.held_out, np.flatnonzero(self.actions != self.baseline_actions)
+        if held_out.lines.log is None or held_out.lines.log.arm is None:
+            return None
+        rows = held_out.lines.take(changed)
+        variance, loss, win = DoublyRobust(rows).compare(
+            self.actions[changed], self.baseline_actions[changed]
+        )
+        variance *= rows.weight * held_out.counted.weight[changed]
+        return Uncertainty(variance, rows.weighted(loss), rows.weighted(win))
+
     def stakes(self) -> tuple[float, float]:
         """In a typical row that it decides differently: what the worst outcome would lose, and the best win."""
+        if self.uncertainty:
+            return _weigh_by_size(self.uncertainty.loss), _weigh_by_size(self.uncertainty.win)
         case, changed = self.held_out.case, np.flatnonzero(self.actions != self.baseline_actions)
         if not (cells := len(case.actions) * len(case.outcome_names)) or not len(changed):
             return 0.0, 0.0
@@ -57,8 +73,12 @@ class Ledger:
         gains: Any = payoff.matrix(rows).transpose(1, 2, 0)
         stakes = payoff.stakes(gains, self.actions[changed], self.baseline_actions[changed])
         loss, win = map(rows.weighted, stakes)
-        # Weighted by size, since that is the variance which each further unit of money would bring.
-        return float(loss @ loss / (loss.sum() or 1)), float(win @ win / (win.sum() or 1))
+        return _weigh_by_size(loss), _weigh_by_size(win)
+
+
+def _weigh_by_size(stakes: Floats) -> float:
+    """Their mean, weighted by size, since that is the variance which each further unit of money would bring."""
+    return float(stakes @ stakes / (stakes.sum() or 1))
 
 
 def estimate_uplift(ledgers: Sequence[Ledger], buckets: int = 0) -> UpliftEstimates:
@@ -73,4 +93,9 @@ def estimate_uplift(ledgers: Sequence[Ledger], buckets: int = 0) -> UpliftEstima
         apart = np.stack([each.uplift - mean for each, mean in zip(ledgers, means, strict=True)])
         repeat_covariance = (apart / held_out.count) @ apart.T
     residuals, stakes = sums - np.outer(size / (size.sum() or 1), totals), [each.stakes() for each in ledgers]
-    return UpliftEstimates(totals, residuals, repeat_covariance, np.array(stakes).T, held_out.seed)
+    estimates = UpliftEstimates(totals, residuals, repeat_covariance, np.array(stakes).T, held_out.seed)
+    if ledgers[0].uncertainty is None:
+        return estimates
+    return estimates.with_least_variance(
+        np.array([each.uncertainty.variance.sum() for each in ledgers if each.uncertainty])
+    )

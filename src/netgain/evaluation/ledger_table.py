@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array
+from netgain.case.history import HIDDEN
 from netgain.decide.problems import problem_of
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
@@ -38,10 +39,13 @@ def tabulate_ledger(comparison: Comparison, table: pl.DataFrame | None, index: i
             "gain": ledger.gain,
         }
     )
+    if (log := held_out.lines.log) and log.arm is not None:  # gains are then estimates, right only in sum
+        outcome = pl.when(pl.Series(log.arm != HIDDEN)).then("outcome")
+        lines = lines.with_columns(outcome, taken=decode(log.taken, case.actions), propensity=log.propensity)
     if held_out.row is not None:
         lines = lines.with_columns(agreement=pl.len().over("row", "action") / pl.len().over("row"))
         by_row = lines.sort("agreement", descending=True, maintain_order=True).group_by("row")
-        usual = pl.first("outcome", "baseline_action", "action", "agreement")
+        usual = pl.exclude("baseline_gain", "gain").first()
         lines = by_row.agg(usual, pl.sum("baseline_gain", "gain"))
     lines = lines.sort("row").with_columns(uplift=pl.col("gain") - pl.col("baseline_gain"))
     roles = (case.columns.time, case.columns.group, case.columns.weight, *case.payoff_columns)

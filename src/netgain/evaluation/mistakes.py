@@ -24,7 +24,10 @@ FEWEST_BALANCED = 20  # rows; in fewer, equal counts are no sign of sampling
 def check_table(rows: Rows, judged: Rows | None = None) -> tuple[Check, ...]:
     """Before any fitting. `judged` are the hold-out rows among them, if there are such."""
     case, judged = rows.case, judged or rows
-    by_outcome = np.bincount(judged.outcome, minlength=len(case.outcome_names)) if case.gain else np.zeros(0)
+    is_complete = case.gain and not rows.log
+    by_outcome = (
+        np.bincount(judged.outcome, minlength=len(case.outcome_names)) if is_complete else np.zeros(0)
+    )
     return *check_quoted_text(rows), *check_balance(case, by_outcome), *check_baseline(judged)
 
 
@@ -122,9 +125,10 @@ def check_cost_names(case: Case, candidates: Sequence[Candidate], columns: Seque
 
 def _list_built_in_models() -> set[str]:
     from netgain.learn.classification import models
+    from netgain.learn.effects import models as effect_models
     from netgain.learn.regression import models as regression_models
 
-    return {*models.LEARNERS, *regression_models.LEARNERS}
+    return {*models.LEARNERS, *effect_models.LEARNERS, *regression_models.LEARNERS}
 
 
 def check_unpriced(selection: Selection) -> Iterator[Check]:

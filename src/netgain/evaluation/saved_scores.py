@@ -11,7 +11,6 @@ from netgain.arrays import Ints
 from netgain.case.case import Case
 from netgain.case.rows import RowIndex, Rows
 from netgain.case.splits import Fold, reorder_tests
-from netgain.decide.direction import detect_reversal
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RULE_FIT_ROWS, OutOfFoldScores, RuleSpec, assign_rules
 from netgain.decide.scores import Scores
@@ -21,6 +20,7 @@ from netgain.evaluation.duplicates import group_duplicates
 from netgain.evaluation.evaluation_set import EvaluationSet
 from netgain.evaluation.folds import NOTHING_LEARNED, find_utc_offsets, make_folds, time_formatter
 from netgain.evaluation.held_out_rows import HeldOutRows
+from netgain.evaluation.history import prepare_history
 from netgain.evaluation.in_memory import InMemory, MemoryScores
 from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.evaluation.score_columns import resolve_pos_labels
@@ -77,10 +77,13 @@ def fit_to_scores(
     table: pl.DataFrame, rows: Rows, source: SavedScores, scores: Scores, spec: RuleSpec, seed: int
 ) -> FittedPolicy:
     """The policy that acts on these saved scores, with its rule fitted on every row."""
-    amounts = fit_delayed_amounts(rows)
-    sample = OutOfFoldScores.from_sample(forecast_delayed_amounts(rows, amounts), scores, seed)
+    index, observed = rows.observed
+    amounts = fit_delayed_amounts(observed)
+    sample = OutOfFoldScores.from_sample(
+        forecast_delayed_amounts(observed, amounts), scores.take(index), seed
+    )
     fitted = FittedPolicy.fit_in_memory(source, spec, sample, amounts, rows.total_weight, seed)
-    return fitted.sketch_training_rows(table, rows.case)
+    return fitted.with_history(table, rows).sketch_training_rows(table, rows.case)
 
 
 def hold_out_scores(
@@ -103,16 +106,23 @@ def prepare_in_memory(
     scores = read_scores(table, case, request.scores, pos_labels, pos_label)
     rules = assign_rules(request.rule_specs, {name: own.range for name, own in scores.items()})
     if scores:
-        refuse_leaky_payoff(table, rows)
+        refuse_leaky_payoff(table[rows.observed[0]], rows.observed[1])
         rows, copies = group_duplicates(table.drop(case.outcome), rows)
         notes = [*notes, *copies]
+    saved = {name: problem_of(case).encode_actions(table[column]) for name, column in request.saved.items()}
+    known = {*case.payoff_columns, *(name for each in request.scores.values() for name in each.columns)}
+    features = pl.DataFrame(
+        [table[n] for n in sorted(known - {*case.columns.known_later})] or None, height=rows.size
+    )
+    rows, found = prepare_history(features, rows, seed, saved)
+    case, notes = rows.case, [*notes, *found]
     folds, split = list[Fold](), NOTHING_LEARNED
     if request.needs_folds(scores, rules):
         folds, split = make_folds(rows, request.folds, 1, seed)
     judged: RowIndex = slice(None)
     if case.capacity:  # shuffled from a sorted start, so that the order of the file changes nothing
         # A score that runs the other way sorts as its mirror image, so that ties among its points fall alike.
-        backwards = [n for n, own in scores.items() if detect_reversal(own, rows.outcome, rows.weights)]
+        backwards = [n for n, own in scores.items() if problem_of(case).detect_reversal(rows, own)]
         mirrored = {c: -table[c].cast(pl.Float64) for n in backwards for c in request.scores[n].columns}
         rising = table.with_columns(**mirrored).select(pl.struct(pl.all()).arg_sort()).to_series()
         judged = np.random.default_rng(seed).permutation(rising.to_numpy().astype(np.intp))
@@ -122,11 +132,10 @@ def prepare_in_memory(
         training, tests = split_for_rules(rows, folds, seed)
         held_out = HeldOutRows.from_folds(rows, folds, seed, tests)
     else:
-        everything = forecast_delayed_amounts(rows, fit_delayed_amounts(rows))
-        training, held_out = [(slice(None), everything)], HeldOutRows.from_rows(everything.take(judged), seed)
+        everything = forecast_delayed_amounts(rows, fit_delayed_amounts(rows.observed[1]))
+        training, held_out = [everything.observed], HeldOutRows.from_rows(everything.take(judged), seed)
     models = hold_out_scores(scores, held_out, judged, training)
-    encode = problem_of(case).encode_actions
-    saved = {name: encode(table[column])[judged] for name, column in request.saved.items()}
+    saved = {name: actions[judged] for name, actions in saved.items()}
 
     def refit(model: str, spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
         return fit_to_scores(table, rows, request.scores[model], scores[model], spec, seed), table
@@ -140,8 +149,9 @@ def split_for_rules(
     rows: Rows, folds: Sequence[Fold], seed: int
 ) -> tuple[list[tuple[RowIndex, Rows]], list[Rows]]:
     """For each fold: a sample of its training rows, with their index; and its test rows, if they need forecasts."""
-    index, sample = rows.sample(RULE_FIT_ROWS * len(folds) // max(1, len(folds) - 1), seed)
-    positions: Ints = np.arange(rows.size)[index]
+    shown, observed = rows.observed
+    index, sample = observed.sample(RULE_FIT_ROWS * len(folds) // max(1, len(folds) - 1), seed)
+    positions: Ints = np.arange(rows.size)[shown][index]
     training, tests = list[tuple[RowIndex, Rows]](), []
     for train, test in folds:
         is_training = np.zeros(rows.size, bool)

@@ -13,7 +13,7 @@ from netgain.learn.score_sources import SavedScores
 
 def resolve_pos_label(case: Case, score_for: object, rows: Rows | None = None) -> int:
     """The outcome that a lone score predicts. Given `rows`, the rarer one will do if none is named."""
-    if len(case.outcome_names) != 2:
+    if len(case.outcome_names) != 2 or case.has_effects:
         return 1
     if score_for is not None:
         if (index := case.find_outcome(score_for)) is None:
@@ -57,7 +57,13 @@ def resolve_pos_labels(
 
 
 def resolve_score_columns(written: str, case: Case, names: list[str]) -> SavedScores:
-    """One column, or a pattern: `p_{outcome}` for probabilities and `q{level}` for quantiles."""
+    """One column, or a pattern: `p_{outcome}` for probabilities and `q{level}` for quantiles.
+
+    Where actions change the outcome, `uplift_{action}` names a score for each action.
+    """
+    if case.has_effects:  # the control needs no score of its own
+        ways = [written.replace("{action}", action) for action in case.actions]
+        return SavedScores(tuple(dict.fromkeys(name for name in ways if find(name, names))) or (ways[-1],))
     if "{outcome}" in written and case.outcome_names:
         spellings = (
             [written.replace("{outcome}", s) for s in (n, *v)] for n, v in case.outcome_values.items()

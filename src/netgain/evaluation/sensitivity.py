@@ -69,7 +69,9 @@ class Scenarios:
         if lines.case.actions:  # the rows that somebody acts on matter most, and may be few
             ledgers = self.comparison.ledgers[: len(self.comparison.models)]
             changed = [each.actions != each.baseline_actions for each in ledgers]
-            strata = 2 * lines.outcome.astype(np.intp) + np.any(changed, axis=0)
+            is_usual = lines.outcome == 0 if lines.case.has_numeric_outcome else lines.outcome
+            is_explored = lines.log is not None and lines.log.propensity < 0.2
+            strata = 4 * is_usual.astype(np.intp) + 2 * is_explored + np.any(changed, axis=0)
         index, factor = subsample_indices(Splitter(lines.size, strata), self.most_lines, data.held_out.seed)
         return data.subsample(index, factor)
 

@@ -23,6 +23,7 @@ from netgain.evaluation.comparison import Comparison, find_single_action_violati
 from netgain.evaluation.cost_summary import summarise_costs, summarise_lifetime
 from netgain.evaluation.effect import lower_is_better
 from netgain.evaluation.evaluation_set import Candidate
+from netgain.evaluation.history_summary import HistoryFindings, check_conversions
 from netgain.evaluation.segments import to_bands
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.sensitivity import analyse_sensitivity
@@ -50,7 +51,9 @@ class RunInfo:
     importance: list[schema.Importance] | None = None
 
 
-def summarise(comparison: Comparison, info: RunInfo, verdict: Verdict) -> schema.ComparisonSummary:
+def summarise(
+    comparison: Comparison, info: RunInfo, verdict: Verdict, history: HistoryFindings | None
+) -> schema.ComparisonSummary:
     case, selection = comparison.case, comparison.selection
     sign = -1 if case.effect and lower_is_better(case) else 1
     candidates = _describe_candidates(comparison, info.pos_label)
@@ -87,6 +90,9 @@ def summarise(comparison: Comparison, info: RunInfo, verdict: Verdict) -> schema
         ledger = comparison.ledgers[0]
         common["baseline"]["stock"] = breakdown.measure_stock(ledger, ledger.baseline_actions)
     leader = _describe_leader(comparison, info)
+    if history:
+        leader["history"] = history.summarise()
+        common["checks"] += [check.to_dict() for check in check_conversions(leader["history"]["conversions"])]
     return to_json_types(cast(schema.PayoffSummary, {"kind": "payoff", **common, **leader}))
 
 
@@ -101,7 +107,7 @@ def _describe_candidates(comparison: Comparison, pos_label: int) -> list[schema.
     rankings = {
         (n, way): metrics.score_model(models[n], pos_label, is_reversed=way)
         for n, way in set(readings)
-        if n in models
+        if n in models and not comparison.has_history
     }
     records = []
     for index, candidate in enumerate(comparison.candidates):
@@ -185,7 +191,7 @@ def _add_decisions(record: schema.Candidate, comparison: Comparison, index: int,
     if comparison.case.quantity:
         record["metrics"] = metrics.score_quantities(ledger, model.scores if model else None)
         record["stock"] = breakdown.measure_stock(ledger, ledger.actions)
-    else:
+    elif not comparison.has_history:
         confusion = metrics.score_actions(ledger, data.held_out.counted, pos_label)
         record["metrics"] = confusion | record["metrics"]
     if model and candidate.rule_spec and candidate.rule_spec.kind == "best-cutoff":
@@ -201,13 +207,15 @@ def _describe_leader(comparison: Comparison, info: RunInfo) -> schema.LeaderDeta
         to_periods = partial(to_bands, count=PERIODS, write=info.format_time)
         periods = breakdown.sum_by_segment(*data.segment(*comparison.leader, to_periods))
     return {
-        "action_table": breakdown.cross_tabulate(ledger),
-        "bridge": breakdown.bridge_uplift(ledger),
+        "action_table": [] if comparison.has_history else breakdown.cross_tabulate(ledger),
+        "bridge": [] if comparison.has_history else breakdown.bridge_uplift(ledger),
         "cutoff_curve": breakdown.trace_cutoff_curve(model, candidate) if model else None,
         "capacity": breakdown.measure_capacity(model, candidate.rules, comparison.ledgers[index])
         if model
         else [],
-        "calibration": metrics.trace_calibration(model, candidate.rules) if model else [],
+        "calibration": metrics.trace_calibration(model, candidate.rules)
+        if model and not comparison.has_history
+        else [],
         "segments": comparison.segments,
         "periods": periods,
         "importance": info.importance,

@@ -15,6 +15,15 @@ from netgain.summary.wording import VerdictFacts, word_verdict_for_terminal
 
 
 @dataclass(frozen=True)
+class Trial:
+    """The exploration that would settle what the table can't show."""
+
+    share: float  # for `decide --explore`
+    rows: int  # that have to get the other action
+    cost: float  # the gain that it is expected to give up
+
+
+@dataclass(frozen=True)
 class Verdict:
     """Whether to adopt a candidate or keep the baseline. Amounts are for the judged rows."""
 
@@ -29,6 +38,7 @@ class Verdict:
     uplift_high: float
     more_rows: int | None  # about how many would settle an unproven lead
     lead: schema.Difference | None  # of the better of just two candidates over the other, after running costs
+    trial: Trial | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -37,7 +47,7 @@ class Verdict:
         return cast(schema.Verdict, asdict(self))
 
 
-def reach_verdict(selection: Selection, indifferent: bool = False) -> Verdict:
+def reach_verdict(selection: Selection, indifferent: bool = False, trial: Trial | None = None) -> Verdict:
     """From totals alone. `indifferent` says that every action earns the same in every row."""
     choice, thresholds = selection.choice, selection.thresholds
     names, cost = selection.names, float(thresholds.running_cost[choice.leader])
@@ -65,6 +75,7 @@ def reach_verdict(selection: Selection, indifferent: bool = False) -> Verdict:
         uplift_high=choice.high,
         more_rows=more,
         lead=_measure_lead(selection),
+        trial=trial,
     )
     return replace(verdict, text=word_verdict_for_terminal(verdict.to_dict(), _gather_facts(selection)))
 

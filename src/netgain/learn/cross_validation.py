@@ -120,7 +120,7 @@ def _run_fold(
     is_cold: bool,
 ) -> tuple[Rows, list[FoldResult]]:
     table, rows = shared_data.table, shared_data.rows
-    trainer, test = Trainer(table[fold.train], rows.take(fold.train), options), table[fold.test]
+    trainer, test = Trainer.from_rows(table[fold.train], rows.take(fold.train), options), table[fold.test]
     if is_cold:
         _warm_up(trainer, specs)
     is_shared = not all(spec.passthrough for spec in specs) or bool(rows.case.columns.known_later)

@@ -52,10 +52,13 @@ DEFAULT_LINEUPS = {
     ("regression", "payoff"): ["constant", "mean-forecast", "linear", "auto"],
     ("regression", "effect"): ["linear", "lightgbm", "auto"],
 }
+UPLIFT_LINEUP = ["linear", "s-learner", "t-learner", "auto"]
 
 
 def default_lineup(case: Case) -> list[str]:
     """The models that are compared when none is named: quick ones, from cheap to strong."""
+    if case.has_effects:
+        return UPLIFT_LINEUP
     return DEFAULT_LINEUPS[problem_of(case).task, "effect" if case.effect else "payoff"]
 
 
@@ -70,11 +73,24 @@ def resolve_models(models: Models, user: UserTable, *, tune: bool) -> list[Model
         for model in models if many else [] if models is None else [models]:
             name = model if isinstance(model, str) else type(model).__name__
             named[f"{name} {len(named) + 1}" if name in named and model is not named[name] else name] = model
-    return [
+    specs = [
         _resolve_built_in(name, model, case, tune)
         if isinstance(model, str) and ":" not in model
         else _resolve_estimator(name, model, user)
         for name, model in (named or {name: name for name in default_lineup(case)}).items()
+    ]
+    return [each for spec in specs for each in _add_meta_learners(spec)] if case.has_effects else specs
+
+
+def _add_meta_learners(spec: ModelSpec) -> list[ModelSpec]:
+    """A user's estimator learns effects as an S-learner and as a T-learner."""
+    from netgain.learn.effects.meta_learners import s_learner, t_learner
+
+    if not spec.is_estimator:
+        return [spec]
+    learners = {"S-learner": s_learner(spec.learner), "T-learner": t_learner(spec.learner)}
+    return [
+        replace(spec, name=f"{spec.name} {kind}", learner=own, search=None) for kind, own in learners.items()
     ]
 
 
@@ -112,6 +128,14 @@ def _resolve_built_in(name: str, written: str, case: Case, tune: bool) -> ModelS
 
     learners = regression_models.LEARNERS if problem_of(case).task == "regression" else models.LEARNERS
     model = plain(written).replace("_", "-")
+    if case.has_effects:
+        from netgain.learn.effects.meta_learners import t_learner
+        from netgain.learn.effects.models import LEARNERS
+
+        if tune:
+            raise InputError("--tune can't search settings for effects. The model auto chooses its own.")
+        ordinary = {key: own for key, own in learners.items() if key not in TRAITS}
+        learners = {key: t_learner(own) for key, own in ordinary.items()} | LEARNERS
     if model not in learners:
         raise InputError(
             f"There is no model {written!r} for this kind of outcome. {suggest(model, learners)} "

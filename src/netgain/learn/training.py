@@ -24,7 +24,7 @@ from netgain.learn.registry import ModelSpec, on_import_path
 from netgain.learn.targets import Targets
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
-COMPARED_ROWS = 1_000
+COMPARED_ROWS, PRICED_ROWS = 1_000, 20_000
 MAX_LOG_RATIO = 5.0  # in the log of a probability
 
 
@@ -43,6 +43,11 @@ class Trainer:
     table: pl.DataFrame  # the feature columns, and any verbatim copies for users' estimators
     observed: Rows  # without forecasts of delayed amounts
     options: FitOptions
+
+    @classmethod
+    def from_rows(cls, table: pl.DataFrame, rows: Rows, options: FitOptions) -> "Trainer":
+        index, observed = rows.observed
+        return cls(table[index], observed, options)
 
     def __post_init__(self) -> None:
         if not self.observed.total_weight:
@@ -94,6 +99,11 @@ class Trainer:
         return features, replace(data, weight=np.array(self.observed.weight)) if spec.is_estimator else data
 
     def out_of_fold(self, learner: Learner, data: TrainingData, fit: Fit) -> OutOfFoldScores:
+        if (
+            data.arm is not None
+        ):  # effects are not calibrated again, so these scores only set a capacity's prices
+            index, rows = self.rows.sample(PRICED_ROWS, self.options.seed)
+            return OutOfFoldScores(rows, self.scores(fit.model.predict(data.x[index])))
         positions, values = fit.held_out or _predict_out_of_fold(learner, data, fit)
         return OutOfFoldScores.from_sample(self.rows.take(positions), self.scores(values), self.options.seed)
 
@@ -113,6 +123,8 @@ class Trainer:
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
         outcomes = len(rows.case.outcome_names)
         data = TrainingData(x, features.levels, y, outcomes, weight, rows.splitter)
+        if rows.log and rows.case.has_effects:
+            data = replace(data, arm=rows.log.arm, propensities=rows.log.chances)
         return replace(data, seed=options.seed, threads=options.threads, time_budget=options.time_budget)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import polars as pl
 
 from netgain.case.case import Case
-from netgain.case.history import ACTION, EARLIER
+from netgain.case.history import ACTION, EARLIER, EXPECTED_GAIN, PROPENSITY
 from netgain.deploy.deciding import check_features, columns_to_decide
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.engines.lazy_table import LazyTable
@@ -40,16 +41,33 @@ class Aggregated(NamedTuple):
     checks: tuple[Check, ...] = ()
 
 
+def find_baseline_column(case: Case, names: list[str]) -> Case:
+    """Where the baseline is an earlier policy's column of actions, deciding again has renamed that."""
+    if case.baseline_column != ACTION:
+        return case
+    if EARLIER + ACTION not in names:
+        if EXPECTED_GAIN not in names:  # the table was not decided, so the column is still the baseline's
+            return case
+        raise InputError(
+            f"This policy's baseline is the earlier one's {ACTION!r}, so the table needs it as {EARLIER + ACTION!r}. "
+            "Decide with the earlier policy first, and then with this one."
+        )
+    return case.changed(baseline={"column": EARLIER + ACTION})
+
+
 def columns_to_monitor(case: Case, fitted: FittedPolicy, names: list[str]) -> tuple[Needs, bool]:
     """The columns to read, and whether the actions taken are among them."""
-    reads_action = ACTION in columns_to_decide(case, fitted, names, outcomes=True).columns
+    list_needs = partial(columns_to_decide, case, fitted, names, outcomes=True, history=False)
+    reads_action = ACTION in list_needs().columns
     if reads_action and EARLIER + ACTION in names:
         raise InputError(
             f"This policy reads a column {ACTION!r}, which deciding renamed to {EARLIER + ACTION!r}. "
             "Remove the decided column and give that one its name back, so that the policy decides afresh."
         )
     is_decided, roles = ACTION in names and not reads_action, case.columns
-    needs = columns_to_decide(case, fitted, names, outcomes=True, actions=[ACTION] if is_decided else [])
+    needs = list_needs(actions=[ACTION] if is_decided else [])
+    if is_decided and (case.history or case.converts) and PROPENSITY in names:
+        needs = replace(needs, numbers=needs.numbers | {PROPENSITY})
     optional = {case.outcome, roles.group, roles.time, roles.weight, *roles.known_later}
     required = columns_to_decide(case, fitted, names).columns
     absent = {name for name in optional if name and not find(name, names)} - required

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -15,7 +16,6 @@ from netgain.monitoring.statistics import Statistics
 from netgain.summary.schema import PeriodFigures, Sign
 
 FALSE_ALARMS = 0.02  # from the monitored rows' luck, over all periods; each reference ratio's luck adds 1%
-SEEN = 0.05  # of their due share of the uplift, which the rows with outcomes must hold for it to be measured
 FEWEST_BUCKETS = 20  # fewer can't show their own spread
 # The share of each reference ratio that may go before it counts. A model that is trained once more varies a
 # little, and ranking also depends on who turns up.
@@ -51,14 +51,13 @@ class PeriodSums:
     def describe(self, periods: Ints, planned: float) -> PeriodFigures:
         """The figures of some periods together, which were planned to have rows of this total weight.
 
-        The three effects add up to `uplift + pending_uplift - promised_uplift`.
+        The four effects add up to `uplift + pending_uplift - promised_uplift`.
         """
         sums, promise = self.pool(periods), self.promise
         total = Statistics(*(float(values[periods].sum()) for values in self.sums))
         uplift, model = total.gain - total.baseline_gain, self.model_effect(sums)
         has_outcomes = total.pending_count < total.row_count
-        has_uplift = has_outcomes and not is_uplift_unseen(self.sums)
-        low, high = _bound_uplift(sums) if has_uplift else (None, None)
+        low, high = _bound_uplift(sums, self.reference) if has_outcomes else (None, None)
         return {
             "rows": round(total.row_count),
             "pending_rows": round(total.pending_count),
@@ -73,12 +72,18 @@ class PeriodSums:
             "pending_uplift": total.pending_uplift,
             "gain": total.gain if has_outcomes else None,
             "baseline_gain": total.baseline_gain if has_outcomes else None,
-            "uplift": uplift if has_uplift else None,
+            "uplift": uplift if has_outcomes else None,
             "uplift_low": low,
             "uplift_high": high,
             "volume_effect": (total.weight - planned) * promise.uplift,
-            "amount_effect": uplift + total.pending_uplift - total.weight * promise.uplift - model,
+            "amount_effect": uplift
+            + total.pending_uplift
+            - total.weight * promise.uplift
+            - model
+            - total.action_effect,
             "model_effect": model,
+            "action_effect": total.action_effect,
+            "unmeasured_rows": round(total.unmeasured_count),
         }
 
     def model_effect(self, sums: Statistics) -> float:
@@ -98,13 +103,21 @@ class PeriodSums:
 
     def loss(self, sums: Statistics) -> float:
         """The model's part of the gap; or, where no uplift can be seen, how far gains fell short of forecasts."""
-        if is_uplift_unseen(sums):
-            return float((sums.expected_gain - sums.pending_gain - sums.gain).sum())
+        if is_uplift_unmeasured(sums):
+            return float((sums.expected_gain - sums.pending_gain + sums.action_effect - sums.gain).sum())
         return -self.model_effect(sums)
 
-    @property
+    @cached_property
     def settled_periods(self) -> Ints:
-        return np.flatnonzero(self.sums.settled_weight.sum(axis=1) > 0)
+        """Those whose outcomes are in. The first to arrive may be the good ones, so the rest can't be judged.
+
+        Some outcomes never come. So the open periods are the last ones, as far back as more are pending than
+        the least share of any earlier period explains.
+        """
+        pending, rows = self.sums.pending_count.sum(axis=1), self.sums.row_count.sum(axis=1)
+        usual = rows * np.r_[0, np.minimum.accumulate(pending / rows)[:-1]]
+        is_open = np.logical_and.accumulate((pending > usual + 3 * np.sqrt(usual) + 2)[::-1])[::-1]
+        return np.flatnonzero(~is_open & (pending < rows))
 
     def find_alarms(self) -> dict[int, Alarm]:
         """Each period at whose end the alarm would have been raised, had the monitor been run then.
@@ -135,7 +148,9 @@ class PeriodSums:
 
     def is_flat_while_pending(self) -> bool:
         """Whether forecasts have lost their power to rank in the periods that have no outcomes yet."""
-        waiting = np.setdiff1d(np.arange(len(self.sums.weight)), self.settled_periods)
+        waiting = np.flatnonzero(
+            self.sums.pending_count.any(axis=1) & ~self.sums.forecast_variance.any(axis=1)
+        )
         return bool(len(waiting)) and "ranking" in self._test(waiting, _tail(1))
 
     def _test(self, periods: Ints, tail: float | None) -> list[Sign]:
@@ -156,11 +171,9 @@ class PeriodSums:
         return [name for name, test in tests.items() if _falls_short(*test, tail)]
 
 
-def is_uplift_unseen(sums: Statistics) -> bool:
-    """Whether outcomes have come in, but next to none for the rows that were decided differently: refused loans."""
-    settled, rows = sums.settled_weight.sum(), sums.weight.sum()
-    pending, expected = sums.pending_uplift.sum(), sums.expected_uplift.sum()
-    return bool(settled and pending and abs(expected - pending) < SEEN * abs(expected) * settled / rows)
+def is_uplift_unmeasured(sums: Statistics) -> bool:
+    """Whether most of it rests on the forecast, as it does on refused loans when none was explored."""
+    return bool(sums.unmeasured_count.sum() > sums.changed_count.sum() / 2)
 
 
 def _tail(n: int) -> float:
@@ -191,11 +204,18 @@ def _mean_stakes(sums: Statistics) -> tuple[float, float]:
     return float(sums.could_lose.sum() / changed), float(sums.could_win.sum() / changed)
 
 
-def _bound_uplift(sums: Statistics) -> tuple[float, float]:
+def _bound_uplift(sums: Statistics, reference: Reference) -> tuple[float, float]:
     used = sums.settled_weight > 0
     if not used.any():
         return -math.inf, math.inf
     uplift, weight = (sums.gain - sums.baseline_gain)[used], sums.settled_weight[used]
     residuals = uplift - uplift.sum() * weight / weight.sum()
-    (low,), (high,) = UpliftEstimates.from_buckets(uplift.sum(), residuals, _mean_stakes(sums)).intervals()
-    return float(low), float(high)
+    estimates = UpliftEstimates.from_buckets(uplift.sum(), residuals, _mean_stakes(sums))
+    (low,), (high,) = estimates.with_least_variance(sums.implied_variance.sum(keepdims=True)).intervals()
+    # Where the forecast stands in for outcomes, it may be as far off as the promise's rows allow.
+    off = (
+        (abs(reference.money.ratio) + reference.money.margin) * unmeasured
+        if (unmeasured := sums.unmeasured_headroom.sum())
+        else 0
+    )
+    return float(low - off), float(high + off)

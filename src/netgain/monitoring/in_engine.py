@@ -25,6 +25,7 @@ from netgain.engines.row_view import EngineView, ScoreColumns
 from netgain.errors import InputError
 from netgain.files.readers import read_batches
 from netgain.learn.score_sources import SavedScores
+from netgain.monitoring.history import has_history, sum_signs
 from netgain.monitoring.in_memory import Batch, Request, add_up
 from netgain.monitoring.periods import MOST_PERIODS, Periods, parse_step, read_period_column, to_periods
 from netgain.monitoring.statistics import BUCKETS, row_statistics
@@ -49,7 +50,7 @@ class EngineTable:
     def aggregate(self, unit: str | None) -> pl.DataFrame | None:
         request, fitted, columns = self.request, self.request.fitted, self.columns
         case, numbers = request.case, request.needs.numbers
-        can_sum = case.actions and all(map(columns.is_number, numbers))
+        can_sum = case.actions and not has_history(case) and all(map(columns.is_number, numbers))
         if not (isinstance(fitted.source, SavedScores) and can_sum):
             return None
         saved = [ACTION] if request.is_decided else []
@@ -68,10 +69,12 @@ class EngineTable:
             action = Value(bound.query, bound.actions[ACTION])
         else:
             action = view.decide([fitted.rule], view.baseline if case.baseline_column else fitted.prefer)
-        values = row_statistics(view, action, view.forecast([fitted.calibrator]), request.reference.forecasts)
+        forecast = view.forecast([fitted.calibrator])
+        values = row_statistics(view, action, forecast, request.reference.forecasts)
+        signs = sum_signs(view, action, forecast, request.reference)
         gains = [*(cell for row in view.cells for cell in row), values.gain, values.baseline_gain]
         fault = Value(bound.query, is_undefined(*(gain.expr for gain in gains)))
-        sums = view.aggregate(keys, values._asdict() | {"fault": fault})
+        sums = view.aggregate(keys, values._asdict() | signs | {"fault": fault})
         refuse_undefined(None, int(sums["fault"].sum()))
         return add_up(sums.drop("fault", "rows").with_columns(self._to_periods(sums["period"])))
 

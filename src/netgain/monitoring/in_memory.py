@@ -12,7 +12,7 @@ from netgain.arrays import Array, Flags, Ints
 from netgain.case import messages, payoff
 from netgain.case.case import Case
 from netgain.case.columns import to_codes
-from netgain.case.history import ACTION
+from netgain.case.history import ACTION, list_hiding_actions
 from netgain.case.rows import Rows
 from netgain.decide.baseline import best_fixed_mix
 from netgain.decide.problems import problem_of
@@ -23,6 +23,7 @@ from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.files.options import Needs, Reading, Source, Table
 from netgain.files.readers import read_table
 from netgain.inputs.binding import bind
+from netgain.monitoring.history import has_history, log_actions, sum_history, sum_signs
 from netgain.monitoring.periods import Periods, read_period_column, to_periods
 from netgain.monitoring.reference import Reference
 from netgain.monitoring.statistics import BUCKETS, row_statistics
@@ -83,19 +84,26 @@ class MemoryTable:
 def aggregate_batch(request: Request, batch: Batch, start: int) -> Iterator[pl.DataFrame]:
     """Sums by period and bucket, a block of rows at a time. `start` is the first row's place in its table."""
     case, fitted = request.case, request.fitted
-    table, is_settled = _fill_pending(batch.table.frame, case)
-    rows, scores = fitted.predict(table, bind(table, case, start=start))
+    table, hiding = batch.table.frame, list_hiding_actions(case)
+    actions = problem_of(case).encode_actions(table[ACTION], start) if request.is_decided else None
+    table, is_settled = _fill_pending(table, case, False if actions is None else np.isin(actions, hiding))
+    rows, scores = fitted.predict(table, bind(table, case, history=False, start=start))
     rows = replace(rows, scope="runs", time=batch.period if rows.time is None else rows.time)
-    if request.is_decided:
-        actions = problem_of(case).encode_actions(table[ACTION], start)
-    else:
-        actions = fitted.decide(rows, scores, one_at_a_time=None)[0]
+    if actions is None:
+        actions = fitted.decide(rows, scores, one_at_a_time=None).actions
+    if has_history(case):  # an outcome that is hidden is never waited for
+        rows = log_actions(table, rows, actions, fitted.calibrator.forecast(scores), request.reference, start)
+        is_settled = is_settled | np.isin(actions, hiding)
     baseline = _promised_baseline(request, rows, scores)
     step = BLOCK_CELLS // max(4, len(case.actions) * len(case.outcome_names))
     for part in (slice(first, first + step) for first in range(0, rows.size, step)):
         view = MemoryView(rows.take(part), scores.take(part), baseline[part], is_settled=is_settled[part])
         forecast = view.forecast([fitted.calibrator])
         found = row_statistics(view, actions[part], forecast, request.reference.forecasts)._asdict()
+        if has_history(case):
+            found |= sum_history(view, actions[part], found["headroom"])
+        elif case.gain:
+            found |= sum_signs(view, actions[part], forecast, request.reference)
         values = {name: np.broadcast_to(np.asarray(v, float), view.rows.size) for name, v in found.items()}
         keys = {"period": batch.period[part].astype(np.int64), "bucket": batch.bucket[part].astype(np.int64)}
         yield add_up(pl.DataFrame(keys | values))
@@ -105,11 +113,12 @@ def add_up(statistics: pl.DataFrame) -> pl.DataFrame:
     return statistics.group_by("period", "bucket", maintain_order=True).sum()
 
 
-def _fill_pending(table: pl.DataFrame, case: Case) -> tuple[pl.DataFrame, Flags]:
+def _fill_pending(table: pl.DataFrame, case: Case, is_hidden: Flags | bool) -> tuple[pl.DataFrame, Flags]:
     """The table with a placeholder for each outcome that hasn't arrived, and which ones have."""
     absent = [name for name in (case.outcome, *case.columns.known_later) if name not in table.columns]
     table = table.with_columns(pl.Series(name, dtype=pl.Float64).clear(table.height) for name in absent)
     table = table.fill_nan(None)
+    table = table.with_columns(table[case.outcome].clone().scatter(np.flatnonzero(is_hidden), None))
     is_settled = table[case.outcome].is_not_null()
     later = (table[name] for name in case.columns.known_later if name in case.payoff_columns)
     amounts = (column.zip_with(is_settled, column.fill_null(0)) for column in later)

@@ -53,7 +53,7 @@ class Reference:
         assert candidate.rule_spec
         calibrators = list(map(candidate.rule_spec.calibrator, candidate.rules, model.rule_data.samples))
         sample = model.held_out.view(model.scores, RULE_FIT_ROWS)[1]
-        forecasts = ReferenceForecasts.from_rows(sample.rows, np.column_stack(sample.forecast(calibrators)))
+        forecasts = ReferenceForecasts.from_rows(sample.rows, np.array(sample.forecast(calibrators)).T)
 
         def summands(view: RowView, action: PerRow) -> dict[str, PerRow]:
             found = row_statistics(view, action, view.forecast(calibrators), forecasts)
@@ -78,7 +78,9 @@ class Reference:
             covariance_stake,
             ReferenceRatio.from_sums(sums.unexpected_uplift, sums.headroom, typical_loss),
             ReferenceRatio.from_sums(sums.covariance, sums.forecast_variance, stake),
-            ReferenceRatio.from_sums(sums.covariance, sums.outcome_variance, stake),
+            ReferenceRatio.from_sums(
+                sums.covariance + sums.pending_forecast_variance, sums.outcome_variance, stake
+            ),
         )
 
 

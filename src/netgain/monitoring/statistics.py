@@ -44,11 +44,18 @@ class Statistics(NamedTuple):
     pending_gain: PerRow
     pending_uplift: PerRow
     pending_forecast_variance: PerRow
+    # Of settled rows with a history. There, forecasts are tested on the outcomes that no action hid or converted.
+    action_effect: PerRow = 0.0  # what converting actions earned beyond their assumed effect
+    implied_variance: PerRow = 0.0  # of the uplift, by the forecast
+    unmeasured_count: PerRow = 0.0  # of rows whose uplift rests on the forecast, for want of exploration
+    unmeasured_headroom: PerRow = 0.0
 
     @property
     def unexpected_uplift(self) -> PerRow:
-        """Realised less expected uplift, in the settled rows."""
-        return self.gain - self.baseline_gain - (self.expected_uplift - self.pending_uplift)
+        """Realised less expected uplift in the settled rows, as far as the model accounts for it."""
+        return (
+            self.gain - self.action_effect - self.baseline_gain - (self.expected_uplift - self.pending_uplift)
+        )
 
 
 @dataclass(frozen=True)
@@ -62,8 +69,11 @@ class ReferenceForecasts:
     @classmethod
     def from_rows(cls, rows: Rows, forecast: Floats) -> "ReferenceForecasts":
         weight = rows.weight / rows.total_weight
+        if forecast.ndim == 3:  # of effects, which have no one order of risk
+            return cls(weight @ forecast.mean(axis=1), np.zeros((0, forecast.shape[2])), np.zeros(0))
         if rows.case.outcome_names:  # half of the bands go to the rarer outcomes, where decisions change
             outcome: Array = np.bincount(rows.outcome, weight, forecast.shape[1])
+            outcome = weight @ forecast if rows.log else outcome
             bands, level = BANDS, np.maximum(1 - forecast[:, outcome.argmax()], 1e-12)
             mass = (weight + weight * level / (weight @ level)) / 2
         else:
@@ -99,7 +109,10 @@ def row_statistics(
     )
     variance, uplift = materialize(_dot(predicted, predicted)), expected.gain - expected.baseline_gain
     (could_lose, could_win), weight = payoff.stakes(view.cells, action, view.baseline), view.weight
-    outcome_variance = np.where(view.is_settled, _dot(observed, observed), variance + expected.variance)
+    is_observed = view.is_settled
+    if view.rows and (log := view.rows.log) and log.arm is not None and not view.rows.case.has_effects:
+        is_observed = is_observed & (log.arm == 0)
+    outcome_variance = np.where(is_observed, _dot(observed, observed), variance + expected.variance)
 
     def settled(values: PerRow) -> PerRow:
         return np.where(view.is_settled, values, 0.0) * weight
@@ -123,18 +136,25 @@ def row_statistics(
         settled_headroom=settled(expected.headroom),
         could_lose=settled(could_lose),
         could_win=settled(could_win),
-        forecast_variance=settled(variance),
-        covariance=settled(_dot(predicted, observed)),
+        forecast_variance=np.where(is_observed, variance, 0.0) * weight,
+        covariance=np.where(is_observed, _dot(predicted, observed), 0.0) * weight,
         pending_gain=pending(expected.gain),
         pending_uplift=pending(uplift),
-        pending_forecast_variance=pending(variance),
+        pending_forecast_variance=np.where(is_observed, 0.0, variance) * weight,
     )
 
 
 def _expect_of_actions(
     view: RowView, action: PerRow, chances: Sequence[PerRow], reference: ReferenceForecasts
 ) -> _Expected:
-    gains = [materialize(payoff.expectation(own, chances)) for own in view.cells]
+    by_action, observed = [chances] * len(view.cells), [view.outcome == k for k in range(len(chances))]
+    if (
+        (rows := view.rows) and rows.log and rows.case.has_effects
+    ):  # each outcome's chances are actions by rows
+        by_action = list(np.swapaxes(chances, 0, 1))
+        chances = list(np.asarray(chances)[:, rows.log.taken, np.arange(rows.size)])
+        observed = [1 - rows.outcome, rows.outcome] if rows.case.has_numeric_outcome else observed
+    gains = [materialize(payoff.expectation(*own)) for own in zip(view.cells, by_action, strict=True)]
     baseline_gain = materialize(pick(view.baseline, gains))
     baseline_cells = [materialize(pick(view.baseline, under)) for under in zip(*view.cells, strict=True)]
     leads = [[materialize(a - b) for a, b in zip(own, baseline_cells, strict=True)] for own in view.cells]
@@ -143,10 +163,10 @@ def _expect_of_actions(
         gain=materialize(pick(action, gains)),
         baseline_gain=baseline_gain,
         headroom=materialize(reduce(np.maximum, gains) - baseline_gain),
-        reference_headroom=_dot(by_band, reference.shares),
+        reference_headroom=_dot(by_band, reference.shares) if len(reference.shares) else 0.0,
         means=chances,
-        variance=1 - _dot(chances, chances),
-        observed=[view.outcome == index for index in range(len(chances))],
+        variance=np.maximum(1 - _dot(chances, chances), 0.0),
+        observed=observed,
     )
 
 

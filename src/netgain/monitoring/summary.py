@@ -12,12 +12,15 @@ from netgain.case.case import Case
 from netgain.economics.break_even import DAYS_A_YEAR
 from netgain.economics.investment import Schedule
 from netgain.errors import Check
+from netgain.evaluation.history_summary import check_conversions, measure_conversions
 from netgain.evaluation.promise import Promise
-from netgain.monitoring.alarms import Alarm, PeriodSums, is_uplift_unseen
+from netgain.formatting import count
+from netgain.monitoring.alarms import Alarm, PeriodSums, is_uplift_unmeasured
+from netgain.monitoring.history import check_signs, pool_conversion_terms
 from netgain.monitoring.reference import Reference
 from netgain.summary import schema
 from netgain.summary.json_types import to_json_types
-from netgain.summary.wording import is_only_gain_known, word_earnings, word_monitor
+from netgain.summary.wording import word_earnings, word_monitor
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,22 @@ def summarise_monitor(
 ) -> schema.MonitorSummary:
     """Each period's figures and alarm, whether retraining pays, and the verdict."""
     by_period = PeriodSums.from_table(sums, promise, reference)
+    signs = tuple(check_signs(sums, case, closed := by_period.settled_periods))
+    conversions = measure_conversions(case, pool_conversion_terms(sums, case, closed))
     planned, volume = _plan_volume(by_period, case, info.years)
     alarms = by_period.find_alarms()
     periods: list[schema.Period] = [
-        {"period": name, **by_period.describe(np.array([n]), planned[n]), "alarm": n in alarms}
+        {
+            "period": name,
+            **by_period.describe(np.array([n]), planned[n]),
+            "alarm": n in alarms,
+            "is_open": n not in closed,
+        }
         for n, name in enumerate(info.periods)
     ]
     total = to_json_types(by_period.describe(np.arange(len(planned)), float(planned.sum())))
     alarm = by_period.find_active(alarms)
+    checks = (*info.checks, *signs, *check_conversions(conversions), *_run_checks(by_period, total, case))
     findings: schema.MonitorFindings = {
         "command": "monitor",
         "title": case.title,
@@ -59,7 +70,8 @@ def summarise_monitor(
         "periods": to_json_types(periods),
         "total": total,
         "retraining": to_json_types(_appraise_retraining(by_period, alarm, case, info)) if alarm else None,
-        "checks": [check.to_dict() for check in (*info.checks, *_run_checks(by_period, total))],
+        "conversions": to_json_types(conversions),
+        "checks": [check.to_dict() for check in checks],
         "case": case.to_dict(),
         "method": {
             "actions": "as taken" if info.is_decided else "decided afresh",
@@ -88,7 +100,7 @@ def _appraise_retraining(
 ) -> schema.Retraining:
     """What is lost while the model stays as it is, against the cost of one training that restores the promise."""
     sums = by_period.pool(alarm.periods)
-    lost, is_shortfall = by_period.loss(sums), is_uplift_unseen(sums)
+    lost, is_shortfall = by_period.loss(sums), is_uplift_unmeasured(sums)
     per_row, cost = lost / sums.weight.sum(), None if is_shortfall else by_period.promise.training_cost
     a_year = horizon = None
     if info.years is not None:
@@ -114,17 +126,21 @@ def _appraise_retraining(
     }
 
 
-def _run_checks(by_period: PeriodSums, total: schema.PeriodFigures) -> Iterator[Check]:
-    if (total["uplift_high"] or 0) < 0:
+def _run_checks(by_period: PeriodSums, total: schema.PeriodFigures, case: Case) -> Iterator[Check]:
+    closed = by_period.settled_periods
+    if len(closed) and (by_period.describe(closed, 0)["uplift_high"] or 0) < 0:
         cause = "These actions have earned less than the baseline would have."
         yield Check("behind-baseline", cause, "Go back to the baseline until you know why.")
     if total["pending_rows"] == total["rows"]:
         cause = "No row has an outcome yet, so every figure is a forecast."
         yield Check("no-outcomes", cause, "Add the outcomes as they arrive.")
-    elif is_only_gain_known(total):
-        cause = "The rows that it decided differently have no outcomes, so its uplift can't be measured."
-        remedy = "To measure it, take the baseline's action in a small random share of them."
-        yield Check("unseen-uplift", cause, remedy)
+    if unmeasured := total["unmeasured_rows"]:
+        cause = (
+            f"In {count(unmeasured, 'row')} the table can't show what the baseline would have earned. The uplift "
+            "assumes that the model still forecasts those rows rightly"
+            + (", and puts any departure down to the action." if total["action_effect"] else ".")
+        )
+        yield Check("unseen-uplift", cause, "To measure it, decide with --explore.")
     if by_period.is_flat_while_pending():
         cause = "Where outcomes are still pending, the forecasts tell rows apart much less than they did."
         yield Check("flat-forecasts", cause, "Look for inputs that have gone blank or changed their meaning.")

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 
 import polars as pl
 
@@ -52,7 +52,13 @@ class Validation:
 
 
 def check_model(fitted: FittedPolicy) -> None:
-    if isinstance(fitted.source, Predictor) and isinstance(fitted.source.model, SklearnModel):
+    def holds_estimator(part: object) -> bool:
+        if isinstance(part, SklearnModel):
+            return True
+        parts = [getattr(part, field.name) for field in fields(part)] if is_dataclass(part) else part
+        return isinstance(parts, list | tuple) and any(map(holds_estimator, parts))
+
+    if isinstance(fitted.source, Predictor) and holds_estimator(fitted.source.model):
         raise InputError(OWN_MODEL)
 
 

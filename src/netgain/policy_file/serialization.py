@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from netgain.decide import calibration, predictive_distribution, rules
+from netgain.decide import calibration, effect_calibration, predictive_distribution, rules
 from netgain.deploy import column_summary, fitted_policy, row_sketch
 from netgain.evaluation import promise
 from netgain.learn import (
@@ -21,6 +21,8 @@ from netgain.learn import (
     text,
 )
 from netgain.learn.classification import auto, linear, trees, xgboost_trees
+from netgain.learn.effects import linear as effects_linear
+from netgain.learn.effects import meta_learners
 from netgain.learn.regression import ensemble, series
 from netgain.learn.regression import linear as regression_linear
 from netgain.learn.regression import models as regression_models
@@ -57,6 +59,10 @@ KINDS: dict[str, type] = {
     "quantity-regression": regression_linear.HierarchicalRegression,
     "quantity-series": series.SeriesEncoder,
     "quantity-trees": ensemble.TreeRegressor,
+    "linear-effects": effects_linear.LinearEffects,
+    "s-learner": meta_learners.SModel,
+    "t-learner": meta_learners.TModel,
+    "effect-calibration": effect_calibration.EffectCalibration,
     "calibration": calibration.Calibration,
     "spread": predictive_distribution.PredictiveDistribution,
     "expected-gain": rules.ExpectedGain,

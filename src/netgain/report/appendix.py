@@ -1,6 +1,6 @@
 """What a result rests on: the payoff, the assumptions and the method, for the memo and the workbook."""
 
-from netgain.case.case import Case
+from netgain.case.case import ANY, Case
 from netgain.report.sections import Section, format_optional, tabulate
 from netgain.summary import schema
 
@@ -21,10 +21,19 @@ def tabulate_case(summary: schema.Summary) -> list[Section]:
 def tabulate_payoff(case: Case) -> Section:
     if case.quantity:
         return Section("The payoff", [["Action", "Gain"], [case.quantity.name, case.quantity.gain]])
-    pairs = zip(case.actions, case.cells, strict=True)
+    if case.has_numeric_outcome:
+        return Section(
+            "The payoff", [["Action", "Gain"], *([name, own[ANY]] for name, own in case.gain.items())]
+        )
+    pairs = zip(case.actions, case.cash_cells, strict=True)
     rows = [[action, *(cell.text for cell in cells)] for action, cells in pairs]
+    names = case.outcome_names
+    notes = [
+        f"{case.actions[action]} turns a share {rate.text} of {names[source]} into {names[target]}."
+        for action, source, target, rate in case.conversions
+    ]
     title = "The payoff: what each action earns under each outcome"
-    return Section(title, rows and [["", *case.outcome_names], *rows])
+    return Section(title, rows and [["", *case.outcome_names], *rows], notes)
 
 
 def describe_method(summary: schema.Summary) -> dict[str, str]:

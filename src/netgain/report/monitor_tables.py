@@ -10,7 +10,7 @@ def tabulate_periods(summary: schema.MonitorSummary) -> tuple[Section, Section]:
     """Each period's uplift, and its gap from the promise by cause."""
     periods = list(summary["periods"])
     if len(periods) > 1:
-        periods.append({**summary["total"], "period": "all", "alarm": False})
+        periods.append({**summary["total"], "period": "all", "alarm": False, "is_open": False})
     uplifts_of_all = ((p["uplift"] or 0, p["expected_uplift"], p["promised_uplift"]) for p in periods)
     largest = max(abs(uplift or 0) for own in uplifts_of_all for uplift in own)
 
@@ -27,7 +27,7 @@ def tabulate_periods(summary: schema.MonitorSummary) -> tuple[Section, Section]:
             "Realised": amount(period["uplift"]),
             "95% interval": format_interval(period["uplift_low"], period["uplift_high"]),
             "To come": amount(period["pending_uplift"]) if period["pending_rows"] else "",
-            "Alarm": "yes" if period["alarm"] else "",
+            "Alarm": "yes" if period["alarm"] else "open" if period["is_open"] else "",
         }
         for period in periods
     )
@@ -37,6 +37,7 @@ def tabulate_periods(summary: schema.MonitorSummary) -> tuple[Section, Section]:
             "Volume": amount(period["volume_effect"]),
             "Amounts": amount(period["amount_effect"]),
             "Model": amount(period["model_effect"]),
+            "Actions": amount(period["action_effect"]) if summary["total"]["action_effect"] else "",
             "Realised gain": amount(period["gain"]),
             "Expected gain": amount(period["expected_gain"]),
         }

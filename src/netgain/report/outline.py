@@ -1,6 +1,6 @@
 """Which sentences and tables each kind of summary has. The terminal, Markdown and the memo lay them out."""
 
-from netgain.report import comparison_tables, cost_tables, monitor_tables
+from netgain.report import comparison_tables, cost_tables, history_tables, monitor_tables
 from netgain.report.sections import Section
 from netgain.summary import schema
 
@@ -20,7 +20,11 @@ def build_outline(summary: schema.Summary) -> list[Section]:
         sections = [options, cost_tables.tabulate_break_even(summary)]
     elif summary["kind"] == "monitor":
         retraining = monitor_tables.tabulate_retraining(summary["retraining"])
-        sections = [*monitor_tables.tabulate_periods(summary), retraining]
+        sections = [
+            *monitor_tables.tabulate_periods(summary),
+            history_tables.tabulate_conversions(summary["conversions"]),
+            retraining,
+        ]
     elif summary["kind"] == "effect":
         sections = [
             comparison_tables.tabulate_effects(summary),
@@ -31,6 +35,10 @@ def build_outline(summary: schema.Summary) -> list[Section]:
     else:
         sections = [
             comparison_tables.tabulate_gains(summary),
+            history_tables.tabulate_swaps(summary),
+            history_tables.tabulate_conversions(
+                summary["history"]["conversions"] if "history" in summary else []
+            ),
             cost_tables.tabulate_investment(summary),
             comparison_tables.tabulate_capacity(summary),
             comparison_tables.tabulate_segments(summary),

@@ -238,6 +238,36 @@ class Importance(TypedDict):
     importance_high: float | None
 
 
+class Swap(Uplift):
+    """The rows in which the baseline takes one action, and the leading model takes or would like another."""
+
+    baseline: str
+    action: str
+    rows: int
+    is_proven: bool  # if not, the model keeps to the baseline there, and `uplift` is only a forecast
+    outcomes: dict[str, float]  # the share of each
+
+
+# Without control rows, only the assumed rate is known.
+Conversion = TypedDict(
+    "Conversion",
+    {
+        "action": str,
+        "from": str,
+        "to": str,
+        "assumed": float | None,
+        "measured": float | None,
+        "low": float | None,
+        "high": float | None,
+    },
+)
+
+
+class History(TypedDict):
+    swaps: list[Swap]
+    conversions: list[Conversion]
+
+
 class LeaderDetails(TypedDict):
     action_table: list[ActionCell]
     bridge: list[BridgeStep]
@@ -247,6 +277,7 @@ class LeaderDetails(TypedDict):
     segments: Segments | None
     periods: list[Segment] | None
     importance: list[Importance] | None
+    history: NotRequired[History]
 
 
 class LifetimePoint(TypedDict):
@@ -444,7 +475,7 @@ class CostsSummary(TypedDict):
 
 
 class PeriodFigures(TypedDict):
-    """Gains are None until an outcome is in, and the uplift also where it can't be measured."""
+    """Gains are None until an outcome is in."""
 
     rows: int
     pending_rows: int
@@ -465,11 +496,14 @@ class PeriodFigures(TypedDict):
     volume_effect: float
     amount_effect: float
     model_effect: float
+    action_effect: float  # what actions did to outcomes, beyond what the case assumes
+    unmeasured_rows: int  # whose uplift rests on the forecast
 
 
 class Period(PeriodFigures):
     period: str | float
     alarm: bool
+    is_open: bool  # its outcomes are still arriving, so it raises no alarm
 
 
 class Retraining(TypedDict):
@@ -508,6 +542,7 @@ class MonitorFindings(CaseSummary):
     periods: list[Period]
     total: PeriodFigures
     retraining: Retraining | None
+    conversions: list[Conversion]
     method: MonitorMethod
 
 

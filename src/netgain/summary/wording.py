@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from netgain.formatting import count, figure, money, number, percent, precise, series, span
+from netgain.formatting import count, figure, money, percent, precise, series, span
 from netgain.summary import schema
 from netgain.summary.lookup import find_single_action, list_contenders
 from netgain.summary.phrases import Scale, format_interval, half_width, humanise, quote
@@ -104,11 +104,23 @@ def word_verdict_for_terminal(verdict: schema.Verdict, facts: VerdictFacts) -> s
         objection=facts.objection,
         settle=f" About {count(more_rows, 'more row')} would settle it." if more_rows else "",
     )
+    if trial := verdict.get("trial"):
+        text += f" {word_trial(trial, facts.scale.unit).terminal}"
     lead = verdict.get("lead")
     return (
         f"{text} {word_lead(lead, facts.scale, facts.has_costs, str, is_money=facts.baseline is not None)}"
         if lead
         else text
+    )
+
+
+def word_trial(trial: schema.Trial, unit: str) -> Wording:
+    share, cost = percent(trial["share"]), money(trial["cost"], unit, trial["cost"] or None)
+    return Wording(
+        f"The table can't show what other actions would earn. To find out, decide with --explore {trial['share']:g} "
+        f"until {count(trial['rows'], 'row')} have had one, at an expected cost of {cost}.",
+        f"The records can't show what other choices would have earned. A trial would: choose differently at random "
+        f"in {share} of the decisions in doubt, until there are {trial['rows']:,}. That should cost about {cost}.",
     )
 
 
@@ -148,7 +160,8 @@ def word_verdict_for_memo(summary: schema.ComparisonSummary) -> str:
     luck = ", which could be luck" if uplift > 0 else ""
     settle = f" About {count(more_rows, 'more decision')} would settle it." if more_rows else ""
     sentence = VERDICTS[classify_verdict(verdict)].memo
-    return sentence.format(best=word_alternative(summary), earns=earns, beats=beats, luck=luck, settle=settle)
+    text = sentence.format(best=word_alternative(summary), earns=earns, beats=beats, luck=luck, settle=settle)
+    return f"{text} {word_trial(trial, summary['unit']).memo}" if (trial := verdict.get("trial")) else text
 
 
 def word_keep(baseline: str | None) -> str:
@@ -237,7 +250,7 @@ def word_chance_right(chance: float) -> Wording:
 # A monitor
 
 # Checks that call for watching.
-DOUBTS = ("behind-baseline", "no-outcomes", "flat-forecasts", "unusual-feature")
+DOUBTS = ("converts-fewer", "behind-baseline", "no-outcomes", "flat-forecasts", "unusual-feature")
 SIGNS: dict[schema.Sign, str] = {
     "money": "it earns less than it expects to",
     "forecast": "outcomes no longer bear out its forecasts",
@@ -259,6 +272,8 @@ def word_monitor(findings: schema.MonitorFindings) -> tuple[schema.MonitorDecisi
         memo = "Its latest decisions give cause for doubt."
         if "no-outcomes" in codes:
             memo = "No outcome is in yet, so every figure is a forecast."
+        elif "converts-fewer" in codes:
+            memo = "It still picks well, but the action does less than was assumed."
         elif "behind-baseline" in codes:
             memo = "It has earned less than the practice that it replaced would have."
         return "watch", Wording(first[0].lower() + first[1:], memo)
@@ -294,28 +309,16 @@ def _word_decline(retraining: schema.Retraining, findings: schema.MonitorFinding
     )
 
 
-def is_only_gain_known(total: schema.PeriodFigures) -> bool:
-    """Some rows have outcomes, but none of those that hold the uplift."""
-    return total["gain"] is not None and total["uplift"] is None
-
-
 def word_earnings(findings: schema.MonitorFindings) -> str:
     """What was earned against the promise, for the terminal. The memo has these figures as tiles."""
     total, promise, unit = findings["total"], findings["promise"], findings["unit"]
-    gain, uplift, pending = total["gain"], total["uplift"], total["pending_rows"]
+    uplift, pending = total["uplift"], total["pending_rows"]
     settled, sentences = count(total["rows"] - pending, "row"), []
     if uplift is not None:
         low, high = total["uplift_low"], total["uplift_high"]
         limits = f" (95% interval {interval})" if (interval := format_interval(low, high)) else ""
         amount = f"{money(abs(uplift), unit, half_width(low, high))} {'more' if uplift >= 0 else 'less'}"
         sentences.append(f"On {settled} it earned {amount} than the baseline, {promise['baseline']}{limits}.")
-    elif gain is not None:
-        expected = total["expected_gain"] - total["pending_gain"]
-        within = max(abs(expected), abs(gain)) / 10
-        sentences.append(
-            f"On {settled} with outcomes it gained {money(gain, unit, within)}, and had "
-            f"expected {number(expected, within)}. Its uplift lies in the other rows, so it can't be measured."
-        )
     if pending:
         to_come = money(total["pending_uplift"], unit, total["pending_uplift"] / 10)
         sentences.append(f"On {count(pending, 'pending row')} it expects an uplift of {to_come}.")

@@ -156,19 +156,12 @@ def _write_monitor_headline(summary: schema.MonitorSummary) -> Headline:
         return Fact(label, amount, f"{unit} on {count(rows, noun)}")
 
     settled = total["rows"] - pending
-    if wording.is_only_gain_known(total):
-        facts = (
-            Fact("Extra gain so far", "Not known", "the decisions that it changed have no outcome"),
-            state("Gain where known", total["gain"], settled),
-            state("Expected there", total["expected_gain"] - total["pending_gain"], settled),
-        )
-    else:
-        likely = _format_likely(total["uplift_low"], total["uplift_high"])
-        facts = (
-            state("Earned so far", total["uplift"], settled),
-            Fact("Likely range", likely, "with 95% confidence"),
-            state("Still to come", total["pending_uplift"], pending, "open decision"),
-        )
+    likely = _format_likely(total["uplift_low"], total["uplift_high"])
+    facts = (
+        state("Earned so far", total["uplift"], settled),
+        Fact("Likely range", likely, "with 95% confidence"),
+        state("Still to come", total["pending_uplift"], pending, "open decision"),
+    )
     promised = state("Extra gain promised", due, total["rows"])
     option = f"This sets the option named “{summary['policy']}” against “{summary['promise']['baseline']}”."
     return Headline(*ADVICE[decision], why.memo, option, (promised, *facts))

@@ -5,7 +5,6 @@ from netgain.report.memo import drawing
 from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, Exhibit, Line, Point, Row
 from netgain.summary import schema
 from netgain.summary.phrases import format_signed, half_width
-from netgain.summary.wording import is_only_gain_known
 
 
 def draw_promise(summary: schema.MonitorSummary) -> Exhibit | None:
@@ -37,43 +36,26 @@ def draw_promise(summary: schema.MonitorSummary) -> Exhibit | None:
     )
 
 
-def draw_forecast(summary: schema.MonitorSummary) -> Exhibit | None:
-    """In place of the other two, where the uplift can't be seen."""
-    if not is_only_gain_known(summary["total"]):
-        return None
-    known = {n: period for n, period in enumerate(summary["periods"]) if period["gain"] is not None}
-    x, earned = list(known), [p["gain"] for p in summary["periods"] if p["gain"] is not None]
-    expected = [period["expected_gain"] - period["pending_gain"] for period in known.values()]
-    gap = sum(earned) - sum(expected)
-    lines = [Line(x, expected, INK, DASHED), Line(x, earned)]
-    points = [Point(x[-1], earned[-1], "Earned"), Point(x[-1], expected[-1], "Expected", INK, "diamond")]
-    unit, names = summary["unit"], [str(period["period"]) for period in summary["periods"]]
-    return Exhibit(
-        f"It has gained {money(abs(gap), unit, gap)} {'less' if gap < 0 else 'more'} than it expected",
-        "On the decisions whose outcomes are known. Part of any gap is luck.",
-        drawing.draw_lines((summary["by"], f"Gain, {unit}".strip(", ")), lines, points, names=names),
-    )
-
-
 def draw_shortfall(summary: schema.MonitorSummary) -> Exhibit | None:
     totals = {
         "The amounts at stake": sum(period["amount_effect"] for period in summary["periods"]),
         "How well it decides": sum(period["model_effect"] for period in summary["periods"]),
         "The number of decisions": sum(period["volume_effect"] for period in summary["periods"]),
     }
-    amounts, model, _ = totals.values()
+    if actions := summary["total"]["action_effect"]:
+        totals = {"What the action does": actions} | totals
     largest = max(totals, key=lambda label: abs(totals[label]))
-    if not totals[largest] or is_only_gain_known(summary["total"]):
+    if not totals[largest]:
         return None
     within = abs(totals[largest]) / 2
     rows = [
         Row(label, format_signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()
     ]
-    gap = amounts + model
+    gap = sum([*totals.values()][:-1])
     together = Row(
         "Together, on the decisions made", format_signed(gap, within), [(0, gap, INK)], is_main=True
     )
-    rows.insert(2, together)
+    rows.insert(-1, together)
     return Exhibit(
         f"The main departure from the plan is {largest.lower()}",
         "What was earned less what was promised, over all periods. How well it decides includes luck. "

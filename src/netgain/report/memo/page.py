@@ -60,7 +60,6 @@ def draw_exhibits(summary: schema.Summary) -> dict[str, Exhibit]:
     elif summary["kind"] == "monitor":
         drawn = {
             "promise": monitor_charts.draw_promise(summary),
-            "forecast": monitor_charts.draw_forecast(summary),
             "shortfall": monitor_charts.draw_shortfall(summary),
         }
     elif summary["kind"] == "effect":
