@@ -2,6 +2,7 @@
 
 from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.classification.trees import fit_lightgbm, limit_leaf_size
+from netgain.learn.effects.auto import fit_auto
 from netgain.learn.effects.linear import fit_linear_effects
 from netgain.learn.effects.meta_learners import s_learner, t_learner
 from netgain.learn.lightgbm_trees import Trees
@@ -18,4 +19,5 @@ LEARNERS: dict[str, Learner] = {
     "linear": fit_linear_effects,
     "s-learner": s_learner(_fit_booster),
     "t-learner": t_learner(_fit_booster),
+    "auto": fit_auto,
 }
