@@ -1,110 +1,148 @@
-"""Ordering perishables: netgain beside three peers on a restaurant's dishes and on generated shops.
+"""Ordering perishables: money beside the peers, the coverage of intervals under sold-out days, time and memory.
 
-The measure is the share of headroom: (gain - gain of the best constant order on the training days) /
-(gain with perfect foresight - the same), on later days that nothing was fitted on.
+The measure, the peers and the simulation of sold-out days on real tables are those of `ordering_peers.py`, which
+lies beside the data. The measure is the share of headroom on the last quarter of the dates.
 """
 
 import argparse
+import importlib
+import resource
+import sys
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import polars as pl
-from lightgbm import LGBMRegressor
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import QuantileRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import netgain
 
-PRICE, COST = 10, 4
-RATIO = (PRICE - COST) / PRICE
-DISHES = ["calamari", "fish", "shrimp", "chicken", "koefte", "lamb", "steak"]
-FIRST_JUDGED_DAY = "2015-04-30"
-PEERS = {
-    "Random forest, mean forecast": RandomForestRegressor(random_state=0),
-    "Linear quantile regression": QuantileRegressor(quantile=RATIO, alpha=0),
-    "LightGBM quantile": LGBMRegressor(objective="quantile", alpha=RATIO, verbosity=-1),
-}
+CAPS = {"history": {"action": "stocked", "caps": True}}
+SHOPS = 60
 
 
-def netgain_orders(past, future):
-    case = netgain.Case(
-        outcome="demand",
-        quantity={
-            "name": "order",
-            "min": 0,
-            "step": 1,
-            "gain": f"{PRICE} * min(order, demand) - {COST} * order",
-        },
-        columns={"time": "date"},
+def make_case(series, lead=1, **keys):
+    gain = "10 * min(order, demand) - 4 * order"
+    quantity = {"name": "order", "min": 0, "step": 1, "lead_days": lead, "gain": gain}
+    return netgain.Case(
+        outcome="demand", quantity=quantity, columns={"time": "date", "series": series}, **keys
     )
-    start = perf_counter()
-    policy = netgain.fit(past, case)
-    seconds = perf_counter() - start
-    return policy.decide(future.drop("demand"))["action"].to_numpy(), seconds
 
 
-def peer_orders(model, past, future):
-    features = past.drop("date", "demand")
-    text = [name for name, kind in features.schema.items() if kind == pl.String]
-    encode = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), text), remainder=StandardScaler()
-    )
-    start = perf_counter()
-    pipeline = make_pipeline(encode, model).fit(features, past["demand"].to_numpy())
-    seconds = perf_counter() - start
-    return np.rint(pipeline.predict(future.select(features.columns))).clip(0), seconds
+def order(peers, table, case, model="auto"):
+    """Fit on the early dates, and order for the late ones from what is known by then."""
+    early = peers.is_training(table)
+    late = table[~early].drop(columns=["demand", "stocked"], errors="ignore")
+    return netgain.fit(table[early], case, model).decide(late, recent=table if case.lead_days else None)[
+        "action"
+    ]
 
 
-def share_of_headroom(orders, past, future):
-    demand = future["demand"].to_numpy()
-    constant = np.quantile(past["demand"].to_numpy(), RATIO, method="inverted_cdf")
-    gain, floor, perfect = (
-        (PRICE * np.minimum(order, demand) - COST * order).sum() for order in (orders, constant, demand)
-    )
-    return (gain - floor) / (perfect - floor)
+def measure_money(peers):
+    columns = {}
+    for name, (table, series) in peers.tables().items():
+        table = peers.ordered(table)
+        late, sales = ~peers.is_training(table), peers.sold_out(table, series)
+        for title, seen, thumb, keys in (
+            (name, table, np.ceil(peers.rule_of_thumb(table, series)), {}),
+            (f"{name}, from sales", sales, sales["stocked"], CAPS),
+        ):
+            orders = {
+                "The mean of the last four such weekdays": thumb[late],
+                "LightGBM quantile with lags": peers.lightgbm_with_lags(seen, series),
+                "netgain": order(peers, seen, make_case(series, **keys)),
+                "netgain without `lead_days`": order(peers, seen, make_case(series, None, **keys)),
+            }
+            columns[title] = {method: f"{peers.share(own, table):.3f}" for method, own in orders.items()}
+    print_table(["Method", *columns], [[m, *(own[m] for own in columns.values())] for m in orders])
 
 
-def cross_validate(table, first_judged_day, peers):
-    """Each method's share of headroom and seconds to fit."""
-    past, future = (table.filter((pl.col("date") < first_judged_day) == side) for side in (True, False))
-    results = {name: peer_orders(model, past, future) for name, model in peers.items()}
-    results["netgain"] = netgain_orders(past, future)
-    return {name: (share_of_headroom(orders, past, future), took) for name, (orders, took) in results.items()}
-
-
-def chain(stores, products, days):
+def chain(stores, products, days, seed=0, noise="gamma"):
     """Demand with weekdays, seasons, weather, holidays, promotions, closed Sundays and a drifting level."""
-    rng = np.random.default_rng(0)
-    day, store, product = np.indices((days, stores, products)).reshape(3, -1)
+    rng = np.random.default_rng(seed)
+    day, store, product = np.indices((days, stores, products), np.int32).reshape(3, -1)
     weekday = day % 7
     holiday = (rng.random(days) < 0.03)[day]
     temperature = (10 - 9 * np.cos(np.arange(days) * 2 * np.pi / 365) + rng.normal(0, 3, days))[day]
     promotion = (rng.random((days // 7 + 1, products)) < 0.12)[day // 7, product]
-    effects = [
-        rng.normal(0, 0.6, stores)[store] + rng.normal(0, 1, products)[product],
-        rng.normal(0, 0.2, (7, stores))[np.where(holiday, 6, weekday), store],
-        rng.normal(0, 0.15, (7, products))[weekday, product],
-        rng.normal(0, 0.01, products)[product] * temperature,
-        rng.uniform(0.1, 0.7, products)[product] * promotion,
-        rng.normal(0, 0.006, (days, stores)).cumsum(axis=0)[day, store],
-    ]
-    is_open = (weekday < 6) | (store % 3 > 0)
+    mean = rng.normal(0, 0.6, stores)[store] + rng.normal(0, 1, products)[product]
+    mean += rng.normal(0, 0.2, (7, stores))[np.where(holiday, 6, weekday), store]
+    mean += rng.normal(0, 0.15, (7, products))[weekday, product]
+    mean += rng.normal(0, 0.01, products)[product] * temperature
+    mean += rng.uniform(0.1, 0.7, products)[product] * promotion
+    mean += rng.normal(0, 0.006, (days, stores)).cumsum(axis=0)[day, store]
+    mean = 30 * np.exp(mean) * ((weekday < 6) | (store % 3 != 1))
+    if noise != "poisson":
+        mean *= rng.gamma(20, 1 / 20, len(day)) if noise == "gamma" else rng.lognormal(-0.08, 0.4, len(day))
     return pl.DataFrame(
         {
-            "date": (np.datetime64("2018-01-01") + day).astype(str),
-            "weekday": np.array(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])[weekday],
-            "store": np.char.add("store ", store.astype(str)),
-            "product": np.char.add("product ", product.astype(str)),
-            "holiday": holiday.astype(int),
+            "date": np.datetime64("2018-01-01") + day,
+            "store": pl.Series([f"store {n}" for n in range(stores)]).gather(store),
+            "product": pl.Series([f"product {n}" for n in range(products)]).gather(product),
+            "holiday": holiday.astype(np.int8),
             "temperature": temperature,
-            "promotion": promotion.astype(int),
-            "demand": rng.poisson(30 * np.exp(sum(effects)) * is_open * rng.gamma(20, 1 / 20, len(day))),
+            "promotion": promotion.astype(np.int8),
+            "demand": rng.poisson(mean),
         }
     )
+
+
+def measure_drift(peers):
+    """Without a lead: what the hierarchical regression adds to trees alone."""
+    table, case = peers.ordered(chain(20, 5, 700).to_pandas()), make_case(["store", "product"], None)
+    shares = [f"{peers.share(order(peers, table, case, model), table):.3f}" for model in ("auto", "lightgbm")]
+    print_table(["100 generated series, no lead", "auto", "lightgbm"], [["Share of headroom", *shares]])
+
+
+def measure_coverage(peers, first_seed=1_000):
+    """Shops of three products over 300 days, with each kind of noise, that stock too little, about right or amply."""
+    found = {}
+    for shop in range(SHOPS):
+        noise, cover = ("poisson", "gamma", "lognormal")[shop % 3], (0.85, 1, 1.2)[shop // 3 % 3]
+        table = peers.ordered(chain(1, 3, 300, first_seed + shop, noise).to_pandas())
+        stocked = np.ceil(cover * peers.sold_out(table, ["product"])["stocked"])
+        sales = table.assign(stocked=stocked, demand=np.minimum(table["demand"], stocked))
+        case = make_case(["product"], baseline={"column": "stocked"}, **CAPS)
+        result = netgain.compare(sales, case, "auto", folds=2)
+        (own,), orders = result.to_dict()["candidates"], result.ledger("auto")["action"].to_numpy()
+        demand = table["demand"].to_numpy()[-len(orders) :]
+        truth = peers.profit(orders, demand) - peers.profit(stocked[-len(orders) :], demand)
+        holds = own["uplift_low"] <= truth <= own["uplift_high"], own["floor"]["uplift"] <= truth
+        found.setdefault(cover, []).append(
+            [*holds, own["uplift"], truth, own["uplift_high"] - own["uplift_low"]]
+        )
+    lines = []
+    for cover, shops in found.items():
+        covered, floored, claimed, truth, width = np.sum(shops, axis=0)
+        counts = (f"{each:.0f} of {len(shops)}" for each in (covered, floored))
+        lines.append([f"{cover:.0%}", *counts, f"{claimed / truth:.2f}", f"±{width / 2 / truth:.0%}"])
+    print_table(
+        ["Stock, of the rule of thumb", "Interval covers", "Floor holds", "Claimed over true", "Margin"],
+        lines,
+    )
+
+
+def measure_time(peers):
+    series = ["store", "product"]
+    table = peers.ordered(chain(20, 5, 1_334).to_pandas())
+    early, seconds = table[peers.is_training(table)], []
+    for _ in range(3):
+        start = process_time()
+        peers.lightgbm_with_lags(table, series)
+        middle = process_time()
+        netgain.fit(early, make_case(series))
+        seconds.append([middle - start, process_time() - middle])
+    theirs, ours = np.min(seconds, axis=0)
+    line = ["CPU seconds", f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.1f}"]
+    print_table([f"{len(early):,} rows", "LightGBM with lags", "netgain", "Ratio"], [line])
+
+
+def measure_memory(_):
+    """The peak is the whole process's, table included, so run this part alone."""
+    table, start = chain(100, 100, 730), process_time()
+    netgain.fit(table, make_case(["store", "product"]))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    line = ["10,000 series of 730 days", f"{peak:.1f}", f"{process_time() - start:.0f}"]
+    print_table(["Fitting", "Peak GB", "CPU seconds"], [line])
 
 
 def print_table(header, lines):
@@ -114,25 +152,21 @@ def print_table(header, lines):
 
 
 def main():
+    parts = {
+        "money": measure_money,
+        "drift": measure_drift,
+        "coverage": measure_coverage,
+        "time": measure_time,
+        "memory": measure_memory,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared"), help="the folder that holds data/")
-    restaurant = pl.read_parquet(parser.parse_args().data / "data" / "yaz_restaurant.parquet")
-
-    tables = (restaurant.with_columns(demand=dish).drop(DISHES) for dish in DISHES)
-    dishes = [cross_validate(table, FIRST_JUDGED_DAY, PEERS) for table in tables]
-    lines = []
-    for name in dishes[0]:
-        shares, seconds = np.array([dish[name] for dish in dishes]).T
-        lines.append([name, *(f"{share:.3f}" for share in (*shares, shares.mean())), f"{seconds.sum():.1f}"])
-    print_table(["Method", *DISHES, "Mean", "Seconds to fit"], lines)
-
-    # 130,000 rows train and the next 90 days judge. Only LightGBM, of the peers, is quick at this size.
-    shops = chain(stores=20, products=5, days=1390)
-    results = cross_validate(shops, shops["date"][130_000], {"LightGBM quantile": PEERS["LightGBM quantile"]})
-    print_table(
-        ["130,000 rows, 100 store-product pairs", "Share of headroom", "Seconds to fit"],
-        [[name, f"{share:.3f}", f"{seconds:.1f}"] for name, (share, seconds) in results.items()],
-    )
+    parser.add_argument("--only", choices=parts, help="by default, all but memory")
+    given = parser.parse_args()
+    sys.path.append(str(given.data))
+    peers = importlib.import_module("ordering_peers")
+    for name in [given.only] if given.only else list(parts)[:-1]:
+        parts[name](peers)
 
 
 if __name__ == "__main__":

@@ -8,9 +8,12 @@ from hypothesis import strategies as st
 from netgain.decide.predictive_distribution import (
     LEVELS,
     VALUES,
+    WITH_TAILS,
     PredictiveDistribution,
+    average,
     equal_mass_means,
     from_quantiles,
+    variance,
 )
 from netgain.decide.quantity_search import best_quantity
 
@@ -26,23 +29,24 @@ def test_errors_grow_with_the_forecast():
     mean = 10 ** rng.uniform(1, 4, 8000)
     spread = learn(mean[:, None], mean * (1 + 0.2 * rng.normal(size=8000)))
     forecasts = np.array([[30.0], [3000], [30_000]])
-    assert spread.values(forecasts)[:, 5:45] == pytest.approx(forecasts * (1 + 0.2 * NORMAL[5:45]), rel=0.06)
-    assert spread.errors.size < 1000
+    assert spread.values(forecasts)[:, 13:53] == pytest.approx(forecasts * (1 + 0.2 * NORMAL[5:45]), rel=0.06)
+    assert spread.errors.size <= 20 * WITH_TAILS
 
 
 def test_a_biased_point_forecast_is_corrected_and_may_be_negative():
     rng = np.random.default_rng(0)
     mean = rng.uniform(-50, 50, 400)
     values = learn(mean[:, None] + 7, rng.normal(mean, 2)).values(np.array([[-13.0]]))
-    assert (values.mean(), values.std()) == pytest.approx((-20, 2), abs=0.3)
+    assert (average(values)[0], variance(values)[0] ** 0.5) == pytest.approx((-20, 2), abs=0.3)
 
 
 def test_small_counts_stay_whole_and_are_often_zero():
     rng = np.random.default_rng(0)
     mean = rng.uniform(0.1, 6, 6000)
     values = learn(mean[:, None], rng.poisson(mean)).values(np.array([[0.5]]))
-    assert set(values[0]) <= {0, 1, 2, 3, 4}
-    assert (values == 0).mean() == pytest.approx(np.exp(-0.5), abs=0.1)
+    assert (values % 1 == 0).all()
+    assert set(values[0, :-4]) <= {0, 1, 2, 3, 4}  # all but the top 0.13%
+    assert average(values == 0)[0] == pytest.approx(np.exp(-0.5), abs=0.1)
 
 
 @pytest.mark.parametrize(("bias", "width"), [(3, 2), (0, 0.5), (-2, 6)])

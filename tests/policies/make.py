@@ -105,6 +105,13 @@ def policies():
         "uplift-scores",
         netgain.evaluate(trial, netgain.Case(**TRIAL), scores="score", rules="expected-gain").policy(),
     )
+    shops = table(1_200, seed=0).select("x", "day", "demand", shop=pl.Series(["north", "south", "web"] * 400))
+    by_shop = netgain.Case(**ORDERS | {"columns": {"time": "day", "series": "shop"}})
+    yield "quantity-series", netgain.fit(shops, by_shop, "linear")
+    yield (
+        "quantity-recent",
+        netgain.fit(shops[:90], by_shop.changed(quantity=ORDERS["quantity"] | {"lead_days": 1})),
+    )
 
 
 def main():

@@ -93,6 +93,8 @@ def rendered(result):
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_policy_renders_and_monitors(path):
     policy = netgain.load(path)
-    monitoring = netgain.monitor(export(600, seed=2), policy, by="day", every="quarter")
+    rows = export(600, seed=2)
+    rows = rows.unique(["day", "shop"], keep="first", maintain_order=True) if policy.case.lead_days else rows
+    monitoring = netgain.monitor(rows, policy, by="day", every="quarter")
     record = {"policy": rendered(policy), "monitor": monitoring.to_dict(), "shown": rendered(monitoring)}
     assert_as_stored(record, f"policies/{path.parent.name}-{path.stem}")

@@ -14,7 +14,7 @@ from netgain.api.incumbents import Incumbents, Policies
 from netgain.api.inputs import CaseLike, Data, Input
 from netgain.api.result import Result
 from netgain.case.rows import Rows
-from netgain.case.splits import Fold
+from netgain.case.splits import Fold, is_known
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import Rules, parse_rules
 from netgain.errors import InputError, find, suggest
@@ -182,6 +182,8 @@ def _respect_screening(fold: Fold, rows: Rows, screened: Rows) -> Fold:
     train, test, time = fold.train, fold.test, screened.time
     if rows.time is None and time is not None and time[train].max() > time[test].min():
         refuse_drift(str(screened.case.columns.time))
+    if time is not None and (lead := screened.case.lead_days):
+        train = train[is_known(time[train], time[test].min(), lead)]
     if screened.groups is not None:
         train = train[~np.isin(screened.groups[train], screened.groups[test])]
     if not len(train):

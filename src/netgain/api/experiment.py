@@ -29,8 +29,10 @@ from netgain.evaluation.score_columns import resolve_pos_labels
 from netgain.evaluation.screening import find_readable_ids, screen
 from netgain.evaluation.summary import RunInfo
 from netgain.files.options import strip_verbatim, verbatim
+from netgain.inputs.recent_sales import RecentSales
 from netgain.learn.cross_validation import Progress, cross_validate
-from netgain.learn.passthrough import UserTable
+from netgain.learn.lost_sales import estimate_demand
+from netgain.learn.passthrough import UserTable, drop_verbatim
 from netgain.learn.registry import Models, ModelSpec, resolve_models
 from netgain.learn.score_sources import Predictor
 from netgain.learn.timing import count_cores
@@ -94,6 +96,8 @@ class Experiment:
             raise InputError(f"No column is left to learn from. {why}")
         if copies := sorted({verbatim(name) for each in own for name in each.needs.verbatim}):
             features = pl.DataFrame([*features, *user.columns[copies]])
+        if case.lead_days:
+            features = features.hstack(RecentSales.from_table(table, case).compute_features(table))
         checks += tuple(check for spec in lineup for check in spec.checks)
         check_candidate_count((len(lineup) + len(saved)) * len(rule_specs))
         incumbents = incumbents.renamed(spec.name for spec in lineup)
@@ -142,6 +146,7 @@ class Experiment:
         rows, seed = self.rows, self.options.seed
         if rows.case.capacity:
             folds = reorder_tests(folds, np.random.default_rng(seed).permutation(rows.size))
+        rows = estimate_demand(drop_verbatim(self.features), rows, seed)
         results, tests = cross_validate(self.features, rows, folds, self.specs, self.options, progress)
         held_out = HeldOutRows.from_folds(rows, folds, seed, tests)
         models, candidates = {}, []
@@ -168,9 +173,8 @@ class Experiment:
     def refit(self, model: str, rule_spec: RuleSpec) -> tuple[FittedPolicy, pl.DataFrame]:
         if source := self.incumbents.scores.get(model):
             seed = self.options.seed
-            return fit_to_scores(
-                self.table, self.rows, source, self.scores[model], rule_spec, seed
-            ), self.table
+            rows = estimate_demand(drop_verbatim(self.features), self.rows, seed)
+            return fit_to_scores(self.table, rows, source, self.scores[model], rule_spec, seed), self.table
         return self.train(next(spec for spec in self.specs if spec.name == model), rule_spec), self.table
 
     def train(self, spec: ModelSpec, rule_spec: RuleSpec) -> FittedPolicy:
@@ -182,7 +186,9 @@ class Experiment:
             learner = spec.search(data)[0] if spec.search else spec.learner
             fit = learner(data)
             out_of_fold = trainer.out_of_fold(learner, data, fit)
-        source, amounts = Predictor(features, fit.model), trainer.amounts
+        has_lead = self.rows.case.lead_days and not spec.passthrough
+        recent = RecentSales.from_table(self.table, self.rows.case).trim() if has_lead else None
+        source, amounts = Predictor(features, fit.model, recent), trainer.amounts
         weight, seed = self.rows.total_weight, self.options.seed
         fitted = FittedPolicy.fit_in_memory(source, rule_spec, out_of_fold, amounts, weight, seed)
         fitted = fitted.sketch_training_rows(self.table, self.rows.case)

@@ -23,6 +23,8 @@ from netgain.files.options import strip_verbatim
 from netgain.files.readers import Reading, read_table
 from netgain.inputs.binding import bind
 from netgain.inputs.population import weigh_to_population
+from netgain.learn.lost_sales import estimate_demand, select_known_columns
+from netgain.learn.passthrough import drop_verbatim
 from netgain.learn.score_sources import SavedScores
 from netgain.summary.schema import Importance
 
@@ -51,6 +53,9 @@ def importance(policy: Policy, data: Data, *, seed: int = 0, reading: Reading | 
     table = read_table(source.table, needs, source.reading).frame
     known = pl.DataFrame([table[name] for name in fitted.source.feature_names] or None, height=table.height)
     rows = prepare_history(known, weigh_to_population(bind(table, source.case)), seed, {})[0]
+    fitted = fitted.with_recent(table, source.case)
+    if source.case.is_capped:
+        rows = estimate_demand(select_known_columns(table, source.case), rows, seed)
     held_out = HeldOutRows.from_rows(fitted.predict(table, rows)[0], seed)
     found = _permute(held_out, [(fitted, table, rows)], fitted.source.feature_names)
     return pl.DataFrame(found, dict.fromkeys(Importance.__annotations__, pl.Float64) | {"feature": pl.String})
@@ -61,7 +66,8 @@ def permute_over_folds(
 ) -> list[Importance]:
     """The same for a candidate of `compare`, which is trained once more on each fold of the first repeat."""
     assert candidate.rule_spec
-    features, rows = experiment.features, experiment.rows
+    features = experiment.features
+    rows = estimate_demand(drop_verbatim(features), experiment.rows, experiment.options.seed)
     judged, parts = np.zeros(rows.size, bool), list[Part]()
     for train, test in folds:
         if judged[test].any():

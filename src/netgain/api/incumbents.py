@@ -16,6 +16,7 @@ from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleSpec
 from netgain.deploy.deciding import columns_to_decide, score_table
+from netgain.deploy.recent import read_recent
 from netgain.errors import InputError, find
 from netgain.evaluation.evaluation_set import Candidate, pair_with_rules
 from netgain.evaluation.score_columns import resolve_score_columns
@@ -124,6 +125,8 @@ def _replay_policy(
     """The actions that a policy takes, by its own case, in the `judged` rows, in that order."""
     own, fitted = policy.case, policy.fitted
     try:
+        if fitted.recent:
+            fitted = read_recent(own, fitted, table, source.reading)
         frame = read_table(source.table, columns_to_decide(own, fitted, source.names), source.reading).frame
         bound, scores = score_table(own, fitted, frame)
     except InputError as error:

@@ -18,6 +18,7 @@ from netgain.errors import Check, InputError, find, plain, suggest
 from netgain.evaluation.history_signs import check_history_signs, list_suspects
 from netgain.evaluation.leakage import refuse_blank_giveaways
 from netgain.evaluation.mistakes import check_quoted_text
+from netgain.evaluation.sold_out import check_sold_out, refuse_sales_above_stock
 from netgain.files.dates import is_date
 from netgain.files.options import Source
 from netgain.files.readers import Needs, Reading, read_table
@@ -106,7 +107,9 @@ class Input:
         if roles and (time := columns.time) and time in table.offsets:  # clocks go back, and UTC doesn't
             rows = replace(rows, time=to_time(table.frame[time] - table.offsets[time]))
         list(check_quoted_text(rows, is_whole_table=False))
-        return table.frame, weigh_to_population(rows), table.notes
+        refuse_sales_above_stock(rows)
+        notes = (*table.notes, *check_sold_out(table.frame, rows))
+        return table.frame, weigh_to_population(rows), notes
 
     def read_optional(self, names: list[str]) -> pl.DataFrame:
         """Columns that the case doesn't need, so that a fault in them can't stop the run."""

@@ -10,6 +10,7 @@ from netgain.api.display import Displayable
 from netgain.api.inputs import CaseLike, Data, load_case
 from netgain.api.policy import Policy, load
 from netgain.case.case import Case
+from netgain.deploy.recent import read_stock_as_decided
 from netgain.engines.lazy_table import locate
 from netgain.errors import InputError
 from netgain.evaluation.folds import check_seed
@@ -92,6 +93,7 @@ def monitor(
     case = find_baseline_column(
         policy.case if case is None else _add_history(policy.case, load_case(case)), source.names
     )
+    case = read_stock_as_decided(case, source.names)
     needs, is_decided = columns_to_monitor(case, policy.fitted, source.names)
     request = Request(case, policy.fitted, reference, needs, is_decided, by, every, seed, reading)
     sums, periods, resampled, checks = aggregate_table(request, source, in_memory)

@@ -20,6 +20,7 @@ from netgain.deploy.column_summary import summarise_columns
 from netgain.deploy.deciding import check_batch, columns_to_decide, decide_table
 from netgain.deploy.exploration import Exploration
 from netgain.deploy.fitted_policy import FittedPolicy
+from netgain.deploy.recent import read_recent
 from netgain.errors import Check, InputError
 from netgain.evaluation.folds import check_seed
 from netgain.evaluation.promise import Promise
@@ -80,6 +81,7 @@ class Policy(Displayable):
         self,
         data: Data,
         *,
+        recent: Data = None,
         explain: bool = False,
         explore: float | None = None,
         seed: int = 0,
@@ -92,6 +94,8 @@ class Policy(Displayable):
 
         Args:
             data: A frame, a path, a dict of one row or of columns, or a list of dicts.
+            recent: For a case with `lead_days`, a table of the latest outcomes. Each row uses only those at
+                least `lead_days` before its own time. Without it, the policy knows what it was trained on.
             explain: Add `p_<outcome>` for each outcome, `runner_up`, `margin` (the expected gain over the
                 runner-up) and `reasons` (the features that moved the row most).
             explore: Give this share of the rows another action at random, where that teaches something, and
@@ -103,16 +107,17 @@ class Policy(Displayable):
             reading: How to read a file that is ambiguous.
         """
         source = open_source(data, reading := reading or _UNSAID)
-        table = read_table(source, columns_to_decide(self.case, self.fitted, source.names), reading)
-        _warn((*table.notes, *check_batch(self.case, self.fitted, table.frame).values()))
+        fitted = read_recent(self.case, self.fitted, recent, reading)
+        table = read_table(source, columns_to_decide(self.case, fitted, source.names), reading)
+        _warn((*table.notes, *check_batch(self.case, fitted, table.frame).values()))
         if (exploration := self._explore(explore, seed)) and table.frame.height == 1:
             exploration = exploration.for_lone_row(next(source.parts(source.names, False)).frame.rows())
         decisions = decide_table(
-            self.case, self.fitted, table.frame, one_at_a_time=one_at_a_time, exploration=exploration
+            self.case, fitted, table.frame, one_at_a_time=one_at_a_time, exploration=exploration
         )
         added = deciding.name_decisions(self.case, decisions)
         if explain:
-            added |= deciding.explain_table(self.case, self.fitted, table.frame, decisions.actions)
+            added |= deciding.explain_table(self.case, fitted, table.frame, decisions.actions)
         if not (deciding.is_pandas(data) or deciding.is_arrow(data)):
             parts = [part.frame for part in source.parts(source.names, False)]
             data = parts[0] if len(parts) == 1 else pl.concat(parts)
@@ -122,6 +127,7 @@ class Policy(Displayable):
         self,
         data: Data,
         *,
+        recent: Data = None,
         explain: bool = False,
         explore: float | None = None,
         seed: int = 0,
@@ -130,7 +136,8 @@ class Policy(Displayable):
     ) -> Iterator[pl.DataFrame]:
         """`decide` for a table larger than memory, as Polars frames. A capacity binds on the whole table."""
         options = reading or _UNSAID, one_at_a_time, explain, self._explore(explore, seed)
-        for batch in decide_batches(self.case, self.fitted, data, *options):
+        fitted = read_recent(self.case, self.fitted, recent, reading or _UNSAID)
+        for batch in decide_batches(self.case, fitted, data, *options):
             _warn(batch.notes)
             yield batch.frame
 
@@ -139,6 +146,7 @@ class Policy(Displayable):
         data: Data,
         out: str | os.PathLike[str],
         *,
+        recent: Data = None,
         explain: bool = False,
         explore: float | None = None,
         seed: int = 0,
@@ -148,9 +156,10 @@ class Policy(Displayable):
         """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
         totals = Totals(self.case, exploration := self._explore(explore, seed))
         source = open_source(data, reading := reading or _UNSAID)
-        batches = decide_batches(self.case, self.fitted, source, reading, one_at_a_time, explain, exploration)
+        fitted = read_recent(self.case, self.fitted, recent, reading)
+        batches = decide_batches(self.case, fitted, source, reading, one_at_a_time, explain, exploration)
         dialect = detect_dialect(source, reading)
-        write_batches((totals.add(*each) for each in batches), out, [data], dialect)
+        write_batches((totals.add(*each) for each in batches), out, [data, recent], dialect)
         return totals.to_dict()
 
     def _explore(self, share: float | None, seed: int) -> Exploration | None:
@@ -169,7 +178,7 @@ class Policy(Displayable):
         return replace(self, case=case, _validation=self.__dict__.get("validation", self._validation))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the policy as one file, which holds neither code nor training rows."""
+        """Write the policy as one file, which holds no code, and of its rows only a lead's latest outcomes."""
         save_load.check_model(self.fitted)
         save_load.check_policy_name(path)
         save_load.write_policy(path, self.case, self.name, self.fitted, self.probe_rows, self.validation)

@@ -103,7 +103,7 @@ def is_event_amount(column: pl.Series, rows: Rows) -> bool:
 
 def find_correlated(table: pl.DataFrame, names: Iterable[str], rows: Rows) -> list[str]:
     """Numeric columns by falling Pearson correlation with the outcome, for a person to check for leakage."""
-    numbers = table[[name for name in names if table.schema[name].is_numeric()]].cast(pl.Float64)
+    numbers = [table[name].cast(pl.Float64) for name in names if table.schema[name].is_numeric()]
     outcome = pl.Series(rows.outcome, dtype=pl.Float64)
     strength = {c.name: abs(pl.select(pl.corr(c, outcome)).item() or 0) for c in numbers}
     strong = [name for name in strength if strength[name] >= MIN_CORRELATION]

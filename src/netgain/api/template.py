@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from jinja2 import Environment, FileSystemLoader
 
@@ -14,10 +15,14 @@ from netgain.api.history_guessing import guess_experiment, guess_hiding
 from netgain.api.inputs import Data
 from netgain.api.role_guessing import MAX_LEVELS
 from netgain.case import messages
+from netgain.case.columns import to_time
+from netgain.case.rows import Rows
 from netgain.errors import InputError, find, listing, plain, suggest
+from netgain.evaluation.sold_out import find_stock_column
 from netgain.files.readers import Needs, Reading, read_table
 from netgain.files.sources import open_source
 from netgain.formatting import count
+from netgain.inputs.series import find_series_columns
 
 MAX_CORRELATED = 4
 REASONS = {"id-feature": "looks like an id", "leaky-feature": "gives the outcome away"}
@@ -186,6 +191,8 @@ def _build_context(table: pl.DataFrame, names: list[str], outcome: str, template
     after = guess.find_later(table, others, RECORDED_LATER[template], alongside)
     ignore |= dict.fromkeys(after, "recorded after the decision")
     repeated = (name for name in unsafe if name not in leaks and table[name].n_unique() < 0.9 * table.height)
+    ordering = _guess_ordering(table, others, rows, time) if keywords.kind == "number" else {}
+    kept = (time, later, *amounts.values(), ordering.get("stock"), *ordering.get("series", ()))
     terms = {role: _quote_column(name) for role, name in amounts.items()}
     terms |= {role: f"max({terms[role]}, 0)" for role, name in amounts.items() if (table[name] < 0).any()}
     return {
@@ -196,10 +203,26 @@ def _build_context(table: pl.DataFrame, names: list[str], outcome: str, template
         "terms": terms,
         "later": later,
         "time": time,
-        "ignore": {name: why for name, why in ignore.items() if name not in (time, later, *amounts.values())},
+        "ignore": {name: why for name, why in ignore.items() if name not in kept},
         "group": next(repeated, None),
-        "telling": [name for name in correlated if name not in ignore][:MAX_CORRELATED],
+        "telling": [name for name in correlated if name not in (*ignore, ordering.get("stock"))][
+            :MAX_CORRELATED
+        ],
+        **ordering,
     }
+
+
+def _guess_ordering(table: pl.DataFrame, names: list[str], rows: Rows, time: str | None) -> dict[str, Any]:
+    """The column of stock, the series, and a lead of one step if each series has one row for each date."""
+    stock = find_stock_column(table.select(names), rows.outcome)
+    if stock and not (guess.is_complete(table[stock]) and (table[stock].to_numpy() >= rows.outcome).all()):
+        stock = None
+    if time is None or not table.schema[time].is_temporal():
+        return {"stock": stock}
+    series = find_series_columns(table, time, [name for name in names if name != stock])
+    step = np.median(np.diff(np.unique(to_time(table[time]))))
+    is_complete = series or table[time].n_unique() == table.height
+    return {"stock": stock, "series": series, "lead": max(1, min(int(step), 28)) if is_complete else None}
 
 
 def _to_toml(value: str | list[str]) -> str:

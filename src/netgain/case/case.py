@@ -41,6 +41,7 @@ ANY = "*"  # stands for every outcome that an action's other cells don't name
 REFUSALS = (
     "baseline-over-limit",
     "rescaled-amounts",
+    "sold-out",
     "unknown-runs",
     "unmatched-text",
     "unpriced-candidates",
@@ -163,6 +164,15 @@ class Case(Schema):
         return self.baseline.column if isinstance(self.baseline, Column) else None
 
     @property
+    def lead_days(self) -> float | None:
+        return self.quantity.lead_days if self.quantity else None
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether the table holds the stock, and sales in place of demand."""
+        return bool(self.history and self.history.caps and self.history.action)
+
+    @property
     def baseline_rule(self) -> BaselineRule | None:
         return self.baseline if isinstance(self.baseline, BaselineRule) else None
 
@@ -179,8 +189,10 @@ class Case(Schema):
 
     @cached_property
     def capacity_periods(self) -> tuple[str, ...]:
-        """The `per` of each limit that has one."""
-        return tuple(dict.fromkeys(c.per for limits in self.capacity.values() for c in limits if c.per))
+        """The `per` of each limit that has one, and the time if a quantity is limited."""
+        periods = [c.per for limits in self.capacity.values() for c in limits]
+        periods += [self.columns.time] if self.quantity and self.capacity else []
+        return tuple(dict.fromkeys(per for per in periods if per))
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
@@ -440,6 +452,7 @@ class Case(Schema):
         self._check_baseline()
         self._check_population()
         self._check_history()
+        self._check_ordering()
         return self
 
     def _check_history(self) -> None:
@@ -474,13 +487,35 @@ class Case(Schema):
         if history.action and self.population:
             raise InputError("With [history], give a sample's weights as `columns.weight`, not `population`.")
 
+    def _check_ordering(self) -> None:
+        roles = self.columns
+        if not self.quantity:
+            if roles.series:
+                raise InputError("`columns.series` goes with [quantity]. To keep rows together, use `group`.")
+            return
+        if (self.lead_days or self.capacity) and not roles.time:
+            subject = "`quantity.lead_days`" if self.lead_days else "A limit on a quantity"
+            raise InputError(f'{subject} needs the column of dates, as in time = "date" under [columns].')
+        for name in roles.series:
+            if find(name, [self.outcome, roles.time or self.outcome]):
+                raise InputError(f"In `columns.series`: {name!r} is the outcome or the time. Remove it.")
+        for name, limits in self.capacity.items():
+            if not find(name, [self.quantity.name]) or any(limit.share is not None for limit in limits):
+                raise InputError(
+                    f"A limit on a quantity is a count or a budget, as in {self.quantity.name} = "
+                    '{ count = 300, per = "day" }.'
+                )
+        for place, formula in self.formulas.items():
+            if place.startswith("capacity") and (own := formula.names & {self.outcome, self.quantity.name}):
+                raise InputError(f"`{place}` is the cost of one unit, so it can't use {min(own)!r}.")
+
     def _check_names(self) -> None:
         for code in self.accept:
             if not find(code, REFUSALS):
                 raise InputError(f"In `accept`: there is no refusal {code!r}. {suggest(code, REFUSALS)}")
-        for action in self.capacity:
+        for action in () if self.quantity else self.capacity:
             if not self.gain:
-                raise InputError("[capacity] limits the actions of [gain]. For a quantity, use its max.")
+                raise InputError("[capacity] limits the actions of [gain], or a [quantity].")
             self.find_action(action, "capacity")
         if self.workload and (twice := {*self.assumptions} & {*Workload.model_fields}):
             raise InputError(f"The assumption {min(twice)!r} has the name of a workload figure. Rename it.")

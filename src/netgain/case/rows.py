@@ -36,6 +36,8 @@ class Rows:
         default_factory=dict
     )  # for each `per` that is of the calendar
     log: ActionLog | None = None  # where the past action hid, changed or capped the outcome
+    series: Ints | None = None  # a hash of the columns that name it
+    rule_of_thumb: Floats | None = None  # with a lead: the mean of the last four such weekdays
 
     @property
     def weight(self) -> Floats:
@@ -47,7 +49,8 @@ class Rows:
 
     @property
     def splitter(self) -> Splitter:
-        return Splitter(self.size, self.outcome if self.case.outcome_names else None, self.groups, self.time)
+        strata = self.outcome if self.case.outcome_names else None
+        return Splitter(self.size, strata, self.groups, self.time, self.case.lead_days or 0.0)
 
     @cached_property
     def arrival_order(self) -> Ints:
@@ -82,6 +85,8 @@ class Rows:
             self.scope,
             self.periods_a_year,
             self.log and self.log.take(rows),
+            series=take(self.series),
+            rule_of_thumb=take(self.rule_of_thumb),
         )
 
     def sample(self, most: int, seed: int) -> tuple[RowIndex, "Rows"]:

@@ -120,6 +120,7 @@ Price = Annotated[Figure, _bounded(lambda value: value >= 0, "zero or more")]
 class ColumnRoles(Schema):
     ignore: Names = ()
     time: str | None = None
+    series: Names = ()  # together they name what a quantity is for, such as a store and a product
     group: str | None = None
     weight: str | None = None
     known_later: Names = ()
@@ -199,6 +200,7 @@ class Quantity(Schema):
     min: float | None = None
     max: float | None = None
     step: Annotated[float, Field(gt=0)] | None = None
+    lead_days: Annotated[float, Field(gt=0)] | None = None  # outcomes this old are known when ordering
     gain: FormulaText
 
     @model_validator(mode="after")

@@ -27,10 +27,11 @@ class Splitter:
     strata: Ints | None = None  # spread evenly over the folds
     groups: Ints | None = None  # never on both sides
     time: Array | None = None  # the future never trains
+    lead: float = 0.0  # nor does what came less than this long before the first test row
 
     def take(self, rows: Ints) -> "Splitter":
-        parts = (None if part is None else part[rows] for part in (self.strata, self.groups, self.time))
-        return Splitter(len(rows), *parts)
+        strata, groups, time = (None if p is None else p[rows] for p in (self.strata, self.groups, self.time))
+        return Splitter(len(rows), strata, groups, time, self.lead)
 
     def folds(self, count: int, seed: int, repeats: int = 1, warm_up: float = WARM_UP) -> list[Fold]:
         """Up to `count` folds a repeat: fewer where there are too few rows, groups or timestamps."""
@@ -60,7 +61,8 @@ class Splitter:
         block = _cut_into_blocks(time, np.linspace(warm_up, 1, count, endpoint=False))
         folds = []
         for current in np.unique(block)[1:]:
-            past, now = block < current, block == current
+            now = block == current
+            past = (block < current) & is_known(time, time[now].min(), self.lead)
             if self.groups is not None:
                 past &= ~np.isin(self.groups, self.groups[now])
             folds.append(Fold(np.flatnonzero(past), np.flatnonzero(now)))
@@ -94,6 +96,11 @@ class Splitter:
         if self.groups is None and self.time is not None:
             return _cut_into_blocks(self.time, np.arange(1, TIME_BLOCKS) / TIME_BLOCKS)
         return self.groups
+
+
+def is_known(time: Array, now: float, lead: float) -> Array:
+    """Whether each time is at least `lead` before `now`, but for rounding."""
+    return time <= now - lead * (1 - 1e-9)
 
 
 def _assign_round_robin(order: Ints, count: int) -> Ints:

@@ -202,6 +202,7 @@ def decide(
     data: o.Data,
     policy: o.PolicyFile,
     out: o.DecisionsFile,
+    recent: o.Recent = None,
     explain: o.Explain = False,
     explore: o.Explore = None,
     seed: o.Seed = 0,
@@ -215,10 +216,17 @@ def decide(
     from netgain.files.writers import TABLE_SUFFIXES
     from netgain.report.terminal import describe_decisions
 
-    check_target(out, (data, policy), TABLE_SUFFIXES)
+    check_target(out, (data, policy, recent), TABLE_SUFFIXES)
     chosen = netgain.load(policy).set(**o.parse_assignments(assumptions))
     totals = chosen.decide_file(
-        data, out, explain=explain, explore=explore, seed=seed, one_at_a_time=one_at_a_time, reading=reading
+        data,
+        out,
+        recent=recent,
+        explain=explain,
+        explore=explore,
+        seed=seed,
+        one_at_a_time=one_at_a_time,
+        reading=reading,
     )
     outputs = Outputs((), as_json)
     if as_json:

@@ -73,6 +73,8 @@ _ALONE = "Meet a capacity by stored prices, as a lone row does, or keep every li
 OneAtATime = Annotated[bool | None, Option("--one-at-a-time/--together", help=_ALONE, show_default=False)]
 _EXPLAIN = "Add each outcome's chance, the runner-up, the margin over it, and the features behind it."
 Explain = Annotated[bool, Option("--explain", help=_EXPLAIN)]
+_RECENT = "The latest outcomes, for a case with lead_days."
+Recent = Annotated[Path | None, Option(metavar="TABLE", help=_RECENT)]
 _EXPLORE = "Give this share of the rows another action at random, where that teaches something."
 Explore = Annotated[Real, Option(metavar="SHARE", help=_EXPLORE)]
 _LATER_CASE = "A case with the [history] or [converts] that the policy was fitted without."

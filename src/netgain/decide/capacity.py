@@ -42,9 +42,9 @@ class BoundLimit(Limit):
 
 
 def stated_limits(case: Case) -> list[tuple[int, Capacity]]:
-    """Each limit, with the index of its action."""
-    index = case.action_index
-    return [(index[label(name)], limit) for name, limits in case.capacity.items() for limit in limits]
+    """Each limit on a named action, with that action's index."""
+    index, stated = case.action_index, {} if case.quantity else case.capacity
+    return [(index[label(name)], limit) for name, limits in stated.items() for limit in limits]
 
 
 def describe(case: Case, action: int, limit: Capacity) -> str:

@@ -6,7 +6,7 @@ and no actions.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, singledispatch
 from typing import Any, Literal
 
@@ -22,12 +22,12 @@ from netgain.case.history import list_arms, list_hiding_actions
 from netgain.case.labels import encode, label
 from netgain.case.rows import Rows
 from netgain.case.schema import BaselineRule
-from netgain.decide import baseline, capacity, rationing
+from netgain.decide import baseline, capacity, quantity_limits, rationing
 from netgain.decide.calibration import Calibration
 from netgain.decide.direction import CLEARLY_LOWER, detect_reversal
 from netgain.decide.doubly_robust import DoublyRobust
 from netgain.decide.effect_calibration import EffectCalibration
-from netgain.decide.predictive_distribution import PredictiveDistribution
+from netgain.decide.predictive_distribution import PredictiveDistribution, average, list_chances
 from netgain.decide.quantity_search import best_quantity, round_to_grid
 from netgain.decide.scores import Scores
 from netgain.errors import InputError
@@ -38,6 +38,7 @@ FindRows = Callable[[PerRow], str]
 
 REGRESSION_METRICS = ("error", "deviance", "r2", "explained_variance", "pinball")  # in scikit-learn's names
 CONTINUOUS_STEP = 0.1  # of the forecast: how far off the runner-up is, for a quantity without steps
+EXPLORED_LEVEL = 0.98  # the quantile of a forecast that exploring goes halfway to
 _OUTCOME = ""  # its key among a formula's values, which no name can be
 
 
@@ -283,7 +284,10 @@ class EffectProblem(DiscreteProblem):
 class QuantityProblem(Problem):
     @property
     def single_actions(self) -> tuple[str, ...]:
-        return (f"best constant {self._name}",) if self.case.quantity else ()
+        if self.case.lead_days:
+            return (baseline.RULE_OF_THUMB,)
+        each = " for each series" if self.case.columns.series else ""
+        return (f"best constant {self._name}{each}",) if self.case.quantity else ()
 
     def encode_outcome(self, column: pl.Series, start: int = 0) -> Array:
         return to_numbers(column, start)
@@ -303,7 +307,24 @@ class QuantityProblem(Problem):
     def find_alternatives(
         self, rows: Rows, actions: Array, forecast: Floats, draw: Floats
     ) -> tuple[Array, int]:
-        return actions, 1
+        """A little more: halfway from the order to the most that could well be sold, and at least a step.
+
+        Under a limit, the other rows would have to give that up, so it goes only to periods with room for all.
+        """
+        most = forecast[:, np.searchsorted(np.cumsum(list_chances(forecast.shape[1])), EXPLORED_LEVEL)]
+        more = self.round_to_grid(np.maximum((actions + most) / 2, actions + (self._grid[2] or 0)))
+        more = np.where(most > 0, more, actions)  # not on a closed day
+        for limit in quantity_limits.bind_shared_limits(rows):
+            more = np.where(limit.is_exceeded(more)[limit.period], actions, more)
+        return more, 1
+
+    def realised_gain(self, rows: Rows, actions: Array | int) -> Floats:
+        """Under `caps`, the mean over each row's likely demands. Unless it sold out, they are all its sales."""
+        value = super().realised_gain
+        if rows.log is None or rows.log.forecast is None:
+            return value(rows, actions)
+        first, *others = (value(replace(rows, outcome=each), actions) for each in rows.log.forecast.T)
+        return first + sum(other - first for other in others) / (1 + len(others))
 
     def is_forecast(self, scores: Scores) -> bool:
         return bool(scores.values.shape[1] > 1)
@@ -319,15 +340,19 @@ class QuantityProblem(Problem):
         for part in blocks(rows.size, forecast.shape[1]):
             values = forecast[part, None]
             gains = np.broadcast_to(gain(part, actions[part, None, None], values), values.shape)
-            expected[part] = gains.mean(axis=(1, 2))
+            expected[part] = average(gains[:, 0])
         return expected
 
     def decision_function(self, rows: Rows, forecast: Floats) -> Floats:
-        return self.best_quantity(rows, forecast)[0]
+        wanted = self.best_quantity(rows, forecast)[0]
+        return quantity_limits.share_out(rows, payoff.quantity_gain(rows), forecast, wanted)
 
     def best_quantity(self, rows: Rows, forecast: Floats) -> tuple[Floats, Floats]:
         """Each row's quantity of highest expected gain, and that gain."""
         return best_quantity(payoff.quantity_gain(rows), forecast, *self._grid)
+
+    def order_as_forecast(self, rows: Rows, mean: Floats) -> Floats:
+        return quantity_limits.scale_down(rows, self.round_to_grid(mean))
 
     def round_to_grid(self, quantity: Floats) -> Floats:
         return round_to_grid(quantity, *self._grid)
@@ -337,7 +362,7 @@ class QuantityProblem(Problem):
 
     def find_runner_up(self, rows: Rows, forecast: Floats, actions: Array) -> tuple[Array, Floats]:
         """Of the quantities a step below and above. Where no other is allowed, it is the action itself."""
-        step = self._grid[2] or CONTINUOUS_STEP * np.abs(forecast).mean(axis=1)
+        step = self._grid[2] or CONTINUOUS_STEP * average(np.abs(forecast))
         others = self.round_to_grid(np.array([actions - step, actions + step]))
         with np.errstate(all="ignore"):
             own, *gains = (self.expected_gain(rows, forecast, each) for each in (actions, *others))
@@ -347,18 +372,25 @@ class QuantityProblem(Problem):
 
     def perfect_actions(self, rows: Rows) -> Array:
         gain = payoff.quantity_gain(rows, hindsight=True)
-        return best_quantity(gain, rows.outcome[:, None], *self._grid)[0]
+        values = rows.outcome[:, None]
+        return quantity_limits.share_out(rows, gain, values, best_quantity(gain, values, *self._grid)[0])
 
     def find_violation(self, rows: Rows, actions: PerRow, find_rows: FindRows) -> str | None:
         low, high, _ = self._grid
         low, high = -np.inf if low is None else low, np.inf if high is None else high
+        if broken := quantity_limits.list_broken_limits(rows, actions):
+            return f"it exceeds the limit {broken[0]}"
         where = find_rows((actions < low) | (actions > high))
         return f"it lies outside the quantity's min and max in {where}" if where else None
 
     def _constant_baseline(self, rows: Rows, past: Rows) -> tuple[str, Array]:
         if isinstance(stated := self.case.baseline, float):
             return f"{self._name} {stated:g}", np.full(rows.size, stated)
-        return self.single_actions[0], np.full(rows.size, baseline.best_constant(past, *self._grid))
+        usual = self.fit_constants(past).look_up(rows) if rows.rule_of_thumb is None else rows.rule_of_thumb
+        return self.single_actions[0], self.order_as_forecast(rows, usual)
+
+    def fit_constants(self, past: Rows) -> baseline.SeriesConstants:
+        return baseline.best_constants(past, *self._grid)
 
     @property
     def _name(self) -> str:

@@ -3,21 +3,25 @@
 A small grid is tried in full. Otherwise the search starts from the forecast's own values, where formulas
 have their kinks, and fixed multiples of them. Branch and bound then splits each gap that may hold
 better. A gap's upper bound comes from the slopes on both sides of it, which is a true bound wherever gain
-is concave between jumps, as it is under fixed charges and discount tiers.
+is concave between jumps, as it is under fixed charges and discount tiers. The quantities that the formula
+tests for are tried too, since a price that holds at just one of them shows in no slope.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from netgain.arrays import Floats, blocks, decimals
+from netgain.decide.predictive_distribution import average
 from netgain.errors import InputError, in_rows
 
 # For a slice of r rows: quantities (r, A, 1) and outcomes (r, 1, Q) to gains that broadcast to (r, A, Q).
 Gain = Callable[[slice, Floats, Floats], Floats]
 
+COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 SMALL_GRID = 200
 KINKS = 100  # the most forecast values to start from
 BEAM = 8  # the most gaps that a row splits at once
@@ -42,11 +46,11 @@ def round_to_grid(quantity: Floats, low: float | None, high: float | None, step:
 def best_quantity(
     gain: Gain, values: Floats, low: float | None, high: float | None, step: float | None
 ) -> tuple[Floats, Floats]:
-    """Each row's best quantity and its expected gain, given equally likely `values` in rising order."""
+    """Each row's best quantity and its expected gain, given a forecast's `values` in rising order."""
     quantity, expected = np.empty((2, len(values)))
     with np.errstate(all="ignore"):
         for rows in blocks(len(values), 128):
-            search = _Search(gain, rows.start, np.asarray(values[rows], float), low, high, step)
+            search = Search(gain, rows.start, np.asarray(values[rows], float), low, high, step)
             quantity[rows], expected[rows] = search.run()
 
     if len(rows_at_fault := np.flatnonzero(np.isneginf(expected))):
@@ -74,8 +78,25 @@ def _find_scale(values: Floats, low: float | None, high: float | None, step: flo
     return np.where(scale > 0, scale, 1.0)
 
 
+class _Probe(np.ndarray[Any, Any]):
+    """Stands in for the quantities 0 and 1. Each comparison notes where the line through its two results is zero."""
+
+    roots: list[Floats]
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+        plain = [np.asarray(each) for each in inputs]
+        result = getattr(ufunc, method)(*plain, **options)
+        if ufunc in COMPARISONS:
+            at_zero, at_one = (plain[0] - plain[1])[:, :, 0].T
+            self.roots.append(at_zero / (at_zero - at_one))
+        elif result.ndim == 3 and result.dtype.kind == "f":
+            result = result.view(_Probe)
+            result.roots = self.roots
+        return result
+
+
 @dataclass(frozen=True)
-class _Search:
+class Search:
     """The search for one block of rows. Where a row has fewer quantities to try than others, it has NaN."""
 
     gain: Gain
@@ -95,8 +116,11 @@ class _Search:
             return np.where(np.isfinite(tilted), tilted, -np.inf)
 
         tried = self._starts(scale)
-        expected = self._expected(tried)
+        expected = self.expect(tried)
         best, gain = _select_best(tried, expected, utility(tried, expected))
+        if (breaks := self.find_breaks()).size:
+            both, gains = np.hstack([best, breaks]), np.hstack([gain, self.expect(breaks)])
+            best, gain = _select_best(both, gains, utility(both, gains))
         # Lines of rising quantities: rows by lines by points. The outermost points only lend their slopes.
         points, utilities = (
             np.pad(part[:, None], ((0, 0), (0, 0), (1, 2)), constant_values=np.nan)
@@ -110,11 +134,20 @@ class _Search:
             inner = left + (right - left) * np.array([0.25, 0.5, 0.75])
             inner = self._allowed(inner if self.step else np.rint(inner / finest) * finest)
             tried = inner.reshape(len(inner), -1)
-            expected = self._expected(tried)
+            expected = self.expect(tried)
             points = np.insert(points, [2, 2, 2], inner, axis=2)
             utilities = np.insert(utilities, [2, 2, 2], utility(tried, expected).reshape(inner.shape), axis=2)
             tried, expected = np.hstack([best, tried]), np.hstack([gain, expected])
             best, gain = _select_best(tried, expected, utility(tried, expected))
+
+    def find_breaks(self) -> Floats:
+        """For each row, the allowed quantities at and beside those where one of the formula's tests turns."""
+        count, probe = len(self.values), np.array([0.0, 1.0])[None, :, None].view(_Probe)
+        probe.roots = []
+        self.gain(slice(self.first_row, self.first_row + count), probe, np.full((count, 1, 1), np.nan))
+        roots = [np.broadcast_to(root, count) for root in probe.roots if len(root) in (1, count)]
+        found = np.reshape([root for root in roots if np.isfinite(root).any()], (-1, count)).T
+        return self._allowed(np.hstack([found + side * (self.step or 0) for side in (-1, 0, 1)]))
 
     def _allowed(self, quantity: Floats) -> Floats:
         return round_to_grid(quantity, self.low, self.high, self.step)
@@ -135,7 +168,7 @@ class _Search:
         quantity.sort()
         return quantity[:, ~np.isnan(quantity).all(axis=0)]
 
-    def _expected(self, quantity: Floats) -> Floats:
+    def expect(self, quantity: Floats) -> Floats:
         """Mean gain over the forecast's values; minus infinity where the formula fails for any of them."""
         expected = np.empty(quantity.shape)
         count = self.values.shape[1]
@@ -143,7 +176,7 @@ class _Search:
             some = quantity[part]
             rows = slice(self.first_row + part.start, self.first_row + part.start + len(some))
             gains = self.gain(rows, some[:, :, None], self.values[part, None, :])
-            expected[part] = np.broadcast_to(gains, (*some.shape, count)).mean(axis=2)
+            expected[part] = average(np.broadcast_to(gains, (*some.shape, count)))
         return np.where(np.isfinite(expected + quantity), expected, -np.inf)
 
 

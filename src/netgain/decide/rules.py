@@ -13,6 +13,7 @@ from netgain.decide.baseline import stated_action
 from netgain.decide.calibration import Calibration
 from netgain.decide.cutoff_search import ActionAdvantage, floor_to_grid, search_cutoff
 from netgain.decide.direction import orient
+from netgain.decide.predictive_distribution import average
 from netgain.decide.problems import Calibrator, EffectProblem, QuantityProblem, problem_of
 from netgain.decide.scores import Scores
 
@@ -128,7 +129,7 @@ class AsForecast:
     is_reversed = False
 
     def decision_function(self, rows: Rows, scores: Scores) -> Floats:
-        return QuantityProblem(rows.case).round_to_grid(scores.values.mean(axis=1))
+        return QuantityProblem(rows.case).order_as_forecast(rows, average(scores.values))
 
 
 Rule = ExpectedGain | Cutoff | AsForecast

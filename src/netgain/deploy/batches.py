@@ -27,11 +27,12 @@ from netgain.deploy import deciding
 from netgain.deploy.deciding import columns_to_decide
 from netgain.deploy.exploration import Exploration
 from netgain.deploy.fitted_policy import Decisions, FittedPolicy
-from netgain.errors import Check
+from netgain.errors import Check, find
 from netgain.files.readers import Needs, Reading, Table, read_batches
 from netgain.files.sources import open_source
-from netgain.summary.schema import DecisionTotals
+from netgain.summary.schema import DecisionTotals, OrderLine
 
+SHEET_LINES = 60
 ROUND = 500_000  # new claims
 
 Batches = Iterator[tuple[pl.DataFrame, Table]]  # each as it was, and typed
@@ -67,7 +68,9 @@ def decide_batches(
         frame = deciding.append_columns(raw, deciding.name_decisions(case, decisions) | why)
         return Batch(frame, table.notes, decisions)
 
-    if case.capacity and size and not alone and exploration:  # the explored rows move others, in any batch
+    if (
+        case.capacity and size and not alone and (exploration or case.quantity)
+    ):  # rows move others, in any batch
         raws, typed = zip(*batches, strict=True)
         notes = tuple(note for table in typed for note in table.notes)
         frame = pl.concat([table.frame for table in typed], how="vertical_relaxed")
@@ -111,6 +114,7 @@ class Totals:
     expected_gain: float = 0.0
     actions: dict[str, float] = field(default_factory=dict)  # the count of each, or the total quantity
     notes: tuple[Check, ...] = ()
+    sheet: list[OrderLine] = field(default_factory=list)  # the first orders, where they have series
 
     def add(self, batch: pl.DataFrame, notes: tuple[Check, ...], decisions: Decisions) -> pl.DataFrame:
         self.explored += decisions.explored
@@ -120,6 +124,7 @@ class Totals:
         self.notes += notes
         if quantity := self.case.quantity:
             added = {quantity.name: float(batch[ACTION].sum())}
+            self.sheet += _list_orders(self.case, batch.head(SHEET_LINES - len(self.sheet)))
         else:
             added = dict.fromkeys(self.case.actions, 0) | dict(batch[ACTION].value_counts().iter_rows())
         self.actions = {name: self.actions.get(name, 0) + size for name, size in added.items()}
@@ -133,10 +138,27 @@ class Totals:
             "actions": self.actions,
             "checks": [note.to_dict() for note in self.notes],
         }
+        if self.sheet:
+            totals["sheet"] = self.sheet
         if self.exploration:
             share, cost = self.exploration.share, self.exploration_cost
             totals["exploration"] = {"share": share, "rows": self.explored, "cost": cost}
         return totals
+
+
+def _list_orders(case: Case, decided: pl.DataFrame) -> list[OrderLine]:
+    roles = case.columns
+    if not (roles.series or case.lead_days):
+        return []
+    names = [found for name in (roles.time, *roles.series) if name and (found := find(name, decided.columns))]
+    return [
+        {
+            "row": {name: str(line[name]).removesuffix(" 00:00:00") for name in names},
+            "action": line[ACTION],
+            "expected_gain": line[EXPECTED_GAIN],
+        }
+        for line in decided.iter_rows(named=True)
+    ]
 
 
 @dataclass

@@ -128,6 +128,8 @@ def check_batch(
         for name, row, value in find_outliers(fitted.columns, table)
     }
     checks |= {} if start else _check_shifts(case, fitted, table)
+    if fitted.recent and not start and (stale := fitted.recent.check_age(table)):
+        checks[fitted.recent.time_column] = stale
     return {name: check for name, check in checks.items() if name not in told}
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.rows import Rows
+from netgain.decide.predictive_distribution import average
 from netgain.decide.problems import problem_of
 from netgain.decide.scores import Scores
 from netgain.deploy.fitted_policy import FittedPolicy
@@ -33,7 +34,7 @@ def explain_actions(
 
     def measure(at: Ints, rows: Rows, forecast: Floats) -> Floats:
         if case.quantity:  # a best quantity is about level with its neighbours, whatever the features
-            return np.asarray(forecast.mean(axis=1))
+            return average(forecast)
         own, other = (problem.expected_gain(rows, forecast, each[at]) for each in (actions, runner_up))
         return rows.weighted(own - other)
 

@@ -11,6 +11,7 @@ from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.decide import rationing
+from netgain.decide.capacity import stated_limits
 from netgain.decide.doubly_robust import keep_actions, list_kept_actions
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import MemoryRuleData, OutOfFoldScores, RuleData, RuleKind, RuleSpec
@@ -21,9 +22,10 @@ from netgain.deploy.exploration import Exploration
 from netgain.deploy.row_sketch import RowSketch
 from netgain.errors import InputError
 from netgain.files.options import verbatim
+from netgain.inputs.recent_sales import RecentSales
 from netgain.learn.delayed_amounts import DelayedAmount, forecast_delayed_amounts
 from netgain.learn.features import Features
-from netgain.learn.score_sources import ScoreSource
+from netgain.learn.score_sources import Predictor, ScoreSource
 
 
 class Decisions(NamedTuple):
@@ -104,7 +106,7 @@ class FittedPolicy:
         return fitted._with_prices(*self.predict(table, rows), 1.0) if rows.case.capacity else fitted
 
     def _with_prices(self, rows: Rows, scores: Scores, share: float) -> "FittedPolicy":
-        if not rows.case.capacity:
+        if not stated_limits(rows.case):
             return self
         return replace(
             self, prices=rationing.shadow_prices(rows, self.utility(rows, scores), self.prefer, share)
@@ -114,6 +116,17 @@ class FittedPolicy:
         needs = self.source.needs
         names = {*needs.numbers, *needs.lenient_numbers, *case.payoff_columns} - {*case.columns.known_later}
         return replace(self, training_rows=RowSketch.fit(table, names))
+
+    @property
+    def recent(self) -> RecentSales | None:
+        return self.source.recent if isinstance(self.source, Predictor) else None
+
+    def with_recent(self, table: pl.DataFrame, case: Case) -> "FittedPolicy":
+        """Knowing the outcomes in `table` too, if its model reads recent sales."""
+        if not (isinstance(self.source, Predictor) and self.source.recent):
+            return self
+        recent = self.source.recent.update(RecentSales.from_table(table, case))
+        return replace(self, source=replace(self.source, recent=recent))
 
     @property
     def rule(self) -> Rule:
@@ -159,7 +172,7 @@ class FittedPolicy:
         problem, prefer = problem_of(rows.case), self.preferred_actions(rows)
 
         def choose(utility: Floats) -> Array:
-            if rows.case.capacity:
+            if stated_limits(rows.case):
                 return rationing.choose_with_stored_prices(rows, utility, prefer, self.prices, one_at_a_time)
             return problem.choose_actions(rows, utility, prefer)
 

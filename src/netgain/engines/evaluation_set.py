@@ -233,6 +233,8 @@ def _find_obstacles(request: Request, columns: EngineColumns, needs: Needs) -> I
         if not (columns.is_number(name) or (name in needs.timestamps and columns.is_timestamp(name))):
             columns.raw(name)
             yield f"The column {name!r} has to be read from its text", "Cast it to a number or a date first."
+    if request.case.columns.series or request.case.lead_days:
+        yield "Each series has a baseline of its own", "Take fewer series or a shorter period."
     if request.case.quantity and request.scores:
         yield "The best quantity is searched for in each row", "Value saved quantities with --decision."
     if not isinstance(request.folds, Integral):

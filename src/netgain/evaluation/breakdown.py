@@ -1,7 +1,7 @@
 """A ledger broken down by action, outcome, segment, cut-off and capacity."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 
@@ -13,6 +13,7 @@ from netgain.decide.allocation import allocate
 from netgain.decide.cutoff_search import floor_to_grid
 from netgain.decide.direction import orient
 from netgain.decide.problems import problem_of
+from netgain.decide.quantity_limits import bind_shared_limits
 from netgain.decide.rules import Cutoff, ExpectedGain, Rule
 from netgain.errors import InputError
 from netgain.evaluation.evaluation_set import Candidate, ModelScores
@@ -143,6 +144,8 @@ def measure_capacity(model: ModelScores, rules: Sequence[Rule], ledger: Ledger) 
     held_out, case = ledger.held_out, ledger.held_out.case
     if not case.capacity:
         return []
+    if case.quantity:
+        return list(_measure_shared_limits(model, rules, ledger))
     utility = held_out.view(model.scores)[1].decision_function(rules)
     first = held_out.batches()[0]
     batch = held_out.lines.take(first)
@@ -171,6 +174,31 @@ def measure_capacity(model: ModelScores, rules: Sequence[Rule], ledger: Ledger) 
             }
         )
     return found
+
+
+def _measure_shared_limits(
+    model: ModelScores, rules: Sequence[Rule], ledger: Ledger
+) -> Iterator[schema.CapacityUse]:
+    """For a quantity. One more unit is worth what a tenth more of them earned on average."""
+    held_out, case = ledger.held_out, ledger.held_out.case
+    stated = [(name, limit) for name, limits in case.capacity.items() for limit in limits]
+    for number, limit in enumerate(bind_shared_limits(held_out.counted)):
+        gains = {1.0: float(ledger.gain.sum())}
+        for multiple in (0.5, 0.75, 1.1, 1.5, 2):
+            with suppress(InputError):  # the least quantities don't fit at that size
+                resized = held_out.with_case(capacity.resize_limit(case, number, multiple))
+                orders = resized.view(model.scores)[1].decision_function(rules)
+                gains[multiple] = float(held_out.gain(orders, model.scores.cost).sum())
+        allowed = limit.allowed * len(used := limit.total(ledger.actions))
+        yield {
+            "limit": limit.name,
+            "action": stated[number][0],
+            "measure": "units" if stated[number][1].budget is None else "budget",
+            "allowed": allowed,
+            "used": float(used.sum()),
+            "worth_of_one_more": (gains[1.1] - gains[1]) / (0.1 * allowed) if allowed else None,
+            "curve": [{"multiple": multiple, "gain": gain} for multiple, gain in sorted(gains.items())],
+        }
 
 
 def measure_stock(ledger: Ledger, quantity: Floats) -> schema.Stock:

@@ -15,6 +15,7 @@ from netgain.evaluation.dominance import find_dominance, find_never_best
 from netgain.evaluation.evaluation_set import Candidate, ModelScores
 from netgain.evaluation.metrics import score_ranking
 from netgain.evaluation.mistakes import check_unpriced
+from netgain.evaluation.sold_out import describe_floor
 from netgain.formatting import count, money, percent, series
 
 FEW_ROWS, LARGE_PART = 3, 0.25
@@ -33,6 +34,7 @@ def run_checks(comparison: Comparison) -> Iterator[Check]:
         (_check_scores, False),
         (_check_segments, True),
         (_check_headroom, True),
+        (_check_lost_sales, True),
     ):
         if not (needs_payoff and comparison.case.effect):
             yield from check(comparison)
@@ -186,6 +188,19 @@ def _check_segments(comparison: Comparison) -> Iterator[Check]:
             loss = money(-row["uplift"], comparison.case.unit)
             cause = f"Where {comparison.by} is {row['segment']}, the leader loses {loss}."
             yield Check("segment-loses", cause, remedy)
+
+
+def _check_lost_sales(comparison: Comparison) -> Iterator[Check]:
+    if not comparison.case.is_capped:
+        return
+    (candidate, ledger), unit = comparison.leader, comparison.case.unit
+    if (floor := describe_floor(ledger))["sold_out_share"]:
+        cause = (
+            f"{floor['sold_out_share']:.0%} of the judged rows sold out, and a model says how much more they could "
+            f"have sold. If no sale was lost, the uplift of {candidate.name} is {money(floor['uplift'], unit)} in "
+            f"place of {money(float(ledger.uplift.sum()), unit)}."
+        )
+        yield Check("lost-sales", cause, "To measure them, order more on some days with decide --explore.")
 
 
 def _check_headroom(comparison: Comparison) -> Iterator[Check]:

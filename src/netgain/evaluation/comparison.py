@@ -17,6 +17,7 @@ from netgain.evaluation.evaluation_set import Candidate, EvaluationSet
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.ledger import Ledger, estimate_uplift
 from netgain.evaluation.selection import Selection
+from netgain.evaluation.sold_out import allow_for_model_error
 from netgain.summary.schema import Segments
 
 # In cross-validation each row also trains the folds that judge the others, so luck in the table is counted
@@ -87,6 +88,7 @@ class Comparison:
         else:
             name = data.baseline_name
             gain, estimates = float(self.ledgers[0].baseline_gain.sum()), estimate_uplift(self.ledgers)
+            estimates = allow_for_model_error(estimates, self.ledgers)
         return Selection(
             case=self.case,
             candidates=self.candidates,
@@ -149,8 +151,8 @@ def _pick_single_actions(data: EvaluationSet, others: Sequence[Candidate]) -> li
     if case.baseline is None:
         return []
     names = name_single_actions(case, others)
-    if case.quantity:  # the constant is learned, which takes folds
-        return [Candidate(names[0], model="", action=0)] if data.held_out.training else []
+    if case.quantity:  # a constant is learned, which takes folds
+        return [Candidate(names[0], model="", action=0)] if data.held_out.training or case.lead_days else []
     best_first = np.argsort(-data.gain_by_action, kind="stable").tolist()
     actions = [
         a for a in best_first if a != stated_action(case) and not find_single_action_violation(data, a)

@@ -49,7 +49,8 @@ class HeldOutRows:
         lines = replace(rows.take(judged), delayed_forecasts=forecasts)
         # The level of a quantity may drift, so a constant that was chosen with hindsight would be unfair.
         is_fitted = rows.case.quantity and all(len(fold.train) for fold in folds)
-        training = tuple(rows.take(fold.train).sample(20_000, seed)[1] for fold in folds if is_fitted)
+        most = max(20_000, 0 if rows.series is None else 200 * len(np.unique(rows.series)))
+        training = tuple(rows.take(fold.train).sample(most, seed)[1] for fold in folds if is_fitted)
         times, repeat = np.zeros(rows.size, np.int32), np.empty(len(judged), np.int32)
         for fold, part in zip(folds, parts, strict=True):
             repeat[part] = times[fold.test]
@@ -135,6 +136,8 @@ class HeldOutRows:
 
     def perfect_gain(self) -> float:
         problem = problem_of(self.case)
+        if self.case.quantity and self.lines.log:  # foresight of the one demand that was drawn for each row
+            return replace(self, lines=replace(self.lines, log=None)).perfect_gain()
         return float(self.gain(self.map_batches(lambda rows, _: problem.perfect_actions(rows))).sum())
 
     def view(self, scores: Scores, most_rows: int | None = None) -> tuple[RowIndex, MemoryView]:

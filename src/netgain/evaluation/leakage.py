@@ -34,7 +34,7 @@ def screen_features(
     safe, found = [], []
     for name in names:
         trust = f'If it is known when deciding, add trusted = ["{name}"] under [columns].'
-        if find(name, case.columns.trusted):
+        if find(name, [*case.columns.trusted, *case.columns.series]):
             safe.append(name)
         elif name in ids or (name not in case.payoff_columns and _names_rows(table[name], some[name])):
             cause = f"{name!r} looks like an id, so it was left out."

@@ -13,6 +13,7 @@ from netgain.arrays import Flags, Floats
 from netgain.case import payoff
 from netgain.case.rows import Rows
 from netgain.decide.direction import orient
+from netgain.decide.predictive_distribution import average
 from netgain.decide.rules import Cutoff, ExpectedGain, Rule
 from netgain.decide.scores import Scores
 from netgain.evaluation.evaluation_set import ModelScores
@@ -71,7 +72,7 @@ def score_actions(ledger: Ledger, sample: Rows, pos_label: int) -> Metrics:
 
 def score_quantities(ledger: Ledger, scores: Scores | None) -> Metrics:
     """The mean absolute error of the forecast's mean, or else of the saved quantities."""
-    rows, forecast = ledger.held_out.counted, ledger.actions if scores is None else scores.values.mean(axis=1)
+    rows, forecast = ledger.held_out.counted, ledger.actions if scores is None else average(scores.values)
     return {"mean_absolute_error": float(np.average(np.abs(rows.outcome - forecast), weights=rows.weights))}
 
 

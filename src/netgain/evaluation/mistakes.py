@@ -12,6 +12,7 @@ from netgain.case.labels import label
 from netgain.case.rows import Rows
 from netgain.decide.capacity import find_broken_limits
 from netgain.decide.problems import problem_of
+from netgain.decide.quantity_limits import list_broken_limits
 from netgain.errors import Check, InputError, find, plain, suggest
 from netgain.evaluation.evaluation_set import Candidate
 from netgain.evaluation.selection import Selection, find_stated_costs
@@ -34,7 +35,8 @@ def check_table(rows: Rows, judged: Rows | None = None) -> tuple[Check, ...]:
 def check_baseline(rows: Rows) -> Iterator[Check]:
     case, broken = rows.case, []
     if case.capacity and case.baseline is not None:
-        broken = find_broken_limits(rows, problem_of(case).baseline(rows)[1])
+        find_broken = list_broken_limits if case.quantity else find_broken_limits
+        broken = find_broken(rows, problem_of(case).baseline(rows)[1])
     elif (quantity := case.quantity) and isinstance(stated := case.baseline, float):
         broken = [f"min {quantity.min:g}"] if quantity.min is not None and stated < quantity.min else []
         broken += [f"max {quantity.max:g}"] if quantity.max is not None and stated > quantity.max else []

@@ -26,6 +26,7 @@ from netgain.evaluation.leakage import refuse_leaky_payoff
 from netgain.evaluation.score_columns import resolve_pos_labels
 from netgain.evaluation.summary import RunInfo
 from netgain.learn.delayed_amounts import fit_delayed_amounts, forecast_delayed_amounts
+from netgain.learn.lost_sales import estimate_demand, select_known_columns
 from netgain.learn.score_sources import SavedScores
 
 # From a model's name and a rule to the policy that is fitted on every row, and rows like those that it will see.
@@ -116,6 +117,7 @@ def prepare_in_memory(
     )
     rows, found = prepare_history(features, rows, seed, saved)
     case, notes = rows.case, [*notes, *found]
+    rows = estimate_demand(select_known_columns(table, case), rows, seed) if case.is_capped else rows
     folds, split = list[Fold](), NOTHING_LEARNED
     if request.needs_folds(scores, rules):
         folds, split = make_folds(rows, request.folds, 1, seed)

@@ -1,16 +1,18 @@
 """Before any training: which columns are safe to learn from, and what a split of the rows must respect."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
 from netgain.case.history import list_decided_columns
 from netgain.case.rows import Rows
-from netgain.errors import Check, plain
+from netgain.errors import Check, listing, plain
 from netgain.evaluation.drift import infer_time
 from netgain.evaluation.duplicates import group_duplicates
 from netgain.evaluation.leakage import list_text_ids, refuse_leaky_payoff, screen_features
 from netgain.evaluation.recurrence import group_recurring
+from netgain.inputs.series import find_series_columns, identify_series
 
 
 class Screened(NamedTuple):
@@ -33,7 +35,21 @@ def screen(table: pl.DataFrame, rows: Rows) -> Screened:
     timed, drift = infer_time(table, names, copied)
     usable = set(_list_features(table, timed))
     features = select([name for name in names if name in usable])
-    return Screened(features, timed, (*left_out, *copies, *recurring, *drift))
+    timed, series = infer_series(features, timed)
+    return Screened(features, timed, (*series, *left_out, *copies, *recurring, *drift))
+
+
+def infer_series(features: pl.DataFrame, rows: Rows) -> tuple[Rows, list[Check]]:
+    """Without `series`, the rows with the features that tell a timestamp's rows apart as that."""
+    case, roles = rows.case, rows.case.columns
+    if not case.quantity or roles.series or roles.time is None or roles.time not in features.columns:
+        return rows, []
+    if not (names := find_series_columns(features, roles.time, features.columns)):
+        return rows, []
+    case = case.changed(columns=roles.model_dump() | {"series": names})
+    cause = f"Each {roles.time!r} has one row for each {listing(names)}, so that was taken as `series`."
+    check = Check("inferred-series", cause, "State it under [columns].")
+    return replace(rows, case=case, series=identify_series(features, tuple(names))), [check]
 
 
 def find_readable_ids(table: pl.DataFrame, screened: Screened) -> list[str]:

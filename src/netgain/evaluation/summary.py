@@ -27,6 +27,7 @@ from netgain.evaluation.history_summary import HistoryFindings, check_conversion
 from netgain.evaluation.segments import to_bands
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.sensitivity import analyse_sensitivity
+from netgain.evaluation.sold_out import describe_floor
 from netgain.evaluation.verdict import Verdict, describe_baseline
 from netgain.learn.timing import describe_machine
 from netgain.summary import schema
@@ -191,6 +192,8 @@ def _add_decisions(record: schema.Candidate, comparison: Comparison, index: int,
     if comparison.case.quantity:
         record["metrics"] = metrics.score_quantities(ledger, model.scores if model else None)
         record["stock"] = breakdown.measure_stock(ledger, ledger.actions)
+        if comparison.case.is_capped:
+            record["floor"] = describe_floor(ledger)
     elif not comparison.has_history:
         confusion = metrics.score_actions(ledger, data.held_out.counted, pos_label)
         record["metrics"] = confusion | record["metrics"]

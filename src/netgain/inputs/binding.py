@@ -1,5 +1,7 @@
 """From the columns of a table to the checked arrays of `Rows`."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -14,6 +16,8 @@ from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.errors import InputError, in_rows
 from netgain.inputs.action_log import bind_log, fill_hidden
+from netgain.inputs.recent_sales import RecentSales
+from netgain.inputs.series import identify_series
 
 
 def bind(
@@ -59,7 +63,10 @@ def bind(
         groups=to_codes(table[roles.group]) if roles.group in present else None,
         time=to_time(table[roles.time]) if roles.time in present and outcomes else None,
         log=log,
+        series=identify_series(table, roles.series) if roles.series and outcomes else None,
     )
+    if outcomes and case.lead_days and roles.time in present:
+        rows = replace(rows, rule_of_thumb=RecentSales.from_table(table, case).apply_rule_of_thumb(table))
     for name, index in delayed_amounts(case) if outcomes else ():
         if (unknown := ~np.isfinite(columns[name]) & has_outcome(rows, index)).any():
             where = f"{rows.describe(unknown)}, where the gain depends on it"

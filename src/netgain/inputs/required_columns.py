@@ -39,6 +39,9 @@ def required_columns(
     timestamps = {columns.time} if columns.time and ((outcomes and roles) or calendar) else set()
     if columns.time and outcomes and case.capacity and find(columns.time, names):  # runs are cut by time
         timestamps.add(columns.time)
+    if columns.time and case.quantity and (case.capacity or (outcomes and case.lead_days)):
+        timestamps.add(columns.time)
+    labels.update(columns.series if outcomes else ())
     if columns.weight and (outcomes or find(columns.weight, names)):
         numbers.add(columns.weight)
     if columns.group and outcomes and roles:

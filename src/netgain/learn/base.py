@@ -27,6 +27,7 @@ class TrainingData:
     # Where the action changed the outcome: the arm that each row was in, and its chance of each (rows by arms).
     arm: Ints | None = None
     propensities: Floats | None = None
+    level: int | None = None  # the feature that holds the recent level of a row's series
 
     def take(self, rows: Ints) -> "TrainingData":
         names = ("x", "y", "weight", "gains", "x_with_codes", "arm", "propensities")

@@ -13,6 +13,7 @@ from netgain.case.columns import to_numbers
 from netgain.decide.predictive_distribution import from_quantiles
 from netgain.decide.scores import Scores, round_float32
 from netgain.files.options import Needs, strip_verbatim
+from netgain.inputs.recent_sales import LEVEL, PREFIX, RecentSales
 from netgain.learn.base import Model
 from netgain.learn.features import Features
 from netgain.learn.passthrough import Passthrough
@@ -75,23 +76,31 @@ class Predictor:
 
     features: Features | Passthrough
     model: Model
+    recent: RecentSales | None = None  # gives the features of recent sales to a table that lacks them
 
     @property
     def needs(self) -> Needs:
         """A feature keeps the type that it had in training."""
         if isinstance(self.features, Passthrough):
             return self.features.needs
-        numbers, dates = frozenset(self.features.numbers), frozenset(self.features.dates)
-        labels = frozenset(self.feature_names) - numbers - dates
-        return Needs(labels=labels, texts=labels, lenient_numbers=numbers, lenient_timestamps=dates)
+        names, dates = frozenset(self.feature_names), frozenset(self.features.dates)
+        numbers = names.intersection(self.features.numbers)
+        labels = names - numbers - dates
+        needs = Needs(labels=labels, texts=labels, lenient_numbers=numbers, lenient_timestamps=dates)
+        if not self.recent:
+            return needs
+        series = frozenset(self.recent.series_columns) - numbers - dates
+        return replace(needs, labels=labels | series, timestamps=frozenset([self.recent.time_column]))
 
     @property
     def feature_names(self) -> Sequence[str]:
         if isinstance(self.features, Features):
-            return self.features.names
+            return [name for name in self.features.names if not name.startswith(PREFIX)]
         return [strip_verbatim(name) for name in self.features.columns.values()]
 
     def predict(self, table: pl.DataFrame, start: int = 0) -> Prediction:
+        if self.recent and LEVEL not in table.columns:
+            table = table.hstack(self.recent.compute_features(table))
         return Prediction(self.model.predict(self.features.transform(table)))
 
     def find_unusual(self, table: pl.DataFrame) -> list[str]:

@@ -16,9 +16,11 @@ from netgain.case.splits import Fold
 from netgain.decide.rule_fitting import OutOfFoldScores
 from netgain.decide.scores import Scores
 from netgain.errors import InputError
+from netgain.inputs.recent_sales import LEVEL
 from netgain.learn.base import Fit, Learner, TrainingData
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 from netgain.learn.features import Encoded, Features
+from netgain.learn.lost_sales import estimate_demand
 from netgain.learn.passthrough import Passthrough, drop_verbatim
 from netgain.learn.registry import ModelSpec, on_import_path
 from netgain.learn.targets import Targets
@@ -80,7 +82,11 @@ class Trainer:
 
     @cached_property
     def rows(self) -> Rows:
-        return self.forecast_amounts(self.table, self.observed)
+        return self.forecast_amounts(self.table, self._with_demand)
+
+    @cached_property
+    def _with_demand(self) -> Rows:
+        return estimate_demand(drop_verbatim(self.table), self.observed, self.options.seed)
 
     @cached_property
     def data(self) -> TrainingData:
@@ -118,13 +124,15 @@ class Trainer:
         return self.observed.weight * self.observed.size / self.observed.total_weight
 
     def _make_data(self, features: Features | Passthrough, x: Any = None) -> TrainingData:
-        rows, options, weight = self.observed, self.options, self._weight
+        rows, options, weight = self._with_demand, self.options, self._weight
         x = features.transform(self.table) if x is None else x
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
         outcomes = len(rows.case.outcome_names)
         data = TrainingData(x, features.levels, y, outcomes, weight, rows.splitter)
         if rows.log and rows.case.has_effects:
             data = replace(data, arm=rows.log.arm, propensities=rows.log.chances)
+        if isinstance(features, Features) and LEVEL in features.numbers:
+            data = replace(data, level=features.numbers.index(LEVEL))
         return replace(data, seed=options.seed, threads=options.threads, time_budget=options.time_budget)
 
 

@@ -101,6 +101,12 @@ def aggregate_table(request: Request, source: Source, in_memory: bool | None) ->
 def _open(request: Request, source: Source, in_memory: bool | None) -> DecidedTable:
     if not isinstance(source, LazyTable) or in_memory:
         return MemoryTable(request, source)
+    case = request.case
+    if case.quantity and (case.lead_days or case.columns.series or case.capacity or case.is_capped):
+        source.allow_collecting(
+            "Each order is judged beside others of its series", "Take fewer periods.", in_memory
+        )
+        return MemoryTable(request, source)
     has_fixed_mix = request.reference.baseline is None and request.case.baseline is None
     if request.case.capacity and (has_fixed_mix or not request.is_decided):
         remedy = "Take fewer periods, or give the column `action` and a case with a `baseline`."

@@ -16,6 +16,7 @@ from netgain.case.history import ACTION, list_hiding_actions
 from netgain.case.rows import Rows
 from netgain.decide.baseline import best_fixed_mix
 from netgain.decide.problems import problem_of
+from netgain.decide.quantity_limits import scale_down
 from netgain.decide.row_view import MemoryView
 from netgain.decide.scores import Scores
 from netgain.deploy.deciding import fill_blanks
@@ -24,6 +25,7 @@ from netgain.files.options import Needs, Reading, Source, Table
 from netgain.files.readers import read_table
 from netgain.inputs.binding import bind
 from netgain.monitoring.history import has_history, log_actions, sum_history, sum_signs
+from netgain.monitoring.ordering import complete_orders
 from netgain.monitoring.periods import Periods, read_period_column, to_periods
 from netgain.monitoring.reference import Reference
 from netgain.monitoring.statistics import BUCKETS, row_statistics
@@ -87,7 +89,12 @@ def aggregate_batch(request: Request, batch: Batch, start: int) -> Iterator[pl.D
     table, hiding = batch.table.frame, list_hiding_actions(case)
     actions = problem_of(case).encode_actions(table[ACTION], start) if request.is_decided else None
     table, is_settled = _fill_pending(table, case, False if actions is None else np.isin(actions, hiding))
+    known = (
+        table.with_columns(table[case.outcome].set(pl.Series(~is_settled), None)) if case.quantity else table
+    )
+    fitted = fitted.with_recent(known, case)
     rows, scores = fitted.predict(table, bind(table, case, history=False, start=start))
+    rows = complete_orders(fitted, known, rows, scores, request.seed)
     rows = replace(rows, scope="runs", time=batch.period if rows.time is None else rows.time)
     if actions is None:
         actions = fitted.decide(rows, scores, one_at_a_time=None).actions
@@ -130,6 +137,10 @@ def _promised_baseline(request: Request, rows: Rows, scores: Scores) -> Array:
     """The baseline that the promise was made against, and not one chosen with hindsight on these rows."""
     if rows.baseline_actions is not None or rows.case.baseline_rule:
         return problem_of(rows.case).baseline(rows)[1]
+    if rows.rule_of_thumb is not None and rows.case.baseline is None:
+        return problem_of(rows.case).baseline(rows)[1]
+    if constants := request.reference.constants:
+        return scale_down(rows, constants.look_up(rows))
     if request.reference.baseline is None:
         return best_fixed_mix(rows, payoff.expected(rows, request.fitted.calibrator.forecast(scores)))
     return np.full(rows.size, request.reference.baseline, np.int8 if rows.case.actions else float)

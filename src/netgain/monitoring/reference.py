@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from netgain.arrays import Floats, PerRow
-from netgain.decide.baseline import FIXED_MIX
+from netgain.decide.baseline import FIXED_MIX, SeriesConstants
+from netgain.decide.problems import QuantityProblem
 from netgain.decide.row_view import RowView
 from netgain.decide.rule_fitting import RULE_FIT_ROWS
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.confidence_intervals import UpliftEstimates
+from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.monitoring.statistics import ReferenceForecasts, Statistics, row_statistics
 
 PROMISE_TAIL = 0.01  # the chance that luck raised a reference ratio by more than its margin
@@ -43,6 +45,7 @@ class Reference:
     money: ReferenceRatio  # unexpected uplift over headroom
     forecast: ReferenceRatio  # covariance over forecast variance: the calibration slope
     ranking: ReferenceRatio  # covariance over outcome variance: the share of variance explained
+    constants: SeriesConstants | None = None  # where the baseline is each series' best constant
 
     @classmethod
     def from_comparison(cls, comparison: Comparison, index: int) -> "Reference":
@@ -81,7 +84,20 @@ class Reference:
             ReferenceRatio.from_sums(
                 sums.covariance + sums.pending_forecast_variance, sums.outcome_variance, stake
             ),
+            _fit_constants(data.held_out),
         )
+
+
+def _fit_constants(held_out: HeldOutRows) -> SeriesConstants | None:
+    case = held_out.case
+    if (
+        not case.quantity
+        or case.baseline is not None
+        or case.lead_days
+        or not (case.columns.series or case.capacity)
+    ):
+        return None
+    return QuantityProblem(case).fit_constants(held_out.training[-1] if held_out.training else held_out.lines)
 
 
 def lower_margin(parts: Floats, stake: float, tail: float) -> float:

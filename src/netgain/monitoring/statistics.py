@@ -11,6 +11,7 @@ import numpy as np
 from netgain.arrays import Array, Floats, PerRow, materialize, pick
 from netgain.case import payoff
 from netgain.case.rows import Rows
+from netgain.decide.predictive_distribution import average, variance
 from netgain.decide.problems import QuantityProblem
 from netgain.decide.row_view import RowView
 
@@ -78,7 +79,7 @@ class ReferenceForecasts:
             mass = (weight + weight * level / (weight @ level)) / 2
         else:
             outcome = weight @ rows.outcome[:, None]
-            bands, level, mass = QUANTITY_BANDS, forecast.mean(axis=1), weight
+            bands, level, mass = QUANTITY_BANDS, average(forecast), weight
         order, band = np.argsort(level), np.empty(rows.size, np.intp)
         band[order] = np.minimum(np.cumsum(mass[order]) * bands, bands - 1)
         shares: Array = np.bincount(band, weight)
@@ -107,12 +108,12 @@ def row_statistics(
         [materialize(each - mean) for each, mean in zip(own, reference.outcome, strict=True)]
         for own in (expected.means, expected.observed)
     )
-    variance, uplift = materialize(_dot(predicted, predicted)), expected.gain - expected.baseline_gain
+    spread, uplift = materialize(_dot(predicted, predicted)), expected.gain - expected.baseline_gain
     (could_lose, could_win), weight = payoff.stakes(view.cells, action, view.baseline), view.weight
     is_observed = view.is_settled
     if view.rows and (log := view.rows.log) and log.arm is not None and not view.rows.case.has_effects:
         is_observed = is_observed & (log.arm == 0)
-    outcome_variance = np.where(is_observed, _dot(observed, observed), variance + expected.variance)
+    outcome_variance = np.where(is_observed, _dot(observed, observed), spread + expected.variance)
 
     def settled(values: PerRow) -> PerRow:
         return np.where(view.is_settled, values, 0.0) * weight
@@ -136,11 +137,11 @@ def row_statistics(
         settled_headroom=settled(expected.headroom),
         could_lose=settled(could_lose),
         could_win=settled(could_win),
-        forecast_variance=np.where(is_observed, variance, 0.0) * weight,
+        forecast_variance=np.where(is_observed, spread, 0.0) * weight,
         covariance=np.where(is_observed, _dot(predicted, observed), 0.0) * weight,
         pending_gain=pending(expected.gain),
         pending_uplift=pending(uplift),
-        pending_forecast_variance=np.where(is_observed, 0.0, variance) * weight,
+        pending_forecast_variance=np.where(is_observed, 0.0, spread) * weight,
     )
 
 
@@ -187,8 +188,8 @@ def _expect_of_quantity(
         baseline_gain=problem.expected_gain(rows, forecast, view.baseline),
         headroom=find_headroom(forecast),
         reference_headroom=_dot(by_band, reference.shares),
-        means=[forecast.mean(axis=1)],
-        variance=forecast.var(axis=1),
+        means=[average(forecast)],
+        variance=variance(forecast),
         observed=[rows.outcome],
     )
 

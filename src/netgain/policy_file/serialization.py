@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from netgain.decide import calibration, effect_calibration, predictive_distribution, rules
+from netgain.decide import baseline, calibration, effect_calibration, predictive_distribution, rules
 from netgain.deploy import column_summary, fitted_policy, row_sketch
 from netgain.evaluation import promise
+from netgain.inputs import recent_sales
 from netgain.learn import (
     categories,
     delayed_amounts,
@@ -23,7 +24,7 @@ from netgain.learn import (
 from netgain.learn.classification import auto, linear, trees, xgboost_trees
 from netgain.learn.effects import linear as effects_linear
 from netgain.learn.effects import meta_learners
-from netgain.learn.regression import ensemble, series
+from netgain.learn.regression import ensemble, relative, seasons, series
 from netgain.learn.regression import linear as regression_linear
 from netgain.learn.regression import models as regression_models
 from netgain.monitoring import reference, statistics
@@ -36,6 +37,7 @@ KINDS: dict[str, type] = {
     "column-summary": column_summary.ColumnSummary,
     "saved-scores": score_sources.SavedScores,
     "predictor": score_sources.Predictor,
+    "recent-sales": recent_sales.RecentSales,
     "features": features.Features,
     "category": categories.Category,
     "target-encoder": target_encoding.TargetEncoder,
@@ -57,12 +59,15 @@ KINDS: dict[str, type] = {
     "quantity-blend": ensemble.ResidualEnsemble,
     "quantity-columns": regression_linear.SplineEncoder,
     "quantity-regression": regression_linear.HierarchicalRegression,
+    "quantity-relative": relative.RelativeForecast,
+    "quantity-cycle": seasons.YearlyCycle,
     "quantity-series": series.SeriesEncoder,
     "quantity-trees": ensemble.TreeRegressor,
     "linear-effects": effects_linear.LinearEffects,
     "s-learner": meta_learners.SModel,
     "t-learner": meta_learners.TModel,
     "effect-calibration": effect_calibration.EffectCalibration,
+    "series-constants": baseline.SeriesConstants,
     "calibration": calibration.Calibration,
     "spread": predictive_distribution.PredictiveDistribution,
     "expected-gain": rules.ExpectedGain,

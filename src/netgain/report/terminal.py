@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
@@ -37,12 +37,25 @@ def describe_decisions(totals: schema.DecisionTotals, path: str, *, has_promise:
             f"{count(trial['rows'], 'row')} got another action at random, which is expected to {cost}."
         ]
     return [
+        *_lay_out_sheet(totals),
         f"Wrote {count(totals['rows'], 'row')} to {path}: {actions}.",
         f"They are expected to gain {money(totals['expected_gain'], totals['unit'])} in all.",
         *explored,
         *([] if has_promise else ["The assumptions were changed, so the policy's promise doesn't apply."]),
         *list_checks(totals).notes,
     ]
+
+
+def _lay_out_sheet(totals: schema.DecisionTotals) -> list[str]:
+    if not (sheet := totals.get("sheet")):
+        return []
+    rows = [[*sheet[0]["row"], *totals["actions"]]]
+    rows += [[*line["row"].values(), f"{line['action']:,.10g}"] for line in sheet]
+    rows = [[printable(cell) for cell in row] for row in rows]
+    *widths, last = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join([*map(set_cell_size, labels, widths), amount.rjust(last)]) for *labels, amount in rows]
+    rest = totals["rows"] - len(sheet)
+    return [*lines, *([f"and {count(rest, 'more row')}"] if rest else []), ""]
 
 
 def _lay_out(summary: schema.Summary) -> Iterator[tuple[str, str, bool]]:

@@ -71,6 +71,14 @@ class CutoffGain(TypedDict):
     reversed: NotRequired[bool]  # the action is for scores at or below the cut-off, here and along its curve
 
 
+class Floor(TypedDict):
+    """Under `caps`: what holds if no sale was lost, which takes no model."""
+
+    gain: float
+    uplift: float
+    sold_out_share: float  # of the judged rows
+
+
 class Stock(TypedDict):
     mean_quantity: float
     waste: float
@@ -131,6 +139,7 @@ class CandidateDetails(TypedDict):
     metrics: dict[Metric, float]
     hindsight: NotRequired[CutoffGain]
     stock: NotRequired[Stock]
+    floor: NotRequired[Floor]
 
 
 class Candidate(Uplift, CandidateDetails, Appraisal):
@@ -205,7 +214,7 @@ class CapacityPoint(TypedDict):
 class CapacityUse(TypedDict):
     limit: str
     action: str
-    measure: Literal["rows", "budget"]
+    measure: Literal["rows", "units", "budget"]
     allowed: float
     used: float
     worth_of_one_more: float | None
@@ -551,6 +560,12 @@ class MonitorSummary(MonitorFindings):
     verdict: MonitorVerdict
 
 
+class OrderLine(TypedDict):
+    row: dict[str, str]  # its time and its series
+    action: float
+    expected_gain: float
+
+
 class DecisionTotals(TypedDict):
     """What `Policy.decide_file` returns."""
 
@@ -559,6 +574,7 @@ class DecisionTotals(TypedDict):
     expected_gain: float
     actions: dict[str, float]
     checks: list[Check]
+    sheet: NotRequired[list[OrderLine]]
     exploration: NotRequired[Trial]
 
 

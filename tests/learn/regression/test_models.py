@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from netgain.case.splits import Splitter
+from netgain.decide.predictive_distribution import average, variance
 from netgain.learn.base import TrainingData
 from netgain.learn.regression.models import FIRST_ROWS, LEARNERS
 from netgain.learn.regression.series import SeriesEncoder
@@ -39,7 +40,7 @@ def test_importing_the_learners_loads_nothing_heavy():
 
 def test_the_constant_forecast_is_the_weighted_sample():
     data = make_data(np.zeros((2, 1)), [10, 20], weight=np.array([1, 6]) / 3.5)
-    assert LEARNERS["constant"](data).model.predict(data.x).tolist() == [[10] * 7 + [20] * 42] * 2
+    assert LEARNERS["constant"](data).model.predict(data.x).tolist() == [[10] * 15 + [20] * 50] * 2
 
 
 def test_stores_and_products_are_found_and_offers_are_not():
@@ -53,10 +54,10 @@ def test_series_of_every_size_are_forecast_with_their_own_spread(name):
     data, mean = shops()
     past, future = np.flatnonzero(data.splitter.time < 200), data.splitter.time >= 200
     values = LEARNERS[name](data.take(past)).model.predict(data.x[future])
-    assert values.mean(axis=1) == pytest.approx(mean[future], rel=0.15, abs=1)
+    assert average(values) == pytest.approx(mean[future], rel=0.15, abs=1)
     is_open = mean[future] > 0
-    assert (data.y[future] <= values[:, 44])[is_open].mean() == pytest.approx(0.9, abs=0.06)
-    assert (values[~is_open, 29] == 0).all()
+    assert (data.y[future] <= values[:, 52])[is_open].mean() == pytest.approx(0.9, abs=0.06)
+    assert (values[~is_open, 37] == 0).all()
 
 
 @pytest.mark.parametrize("name", ["mean-forecast", "forest", "lightgbm"])
@@ -70,39 +71,39 @@ def test_mean_models_give_one_column_close_to_the_mean(name):
 def test_a_new_store_is_forecast_like_a_middling_one():
     data, _ = shops()
     unseen = np.array([[240, 2, 0, 77, 0], [240, 2, 0, np.nan, 0]], np.float32)
-    assert (np.abs(np.log(auto(data).model.predict(unseen).mean(axis=1) / 57)) < 1).all()
+    assert (np.abs(np.log(average(auto(data).model.predict(unseen)) / 57)) < 1).all()
 
 
 def test_a_blank_store_is_a_store_and_exact_data_is_forecast_exactly():
     data, mean = shops()
     data = replace(data, x=np.where((data.x == 23) & (np.arange(5) == 3), np.nan, data.x), y=mean)
-    assert auto(data).model.predict(data.x[-56:])[:, 24] == pytest.approx(mean[-56:], rel=0.01, abs=0.1)
+    assert auto(data).model.predict(data.x[-56:])[:, 32] == pytest.approx(mean[-56:], rel=0.01, abs=0.1)
 
 
 def test_one_freak_outcome_leaves_the_other_series_alone():
     data, mean = shops()
     data.y[1001] = 999_999
     others = np.flatnonzero(data.x[:, 3] != data.x[1001, 3])[-42:]
-    assert auto(data).model.predict(data.x[others])[:, 24] == pytest.approx(mean[others], rel=0.2, abs=1.5)
+    assert auto(data).model.predict(data.x[others])[:, 32] == pytest.approx(mean[others], rel=0.2, abs=1.5)
 
 
 def test_rare_large_amounts_are_no_freaks():
     data = make_data(np.zeros((3000, 1)), 1000.0 * (np.arange(3000) % 300 == 0))
-    assert auto(data).model.predict(data.x[:1]).mean() == pytest.approx(10 / 3, rel=0.1)
+    assert average(auto(data).model.predict(data.x[:1])).mean() == pytest.approx(10 / 3, rel=0.1)
 
 
 def test_the_forecast_follows_the_latest_level():
     day = np.arange(400.0)
     y = np.random.default_rng(0).poisson(np.where(day < 340, 100, 60))
     data = make_data(day[:, None] % 7, y, (7,), day)
-    assert auto(data).model.predict(data.x[:7]).mean() == pytest.approx(60, abs=5)
+    assert average(auto(data).model.predict(data.x[:7])).mean() == pytest.approx(60, abs=5)
 
 
 def test_a_level_that_has_always_swung_back_is_expected_to_again():
     day = np.arange(800.0)
     y = np.random.default_rng(0).poisson(np.where(day // 50 % 2, 120, 80))
     data = make_data(day[:, None], y, time=day)
-    assert auto(data).model.predict(data.x[-1:] + 100).mean() == pytest.approx(100, abs=8)
+    assert average(auto(data).model.predict(data.x[-1:] + 100)).mean() == pytest.approx(100, abs=8)
 
 
 def test_held_out_forecasts_know_nothing_of_later_rows():
@@ -110,14 +111,14 @@ def test_held_out_forecasts_know_nothing_of_later_rows():
     changed = replace(data, y=np.where(data.splitter.time >= 230, 5 * data.y, data.y))
     (rows, before), (_, after) = (LEARNERS["linear"](each).held_out for each in (data, changed))
     assert data.splitter.time[rows].min() >= 80
-    assert after.mean() == pytest.approx(before.mean(), rel=0.05)
+    assert average(after).mean() == pytest.approx(average(before).mean(), rel=0.05)
 
 
 def test_effects_add_where_the_quantity_is_often_negative():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (500, 2))
     values = auto(make_data(x, rng.normal(30 * x[:, 0], 2))).model.predict(np.array([[-0.5, 0]], np.float32))
-    assert (values.mean(), values.std()) == pytest.approx((-15, 2), abs=1)
+    assert (average(values)[0], variance(values)[0] ** 0.5) == pytest.approx((-15, 2), abs=1)
 
 
 def test_trees_find_an_interaction_that_the_regression_misses():
@@ -125,13 +126,13 @@ def test_trees_find_an_interaction_that_the_regression_misses():
     x = rng.integers(0, 2, (1500, 2))
     data = make_data(x, rng.poisson(np.where(x[:, 0] == x[:, 1], 40, 10)))
     corners = np.array([[0, 0], [0, 1]], np.float32)
-    assert auto(data).model.predict(corners).mean(axis=1) == pytest.approx([40, 10], abs=2)
+    assert average(auto(data).model.predict(corners)) == pytest.approx([40, 10], abs=2)
 
 
 def test_a_few_heavy_tailed_amounts_are_forecast_near_their_mean():
     rng = np.random.default_rng(0)
     data = make_data(rng.normal(size=(12, 30)), rng.lognormal(3, 1, 12))
-    means = auto(data).model.predict(rng.normal(size=(50, 30)).astype(np.float32)).mean(axis=1)
+    means = average(auto(data).model.predict(rng.normal(size=(50, 30)).astype(np.float32)))
     assert means == pytest.approx(data.y.mean(), rel=0.3)
 
 

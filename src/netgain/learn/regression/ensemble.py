@@ -10,6 +10,7 @@ from netgain.arrays import Floats, Ints
 from netgain.learn.base import TrainingData
 from netgain.learn.lightgbm_trees import Trees
 from netgain.learn.regression.linear import HierarchicalRegression, drop_trend_features, fit_regression
+from netgain.learn.regression.seasons import YearlyCycle, find_yearly_features
 from netgain.learn.regression.series import SeriesEncoder
 
 MOST_ROWS_A_TREE = 30_000
@@ -33,7 +34,9 @@ TreeLearner = Callable[[TrainingData], TreeRegressor]
 
 def fit_boosted(data: TrainingData) -> TreeRegressor:
     leaves = int(np.clip(len(data.y) ** 0.5 / 4, 4, 48))
-    return _fit(data, 100, num_leaves=leaves, min_data_in_leaf=10, lambda_l2=10, feature_fraction=0.6)
+    return fit_tree_regressor(
+        data, 100, num_leaves=leaves, min_data_in_leaf=10, lambda_l2=10, feature_fraction=0.6
+    )
 
 
 def fit_forest(data: TrainingData, *, leaves: int = 128, features: float = 0.4) -> TreeRegressor:
@@ -42,11 +45,11 @@ def fit_forest(data: TrainingData, *, leaves: int = 128, features: float = 0.4) 
     share = min(0.632, MOST_ROWS_A_TREE / rows) if rows > 1 else 1
     sampling = {"bagging_freq": 1, "bagging_fraction": share, "feature_fraction_bynode": features}
     sampling["feature_fraction"] = 0.999  # LightGBM's forest insists on sampling something, even from one row
-    summed = _fit(data, 60, boosting="rf", num_leaves=leaves, min_data_in_leaf=3, **sampling)
+    summed = fit_tree_regressor(data, 60, boosting="rf", num_leaves=leaves, min_data_in_leaf=3, **sampling)
     return replace(summed, factor=1 / summed.trees.size)
 
 
-def _fit(data: TrainingData, rounds: int, **settings: Any) -> TreeRegressor:
+def fit_tree_regressor(data: TrainingData, rounds: int, **settings: Any) -> TreeRegressor:
     """The trees learn departures from the mean, since a forest that finds no split says 0."""
     start = float(np.average(data.y, weights=data.weight))
     # LightGBM's own floor of 100 rows to a category would hide a weekday in a year of days.
@@ -60,10 +63,12 @@ class ResidualEnsemble:
     regression: HierarchicalRegression
     trees: tuple[TreeRegressor, ...]
     weights: Floats
+    cycle: YearlyCycle | None = None
 
     def predict_parts(self, x: Floats) -> Floats:
         """The regression's mean, then a column for what each of `trees` would add to it."""
         series, x = self.series.transform(x)
+        x = np.hstack([x, self.cycle.transform(x)]) if self.cycle else x
         mean = self.regression.mean(x, series)
         x, scatter = _append_column(x, mean), self.regression.error_scale(mean)
         return np.column_stack([mean, *(scatter * each.predict(x)[:, 0] for each in self.trees)])
@@ -101,14 +106,19 @@ def fit_ensemble(
 def _fit_with_prior_weights(data: TrainingData, tree_learners: Sequence[TreeLearner]) -> ResidualEnsemble:
     found = SeriesEncoder.fit(data)
     series, data = found.transform_data(data)
+    is_yearly = find_yearly_features(data)
+    if cycle := YearlyCycle.fit(data):
+        data = replace(data, x=np.hstack([data.x, cycle.transform(data.x)]), levels=(*data.levels, 0, 0))
     data = drop_trend_features(data)
-    regression, fitted = fit_regression(data, series, found.multiplies)
+    # The trees may still find a holiday by its day of the year, since what they learn from has no trend left.
+    smooth = np.where(np.r_[is_yearly, False, False], np.float32(np.nan), data.x) if cycle else data.x
+    regression, fitted = fit_regression(replace(data, x=smooth), series, found.multiplies)
     # In units of their own scatter, the errors of large and small series train the same trees.
     x = _append_column(data.x, regression.mean(data.x, series))
     y = (data.y - fitted) / regression.error_scale(fitted)
     errors = replace(data, x=x, levels=(*data.levels, 0), y=y)
     trees = tuple(fit_tree(errors) for fit_tree in tree_learners)
-    return ResidualEnsemble(found, regression, trees, np.full(len(trees), PRIOR_WEIGHT) / len(trees))
+    return ResidualEnsemble(found, regression, trees, np.full(len(trees), PRIOR_WEIGHT) / len(trees), cycle)
 
 
 def _append_column(x: Floats, column: Floats) -> Floats:

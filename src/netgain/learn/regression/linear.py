@@ -127,9 +127,10 @@ def drop_trend_features(data: TrainingData) -> TrainingData:
 
 
 def _make_level_columns(data: TrainingData) -> list[Floats]:
-    """Families of columns: a constant, steps that last, and short and long swings that pass.
+    """Families of columns: a constant, a trend, steps that last, and short and long swings that pass.
 
-    All but the constant are 0 in the future, so a forecast keeps the steps and drops the swings.
+    All but the constant are 0 in the future, so a forecast keeps the level that was reached and drops the swings.
+    Without the trend, the day of the year would explain a steady rise, and the forecast would fall at New Year.
     """
     constant = np.ones((len(data.y), 1), np.float32)
     if (time := data.splitter.time) is None:
@@ -137,7 +138,10 @@ def _make_level_columns(data: TrainingData) -> list[Floats]:
     period = ((time - time.min()) / (np.ptp(time) or 1) * PERIODS).astype(int).clip(max=PERIODS - 1)[:, None]
     steps = (period < np.arange(PERIODS - 1, 0, -1)).astype(np.float32)
     swings = (np.float32(SWING) * (period // span == np.arange(PERIODS // span)) for span in (4, 1))
-    return [constant, steps, *swings]
+    # Steady growth bends on a log scale: near the start if it rises, and near the end if it falls.
+    age = ((time.max() - time) / (np.ptp(time) or 1))[:, None]
+    trend = np.hstack([age, np.log1p(8 * age) / 2, 1.1 - np.log1p(8 * (1 - age)) / 2], dtype=np.float32)
+    return [constant, trend, steps, *swings]
 
 
 def fit_slopes(
