@@ -211,6 +211,8 @@ def test_exploring_orders_more_and_the_monitor_reads_the_orders_as_the_stock():
     watched = netgain.monitor(till, fitted, by="day", every="year")
     assert watched.table()["gain"].sum() == pytest.approx(profit(explored["action"], later["sold"]))
     assert not watched.alarm
+    named = netgain.monitor(till.with_columns(baked="action"), fitted, by="day", every="year")
+    assert named.table().equals(watched.table())
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def columns_to_monitor(case: Case, fitted: FittedPolicy, names: list[str]) -> tu
             "Remove the decided column and give that one its name back, so that the policy decides afresh."
         )
     is_decided, roles = ACTION in names and not reads_action, case.columns
-    needs = list_needs(actions=[ACTION] if is_decided else [])
+    needs = list_needs(actions=[ACTION] if is_decided else [], history=case.is_capped)
     if is_decided and (case.history or case.converts) and PROPENSITY in names:
         needs = replace(needs, numbers=needs.numbers | {PROPENSITY})
     optional = {case.outcome, roles.group, roles.time, roles.weight, *roles.known_later}
