@@ -193,7 +193,7 @@ class Policy(Displayable):
         verdict = summary["verdict"]
         # The promise says whether there is a lead, but not whether it is worthwhile, or needs a model.
         is_said = classify_verdict(verdict) in ("shown", "unproven", "no-better", "level", "identical")
-        is_said = is_said and not find_single_action(summary, verdict["leader"])
+        is_said = is_said and not verdict.get("trial") and not find_single_action(summary, verdict["leader"])
         verdict["text"] = promise.text if is_said else f"{promise.text} {verdict['text']}"
         return {**summary, "policy": self.name, "promise": promise.to_dict()}
 

@@ -14,7 +14,9 @@ from netgain.case.formula import Formula, is_linear_in, parse, substitute
 from netgain.case.labels import Choices, index_labels, label
 from netgain.case.schema import (
     Amount,
+    PER_ROW,
     Answers,
+    Budget,
     BaselineRule,
     Capacity,
     Column,
@@ -98,6 +100,7 @@ class Case(Schema):
     columns: ColumnRoles = ColumnRoles()
     history: History | None = None
     sources: dict[str, PricedSource] = {}
+    budget: Budget | None = None
     capacity: dict[str, Annotated[tuple[Capacity, ...], BeforeValidator(listed)]] = {}
     workload: Workload | None = None
 
@@ -144,7 +147,10 @@ class Case(Schema):
             table = keys["assumptions"] if name in self.assumptions else keys
             if table is keys and name != "min_worthwhile":
                 table = keys["workload"]
-            table[name] = self.figures[name].moved(value) if name in self.figures else value
+            moved = self.figures[name].moved(value) if name in self.figures else value
+            if name.endswith(PER_ROW) and name not in self.assumptions:
+                table, name = table["candidates"][name.removesuffix(PER_ROW)], "per_row"
+            table[name] = moved
         return Case(**keys)
 
     def changed(self, **keys: Any) -> "Case":
@@ -191,6 +197,7 @@ class Case(Schema):
     def capacity_periods(self) -> tuple[str, ...]:
         """The `per` of each limit that has one, and the time if a quantity is limited."""
         periods = [c.per for limits in self.capacity.values() for c in limits]
+        periods += [self.budget.per] if self.budget else []
         periods += [self.columns.time] if self.quantity and self.capacity else []
         return tuple(dict.fromkeys(per for per in periods if per))
 
@@ -316,6 +323,18 @@ class Case(Schema):
                 f"In `{place}`: there is no action {written!r}. {suggest(written, self.actions)}"
             )
         return index
+
+    @cached_property
+    def paid_columns(self) -> frozenset[str]:
+        return frozenset(name for names in self.source_columns.values() for name in names)
+
+    @cached_property
+    def price_columns(self) -> dict[str, type]:
+        """The columns that the sources' prices read, each as float or str."""
+        prices = [parse(source.price) for source in self.sources.values()]
+        texts = {name for price in prices for name in price.texts}
+        names = {name for price in prices for name in price.names} - {*self.assumptions}
+        return {name: str if name in texts else float for name in sorted(names)}
 
     @cached_property
     def source_columns(self) -> dict[str, tuple[str, ...]]:
@@ -453,7 +472,24 @@ class Case(Schema):
         self._check_population()
         self._check_history()
         self._check_ordering()
+        self._check_sources()
         return self
+
+    def _check_sources(self) -> None:
+        if not self.sources:
+            if self.budget:
+                raise InputError("`budget` limits what [sources] cost. To limit an action, use [capacity].")
+            return
+        if not self.gain or self.history or self.converts:
+            raise InputError("[sources] go with [gain] or [answers], on a table with no history.")
+        if len(self.sources) > MAX_SOURCES:
+            raise InputError(f"A case may have {MAX_SOURCES} sources. Join those that are bought together.")
+        taken = {name: "is read by the payoff" for name in {*self.payoff_columns} - {*self.columns.known_later}}
+        taken |= {self.outcome: "is the outcome"}
+        for source, own in self.sources.items():
+            if twice := next((name for name in own.names if name in taken), None):
+                raise InputError(f"In `sources.{source}`: {twice!r} {taken[twice]}, so it can't be bought here.")
+            taken |= dict.fromkeys(own.names, f"comes with {source!r}")
 
     def _check_history(self) -> None:
         history = self.history

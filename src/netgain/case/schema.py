@@ -30,6 +30,8 @@ def listed(value: object) -> object:
     return value if isinstance(value, list | tuple | set | frozenset) else [value]
 
 
+PER_ROW = ".per_row"  # after a candidate's name, it makes that of a figure
+
 FormulaText = Annotated[str, BeforeValidator(_as_formula)]
 Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
 Spellings = Annotated[tuple[str, ...], BeforeValidator(lambda given: [str(v) for v in listed(given)])]
@@ -168,6 +170,17 @@ class PricedSource(Schema):
         return self
 
 
+class Budget(Schema):
+    """The most that priced sources may cost, for each run or else for each `per`."""
+
+    amount: Amount
+    per: str | None = None
+
+    @classmethod
+    def _spelled_out(cls, given: Any) -> Any:
+        return given if isinstance(given, Mapping | Budget) else {"amount": given}
+
+
 class Answers(Schema):
     """What an action that names an outcome earns."""
 
@@ -231,7 +244,7 @@ class StatedCosts(Schema):
 
     upfront: Amount = 0.0
     yearly: Amount = 0.0
-    per_row: Amount = 0.0
+    per_row: Price = Figure(value=0)
     fit_seconds: Amount | None = None
     predict_seconds: Amount | None = None
     price_per_hour: Amount | None = None
@@ -262,4 +275,5 @@ class Workload(Schema):
 
     @property
     def figures(self) -> dict[str, Figure]:
-        return {name: value for name, value in self if isinstance(value, Figure)}
+        fees = {name + PER_ROW: own.per_row for name, own in self.candidates.items() if any(own.per_row.range)}
+        return {name: value for name, value in self if isinstance(value, Figure)} | fees

@@ -23,12 +23,13 @@ class Costs:
     upfront: float = 0.0  # once
     training: float = 0.0  # at the start, and whenever a lifetime ends
     compute_per_run: float = 0.0
+    per_row: float = 0.0  # such as a vendor's fee
     yearly: float = 0.0  # spread evenly over the runs
     has_compute: bool = False  # whether the machine's time was both known and priced
 
     @classmethod
     def from_workload(cls, workload: Workload, stated: StatedCosts, timing: Timing | None) -> "Costs":
-        costs = cls(stated.upfront, yearly=stated.yearly)
+        costs = cls(stated.upfront, per_row=stated.per_row.value, yearly=stated.yearly)
         price = stated.price_per_hour
         if price is None and timing and workload.machines:
             price = fmean(workload.machines[run.machine] for run in timing.runs)
@@ -84,7 +85,8 @@ class Schedule:
 
     def per_run(self, costs: Costs) -> float:
         """The cost of one run, with its share of the yearly cost."""
-        return costs.compute_per_run + costs.yearly / self.workload.runs_per_year.value
+        fees = costs.per_row * self.workload.rows_per_run.value
+        return costs.compute_per_run + fees + costs.yearly / self.workload.runs_per_year.value
 
     def trainings(self, runs: ArrayLike) -> Floats:
         """How many trainings these runs need. None is wasted on the day that the work ends."""

@@ -22,7 +22,7 @@ def summarise_costs(selection: Selection, effects: list[float], lower_is_better:
         selection.costs[: len(effects)],
     )
     timings = [candidate.timing for candidate in selection.candidates if candidate.timing]
-    is_priced = any(costs.has_compute or costs.upfront or costs.yearly for costs in priced)
+    is_priced = any(costs.has_compute or costs.upfront or costs.yearly or costs.per_row for costs in priced)
     if schedule and is_priced and selection.thresholds.price.any():
         unit = selection.case.unit
         splits = [(costs.upfront + costs.training, schedule.per_run(costs)) for costs in priced]

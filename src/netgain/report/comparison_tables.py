@@ -151,6 +151,8 @@ def tabulate_actions(summary: schema.PayoffSummary) -> Section:
 
 
 def tabulate_metrics(summary: schema.PayoffSummary) -> Section:
+    if "history" in summary:
+        return Section("")
     rows = []
     for candidate in summary["candidates"]:
         row = {"": candidate["name"]}

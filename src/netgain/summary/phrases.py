@@ -96,7 +96,7 @@ def format_cost(value: float) -> str:
 
 def humanise(name: str) -> str:
     """The name of an assumption, a workload figure or a metric, in plain words."""
-    return WORKLOAD.get(name, name.replace("_", " "))
+    return WORKLOAD.get(name, name.replace(".per_row", "'s price for each decision").replace("_", " "))
 
 
 def quote(*names: str) -> str:
