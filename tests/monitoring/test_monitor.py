@@ -146,7 +146,7 @@ def test_volume_and_amounts_are_not_blamed_on_the_model(policy):
         stream(same, same, lambda rows: rows.head(10_000), cheaper, rows=40_000), policy, by="month"
     )
     shares = found.table().select(pl.col("^.*_effect$") / pl.col("promised_uplift")).to_numpy()
-    assert shares[2:] == pytest.approx(np.array([[-0.75, 0, 0, 0], [0, -0.75, 0, 0]]), abs=0.05)
+    assert shares[2:] == pytest.approx(np.array([[-0.75, 0, 0], [0, -0.75, 0]]), abs=0.05)
     assert found.to_dict()["verdict"]["decision"] == "on-track"
 
 

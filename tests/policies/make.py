@@ -30,6 +30,7 @@ CLAIMS = PAYMENTS | {
     "columns": {"known_later": ["loss"]},
     "capacity": {"block": {"share": 0.1}},
 }
+PRICED = PAYMENTS | {"sources": {"lookup": {"columns": "z", "price": 0.2}}}
 TRIAL = PAYMENTS | {"history": {"action": "arm", "changes": True, "randomised": True}}
 SAMPLED = PAYMENTS | {"population": {1: 0.2}, "accept": ["unused-costs"]}
 
@@ -95,6 +96,19 @@ def policies():
         export(200, seed=0), netgain.Case(**PAYMENTS), scores="points", rules="best-cutoff"
     )
     yield "points", points.policy()
+    yield (
+        "sources",
+        netgain.fit(table(600, seed=0).select("x", "z", "amount", "fraud"), netgain.Case(**PRICED)),
+    )
+    large = table(4_000, seed=0).with_columns(
+        arm=np.random.default_rng(0).choice(["approve", "block"], 4_000)
+    )
+    moved = large.with_columns(
+        fraud=pl.when((pl.col("arm") == "block") & (pl.col("x") > 0)).then(0).otherwise("fraud")
+    )
+    yield "effects-auto", netgain.fit(moved.select("x", "z", "amount", "fraud", "arm"), netgain.Case(**TRIAL))
+    unmoved = large[:300].select("x", "z", "amount", "fraud", "arm")
+    yield "effects-alike", netgain.fit(unmoved, netgain.Case(**TRIAL))
     trial = data.with_columns(arm=np.random.default_rng(0).choice(["approve", "block"], data.height))
     for model in ("s-learner", "t-learner", "linear"):
         yield (

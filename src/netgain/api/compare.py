@@ -115,10 +115,10 @@ def compare(
         splits, method = make_folds(rows, folds, 1, seed)
         splits = [_respect_screening(fold, rows, experiment.rows) for fold in splits]
     judged = np.flatnonzero(np.bincount(np.concatenate([fold.test for fold in splits])))
-    actions = experiment.incumbents.decide(
+    decided = experiment.incumbents.decide(
         judged_source, table, rows, np.random.default_rng(seed).permutation(judged)
     )
-    comparison = experiment.cross_validate(splits, progress, segments, actions)
+    comparison = experiment.cross_validate(splits, progress, segments, decided)
 
     info = experiment.describe("compare", method, notes)
     if importance:

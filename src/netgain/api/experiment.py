@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netgain.api.incumbents import Incumbents
+from netgain.api.incumbents import Decided, Incumbents
 from netgain.api.inputs import Input
-from netgain.arrays import Array
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.problems import problem_of
@@ -17,7 +16,7 @@ from netgain.decide.rule_fitting import RuleSpec, assign_rules
 from netgain.decide.scores import Scores
 from netgain.deploy.column_summary import summarise_columns
 from netgain.deploy.fitted_policy import FittedPolicy
-from netgain.errors import Check, InputError, find
+from netgain.errors import Check, InputError, find, suggest
 from netgain.evaluation.comparison import Comparison
 from netgain.evaluation.evaluation_set import Candidate, check_candidate_count, pair_with_rules
 from netgain.evaluation.folds import check_seed, find_utc_offsets, time_formatter
@@ -30,13 +29,14 @@ from netgain.evaluation.screening import find_readable_ids, screen
 from netgain.evaluation.summary import RunInfo
 from netgain.files.options import strip_verbatim, verbatim
 from netgain.inputs.recent_sales import RecentSales
+from netgain.learn.consulting import find_budget_per_row
 from netgain.learn.cross_validation import Progress, cross_validate
 from netgain.learn.lost_sales import estimate_demand
 from netgain.learn.passthrough import UserTable, drop_verbatim
 from netgain.learn.registry import Models, ModelSpec, resolve_models
 from netgain.learn.score_sources import Predictor
 from netgain.learn.timing import count_cores
-from netgain.learn.training import FitOptions, Trainer, guard_model
+from netgain.learn.training import FitOptions, Trainer, guard_model, list_unusable
 
 
 @dataclass(frozen=True)
@@ -86,14 +86,17 @@ class Experiment:
         case, checks = rows.case, (*checks, *found)
         cuts_models = any(0 <= each.at <= 1 and not find(each.only_for or "", saved) for each in rule_specs)
         pos_label, pos_labels = resolve_pos_labels(case, score_for, saved, rows, needs_usual=cuts_models)
-        scores = read_scores(table, case, saved, pos_labels, pos_label)
+        scores = read_scores(table, rows, saved, pos_labels, pos_label)
         sources, ids = [each.table for each in (source, holdout) if each], find_readable_ids(inputs, screened)
         user = UserTable(sources, table, features, ids, rows, pos_label, classes)
         lineup = resolve_models(models, user, tune=tune)
         own = [spec.passthrough for spec in lineup if spec.passthrough and spec.passthrough.columns]
-        if not features.width and not case.quantity and len(own) < len(lineup):
+        if not features.width and not case.quantity and len(own) < sum(not spec.plan for spec in lineup):
             why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
             raise InputError(f"No column is left to learn from. {why}")
+        if any(spec.plan for spec in lineup):
+            features, found = _add_sources(table, features, rows)
+            checks += found
         if copies := sorted({verbatim(name) for each in own for name in each.needs.verbatim}):
             features = pl.DataFrame([*features, *user.columns[copies]])
         if case.lead_days:
@@ -105,7 +108,7 @@ class Experiment:
         ranges = {spec.name: (0.0, 1.0) for spec in lineup} | {
             name: own.range for name, own in scores.items()
         }
-        options = FitOptions(pos_label, seed, count_cores(), time_budget)
+        options = FitOptions(pos_label, seed, count_cores(), time_budget, find_budget_per_row(rows))
         return cls(
             table,
             features,
@@ -137,18 +140,20 @@ class Experiment:
         folds: Sequence[Fold],
         progress: Progress | None = None,
         segments: pl.Series | None = None,
-        actions: Mapping[str, Array] | None = None,
+        decided: Decided | None = None,
     ) -> Comparison:
         """Every model with each of its rules, valued on the test rows of these folds, beside the incumbents.
 
-        `actions` are those of their decisions and policies, for every row.
+        `decided` has what their decisions and policies do, for every row.
         """
         rows, seed = self.rows, self.options.seed
         if rows.case.capacity:
             folds = reorder_tests(folds, np.random.default_rng(seed).permutation(rows.size))
-        rows = estimate_demand(drop_verbatim(self.features), rows, seed)
+        counted = rows = estimate_demand(drop_verbatim(self.features), rows, seed)
+        if any(spec.plan for spec in self.specs):
+            counted, folds = _judge_complete_rows(self.features, rows, folds)
         results, tests = cross_validate(self.features, rows, folds, self.specs, self.options, progress)
-        held_out = HeldOutRows.from_folds(rows, folds, seed, tests)
+        held_out = HeldOutRows.from_folds(counted, folds, seed, tests)
         models, candidates = {}, []
         for result in results:
             name = result.spec.name
@@ -158,9 +163,11 @@ class Experiment:
         judged, by = np.asarray(held_out.lines.position), None if segments is None else segments.name
         if self.scores:
             models |= hold_out_scores(self.scores, held_out, judged, split_for_rules(rows, folds, seed)[0])
-        saved = {name: own[judged] for name, own in (actions or {}).items()}
+        saved, purchases = (
+            {name: own[judged] for name, own in each.items()} for each in decided or Decided()
+        )
         candidates += self.incumbents.list_candidates(self.rules, rows.case)
-        return Comparison.fit(InMemory(held_out, models, saved, segments), candidates, by)
+        return Comparison.fit(InMemory(held_out, models, saved, purchases, segments), candidates, by)
 
     def describe(self, command: str, split: str, notes: Sequence[Check]) -> RunInfo:
         table, pos_label, checks = self.table, self.options.pos_label, (*notes, *self.checks)
@@ -182,13 +189,10 @@ class Experiment:
         problem_of(self.rows.case).require_payoff("A policy")
         trainer = Trainer.from_rows(self.features, self.rows, self.options)
         with guard_model(spec):
-            features, data = trainer.prepare(spec)
-            learner = spec.search(data)[0] if spec.search else spec.learner
-            fit = learner(data)
-            out_of_fold = trainer.out_of_fold(learner, data, fit)
-        has_lead = self.rows.case.lead_days and not spec.passthrough
-        recent = RecentSales.from_table(self.table, self.rows.case).trim() if has_lead else None
-        source, amounts = Predictor(features, fit.model, recent), trainer.amounts
+            source, out_of_fold = trainer.fit(spec)
+        if isinstance(source, Predictor) and self.rows.case.lead_days and not spec.passthrough:
+            source = replace(source, recent=RecentSales.from_table(self.table, self.rows.case).trim())
+        amounts = trainer.amounts
         weight, seed = self.rows.total_weight, self.options.seed
         fitted = FittedPolicy.fit_in_memory(source, rule_spec, out_of_fold, amounts, weight, seed)
         fitted = fitted.sketch_training_rows(self.table, self.rows.case)
@@ -200,3 +204,30 @@ class Experiment:
     def with_budget(self, share: float) -> "Experiment":
         budget = self.options.time_budget
         return replace(self, options=replace(self.options, time_budget=budget and budget * share))
+
+
+def _add_sources(
+    table: pl.DataFrame, features: pl.DataFrame, rows: Rows
+) -> tuple[pl.DataFrame, tuple[Check, ...]]:
+    """The features, with the columns of the priced sources and of their prices."""
+    from netgain.learn.sources.coverage import check_coverage
+
+    names = sorted({*rows.case.paid_columns, *rows.case.price_columns} - {*features.columns})
+    if absent := next((name for name in names if name not in table.columns), None):
+        raise InputError(
+            f"In `sources`: the table has no column {absent!r}. {suggest(absent, table.columns)}"
+        )
+    return pl.DataFrame([*features, *table[names]]), check_coverage(table, rows, features.columns)
+
+
+def _judge_complete_rows(
+    table: pl.DataFrame, rows: Rows, folds: Sequence[Fold]
+) -> tuple[Rows, Sequence[Fold]]:
+    """Only a row with every source shows what any plan would have done. Such rows are weighted to stand for all."""
+    from netgain.learn.sources.coverage import weigh_complete_rows
+
+    free = drop_verbatim(table).drop(list_unusable(rows.case), strict=False).columns
+    if (factor := weigh_complete_rows(table, rows, free)).all():
+        return rows, folds
+    tested = [Fold(train, test[factor[test] > 0]) for train, test in folds]
+    return replace(rows, weights=rows.weight * factor), [fold for fold in tested if len(fold.test)]

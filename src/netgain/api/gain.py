@@ -52,7 +52,10 @@ def best_cutoff(
     (score,) = as_names([score])
     columns, pos_label = resolve_score_columns(score, case, source.names), resolve_pos_label(case, score_for)
     table, rows, _ = source.load(scores=columns.columns, roles=False)
-    rows, values = forecast_delayed_amounts(rows, fit_delayed_amounts(rows)), columns.predict(table).values
+    rows, values = (
+        forecast_delayed_amounts(rows, fit_delayed_amounts(rows)),
+        columns.predict(table, rows).values,
+    )
     scores = Scores(values[:, pos_label if values.shape[1] == 2 else 0], pos_label)
     rule, earned = Cutoff.tune(
         rows, scores, grid, is_reversed=detect_reversal(scores, rows.outcome, rows.weights)

@@ -7,9 +7,7 @@ import polars as pl
 from netgain.api.role_guessing import count_values
 from netgain.case.labels import label
 from netgain.evaluation.column_names import has_word
-from netgain.evaluation.history_signs import find_random_arm, has_few_values
-
-CONTROL = r"no|not|none|nothing|control|hold ?out|placebo|untreated|0"
+from netgain.evaluation.history_signs import CONTROL, find_random_arm, has_few_values
 
 
 class GuessedHistory(NamedTuple):

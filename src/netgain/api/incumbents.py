@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,13 +12,16 @@ import polars as pl
 from netgain.api.inputs import Input, as_names
 from netgain.arrays import Array, Ints
 from netgain.case.case import Case
+from netgain.case.payoff import flag_sources
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleSpec
+from netgain.decide.scores import READY
 from netgain.deploy.deciding import columns_to_decide, score_table
 from netgain.deploy.recent import read_recent
 from netgain.errors import InputError, find
 from netgain.evaluation.evaluation_set import Candidate, pair_with_rules
+from netgain.evaluation.saved_scores import flag_purchases
 from netgain.evaluation.score_columns import resolve_score_columns
 from netgain.evaluation.summary import fingerprint
 from netgain.files.readers import read_table
@@ -29,6 +32,11 @@ if TYPE_CHECKING:
     from netgain.api.policy import Policy
 
 Policies = Any  # a `Policy` or the path of one; several; or a mapping from names to them
+
+
+class Decided(NamedTuple):
+    actions: Mapping[str, Array] = {}
+    purchases: Mapping[str, Array] = {}  # of those that consult priced sources
 
 
 @dataclass(frozen=True)
@@ -75,17 +83,21 @@ class Incumbents:
         outputs = [*self.score_columns, *self.decisions.values(), *read]
         return [name for name in names if find(name, outputs) and not find(name, kept)]
 
-    def decide(self, source: Input, table: pl.DataFrame, rows: Rows, judged: Ints) -> dict[str, Array]:
-        """The actions of each column of decisions and each policy, for every row of `table`.
+    def decide(self, source: Input, table: pl.DataFrame, rows: Rows, judged: Ints) -> Decided:
+        """What each column of decisions and each policy does, for every row of `table`.
 
         `source` holds its last rows, among which are the `judged` ones. Policies decide only those.
         """
         found = {name: problem_of(rows.case).encode_actions(table[c]) for name, c in self.decisions.items()}
+        purchases = flag_purchases(rows, self.decisions)
         for name, policy in self.policies.items():
-            actions = _replay_policy(name, policy, source, table, rows, judged)
+            actions, bought = _replay_policy(name, policy, source, table, rows, judged)
+            if bought is not None:
+                purchases[name] = np.zeros((rows.size, bought.shape[1]), bought.dtype)
+                purchases[name][judged] = bought
             found[name] = np.zeros(rows.size, actions.dtype)
             found[name][judged] = actions
-        return found
+        return Decided(found, purchases)
 
     def renamed(self, taken: Iterable[str]) -> "Incumbents":
         """With other names for those that a model to train has taken."""
@@ -121,9 +133,15 @@ def _load_policies(given: Policies) -> list[tuple[str, "Policy"]]:
 
 def _replay_policy(
     name: str, policy: "Policy", source: Input, table: pl.DataFrame, rows: Rows, judged: Ints
-) -> Array:
-    """The actions that a policy takes, by its own case, in the `judged` rows, in that order."""
+) -> tuple[Array, Array | None]:
+    """The actions and any purchases of a policy, by its own case, in the `judged` rows, in that order."""
     own, fitted = policy.case, policy.fitted
+    if own.sources and [*own.sources] != [*rows.case.sources]:
+        raise InputError(
+            f"The policy {name} has other [sources] than this case, so its bill can't be worked out."
+        )
+    if own.budget:  # the rows stand for its workload, and are not one batch
+        own = own.changed(budget=None)
     try:
         if fitted.recent:
             fitted = read_recent(own, fitted, table, source.reading)
@@ -138,7 +156,13 @@ def _replay_policy(
         bound = replace(bound, scope="workload", weights=rows.weights, time=rows.time, outcome=rows.outcome)
     utility = fitted.utility(bound, scores.take(index))
     actions = problem.choose_actions(bound, utility, fitted.preferred_actions(bound))
-    return _translate_actions(name, policy, rows, actions)
+    if scores.wanted is not None and (scores.wanted[index] != READY).any():
+        raise InputError(
+            f"The policy {name} wants sources that are blank in these rows. Judge it on complete ones."
+        )
+    paid = flag_sources(rows.case, fitted.source.needs.columns)
+    bought = scores.take(index).purchases if own.sources or paid is None else np.tile(paid, (rows.size, 1))
+    return _translate_actions(name, policy, rows, actions), bought
 
 
 def _translate_actions(name: str, policy: "Policy", rows: Rows, actions: Array) -> Array:

@@ -92,7 +92,7 @@ class Input:
         """The table of those columns and, if asked, the features; its rows; and notes on how it was read."""
         needs, columns = self.needs(scores=scores, actions=actions, roles=roles), self.case.columns
         if not roles:
-            self.refuse_history()
+            self.require_plain_table()
         if features:  # a trusted column is listed as one that must be present just to report its absence
             absent = (name for name in columns.trusted if not find(name, self.names))
             present = frozenset([*columns.ignore, *columns.known_later, *absent])
@@ -129,8 +129,10 @@ class Input:
         )
         return check_history_signs(table.hstack(unread.get_columns()), rows, actions)
 
-    def refuse_history(self) -> None:
-        """For the jobs that take each row's outcome as it stands."""
+    def require_plain_table(self) -> None:
+        """For the jobs that take each row's outcome as it stands, and its columns as free."""
+        if self.case.sources:
+            raise InputError("A case with [sources] can only be valued by evaluate, compare or fit. Use one.")
         if self.case.history and self.case.history.action:
             raise InputError(
                 "A table with a [history] can only be valued by evaluate, compare or fit. Use one."

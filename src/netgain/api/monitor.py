@@ -1,7 +1,7 @@
 """Set what a policy earned against what it promised, period by period."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 
 import polars as pl
@@ -98,6 +98,11 @@ def monitor(
     request = Request(case, policy.fitted, reference, needs, is_decided, by, every, seed, reading)
     sums, periods, resampled, checks = aggregate_table(request, source, in_memory)
     info = MonitorInfo(policy.name, by, periods.names, periods.years, is_decided, resampled, seed, checks)
+    if case.sources:
+        own = next(each for each in validation.summary["candidates"] if each["name"] == policy.name)
+        info = replace(
+            info, promised={"bill": own["bill"] / validation.summary["weight"], "consulted": own["consulted"]}
+        )
     return Monitoring(summarise_monitor(sums, case, validation.promise, reference, info))
 
 

@@ -63,8 +63,10 @@ class Policy(Displayable):
         table: pl.DataFrame,
         validation: Validation | Callable[[], Validation],
     ) -> "Policy":
-        needs = columns_to_decide(case, fitted, [])
-        columns = summarise_columns(table, needs.columns, needs.numbers | needs.lenient_numbers)
+        needs = columns_to_decide(case, fitted, [*case.paid_columns])
+        columns = summarise_columns(
+            table, needs.columns, (needs.numbers | needs.lenient_numbers) - case.paid_columns
+        )
         fitted = replace(fitted, columns=fitted.columns + columns)
         return cls(case, name, fitted, make_probe_rows(case, fitted, table), validation)
 
@@ -89,6 +91,9 @@ class Policy(Displayable):
         reading: Reading | None = None,
     ) -> Any:
         """The rows in order with all of their columns, then `action` and `expected_gain`.
+
+        With priced sources, `consult` comes first: the source that a row needs before it can have an action.
+        Fill in that source's columns for those rows, and call this again.
 
         pandas and Arrow frames come back as such, and anything else as a Polars frame.
 

@@ -13,11 +13,11 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 from netgain.case.formula import Formula, is_linear_in, parse, substitute
 from netgain.case.labels import Choices, index_labels, label
 from netgain.case.schema import (
-    Amount,
     PER_ROW,
+    Amount,
     Answers,
-    Budget,
     BaselineRule,
+    Budget,
     Capacity,
     Column,
     ColumnRoles,
@@ -484,11 +484,13 @@ class Case(Schema):
             raise InputError("[sources] go with [gain] or [answers], on a table with no history.")
         if len(self.sources) > MAX_SOURCES:
             raise InputError(f"A case may have {MAX_SOURCES} sources. Join those that are bought together.")
-        taken = {name: "is read by the payoff" for name in {*self.payoff_columns} - {*self.columns.known_later}}
+        taken = dict.fromkeys({*self.payoff_columns} - {*self.columns.known_later}, "is read by the payoff")
         taken |= {self.outcome: "is the outcome"}
         for source, own in self.sources.items():
             if twice := next((name for name in own.names if name in taken), None):
-                raise InputError(f"In `sources.{source}`: {twice!r} {taken[twice]}, so it can't be bought here.")
+                raise InputError(
+                    f"In `sources.{source}`: {twice!r} {taken[twice]}, so it can't be bought here."
+                )
             taken |= dict.fromkeys(own.names, f"comes with {source!r}")
 
     def _check_history(self) -> None:

@@ -12,7 +12,7 @@ from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
 
 # The columns that `decide` writes.
-ACTION, EXPECTED_GAIN, PROPENSITY = "action", "expected_gain", "propensity"
+ACTION, EXPECTED_GAIN, PROPENSITY, CONSULT = "action", "expected_gain", "propensity", "consult"
 EARLIER = "previous_"  # put before an input column that has the name of an added one
 HIDDEN = FREE = -1
 
@@ -89,10 +89,10 @@ def read_as_decided(case: Case, names: list[str]) -> Case:
 
 
 def list_decided_columns(case: Case, names: list[str]) -> list[str]:
-    """Those of `names` that `decide` wrote, in a table whose history it is. They are no features."""
-    if not case.history or case.history.action != ACTION:
+    """Those of `names` that `decide` wrote, in a table that is its log. They are no features."""
+    if not ((case.history and case.history.action == ACTION) or (case.sources and CONSULT in names)):
         return []
-    added = {ACTION, EXPECTED_GAIN, PROPENSITY}
+    added = {ACTION, EXPECTED_GAIN, PROPENSITY, CONSULT}
     if "runner_up" in names:
         added |= {"runner_up", "margin", "reasons", *(f"p_{name}" for name in case.outcome_names)}
     return [name for name in names if name.replace(EARLIER, "") in added and name not in case.payoff_columns]

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from netgain.arrays import Floats, PerRow, blockwise, materialize, pick, total
+from netgain.arrays import Array, Floats, PerRow, blockwise, materialize, pick, total
 from netgain.case import messages
 from netgain.case.case import Case
-from netgain.case.formula import Formula
+from netgain.case.formula import Formula, parse
 from netgain.case.rows import RowIndex, Rows
+from netgain.errors import InputError, find
 
 Cells = Sequence[Sequence[PerRow]]  # by action and then by outcome
 Formulas = Sequence[Sequence[Formula]]  # likewise
@@ -113,6 +114,28 @@ def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Fl
         return np.asarray(formula(shaped | {name: quantity, case.outcome: outcome}))
 
     return gain
+
+
+def price_purchases(rows: Rows, purchases: Array) -> Floats:
+    """What each row is billed for the sources that are not 0 in `purchases`: rows by sources, or one line for all."""
+    bill, values = np.zeros(rows.size), formula_values(rows)
+    for (name, source), bought in zip(rows.case.sources.items(), np.transpose(purchases) > 0, strict=True):
+        formula = parse(source.price)
+        price = np.where(bought, formula(values) if formula.names <= values.keys() else np.nan, 0.0)
+        if (bad := np.broadcast_to(~(np.isfinite(price) & (price >= 0)), rows.size)).any():
+            raise InputError(
+                f"The price of {name!r}, {source.price[:80]}, is blank or negative in {rows.describe(bad)}. "
+                "Give an amount of 0 or more wherever it was consulted."
+            )
+        bill += price
+    return bill
+
+
+def flag_sources(case: Case, columns: Iterable[str | None]) -> Array | None:
+    """For each source, whether it has any of these columns. None if they are all free."""
+    read = [name for name in columns if name]
+    flags = np.array([any(find(name, own) for name in read) for own in case.source_columns.values()])
+    return flags if flags.any() else None
 
 
 def check_finite(gains: Floats, rows: Rows, formulas: list[Formula] | None = None) -> Floats:

@@ -275,5 +275,7 @@ class Workload(Schema):
 
     @property
     def figures(self) -> dict[str, Figure]:
-        fees = {name + PER_ROW: own.per_row for name, own in self.candidates.items() if any(own.per_row.range)}
+        fees = {
+            name + PER_ROW: own.per_row for name, own in self.candidates.items() if any(own.per_row.range)
+        }
         return {name: value for name, value in self if isinstance(value, Figure)} | fees

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netgain.arrays import Floats, PerRow, T, materialize
+from netgain.arrays import Array, Floats, Ints, PerRow, T, materialize
 from netgain.case.case import Case
-from netgain.case.rows import RowIndex
+from netgain.case.payoff import price_purchases
+from netgain.case.rows import RowIndex, Rows
 
+READY, WAITING = -1, -2  # under a budget, a row may have to wait for what other rows are told
 ROUNDED = 0.03  # saved probabilities may add up to 1 only this nearly
 
 
@@ -22,7 +24,12 @@ class Scores:
     values: Floats
     pos_label: int = 1  # the outcome that a lone score predicts
     are_probabilities: bool = False
-    cost: Floats | None = None  # what each row's scores cost to get
+    purchases: Array | None = (
+        None  # rows by priced sources: 1 for the first that was consulted, and 0 if it wasn't
+    )
+    wanted: Ints | None = (
+        None  # the source that each row has to consult before it can act; or READY, or WAITING
+    )
 
     @classmethod
     def from_array(cls, values: Floats, pos_label: int, case: Case) -> "Scores":
@@ -39,8 +46,18 @@ class Scores:
             values = values[:, pos_label] if is_valid else values[:, pos_label] - values[:, 1 - pos_label]
         return cls(values, pos_label, bool(is_valid))
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["Scores"]) -> "Scores":
+        bought = [part.purchases for part in parts if part.purchases is not None]
+        values, purchases = (
+            np.concatenate([part.values for part in parts]),
+            np.concatenate(bought) if bought else None,
+        )
+        return replace(parts[0], values=values, purchases=purchases, wanted=None)
+
     def take(self, rows: RowIndex) -> "Scores":
-        return replace(self, values=self.values[rows], cost=None if self.cost is None else self.cost[rows])
+        purchases, wanted = (None if each is None else each[rows] for each in (self.purchases, self.wanted))
+        return replace(self, values=self.values[rows], purchases=purchases, wanted=wanted)
 
     @property
     def range(self) -> tuple[float, float]:
@@ -54,8 +71,9 @@ class Scores:
             return self
         return replace(self, values=self.are_probabilities - self.values, pos_label=pos_label)
 
-    def net_of_cost(self, gain: Floats) -> Floats:
-        return gain if self.cost is None else gain - self.cost
+    def bill(self, rows: Rows) -> Floats | float:
+        """What these scores cost to get, in each row of weight 1."""
+        return 0.0 if self.purchases is None else price_purchases(rows, self.purchases)
 
     @property
     def columns(self) -> list[Floats]:

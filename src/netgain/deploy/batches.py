@@ -18,7 +18,7 @@ import polars as pl
 from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
 from netgain.case.columns import period_column, to_codes
-from netgain.case.history import ACTION, EXPECTED_GAIN
+from netgain.case.history import ACTION, CONSULT, EXPECTED_GAIN
 from netgain.case.rows import Rows
 from netgain.decide import capacity, rationing
 from netgain.decide.argmax import best_action
@@ -68,9 +68,8 @@ def decide_batches(
         frame = deciding.append_columns(raw, deciding.name_decisions(case, decisions) | why)
         return Batch(frame, table.notes, decisions)
 
-    if (
-        case.capacity and size and not alone and (exploration or case.quantity)
-    ):  # rows move others, in any batch
+    is_shared = case.capacity and not alone and (exploration or case.quantity or case.sources)
+    if size and (is_shared or case.budget):  # a row then moves others, in any batch
         raws, typed = zip(*batches, strict=True)
         notes = tuple(note for table in typed for note in table.notes)
         frame = pl.concat([table.frame for table in typed], how="vertical_relaxed")
@@ -113,6 +112,7 @@ class Totals:
     exploration_cost: float = 0.0
     expected_gain: float = 0.0
     actions: dict[str, float] = field(default_factory=dict)  # the count of each, or the total quantity
+    consult: dict[str, int] = field(default_factory=dict)
     notes: tuple[Check, ...] = ()
     sheet: list[OrderLine] = field(default_factory=list)  # the first orders, where they have series
 
@@ -126,7 +126,11 @@ class Totals:
             added = {quantity.name: float(batch[ACTION].sum())}
             self.sheet += _list_orders(self.case, batch.head(SHEET_LINES - len(self.sheet)))
         else:
-            added = dict.fromkeys(self.case.actions, 0) | dict(batch[ACTION].value_counts().iter_rows())
+            added = dict.fromkeys(self.case.actions, 0) | dict(
+                batch[ACTION].drop_nulls().value_counts().iter_rows()
+            )
+        for name in self.case.sources:
+            self.consult[name] = self.consult.get(name, 0) + int((batch[CONSULT] == name).sum())
         self.actions = {name: self.actions.get(name, 0) + size for name, size in added.items()}
         return batch
 
@@ -138,6 +142,8 @@ class Totals:
             "actions": self.actions,
             "checks": [note.to_dict() for note in self.notes],
         }
+        if self.consult:
+            totals["consult"] = self.consult
         if self.sheet:
             totals["sheet"] = self.sheet
         if self.exploration:
@@ -232,7 +238,7 @@ def _make_records(fitted: FittedPolicy, rows: Rows, scores: Scores, places: list
     parts = {
         "row": rows.position[0] + np.arange(rows.size),
         "utility": utility,
-        "gains": gains if scores.cost is None else gains - rows.weighted(scores.cost)[:, None],
+        "gains": gains if scores.purchases is None else gains - (rows.weight * scores.bill(rows))[:, None],
         "use": np.column_stack(uses),
         "place": np.column_stack(places).astype(np.int32),
         "prefer": np.broadcast_to(fitted.preferred_actions(rows), rows.size).astype(np.int8),

@@ -60,7 +60,7 @@ def find_outliers(columns: Sequence[ColumnSummary], table: pl.DataFrame) -> Iter
     """For each column with a number outside its bounds: its name, the first such row, and the number."""
     lone = table.row(0, named=True) if table.height == 1 else None  # a tenth of the time of arrays
     for column in columns:
-        if column.bounds is None:
+        if column.bounds is None or column.name not in table:
             continue
         low, high = column.bounds
         if lone is not None:

@@ -10,10 +10,10 @@ import polars as pl
 
 from netgain.arrays import Array
 from netgain.case.case import Case
-from netgain.case.history import ACTION, EARLIER, EXPECTED_GAIN, PROPENSITY
+from netgain.case.history import ACTION, CONSULT, EARLIER, EXPECTED_GAIN, PROPENSITY
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
-from netgain.decide.scores import Scores
+from netgain.decide.scores import READY, Scores
 from netgain.deploy.column_summary import find_outliers
 from netgain.deploy.explanation import explain_actions
 from netgain.deploy.exploration import Exploration
@@ -52,12 +52,17 @@ def columns_to_decide(
     keeps = bool(fitted.kept_actions)
     needs = required_columns(case, names, outcomes=outcomes, actions=actions, baseline=keeps, history=history)
     needs = join_needs(needs, fitted.source.needs)
+    if unbought := {name for name in case.paid_columns if not find(name, names)} - {case.baseline_column}:
+        kinds = ("labels", "texts", "lenient_numbers", "lenient_timestamps")
+        needs = replace(needs, **{kind: getattr(needs, kind) - unbought for kind in kinds})
     return replace(needs, local_time=fitted.local_time)
 
 
 def score_table(case: Case, fitted: FittedPolicy, table: pl.DataFrame, start: int = 0) -> tuple[Rows, Scores]:
     """Rows whose outcomes are unknown, with their scores. `start` is the first one's place in its file."""
-    if (baseline := case.baseline_column) in table.columns and not fitted.kept_actions:
+    if (baseline := case.baseline_column) in case.paid_columns:  # it can't break ties before it is paid for
+        case = case.changed(baseline=None)
+    elif baseline in table.columns and not fitted.kept_actions:
         # The baseline's action only breaks ties, and a new row may not have one yet.
         table = table.with_columns(fill_blanks(table[baseline], case.actions[fitted.prefer :]))
     rows = bind(table, case, outcomes=False, baseline_rule=bool(fitted.kept_actions), start=start)
@@ -95,6 +100,13 @@ def decide_table(
 def name_decisions(case: Case, decisions: Decisions) -> Columns:
     actions, expected, propensity = decisions[:3]
     added = {ACTION: problem_of(case).decode_actions(actions), EXPECTED_GAIN: expected.astype(float)}
+    if case.sources:
+        wanted = np.full(len(actions), READY) if decisions.wanted is None else decisions.wanted
+        # A capacity can only be shared out once every row is ready.
+        is_ready = (wanted == READY).all() if case.capacity else wanted == READY
+        consult = np.array([*case.sources, None, None], object)[wanted]
+        action, gain = np.where(is_ready, added[ACTION], None), np.where(is_ready, expected, np.nan)  # type: ignore[call-overload]
+        return {CONSULT: consult, ACTION: action, EXPECTED_GAIN: gain}
     return added if propensity is None else added | {PROPENSITY: propensity}
 
 
@@ -155,12 +167,18 @@ def is_arrow(data: Any) -> bool:
 
 def append_columns(frame: Any, columns: Columns) -> Any:
     """A pandas, Arrow or Polars frame with these as its last columns. The frame itself is left alone."""
+    names = frame.column_names if is_arrow(frame) else list(frame.columns)
+    if CONSULT in columns and CONSULT in names:  # an earlier round of the same decision
+        old = [name for name in columns if name in names]
+        frame = frame.drop(columns=old) if is_pandas(frame) else frame.drop(old)
     if is_pandas(frame):
         moved = _free_names(frame.columns.tolist(), columns)
         return (frame.rename(columns=moved) if moved else frame).assign(**columns)
     # Plain Python text, since a call into Polars' thread pool can take longer than deciding a row does.
     added = [
-        pl.Series(name, values.tolist(), pl.String) if values.dtype == object else pl.Series(name, values)
+        pl.Series(name, values.tolist(), pl.String)
+        if values.dtype == object
+        else pl.Series(name, values, nan_to_null=True)
         for name, values in columns.items()
     ]
     if not is_arrow(frame):

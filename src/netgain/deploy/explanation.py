@@ -38,7 +38,10 @@ def explain_actions(
         own, other = (problem.expected_gain(rows, forecast, each[at]) for each in (actions, runner_up))
         return rows.weighted(own - other)
 
-    if names := fitted.source.feature_names:
+    if scores.purchases is not None:
+        sources = np.array([*case.sources])
+        reasons = [", ".join(sources[order.argsort()][np.sort(order) > 0]) for order in scores.purchases]
+    elif names := fitted.source.feature_names:
         parts = _compute_effects(fitted, table, rows, measure)
         reasons = [text for effects in parts for text in _describe(names, effects)]
     else:  # nothing is known of what is behind saved scores

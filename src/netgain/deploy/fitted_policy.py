@@ -34,6 +34,7 @@ class Decisions(NamedTuple):
     propensity: Floats | None = None  # where rows were explored
     explored: int = 0
     exploration_cost: float = 0.0  # the expected gain that was given up for that
+    wanted: Ints | None = None  # as in `Scores`. A row that isn't ready has no action yet
 
 
 @dataclass(frozen=True)
@@ -142,10 +143,10 @@ class FittedPolicy:
     def predict(self, table: pl.DataFrame, rows: Rows) -> tuple[Rows, Scores]:
         """The rows with forecasts of their delayed amounts, and their scores."""
         x = self.amount_features.transform(table) if self.amount_features and self.amounts else None
-        scores = self.source.predict(table, int(rows.position[0])).to_scores(self.pos_label, rows.case)
+        rows = forecast_delayed_amounts(rows, self.amounts, x)
+        scores = self.source.predict(table, rows).to_scores(self.pos_label, rows.case)
         self.check_scores(scores.are_probabilities)
-        scores = Scores(scores.values, self.pos_label, self.takes_probabilities, scores.cost)
-        return forecast_delayed_amounts(rows, self.amounts, x), scores
+        return rows, replace(scores, pos_label=self.pos_label, are_probabilities=self.takes_probabilities)
 
     def check_scores(self, are_probabilities: bool) -> None:
         if self.takes_probabilities and not are_probabilities:
@@ -181,11 +182,11 @@ class FittedPolicy:
                 expected = utility[np.arange(rows.size), actions]
             else:
                 expected = problem.expected_gain(rows, self.calibrator.forecast(scores), actions)
-            return rows.weighted(scores.net_of_cost(expected))
+            return rows.weighted(expected - scores.bill(rows))
 
         usual = choose(utility := self.utility(rows, scores))
         if exploration is None:
-            return Decisions(usual, expect(usual))
+            return Decisions(usual, expect(usual), wanted=scores.wanted)
         actions, propensity, explored = exploration.apply(
             rows, self.calibrator.forecast(scores), utility, choose, usual
         )

@@ -227,6 +227,8 @@ def _find_obstacles(request: Request, columns: EngineColumns, needs: Needs) -> I
         yield "An `effect` is measured on the rows together", "Write a [gain] table, or take a sample."
     if request.case.history and request.case.history.action:
         yield "A [history] is valued with a model of the outcome", "Take a sample or a period."
+    if request.case.sources:
+        yield "The bill of [sources] is worked out row by row", "Take a sample or a period."
     if request.case.capacity:
         yield "A capacity is shared out among the rows", "Take a sample or a period, or remove [capacity]."
     for name in sorted(needs.numbers | needs.timestamps):

@@ -160,7 +160,10 @@ def measure_capacity(model: ModelScores, rules: Sequence[Rule], ledger: Ledger) 
                 resized = capacity.resize_limit(case, number, multiple)
                 actions = held_out.with_case(resized).choose_actions(utility)
                 curve.append(
-                    {"multiple": multiple, "gain": float(held_out.gain(actions, model.scores.cost).sum())}
+                    {
+                        "multiple": multiple,
+                        "gain": float(held_out.gain(actions, model.scores.purchases).sum()),
+                    }
                 )
         found.append(
             {
@@ -188,7 +191,7 @@ def _measure_shared_limits(
             with suppress(InputError):  # the least quantities don't fit at that size
                 resized = held_out.with_case(capacity.resize_limit(case, number, multiple))
                 orders = resized.view(model.scores)[1].decision_function(rules)
-                gains[multiple] = float(held_out.gain(orders, model.scores.cost).sum())
+                gains[multiple] = float(held_out.gain(orders, model.scores.purchases).sum())
         allowed = limit.allowed * len(used := limit.total(ledger.actions))
         yield {
             "limit": limit.name,

@@ -117,7 +117,8 @@ def _check_scores(comparison: Comparison) -> Iterator[Check]:
     is_auto = [each.rule_spec is not None and each.rule_spec.kind == "auto" for each in candidates]
     order = sorted(range(len(candidates)), key=is_auto.__getitem__, reverse=True)
     for name, index in {candidates[index].model: index for index in order}.items():
-        if (model := comparison.evaluation_set.models.get(name)) is None:
+        model = comparison.evaluation_set.models.get(name)
+        if model is None or (candidates[index].is_trained and model.scores.purchases is not None):
             continue
         candidate, scores = candidates[index], model.scores
         if scores.values.ndim == 1:

@@ -8,6 +8,7 @@ import numpy as np
 
 from netgain.arrays import Array, Floats, Ints, renumber
 from netgain.case.case import Case
+from netgain.case.payoff import flag_sources, price_purchases
 from netgain.case.rows import RowIndex, Rows
 from netgain.case.splits import Fold
 from netgain.decide.doubly_robust import keep_actions
@@ -121,7 +122,10 @@ class HeldOutRows:
 
     @cached_property
     def baseline_gain(self) -> Floats:
-        return self.gain(self.baseline[1])
+        case = self.case
+        return self.gain(
+            self.baseline[1], flag_sources(case, [case.baseline_column, *case.baseline_rule_columns])
+        )
 
     def choose_actions(self, utility: Floats) -> Array:
         """Within the limits of each batch. Ties go to the baseline."""
@@ -129,10 +133,12 @@ class HeldOutRows:
         utility = utility if log is None or log.kept is None else keep_actions(utility, log.kept)
         return self.map_batches(lambda rows, batch: choose(rows, utility[batch], self.baseline[1][batch]))
 
-    def gain(self, actions: Array | int, cost: Floats | None = None) -> Floats:
-        """Each line's part of the total gain, net of what its scores cost."""
+    def gain(self, actions: Array | int, purchases: Array | None = None) -> Floats:
+        """Each line's part of the total gain, net of the priced sources that were consulted."""
         gain = problem_of(self.case).realised_gain(self.lines, actions)
-        return self.counted.weighted(gain if cost is None else gain - cost)
+        return self.counted.weighted(
+            gain if purchases is None else gain - price_purchases(self.lines, purchases)
+        )
 
     def perfect_gain(self) -> float:
         problem = problem_of(self.case)

@@ -19,6 +19,9 @@ from netgain.evaluation.column_names import has_word
 ARM = (
     r"treat(ment|ed)?|arm|variant|control|hold ?out|placebo|experiment\w*|(test|ab|a b) (group|cell)|ab test"
 )
+# A name has to say nothing more: `radiation_treatment` and `cruise_control` are ordinary features.
+ARM_ALONE = rf"^((is|in|was|ab|test|campaign|experiment) )?({ARM})( (group|flag|arm|cell|id|name))?$"
+CONTROL = r"no|not|none|nothing|skip|control|hold ?out|placebo|untreated|0"
 DECISION = r"decision|action|approved|accepted|declined|rejected|refused|blocked|contacted|mailed|offered"
 MOST_ARMS, FEWEST_ROWS = 5, 200
 # The rows that would have had an outcome by chance, before it counts that none did. After an action that is meant
@@ -33,7 +36,9 @@ def list_suspects(case: Case, names: Iterable[str]) -> list[str]:
     """The columns whose names say that they may hold a past action."""
     is_open = case.gain and not (case.history and case.history.action)
     return [
-        name for name in names if is_open and name != case.outcome and has_word(name, f"{ARM}|{DECISION}")
+        name
+        for name in names
+        if is_open and name != case.outcome and has_word(name, f"{ARM_ALONE}|{DECISION}")
     ]
 
 
@@ -44,7 +49,7 @@ def check_history_signs(
     case = rows.case
     if rows.log or not case.gain:
         return ()
-    apart = [case.outcome, *case.columns.trusted, *case.columns.known_later]
+    apart = [case.outcome, *case.columns.trusted, *case.columns.known_later, *case.paid_columns]
     columns = [column for column in table if not find(column.name, apart) and has_few_values(column)]
     found = (
         check for column in columns for check in _check_outcomes(column, rows, column.name in candidates)
@@ -74,8 +79,10 @@ def find_random_arm(
         return None
     for name in filter(lambda name: has_few_values(table[name]), names):
         words = [name, *map(str, table[name].drop_nulls().unique())]
-        is_named = any(has_word(word, ARM) for word in words)
-        if not is_named and not (stems and table.width > 3 and any(has_word(word, stems) for word in words)):
+        is_named = has_word(name, ARM_ALONE) or any(has_word(word, ARM) for word in words[1:])
+        has_control = any(has_word(label(word), CONTROL) for word in words[1:])
+        is_hinted = stems and has_control and table.width > 3 and any(has_word(word, stems) for word in words)
+        if not (is_named or is_hinted):
             continue
         some = table.sample(min(table.height, SCREENED_ROWS), seed=0)
         is_in = (ranks := rank_values(some[name])) == np.unique(ranks)[:, None]

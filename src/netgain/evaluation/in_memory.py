@@ -49,7 +49,8 @@ class MemoryScores:
 
     @property
     def _total_cost(self) -> float:
-        return 0.0 if self.scores.cost is None else float(self.held_out.counted.weight @ self.scores.cost)
+        rows = self.held_out.counted
+        return 0.0 if self.scores.purchases is None else float(np.sum(rows.weight * self.scores.bill(rows)))
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class InMemory:
     held_out: HeldOutRows
     models: Mapping[str, MemoryScores]
     saved: Mapping[str, Array] = field(default_factory=dict)
+    purchases: Mapping[str, Array] = field(
+        default_factory=dict
+    )  # for those of `saved` that needed priced sources
     segments: pl.Series | None = None  # a value for each row of the table
     engine = None
 
@@ -77,9 +81,11 @@ class InMemory:
             return Ledger.from_actions(self.held_out, self.held_out.take_single_action(candidate.action))
         if (model := self.models.get(candidate.model)) is None:
             actions = self.held_out.lines.restrict(self.saved[candidate.model])
-            return Ledger.from_actions(self.held_out, np.asarray(actions))
+            return Ledger.from_actions(
+                self.held_out, np.asarray(actions), self.purchases.get(candidate.model)
+            )
         actions = self.held_out.choose_actions(model.decision_function(candidate.rules))
-        return Ledger.from_actions(self.held_out, actions, model.scores.cost)
+        return Ledger.from_actions(self.held_out, actions, model.scores.purchases)
 
     def segment(
         self, candidate: Candidate, ledger: Ledger, by: ToPeriods | None = None
@@ -114,4 +120,7 @@ class InMemory:
         """Some of the lines, each standing for `factor` of them."""
         held_out = self.held_out.subsample(lines, factor)
         models = {n: MemoryScores(held_out, m.scores.take(lines), m.samples) for n, m in self.models.items()}
-        return InMemory(held_out, models, {name: actions[lines] for name, actions in self.saved.items()})
+        saved, purchases = (
+            {name: own[lines] for name, own in each.items()} for each in (self.saved, self.purchases)
+        )
+        return InMemory(held_out, models, saved, purchases)

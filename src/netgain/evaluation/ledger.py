@@ -1,7 +1,7 @@
 """The ledger: what was done in each row, and what it earned beside the baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -25,11 +25,17 @@ class Ledger:
     baseline_actions: Array
     gain: Floats
     baseline_gain: Floats
+    purchases: Array | None = field(default=None, kw_only=True)  # lines by priced sources, as in `Scores`
 
     @classmethod
-    def from_actions(cls, held_out: HeldOutRows, actions: Array, cost: Floats | None = None) -> "Ledger":
+    def from_actions(cls, held_out: HeldOutRows, actions: Array, purchases: Array | None = None) -> "Ledger":
         return cls(
-            held_out, actions, held_out.baseline[1], held_out.gain(actions, cost), held_out.baseline_gain
+            held_out,
+            actions,
+            held_out.baseline[1],
+            held_out.gain(actions, purchases),
+            held_out.baseline_gain,
+            purchases=purchases,
         )
 
     @cached_property

@@ -7,6 +7,7 @@ import polars as pl
 
 from netgain.arrays import Array
 from netgain.case.history import HIDDEN
+from netgain.case.payoff import price_purchases
 from netgain.decide.problems import problem_of
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison
@@ -39,14 +40,18 @@ def tabulate_ledger(comparison: Comparison, table: pl.DataFrame | None, index: i
             "gain": ledger.gain,
         }
     )
+    if ledger.purchases is not None:
+        lines = lines.with_columns(
+            bill=held_out.counted.weighted(price_purchases(held_out.lines, ledger.purchases))
+        )
     if (log := held_out.lines.log) and log.arm is not None:  # gains are then estimates, right only in sum
         outcome = pl.when(pl.Series(log.arm != HIDDEN)).then("outcome")
         lines = lines.with_columns(outcome, taken=decode(log.taken, case.actions), propensity=log.propensity)
     if held_out.row is not None:
         lines = lines.with_columns(agreement=pl.len().over("row", "action") / pl.len().over("row"))
         by_row = lines.sort("agreement", descending=True, maintain_order=True).group_by("row")
-        usual = pl.exclude("baseline_gain", "gain").first()
-        lines = by_row.agg(usual, pl.sum("baseline_gain", "gain"))
+        amounts = [name for name in ("baseline_gain", "gain", "bill") if name in lines.columns]
+        lines = by_row.agg(pl.exclude(amounts).first(), pl.sum(*amounts))
     lines = lines.sort("row").with_columns(uplift=pl.col("gain") - pl.col("baseline_gain"))
     roles = (case.columns.time, case.columns.group, case.columns.weight, *case.payoff_columns)
     sources = {name: table[name] for name in roles if name}

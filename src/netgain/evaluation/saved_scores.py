@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Ints
+from netgain.arrays import Array, Ints
 from netgain.case.case import Case
+from netgain.case.payoff import flag_sources
 from netgain.case.rows import RowIndex, Rows
 from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.problems import problem_of
@@ -62,16 +63,26 @@ class Request:
 
 def read_scores(
     table: pl.DataFrame,
-    case: Case,
+    rows: Rows,
     sources: Mapping[str, SavedScores],
     pos_labels: Mapping[str, int],
     pos_label: int,
 ) -> dict[str, Scores]:
     """Each in its own direction. An `effect` compares them as scores for the one outcome `pos_label`."""
+    case = rows.case
     scores = {
-        name: source.predict(table).to_scores(pos_labels[name], case) for name, source in sources.items()
+        name: source.predict(table, rows).to_scores(pos_labels[name], case)
+        for name, source in sources.items()
     }
     return {name: own.for_outcome(pos_label) for name, own in scores.items()} if case.effect else scores
+
+
+def flag_purchases(rows: Rows, decisions: Mapping[str, str]) -> dict[str, Array]:
+    """For each candidate whose column of actions is a priced source's: that source, in every row."""
+    found = {name: flag_sources(rows.case, [column]) for name, column in decisions.items()}
+    return {
+        name: np.broadcast_to(own, (rows.size, len(own))) for name, own in found.items() if own is not None
+    }
 
 
 def fit_to_scores(
@@ -104,7 +115,7 @@ def prepare_in_memory(
 ) -> Prepared:
     case, seed = request.case, request.seed
     pos_label, pos_labels = resolve_pos_labels(case, request.score_for, request.scores, rows)
-    scores = read_scores(table, case, request.scores, pos_labels, pos_label)
+    scores = read_scores(table, rows, request.scores, pos_labels, pos_label)
     rules = assign_rules(request.rule_specs, {name: own.range for name, own in scores.items()})
     if scores:
         refuse_leaky_payoff(table[rows.observed[0]], rows.observed[1])
@@ -144,7 +155,18 @@ def prepare_in_memory(
 
     format_time = time_formatter(table.schema.get(case.columns.time or ""), find_utc_offsets(table, rows))
     info = RunInfo("evaluate", split, table, table.height, pos_label, tuple(notes), format_time)
-    return Prepared(InMemory(held_out, models, saved, segments), info, refit, rules)
+    return Prepared(
+        InMemory(
+            held_out,
+            models,
+            saved,
+            {n: own[judged] for n, own in flag_purchases(rows, request.saved).items()},
+            segments,
+        ),
+        info,
+        refit,
+        rules,
+    )
 
 
 def split_for_rules(

@@ -62,7 +62,7 @@ def _list_features(table: pl.DataFrame, rows: Rows) -> list[str]:
     case, roles = rows.case, rows.case.columns
     apart = [case.outcome, case.baseline_column, roles.group, roles.weight, *roles.ignore, *roles.known_later]
     apart += [case.history.action, case.history.propensity] if case.history else []
-    apart += list_decided_columns(case, table.columns)
+    apart += [*list_decided_columns(case, table.columns), *case.paid_columns]
     # A date has a weekday and a season. A bare counter only ever runs past what a classifier has seen.
     if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()):
         apart.append(roles.time)

@@ -24,6 +24,7 @@ from netgain.evaluation.cost_summary import summarise_costs, summarise_lifetime
 from netgain.evaluation.effect import lower_is_better
 from netgain.evaluation.evaluation_set import Candidate
 from netgain.evaluation.history_summary import HistoryFindings, check_conversions
+from netgain.evaluation.purchases import describe_purchases, measure_bill
 from netgain.evaluation.segments import to_bands
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.sensitivity import analyse_sensitivity
@@ -91,6 +92,8 @@ def summarise(
         ledger = comparison.ledgers[0]
         common["baseline"]["stock"] = breakdown.measure_stock(ledger, ledger.baseline_actions)
     leader = _describe_leader(comparison, info)
+    if case.sources:
+        leader["purchases"] = describe_purchases(comparison.ledgers[selection.leading_model])
     if history:
         leader["history"] = history.summarise()
         common["checks"] += [check.to_dict() for check in check_conversions(leader["history"]["conversions"])]
@@ -189,6 +192,9 @@ def _add_decisions(record: schema.Candidate, comparison: Comparison, index: int,
         rules, key=rules.count, default="always" if candidate.is_single_action else "as decided"
     )
     record["actions"] = breakdown.count_actions(ledger)
+    if comparison.case.sources:
+        paid = measure_bill(ledger)
+        record["bill"], record["consulted"] = paid["bill"], paid["consulted"]
     if comparison.case.quantity:
         record["metrics"] = metrics.score_quantities(ledger, model.scores if model else None)
         record["stock"] = breakdown.measure_stock(ledger, ledger.actions)

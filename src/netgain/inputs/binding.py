@@ -47,6 +47,9 @@ def bind(
         columns |= {
             n: _payoff_column(table[n], kind, start) for n, kind in case.baseline_rule_columns.items()
         }
+    for name, kind in case.price_columns.items():  # blank where a source was not consulted
+        if name in present and name not in columns:
+            columns[name] = to_floats(table[name]) if kind is float else map_labels(table[name], str, object)
     baseline = case.baseline_column
     periods = {per: period_column(table, per, case) for per in case.capacity_periods}
     rows = Rows(

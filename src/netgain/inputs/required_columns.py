@@ -34,6 +34,8 @@ def required_columns(
     labels = {name for name, kind in case.payoff_columns.items() if kind is not float}
     for name, kind in case.baseline_rule_columns.items() if (outcomes and roles) or baseline else ():
         (numbers if kind is float else labels).add(name)
+    for name, kind in case.price_columns.items():
+        (numbers if kind is float else labels).update([name] if find(name, names) else [])
     calendar = {per for per in case.capacity_periods if per in CALENDAR and not find(per, names)}
     labels |= {*case.capacity_periods} - calendar
     timestamps = {columns.time} if columns.time and ((outcomes and roles) or calendar) else set()
@@ -53,7 +55,9 @@ def required_columns(
     if outcomes and history and case.history and case.history.action:
         encoded.add(case.history.action)
         numbers.update([case.history.propensity] if case.history.propensity else [])
-    if (today := case.baseline_column) and roles and (outcomes or baseline or find(today, names)):
+    today = case.baseline_column or ""
+    is_free = find(today, names) and today not in case.paid_columns
+    if today and roles and (outcomes or baseline or is_free):
         encoded.add(today)
     labels -= numbers | timestamps
     return Needs(frozenset(numbers), frozenset(timestamps), frozenset(labels), others=False)

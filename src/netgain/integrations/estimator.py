@@ -90,7 +90,7 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             else replace(source.table, library="numpy", dtypes=dict)
         )
         source = replace(source, table=replace(source.table, library=given.library, dtypes=given.dtypes))
-        source.refuse_history()
+        source.require_plain_table()
         table, rows, _ = source.load(features=True)
         # With no amounts a cut-off adds nothing, and predict would no longer be the likeliest class.
         rule = "expected-gain" if self.case is None and self.rule == "auto" else self.rule
@@ -103,12 +103,14 @@ class MoneyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             source, table, rows, models, rules, score_for=self.score_for, seed=seed, classes=classes
         )
         spec, rule_spec = experiment.specs[0], experiment.rules_for(experiment.specs[0])[0]
+        assert spec.learner
+        learner = spec.learner
         if self.weigh:
             self._check_takes_weights()
-            spec = replace(spec, learner=partial(_fit_with_stake_weights, spec.learner))
+            learner = partial(_fit_with_stake_weights, learner)
             # Weighted scores are no probabilities, so they are never taken at face value.
             rule_spec = replace(rule_spec, kind="auto") if rule_spec.kind == "expected-gain" else rule_spec
-        spec = replace(spec, learner=partial(_fit_with_one_holdout, spec.learner))
+        spec = replace(spec, learner=partial(_fit_with_one_holdout, learner))
         self.case_, self.policy_ = rows.case, experiment.train(spec, rule_spec)
         model = self.policy_.source.model  # type: ignore[attr-defined]
         self.estimator_ = getattr(model, "estimator", model)

@@ -96,7 +96,7 @@ def cross_validate(
     validated = []
     for spec in specs:
         own = results[spec.name]
-        scores = replace(own[0].scores, values=np.concatenate([result.scores.values for result in own]))
+        scores = Scores.concatenate([result.scores for result in own])
         out_of_fold_scores = tuple(result.out_of_fold for result in own if result.out_of_fold)
         timing = Timing(tuple(runs[spec.name]), rows.size) if runs else None
         validated.append(CrossValidated(spec, scores, out_of_fold_scores, timing))
@@ -123,16 +123,24 @@ def _run_fold(
     trainer, test = Trainer.from_rows(table[fold.train], rows.take(fold.train), options), table[fold.test]
     if is_cold:
         _warm_up(trainer, specs)
-    is_shared = not all(spec.passthrough for spec in specs) or bool(rows.case.columns.known_later)
+    is_shared = not all(spec.passthrough or spec.plan for spec in specs) or bool(
+        rows.case.columns.known_later
+    )
     shared = measure(lambda: trainer.data)[1] if is_shared else Usage()
     x = trainer.features.transform(test) if is_shared else None
     workload = rows.case.workload
     wanted = workload.rows_per_run.value if workload else test.height
     size = min(math.ceil(wanted), LARGEST_BATCH)
-    batch = test[np.resize(np.arange(test.height), size)] if is_timed else None
+    judged, cycle = (
+        trainer.forecast_amounts(test, rows.take(fold.test)),
+        np.resize(np.arange(test.height), size),
+    )
+    batch = (test[cycle], judged.take(cycle)) if is_timed else None
 
-    results = []
+    results = _run_plans(trainer, [spec for spec in specs if spec.plan], test, judged, wanted)
     for spec in specs:
+        if spec.learner is None:
+            continue
         with guard_model(spec):
             features, data = trainer.prepare(spec)
             learner, found, search = spec.learner, dict[str, Any](), Usage()
@@ -144,17 +152,42 @@ def _run_fold(
             if not rows.case.effect:
                 out_of_fold, rule_fitting = measure(partial(trainer.out_of_fold, learner, data, fit))
             predictor = Predictor(features, fit.model)
-            values = predictor.predict(test).values if spec.passthrough or x is None else fit.model.predict(x)
+            values = (
+                predictor.predict(test, judged).values
+                if spec.passthrough or x is None
+                else fit.model.predict(x)
+            )
             predicting = None
             if batch is not None:
-                predictor.predict(batch.head(WARM_UP_ROWS))  # in service, a model has long been loaded
-                once = measure(partial(predictor.predict, batch), repeat=True)[1]
+                predictor.predict(
+                    batch[0].head(WARM_UP_ROWS), batch[1].take(slice(WARM_UP_ROWS))
+                )  # in service, a model has long been loaded
+                once = measure(partial(predictor.predict, *batch), repeat=True)[1]
                 predicting = once * max(1, wanted / size)
         preparing = Usage() if spec.passthrough else shared
         stages = (preparing + fitting, rule_fitting, search, predicting)
         run = FoldTiming(describe_machine(), len(fold.train), *stages, wanted, model_bytes, found, preparing)
-        results.append(FoldResult(trainer.scores(values), out_of_fold, run))
-    return trainer.forecast_amounts(test, rows.take(fold.test)), results
+        results[spec.name] = FoldResult(trainer.scores(values), out_of_fold, run)
+    return judged, [results[spec.name] for spec in specs]
+
+
+def _run_plans(
+    trainer: Trainer, specs: Sequence[ModelSpec], test: pl.DataFrame, rows: Rows, wanted: float
+) -> dict[str, FoldResult]:
+    """Plans of priced sources share nearly all of their training, so each is given the time of all."""
+    if not specs:
+        return {}
+    results = {}
+    with guard_model(specs[0]):
+        fits, fitting = measure(lambda: [trainer.fit(spec) for spec in specs])
+        for spec, (consulter, sample) in zip(specs, fits, strict=True):
+            prediction, once = measure(partial(consulter.predict, test, rows))
+            stages = fitting, Usage(), Usage(), once * (wanted / rows.size)
+            run = FoldTiming(describe_machine(), trainer.observed.size, *stages, wanted, None, {}, Usage())
+            results[spec.name] = FoldResult(
+                prediction.to_scores(trainer.options.pos_label, rows.case), sample, run
+            )
+    return results
 
 
 def _warm_up(trainer: Trainer, specs: Sequence[ModelSpec]) -> None:
@@ -163,6 +196,6 @@ def _warm_up(trainer: Trainer, specs: Sequence[ModelSpec]) -> None:
     options = replace(trainer.options, time_budget=None)
     small = Trainer(trainer.table[kept], trainer.observed.take(kept), options)
     for spec in specs:
-        if not spec.search:  # a search is its own warm-up
+        if spec.learner and not spec.search:  # a search is its own warm-up
             with guard_model(spec), warnings.catch_warnings(action="ignore"), suppress(ValueError):
                 spec.learner(small.prepare(spec)[1])  # it may need more rows; a real fault shows in the fit

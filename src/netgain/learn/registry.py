@@ -12,7 +12,7 @@ from typing import Any
 from netgain.case.case import Case
 from netgain.decide.problems import problem_of
 from netgain.decide.rule_fitting import RuleKind
-from netgain.errors import Check, InputError, plain, suggest
+from netgain.errors import Check, InputError, find, plain, suggest
 from netgain.learn import sklearn_adapter
 from netgain.learn.base import Learner, TrainingData
 from netgain.learn.estimator_parts import is_search
@@ -27,7 +27,7 @@ class ModelSpec:
     """A model to train: its learner, and how training and rule fitting must treat it."""
 
     name: str
-    learner: Learner
+    learner: Learner | None  # None for a plan of priced sources
     search: Search | None = None  # finds hyperparameters, and a learner that has them fixed
     passthrough: Passthrough | None = None  # the columns that it takes in place of the shared matrix
     rule: RuleKind | None = None  # the one rule that goes with this model
@@ -36,6 +36,7 @@ class ModelSpec:
     suits_payoff: bool = False  # it trains on money, or is an ensemble that was selected by money
     import_path: tuple[str, ...] = ()  # the folders that its code needs on `sys.path`
     checks: tuple[Check, ...] = ()
+    plan: str = ""  # its name among those plans
 
 
 # The built-in models that depart from the defaults above.
@@ -59,6 +60,10 @@ def default_lineup(case: Case) -> list[str]:
     """The models that are compared when none is named: quick ones, from cheap to strong."""
     if case.has_effects:
         return UPLIFT_LINEUP
+    if case.sources:
+        from netgain.learn.sources.training import list_models
+
+        return list_models(case)
     return DEFAULT_LINEUPS[problem_of(case).task, "effect" if case.effect else "payoff"]
 
 
@@ -86,7 +91,7 @@ def _add_meta_learners(spec: ModelSpec) -> list[ModelSpec]:
     """A user's estimator learns effects as an S-learner and as a T-learner."""
     from netgain.learn.effects.meta_learners import s_learner, t_learner
 
-    if not spec.is_estimator:
+    if not (spec.is_estimator and spec.learner):
         return [spec]
     learners = {"S-learner": s_learner(spec.learner), "T-learner": t_learner(spec.learner)}
     return [
@@ -127,6 +132,8 @@ def _resolve_built_in(name: str, written: str, case: Case, tune: bool) -> ModelS
     from netgain.learn.regression import models as regression_models
 
     learners = regression_models.LEARNERS if problem_of(case).task == "regression" else models.LEARNERS
+    if case.sources and (plan := find(written, default_lineup(case))):
+        return ModelSpec(name, None, rule="expected-gain", plan=plan)
     model = plain(written).replace("_", "-")
     if case.has_effects:
         from netgain.learn.effects.meta_learners import t_learner
@@ -138,7 +145,8 @@ def _resolve_built_in(name: str, written: str, case: Case, tune: bool) -> ModelS
         learners = {key: t_learner(own) for key, own in ordinary.items()} | LEARNERS
     if model not in learners:
         raise InputError(
-            f"There is no model {written!r} for this kind of outcome. {suggest(model, learners)} "
+            f"There is no model {written!r} for this kind of outcome. "
+            f"{suggest(model, [*learners, *default_lineup(case)])} "
             "For one of your own, write module:attribute."
         )
     spec = ModelSpec(name, learners[model], partial(tuning.tune, model) if tune else None)

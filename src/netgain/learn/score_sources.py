@@ -7,9 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Floats
+from netgain.arrays import Array, Floats, Ints
 from netgain.case.case import Case
 from netgain.case.columns import to_numbers
+from netgain.case.payoff import flag_sources
+from netgain.case.rows import Rows
 from netgain.decide.predictive_distribution import from_quantiles
 from netgain.decide.scores import Scores, round_float32
 from netgain.files.options import Needs, strip_verbatim
@@ -21,10 +23,13 @@ from netgain.learn.passthrough import Passthrough
 
 class Prediction(NamedTuple):
     values: Floats  # rows by columns
-    cost: Floats | None = None  # what each row's scores cost to get, in the case's unit
+    purchases: Array | None = None  # `Scores` explains these two
+    wanted: Ints | None = None
 
     def to_scores(self, pos_label: int, case: Case) -> Scores:
-        return replace(Scores.from_array(self.values, pos_label, case), cost=self.cost)
+        return replace(
+            Scores.from_array(self.values, pos_label, case), purchases=self.purchases, wanted=self.wanted
+        )
 
 
 class ScoreSource(Protocol):
@@ -35,8 +40,8 @@ class ScoreSource(Protocol):
     @property
     def feature_names(self) -> Sequence[str]: ...
 
-    def predict(self, table: pl.DataFrame, start: int = 0) -> Prediction:
-        """`start` is the first row's place in its file, for messages."""
+    def predict(self, table: pl.DataFrame, rows: Rows) -> Prediction:
+        """`rows` are those of the table, bound to the case."""
 
     def find_unusual(self, table: pl.DataFrame) -> list[str]:
         """The features that are blank or unlike those of training in nearly every row."""
@@ -57,14 +62,16 @@ class SavedScores:
     def feature_names(self) -> Sequence[str]:
         return ()
 
-    def predict(self, table: pl.DataFrame, start: int = 0) -> Prediction:
+    def predict(self, table: pl.DataFrame, rows: Rows) -> Prediction:
         def read(column: pl.Series) -> Floats:
-            values = to_numbers(column, start)
+            values = to_numbers(column, int(rows.position[0]) if rows.size else 0)
             return round_float32(values) if column.dtype == pl.Float32 else values
 
         columns = [read(table[name]) for name in self.columns]
         values = columns[0][:, None] if len(columns) == 1 else np.array(columns).T
-        return Prediction(from_quantiles(self.levels, values) if self.levels else values)
+        paid = flag_sources(rows.case, self.columns)
+        purchases = None if paid is None else np.broadcast_to(paid, (rows.size, len(paid)))
+        return Prediction(from_quantiles(self.levels, values) if self.levels else values, purchases)
 
     def find_unusual(self, table: pl.DataFrame) -> list[str]:
         return []
@@ -98,7 +105,7 @@ class Predictor:
             return [name for name in self.features.names if not name.startswith(PREFIX)]
         return [strip_verbatim(name) for name in self.features.columns.values()]
 
-    def predict(self, table: pl.DataFrame, start: int = 0) -> Prediction:
+    def predict(self, table: pl.DataFrame, rows: Rows) -> Prediction:
         if self.recent and LEVEL not in table.columns:
             table = table.hstack(self.recent.compute_features(table))
         return Prediction(self.model.predict(self.features.transform(table)))

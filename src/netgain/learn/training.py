@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from netgain.arrays import Floats, Ints
 from netgain.case import payoff
+from netgain.case.case import Case
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold
 from netgain.decide.rule_fitting import OutOfFoldScores
@@ -18,12 +19,17 @@ from netgain.decide.scores import Scores
 from netgain.errors import InputError
 from netgain.inputs.recent_sales import LEVEL
 from netgain.learn.base import Fit, Learner, TrainingData
+from netgain.learn.consulting import Consulter
 from netgain.learn.delayed_amounts import DelayedAmount, fit_delayed_amounts, forecast_delayed_amounts
 from netgain.learn.features import Encoded, Features
 from netgain.learn.lost_sales import estimate_demand
 from netgain.learn.passthrough import Passthrough, drop_verbatim
 from netgain.learn.registry import ModelSpec, on_import_path
+from netgain.learn.score_sources import Predictor
 from netgain.learn.targets import Targets
+
+if TYPE_CHECKING:
+    from netgain.learn.sources.training import SourceTrainer
 
 INNER_FOLDS = 2  # half-sized fits, so that learning a rule costs as much as one more fit
 COMPARED_ROWS, PRICED_ROWS = 1_000, 20_000
@@ -36,6 +42,7 @@ class FitOptions:
     seed: int = 0
     threads: int = 1
     time_budget: float | None = None
+    bill_budget: float | None = None  # for the priced sources of a row of weight 1
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,30 @@ class Trainer:
     @cached_property
     def plain_features(self) -> Features:
         """Delayed amounts are forecast from these, since a level's mean outcome says little of its amounts."""
-        return Features.fit(drop_verbatim(self.table))
+        return Features.fit(drop_verbatim(self.table).drop(list_unusable(self.observed.case), strict=False))
+
+    def fit(self, spec: ModelSpec) -> tuple[Predictor | Consulter, OutOfFoldScores]:
+        """A model, and the scores that its rule is fitted on."""
+        if spec.learner is None:
+            return self._fit_plan(spec.plan)
+        features, data = self.prepare(spec)
+        learner = spec.search(data)[0] if spec.search else spec.learner
+        fit = learner(data)
+        return Predictor(features, fit.model), self.out_of_fold(learner, data, fit)
+
+    def _fit_plan(self, name: str) -> tuple[Consulter, OutOfFoldScores]:
+        """A plan of priced sources, and its scores for some of the rows. It has calibrated them itself."""
+        consulter = Consulter(self._plans.fit(name), self.options.bill_budget)
+        index, rows = self.rows.sample(PRICED_ROWS if self.observed.case.capacity else 100, self.options.seed)
+        scores = consulter.predict(self.table[index], rows).to_scores(self.options.pos_label, rows.case)
+        return consulter, OutOfFoldScores(rows, scores)
+
+    @cached_property
+    def _plans(self) -> "SourceTrainer":
+        from netgain.learn.sources.training import SourceTrainer
+
+        options, free = self.options, self.plain_features.names
+        return SourceTrainer(self.table, self.rows, free, options.seed, options.threads, options.bill_budget)
 
     @cached_property
     def _encoded(self) -> Encoded:
@@ -134,6 +164,11 @@ class Trainer:
         if isinstance(features, Features) and LEVEL in features.numbers:
             data = replace(data, level=features.numbers.index(LEVEL))
         return replace(data, seed=options.seed, threads=options.threads, time_budget=options.time_budget)
+
+
+def list_unusable(case: Case) -> list[str]:
+    """The columns that a plan of priced sources may read, though they are no free features."""
+    return [*case.paid_columns, *({*case.columns.ignore, *case.columns.known_later} & {*case.price_columns})]
 
 
 @contextmanager

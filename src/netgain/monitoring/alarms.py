@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Floats, Ints
+from netgain.case.case import Case
 from netgain.evaluation.confidence_intervals import UpliftEstimates
 from netgain.evaluation.promise import Promise
 from netgain.monitoring.reference import Reference, ReferenceRatio, lower_margin
@@ -33,15 +34,23 @@ class PeriodSums:
     sums: Statistics  # each shaped periods by buckets
     promise: Promise
     reference: Reference
+    has_history: bool
 
     @classmethod
-    def from_table(cls, table: pl.DataFrame, promise: Promise, reference: Reference) -> "PeriodSums":
+    def from_table(
+        cls, table: pl.DataFrame, promise: Promise, reference: Reference, case: Case
+    ) -> "PeriodSums":
         """From a line for each period and bucket. Periods are numbered from 0, in order of time."""
         period, bucket = table["period"].to_numpy(), table["bucket"].to_numpy()
         shape = (period.max() + 1, bucket.max() + 1)
         place = np.ravel_multi_index((period, bucket), shape)
         sums = (np.bincount(place, table[name], math.prod(shape)) for name in Statistics._fields)
-        return cls(Statistics(*(each.reshape(shape) for each in sums)), promise, reference)
+        return cls(
+            Statistics(*(each.reshape(shape) for each in sums)),
+            promise,
+            reference,
+            bool(case.history or case.converts),
+        )
 
     def pool(self, periods: Ints) -> Statistics:
         """The sums of these periods by bucket, leaving out the empty buckets."""
@@ -51,14 +60,15 @@ class PeriodSums:
     def describe(self, periods: Ints, planned: float) -> PeriodFigures:
         """The figures of some periods together, which were planned to have rows of this total weight.
 
-        The four effects add up to `uplift + pending_uplift - promised_uplift`.
+        The effects add up to `uplift + pending_uplift - promised_uplift`.
         """
         sums, promise = self.pool(periods), self.promise
         total = Statistics(*(float(values[periods].sum()) for values in self.sums))
         uplift, model = total.gain - total.baseline_gain, self.model_effect(sums)
         has_outcomes = total.pending_count < total.row_count
         low, high = _bound_uplift(sums, self.reference) if has_outcomes else (None, None)
-        return {
+        explained = model + total.action_effect + total.exploration_effect
+        figures: PeriodFigures = {
             "rows": round(total.row_count),
             "pending_rows": round(total.pending_count),
             "planned_rows": planned,
@@ -76,15 +86,16 @@ class PeriodSums:
             "uplift_low": low,
             "uplift_high": high,
             "volume_effect": (total.weight - planned) * promise.uplift,
-            "amount_effect": uplift
-            + total.pending_uplift
-            - total.weight * promise.uplift
-            - model
-            - total.action_effect,
+            "amount_effect": uplift + total.pending_uplift - total.weight * promise.uplift - explained,
             "model_effect": model,
-            "action_effect": total.action_effect,
-            "unmeasured_rows": round(total.unmeasured_count),
         }
+        if self.has_history:
+            figures["action_effect"], figures["exploration_effect"] = (
+                total.action_effect,
+                total.exploration_effect,
+            )
+            figures["unmeasured_rows"] = round(total.unmeasured_count)
+        return figures
 
     def model_effect(self, sums: Statistics) -> float:
         """The calibration loss plus the resolution loss, as a change in uplift.

@@ -13,7 +13,10 @@ from netgain.case.history import PROPENSITY, ActionLog
 from netgain.case.rows import Rows
 from netgain.decide.conversions import find_conversion_terms, name_terms
 from netgain.decide.doubly_robust import DoublyRobust
+from netgain.decide.problems import problem_of
 from netgain.decide.row_view import MemoryView, RowView
+from netgain.decide.scores import Scores
+from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.errors import Check
 from netgain.formatting import percent
 from netgain.inputs.action_log import read_propensity
@@ -37,6 +40,20 @@ def log_actions(
     control = 0 if case.has_effects else int(reference.baseline or 0)
     log = ActionLog.from_actions(case, actions, propensity, control)
     return replace(rows, log=replace(log, forecast=forecast if forecast.ndim == 3 else forecast[:, None]))
+
+
+def price_exploration(
+    table: pl.DataFrame, fitted: FittedPolicy, rows: Rows, scores: Scores, actions: Array
+) -> Floats:
+    """In each row that was explored, the expected gain of its action less that of the policy's own."""
+    if PROPENSITY not in table or not (rows.case.history or rows.case.converts):
+        return np.zeros(rows.size)
+    problem, forecast = problem_of(rows.case), fitted.calibrator.forecast(scores)
+    own, usual = (
+        problem.expected_gain(rows, forecast, a)
+        for a in (actions, fitted.decide(rows, scores, one_at_a_time=False).actions)
+    )
+    return rows.weighted((own - usual) * (read_propensity(table, PROPENSITY, 0) < 1))
 
 
 def sum_history(view: MemoryView, actions: Array, headroom: Floats) -> dict[str, Floats]:

@@ -24,9 +24,10 @@ from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.files.options import Needs, Reading, Source, Table
 from netgain.files.readers import read_table
 from netgain.inputs.binding import bind
-from netgain.monitoring.history import has_history, log_actions, sum_history, sum_signs
+from netgain.monitoring.history import has_history, log_actions, price_exploration, sum_history, sum_signs
 from netgain.monitoring.ordering import complete_orders
 from netgain.monitoring.periods import Periods, read_period_column, to_periods
+from netgain.monitoring.purchases import deduct_bill
 from netgain.monitoring.reference import Reference
 from netgain.monitoring.statistics import BUCKETS, row_statistics
 
@@ -102,6 +103,7 @@ def aggregate_batch(request: Request, batch: Batch, start: int) -> Iterator[pl.D
         rows = log_actions(table, rows, actions, fitted.calibrator.forecast(scores), request.reference, start)
         is_settled = is_settled | np.isin(actions, hiding)
     baseline = _promised_baseline(request, rows, scores)
+    explored = price_exploration(table, fitted, rows, scores, actions)
     step = BLOCK_CELLS // max(4, len(case.actions) * len(case.outcome_names))
     for part in (slice(first, first + step) for first in range(0, rows.size, step)):
         view = MemoryView(rows.take(part), scores.take(part), baseline[part], is_settled=is_settled[part])
@@ -111,6 +113,7 @@ def aggregate_batch(request: Request, batch: Batch, start: int) -> Iterator[pl.D
             found |= sum_history(view, actions[part], found["headroom"])
         elif case.gain:
             found |= sum_signs(view, actions[part], forecast, request.reference)
+        found |= {"exploration_effect": explored[part]} | (deduct_bill(view, found) if case.sources else {})
         values = {name: np.broadcast_to(np.asarray(v, float), view.rows.size) for name, v in found.items()}
         keys = {"period": batch.period[part].astype(np.int64), "bucket": batch.bucket[part].astype(np.int64)}
         yield add_up(pl.DataFrame(keys | values))

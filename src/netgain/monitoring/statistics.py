@@ -47,6 +47,7 @@ class Statistics(NamedTuple):
     pending_forecast_variance: PerRow
     # Of settled rows with a history. There, forecasts are tested on the outcomes that no action hid or converted.
     action_effect: PerRow = 0.0  # what converting actions earned beyond their assumed effect
+    exploration_effect: PerRow = 0.0  # in pending rows too
     implied_variance: PerRow = 0.0  # of the uplift, by the forecast
     unmeasured_count: PerRow = 0.0  # of rows whose uplift rests on the forecast, for want of exploration
     unmeasured_headroom: PerRow = 0.0

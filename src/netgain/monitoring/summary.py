@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Floats
+from netgain.arrays import Floats, Ints
 from netgain.case.case import Case
 from netgain.economics.break_even import DAYS_A_YEAR
 from netgain.economics.investment import Schedule
@@ -17,6 +17,7 @@ from netgain.evaluation.promise import Promise
 from netgain.formatting import count
 from netgain.monitoring.alarms import Alarm, PeriodSums, is_uplift_unmeasured
 from netgain.monitoring.history import check_signs, pool_conversion_terms
+from netgain.monitoring.purchases import sum_bill
 from netgain.monitoring.reference import Reference
 from netgain.summary import schema
 from netgain.summary.json_types import to_json_types
@@ -35,27 +36,28 @@ class MonitorInfo:
     resampled: str
     seed: int
     checks: tuple[Check, ...] = ()
+    promised: schema.Bill | None = None  # for a row of weight 1
 
 
 def summarise_monitor(
     sums: pl.DataFrame, case: Case, promise: Promise, reference: Reference, info: MonitorInfo
 ) -> schema.MonitorSummary:
     """Each period's figures and alarm, whether retraining pays, and the verdict."""
-    by_period = PeriodSums.from_table(sums, promise, reference)
+    by_period = PeriodSums.from_table(sums, promise, reference, case)
     signs = tuple(check_signs(sums, case, closed := by_period.settled_periods))
     conversions = measure_conversions(case, pool_conversion_terms(sums, case, closed))
     planned, volume = _plan_volume(by_period, case, info.years)
     alarms = by_period.find_alarms()
+
+    def describe(numbers: Ints) -> schema.PeriodFigures:
+        figures = by_period.describe(numbers, float(planned[numbers].sum()))
+        return {**figures, **sum_bill(sums, case, numbers)}
+
     periods: list[schema.Period] = [
-        {
-            "period": name,
-            **by_period.describe(np.array([n]), planned[n]),
-            "alarm": n in alarms,
-            "is_open": n not in closed,
-        }
+        {"period": name, **describe(np.array([n])), "alarm": n in alarms, "is_open": n not in closed}
         for n, name in enumerate(info.periods)
     ]
-    total = to_json_types(by_period.describe(np.arange(len(planned)), float(planned.sum())))
+    total = to_json_types(describe(np.arange(len(planned))))
     alarm = by_period.find_active(alarms)
     checks = (*info.checks, *signs, *check_conversions(conversions), *_run_checks(by_period, total, case))
     findings: schema.MonitorFindings = {
@@ -80,6 +82,9 @@ def summarise_monitor(
             "seed": int(info.seed),
         },
     }
+    if info.promised:
+        bill = info.promised["bill"] * float(by_period.sums.weight.sum())
+        findings["promised"] = {"bill": bill, "consulted": info.promised["consulted"]}
     decision, why = word_monitor(findings)
     text = f"{decision.replace('-', ' ').capitalize()}: {why.terminal} {word_earnings(findings)}"
     verdict: schema.MonitorVerdict = {"decision": decision, "alarm": alarm is not None, "text": text}
@@ -134,11 +139,11 @@ def _run_checks(by_period: PeriodSums, total: schema.PeriodFigures, case: Case) 
     if total["pending_rows"] == total["rows"]:
         cause = "No row has an outcome yet, so every figure is a forecast."
         yield Check("no-outcomes", cause, "Add the outcomes as they arrive.")
-    if unmeasured := total["unmeasured_rows"]:
+    if unmeasured := total.get("unmeasured_rows"):
         cause = (
             f"In {count(unmeasured, 'row')} the table can't show what the baseline would have earned. The uplift "
             "assumes that the model still forecasts those rows rightly"
-            + (", and puts any departure down to the action." if total["action_effect"] else ".")
+            + (", and puts any departure down to the action." if total.get("action_effect") else ".")
         )
         yield Check("unseen-uplift", cause, "To measure it, decide with --explore.")
     if by_period.is_flat_while_pending():

@@ -26,7 +26,10 @@ TOLERANCE = 1e-5  # machines may round a float32 sum differently
 def make_probe_rows(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> pl.DataFrame:
     """Each column is drawn apart from the others, within its usual range, so no row is one of the table's."""
     periods = [name for name in table.columns if find(name, case.capacity_periods)]
-    needs = columns_to_decide(case, fitted, periods)  # no weight, and no action of today
+    today = [case.baseline_column] if fitted.kept_actions and case.baseline_column else []
+    needs = columns_to_decide(
+        case, fitted, [*periods, *today, *case.paid_columns, *case.price_columns]
+    )  # no weight
     rng = np.random.default_rng(0)
     table = table.gather_every(1 + table.height // SAMPLED_ROWS)
     names = sorted(needs.columns)
@@ -34,8 +37,7 @@ def make_probe_rows(case: Case, fitted: FittedPolicy, table: pl.DataFrame) -> pl
     drawn = [_draw_column(column.alias(name), needs, rng) for name, column in found.items()]
     probes = pl.DataFrame(drawn or None, height=PROBES)
     source = fitted.source
-    if fitted.kept_actions and (today := case.baseline_column):
-        probes = probes.with_columns(pl.Series(today, rng.choice(case.actions, PROBES)))
+    probes = probes.with_columns(pl.Series(name, rng.choice(case.actions, PROBES)) for name in today)
     if isinstance(source, SavedScores) and fitted.takes_probabilities and len(source.columns) > 1:
         chances = rng.dirichlet(np.ones(len(source.columns)), PROBES)
         probes = probes.with_columns(map(pl.Series, source.columns, chances.T))

@@ -13,6 +13,7 @@ from netgain.evaluation import promise
 from netgain.inputs import recent_sales
 from netgain.learn import (
     categories,
+    consulting,
     delayed_amounts,
     features,
     lightgbm_trees,
@@ -22,11 +23,13 @@ from netgain.learn import (
     text,
 )
 from netgain.learn.classification import auto, linear, trees, xgboost_trees
+from netgain.learn.effects import auto as effects_auto
 from netgain.learn.effects import linear as effects_linear
 from netgain.learn.effects import meta_learners
 from netgain.learn.regression import ensemble, relative, seasons, series
 from netgain.learn.regression import linear as regression_linear
 from netgain.learn.regression import models as regression_models
+from netgain.learn.sources import plan, prices, probabilities
 from netgain.monitoring import reference, statistics
 
 # The names on the left, and the keys of each class's fields, are the file format. A field's key is its name,
@@ -63,7 +66,16 @@ KINDS: dict[str, type] = {
     "quantity-cycle": seasons.YearlyCycle,
     "quantity-series": series.SeriesEncoder,
     "quantity-trees": ensemble.TreeRegressor,
+    "consulter": consulting.Consulter,
+    "source-plan": plan.SourcePlan,
+    "source-stage": plan.Stage,
+    "source-purchase": plan.Purchase,
+    "source-encoder": probabilities.SourceEncoder,
+    "price-forecast": prices.PriceForecast,
     "linear-effects": effects_linear.LinearEffects,
+    "r-learner": effects_auto.RModel,
+    "mean-effects": effects_auto.MeanEffects,
+    "blended-effects": effects_auto.BlendedEffects,
     "s-learner": meta_learners.SModel,
     "t-learner": meta_learners.TModel,
     "effect-calibration": effect_calibration.EffectCalibration,

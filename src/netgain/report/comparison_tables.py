@@ -25,6 +25,7 @@ def tabulate_gains(summary: schema.PayoffSummary) -> Section:
         {
             "": label_candidate(summary, candidate["name"]),
             "Gain": number(candidate["gain"]),
+            "Bill": format_optional(candidate.get("bill"), number),
             "Uplift": number(candidate["uplift"]),
             "95% interval": format_interval(candidate["uplift_low"], candidate["uplift_high"]),
             "Lift": format_optional(candidate["lift"], "{:.2%}".format),

@@ -37,7 +37,10 @@ def tabulate_periods(summary: schema.MonitorSummary) -> tuple[Section, Section]:
             "Volume": amount(period["volume_effect"]),
             "Amounts": amount(period["amount_effect"]),
             "Model": amount(period["model_effect"]),
-            "Actions": amount(period["action_effect"]) if summary["total"]["action_effect"] else "",
+            "Actions": amount(period["action_effect"]) if summary["total"].get("action_effect") else "",
+            "Exploring": amount(period["exploration_effect"])
+            if summary["total"].get("exploration_effect")
+            else "",
             "Realised gain": amount(period["gain"]),
             "Expected gain": amount(period["expected_gain"]),
         }

@@ -1,6 +1,6 @@
 """Which sentences and tables each kind of summary has. The terminal, Markdown and the memo lay them out."""
 
-from netgain.report import comparison_tables, cost_tables, history_tables, monitor_tables
+from netgain.report import comparison_tables, cost_tables, history_tables, monitor_tables, purchase_tables
 from netgain.report.sections import Section
 from netgain.summary import schema
 
@@ -23,6 +23,7 @@ def build_outline(summary: schema.Summary) -> list[Section]:
         sections = [
             *monitor_tables.tabulate_periods(summary),
             history_tables.tabulate_conversions(summary["conversions"]),
+            purchase_tables.tabulate_bill(summary),
             retraining,
         ]
     elif summary["kind"] == "effect":
@@ -35,6 +36,7 @@ def build_outline(summary: schema.Summary) -> list[Section]:
     else:
         sections = [
             comparison_tables.tabulate_gains(summary),
+            purchase_tables.tabulate_purchases(summary),
             history_tables.tabulate_swaps(summary),
             history_tables.tabulate_conversions(
                 summary["history"]["conversions"] if "history" in summary else []

@@ -41,6 +41,11 @@ def describe_decisions(totals: schema.DecisionTotals, path: str, *, has_promise:
         f"Wrote {count(totals['rows'], 'row')} to {path}: {actions}.",
         f"They are expected to gain {money(totals['expected_gain'], totals['unit'])} in all.",
         *explored,
+        *(
+            f"{count(rows, 'row')} must consult {name} first: fill in its columns there, and decide again."
+            for name, rows in totals.get("consult", {}).items()
+            if rows
+        ),
         *([] if has_promise else ["The assumptions were changed, so the policy's promise doesn't apply."]),
         *list_checks(totals).notes,
     ]

@@ -133,7 +133,25 @@ class Appraisal(TypedDict, total=False):
     payback_date: str | None
 
 
-class CandidateDetails(TypedDict):
+class Bill(TypedDict, total=False):
+    """Both are present where the case has priced sources."""
+
+    bill: float  # which `gain` is net of
+    consulted: dict[str, float]  # the share of the rows, for each source
+
+
+class PurchasePath(TypedDict):
+    sources: list[str]  # in the order of consulting
+    share: float
+    stake: float  # the most that the choice of action changes the gain, on average in these rows
+
+
+class Purchases(TypedDict):
+    paths: list[PurchasePath]
+    bill_if_always: float  # of buying, for every row, each source that it makes use of
+
+
+class CandidateDetails(Bill):
     rule: NotRequired[str]
     actions: dict[str, int]
     metrics: dict[Metric, float]
@@ -287,6 +305,7 @@ class LeaderDetails(TypedDict):
     periods: list[Segment] | None
     importance: list[Importance] | None
     history: NotRequired[History]
+    purchases: NotRequired[Purchases | None]
 
 
 class LifetimePoint(TypedDict):
@@ -483,7 +502,7 @@ class CostsSummary(TypedDict):
     checks: list[Check]
 
 
-class PeriodFigures(TypedDict):
+class PeriodFigures(Bill):
     """Gains are None until an outcome is in."""
 
     rows: int
@@ -505,8 +524,10 @@ class PeriodFigures(TypedDict):
     volume_effect: float
     amount_effect: float
     model_effect: float
-    action_effect: float  # what actions did to outcomes, beyond what the case assumes
-    unmeasured_rows: int  # whose uplift rests on the forecast
+    # With a history:
+    action_effect: NotRequired[float]  # what actions did to outcomes, beyond what the case assumes
+    exploration_effect: NotRequired[float]  # the expected gain that exploring gave up
+    unmeasured_rows: NotRequired[int]  # whose uplift rests on the forecast
 
 
 class Period(PeriodFigures):
@@ -552,6 +573,7 @@ class MonitorFindings(CaseSummary):
     total: PeriodFigures
     retraining: Retraining | None
     conversions: list[Conversion]
+    promised: NotRequired[Bill]  # for as many rows
     method: MonitorMethod
 
 
@@ -576,6 +598,9 @@ class DecisionTotals(TypedDict):
     checks: list[Check]
     sheet: NotRequired[list[OrderLine]]
     exploration: NotRequired[Trial]
+    consult: NotRequired[
+        dict[str, int]
+    ]  # the rows that need each priced source before they can have an action
 
 
 ComparisonSummary = PayoffSummary | EffectSummary

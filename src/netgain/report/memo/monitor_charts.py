@@ -42,8 +42,10 @@ def draw_shortfall(summary: schema.MonitorSummary) -> Exhibit | None:
         "How well it decides": sum(period["model_effect"] for period in summary["periods"]),
         "The number of decisions": sum(period["volume_effect"] for period in summary["periods"]),
     }
-    if actions := summary["total"]["action_effect"]:
+    if actions := summary["total"].get("action_effect"):
         totals = {"What the action does": actions} | totals
+    if exploring := summary["total"].get("exploration_effect"):
+        totals = {"Trying other actions": exploring} | totals
     largest = max(totals, key=lambda label: abs(totals[label]))
     if not totals[largest]:
         return None
