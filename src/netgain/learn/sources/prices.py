@@ -16,7 +16,8 @@ from netgain.learn.base import TrainingData
 from netgain.learn.lightgbm_trees import Trees
 
 DRAWS = 16
-SMALL_TREES = {"num_leaves": 6, "learning_rate": 0.25, "max_bin": 63, "min_data_in_leaf": 40}
+SMALL_TREES = {"num_leaves": 6, "learning_rate": 0.25, "max_bin": 63, "min_data_in_leaf": 40, "lambda_l2": 10}
+LEAST_GAIN = 20  # a squared z-score
 
 
 def find_filled(table: pl.DataFrame, rows: Rows) -> Flags:
@@ -94,9 +95,11 @@ class PriceForecast:
 
 
 def fit_small_trees(data: TrainingData, label: Floats) -> Trees:
-    """Boosted regression trees with few and large leaves. The weights may be of any scale."""
+    """Boosted regression trees that split only on a gain well beyond chance. The weights may be of any scale."""
     weight = data.weight / data.weight.mean() if data.weight.any() else np.ones(len(label))
-    return Trees.fit(replace(data, weight=weight), label, 16, None, lambda_l2=10, **SMALL_TREES)
+    noise = np.square(weight * (label - np.average(label, weights=weight))).mean()
+    settings = SMALL_TREES | {"min_gain_to_split": LEAST_GAIN * float(noise)}
+    return Trees.fit(replace(data, weight=weight), label, 16, None, **settings)
 
 
 def _read(table: pl.DataFrame, formula: Formula, skipped: Iterable[str]) -> dict[str, Array]:

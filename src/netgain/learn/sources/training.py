@@ -41,10 +41,11 @@ from netgain.learn.sources.probabilities import (
 from netgain.learn.targets import Targets
 
 NO_SOURCE, BEST_SET, CASCADE, AUTO, AS_IT_IS = "no source", "best fixed set", "cascade", "auto", " as it is"
-INNER_FOLDS = 3
+INNER_FOLDS = 5
 MOST_ROWS = 30_000  # on which sets are weighed and purchases learned
 THRESHOLDS = 20
-LEARNERS = (partial(fit_logistic, ridge=3), partial(fit_lightgbm, rounds=50, rate=0.15, leaves=8, ridge=3))
+SIGNIFICANT = 2.5  # standard errors
+LEARNERS = (partial(fit_logistic, ridge=3), partial(fit_lightgbm, rounds=40, rate=0.25, leaves=4, ridge=3))
 
 Set = tuple[int, ...]  # of sources, in rising order
 Purchases = dict[Set, tuple[Purchase, ...]]
@@ -60,9 +61,10 @@ def list_models(case: Case) -> list[str]:
 
 class _FittedSet(NamedTuple):
     stage: Stage
-    probabilities: Floats  # these three are out of fold, for the held-out rows
+    probabilities: Floats  # these are all out of fold, for the held-out rows
     gains: Floats  # of the action that they lead to: rows by outcomes
     earned: Floats  # by that action under the real outcome
+    fit: Floats  # the log of that outcome's probability
 
 
 class SourceTrainer:
@@ -178,7 +180,8 @@ class SourceTrainer:
         probabilities, rows = combine_terms(terms, coefficients), np.arange(len(held))
         gains = self._gains[rows, np.einsum("nak,nk->na", self._gains, probabilities).argmax(axis=1)]
         stage = Stage(sources, tuple(model for model, _ in fits), coefficients)
-        return self._fitted.setdefault(sources, _FittedSet(stage, probabilities, gains, gains[rows, self._y]))
+        real = gains[rows, self._y], np.log(probabilities[rows, self._y])
+        return self._fitted.setdefault(sources, _FittedSet(stage, probabilities, gains, *real))
 
     def _mean(self, values: Floats) -> float:
         return float(self._weight @ values) / len(values)
@@ -216,6 +219,28 @@ class SourceTrainer:
 
     def _list_next(self, sources: Set) -> list[int]:
         return [n for n in range(len(self._encoders)) if n not in sources and _add(sources, n) in self._sets]
+
+    @cached_property
+    def _offers(self) -> dict[Set, list[int]]:
+        """The sets that `auto` can reach, smaller ones first, and the sources that it may buy next.
+
+        A source is on offer if it lowers the log-loss beyond chance, now or after further purchases. One that
+        tells nothing would seem worth as much as those that can follow it, and be bought for a small error.
+        """
+
+        def is_informative(sources: Set, source: int) -> bool:
+            lead = self._weight * (self._fit_set(_add(sources, source)).fit - self._fit_set(sources).fit)
+            return bool(lead.sum() > SIGNIFICANT * np.sqrt(np.square(lead).sum()))
+
+        steps = [(each, n) for each in self._sets for n in self._list_next(each) if is_informative(each, n)]
+        offers: dict[Set, list[int]] = {}
+        reached: set[Set] = {()}
+        for sources in self._sets:
+            if sources in reached:
+                informative = {source for later, source in steps if {*sources} <= {*later}}
+                offers[sources] = [source for source in self._list_next(sources) if source in informative]
+                reached |= {_add(sources, source) for source in offers[sources]}
+        return offers
 
     def _buy_always(self, sources: Set) -> Purchases:
         queue = sorted(sources, key=lambda source: self.mean_prices[source])
@@ -287,12 +312,11 @@ class SourceTrainer:
         the trees would learn to buy by chance.
         """
         rows, prices = np.arange(len(self._y)), shadow_price * self._prices
-        candidates = (self._fit_set(sources).probabilities for sources in self._sets)
-        informed = max(candidates, key=lambda each: self._mean(np.log(each[rows, self._y])))
+        informed = max(map(self._fit_set, self._offers), key=lambda each: self._mean(each.fit)).probabilities
         values: dict[Set, Floats] = {}
         purchases, worths = Purchases(), {}
-        for sources in reversed(self._sets):
-            fitted, offered = self._fit_set(sources), self._list_next(sources)
+        for sources, offered in reversed(self._offers.items()):
+            fitted = self._fit_set(sources)
             values[sources] = now = np.einsum("nk,nk->n", fitted.gains, informed)
             if not offered:
                 continue
@@ -319,10 +343,10 @@ class SourceTrainer:
         """The mean net gain and bill of the held-out rows, if each buys by these worths."""
         at: dict[Set, Ints] = {(): np.arange(len(self._y))}
         earned, bill = np.zeros((2, len(self._y)))
-        for sources in self._sets:
-            rows = at.get(sources, np.zeros(0, np.intp))
+        for sources, offered in self._offers.items():
+            rows = at[sources]
             earned[rows] = self._fit_set(sources).earned[rows]
-            for source in self._list_next(sources):
+            for source in offered:
                 buying = rows[
                     choose_source(worths[sources][rows], shadow_price * self._prices[rows]) == source
                 ]
