@@ -172,6 +172,9 @@ class RecentSales:
         found = {
             "log level": np.log(level),
             "mean": compare(mean),
+            "last": compare(own[0]),
+            "last seven": compare(_mean(own[:7])),
+            "after closing": ~self._padded_is_open[self._by_series.find_latest(series, until, 1)[0]],
             "last week": compare(season[0]),
             "last four weeks": compare(_mean(season[:THUMB_WEEKS])),
             "zeros": _fill(_mean(np.where(latest[:7] < 0, np.nan, own[:7] == 0)), 0.0),
@@ -238,12 +241,17 @@ class RecentSales:
         return _pad(self.outcome.astype(np.float32))
 
     @cached_property
+    def _padded_is_open(self) -> Flags:
+        return np.append(self._is_open, True)
+
+    @cached_property
     def _padded_time(self) -> Floats:
         return _pad(self.time)
 
     @cached_property
     def _padded_sold_out(self) -> Flags:
-        return np.asarray(np.r_[self.sold_out, False])
+        assert self.sold_out is not None
+        return np.append(self.sold_out, False)
 
     @cached_property
     def _usual(self) -> Floats:

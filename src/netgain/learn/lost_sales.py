@@ -29,6 +29,7 @@ FEWEST_SEEN = 10  # rows with stock left over
 NEWTON_STEPS = 6
 RIDGE = 400  # the precision of each slope, for a standardised feature, in units of the root of the level
 ROUNDS = 50
+MOST_SCALES = 3  # by which the mean may lie above the stock; a row then sells out 19 times in 20
 FARTHEST = 1e-3  # no value lies further out in the tail than this share
 
 
@@ -104,6 +105,8 @@ def estimate_demand(table: pl.DataFrame, rows: Rows, seed: int) -> Rows:
         mean[test] = _fit_and_predict(data.take(train), seen.take(train), data.x[test])
     scale = seen.scale(seen.fit_scale(mean))
 
+    # Where rows nearly always sell out, any higher mean fits as well. The lowest is taken, which claims least.
+    mean = np.minimum(mean, np.sqrt(stock.clip(0) / level) + MOST_SCALES * scale)
     out = np.flatnonzero(is_sold_out)
     # Beyond the stock, the tail is at most exponential, however far above the mean the stock was.
     beyond = _expit((mean - low) / scale)[out, None].clip(1e-12) * (1 - draw_levels(len(out), seed)).clip(
