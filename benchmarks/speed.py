@@ -28,7 +28,7 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 from xgboost import XGBClassifier
 
 import netgain
-from netgain.learn.timing import describe_machine, measure
+from netgain.learn.timing import Timer, describe_machine
 
 CASE = """
 outcome = "y"
@@ -187,10 +187,16 @@ class _Saved:
 
 def timed(call, table):
     """The best of up to seven calls, as the first few may load a library or build tables."""
-    usages = [measure(lambda: call(table))[1]]
-    while len(usages) < 7 and sum(usage.seconds for usage in usages) < 3:
-        usages.append(measure(lambda: call(table))[1])
-    return min(usage.seconds for usage in usages), usages[-1].peak_bytes / 1e6
+
+    def time_once():
+        start = perf_counter()
+        call(table)
+        return perf_counter() - start
+
+    runs = [Timer().measure(time_once)]
+    while len(runs) < 7 and sum(seconds for seconds, _ in runs) < 3:
+        runs.append(Timer().measure(time_once))
+    return min(seconds for seconds, _ in runs), runs[-1][1].peak_bytes / 1e6
 
 
 def command(arguments, folder):

@@ -5,7 +5,7 @@ from netgain import arrays
 
 @pytest.fixture(autouse=True)
 def _threads(monkeypatch):
-    monkeypatch.setattr(arrays, "THREADS", 3)
+    monkeypatch.setattr(arrays, "_count_cores", lambda: 3)
 
 
 def test_blocks_come_back_in_order_and_may_start_jobs_of_their_own():

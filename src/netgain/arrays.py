@@ -24,11 +24,32 @@ T = TypeVar("T")
 
 # Rows. Smaller blocks keep threads waiting for the interpreter, and larger ones leave the cache.
 BLOCK = 250_000
-_ASKED = os.environ.get("OMP_NUM_THREADS", "")  # as joblib and Dask do in their workers
-THREAD_LIMIT = int(_ASKED) if _ASKED.isdigit() else 0
-# Over 8 would only queue for the interpreter. Training asks joblib for the physical cores instead, but that
-# takes 25 ms, which is five times `best_cutoff` on a million rows.
-THREADS = THREAD_LIMIT or min(os.cpu_count() or 1, 8)
+MOST_THREADS = 8  # for arithmetic; more would only queue for the interpreter
+_LOCAL = threading.local()
+
+
+def count_threads() -> int:
+    """The threads that work may use from this one."""
+    return 1 if getattr(_LOCAL, "is_single", False) else _count_cores()
+
+
+@cache
+def _count_cores() -> int:
+    """Within a container's limit. Workers of joblib and Dask are given theirs as OMP_NUM_THREADS."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(asked):
+        return int(asked)
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def run_on_one_thread(work: Callable[..., T], *arguments: Any) -> T:
+    """For work that runs beside other work, which has the other cores."""
+    before, _LOCAL.is_single = getattr(_LOCAL, "is_single", False), True
+    try:
+        return work(*arguments)
+    finally:
+        _LOCAL.is_single = before
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:
@@ -90,7 +111,7 @@ def blockwise(work: Callable[[slice], T], rows: int, size: int = BLOCK) -> list[
                 done[start] = work(slice(start, start + size))
 
     helpers = []
-    for _ in range(min(THREADS, len(starts) // 2) - 1):
+    for _ in range(min(count_threads(), MOST_THREADS, len(starts) // 2) - 1 if len(starts) > 3 else 0):
         # Pools close when the main thread ends, though others may still be at work.
         with suppress(RuntimeError):
             helpers.append(_pool(os.getpid()).submit(run))
@@ -112,4 +133,4 @@ def run_openmp(work: Callable[[], T]) -> T:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, as threads don't survive a fork."""
-    return ThreadPoolExecutor(THREADS, "netgain")
+    return ThreadPoolExecutor(MOST_THREADS, "netgain")

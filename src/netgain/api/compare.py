@@ -63,7 +63,7 @@ def compare(
         policies: Saved policies or their paths, or a mapping from names to either. Each decides as it does in use,
             and is refused if it was trained on these rows.
         folds: Their number, or a scikit-learn splitter.
-        repeats: By default 3 up to 20,000 rows, 2 up to 500,000, and then 1.
+        repeats: By default one if that settles the verdict. Otherwise 3 up to 20,000 rows, and 2 up to 500,000.
         holdout: A second table to judge on, in place of folds.
         tune: Search each built-in model's settings, within the training rows of each fold.
         time_budget: The seconds that the model `auto` may take on each fold.
@@ -106,11 +106,15 @@ def compare(
         holdout=None if holdout is None else judged_source,
     )
     notes += tuple(check_cost_names(source.case, experiment.list_candidates(), source.names))
+    once, first = "", None  # a single repeat, which will do if it settles the verdict
     if holdout is not None:
         splits, method = [_holdout_fold(rows, experiment.rows, trained)], "a hold-out table"
     elif isinstance(folds, int | np.integer):
         usual = 3 if rows.size <= 20_000 else 2 if rows.size <= 500_000 else 1
         splits, method = make_folds(experiment.rows, folds, usual if repeats is None else repeats, seed)
+        if repeats is None:
+            single, once = make_folds(experiment.rows, folds, 1, seed)
+            first = len(single)
     else:
         splits, method = make_folds(rows, folds, 1, seed)
         splits = [_respect_screening(fold, rows, experiment.rows) for fold in splits]
@@ -118,7 +122,8 @@ def compare(
     decided = experiment.incumbents.decide(
         judged_source, table, rows, np.random.default_rng(seed).permutation(judged)
     )
-    comparison = experiment.cross_validate(splits, progress, segments, decided)
+    comparison = experiment.cross_validate(splits, progress, segments, decided, first)
+    method = once if len(comparison.evaluation_set.held_out.folds) == first else method
 
     info = experiment.describe("compare", method, notes)
     if importance:

@@ -9,6 +9,7 @@ import polars as pl
 
 from netgain.api.incumbents import Decided, Incumbents
 from netgain.api.inputs import Input
+from netgain.arrays import count_threads
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold, reorder_tests
 from netgain.decide.problems import problem_of
@@ -30,12 +31,11 @@ from netgain.evaluation.summary import RunInfo
 from netgain.files.options import strip_verbatim, verbatim
 from netgain.inputs.recent_sales import RecentSales
 from netgain.learn.consulting import find_budget_per_row
-from netgain.learn.cross_validation import Progress, cross_validate
+from netgain.learn.cross_validation import CrossValidation, Progress
 from netgain.learn.lost_sales import estimate_demand
 from netgain.learn.passthrough import UserTable, drop_verbatim
 from netgain.learn.registry import Models, ModelSpec, resolve_models
 from netgain.learn.score_sources import Predictor
-from netgain.learn.timing import count_cores
 from netgain.learn.training import FitOptions, Trainer, guard_model, list_unusable
 
 
@@ -108,7 +108,9 @@ class Experiment:
         ranges = {spec.name: (0.0, 1.0) for spec in lineup} | {
             name: own.range for name, own in scores.items()
         }
-        options = FitOptions(pos_label, seed, count_cores(), time_budget, find_budget_per_row(rows))
+        options = FitOptions(
+            pos_label, seed, count_threads(), count_threads(), time_budget, find_budget_per_row(rows)
+        )
         return cls(
             table,
             features,
@@ -141,10 +143,12 @@ class Experiment:
         progress: Progress | None = None,
         segments: pl.Series | None = None,
         decided: Decided | None = None,
+        first: int | None = None,
     ) -> Comparison:
         """Every model with each of its rules, valued on the test rows of these folds, beside the incumbents.
 
-        `decided` has what their decisions and policies do, for every row.
+        `decided` has what their decisions and policies do, for every row. If the `first` few folds settle the
+        verdict, the rest are not run.
         """
         rows, seed = self.rows, self.options.seed
         if rows.case.capacity:
@@ -152,22 +156,31 @@ class Experiment:
         counted = rows = estimate_demand(drop_verbatim(self.features), rows, seed)
         if any(spec.plan for spec in self.specs):
             counted, folds = _judge_complete_rows(self.features, rows, folds)
-        results, tests = cross_validate(self.features, rows, folds, self.specs, self.options, progress)
-        held_out = HeldOutRows.from_folds(counted, folds, seed, tests)
-        models, candidates = {}, []
-        for result in results:
-            name = result.spec.name
-            models[name] = MemoryScores(held_out, result.scores, result.out_of_fold_scores)
-            model = Candidate(name, name, is_trained=True, timing=result.timing)
-            candidates += pair_with_rules(model, self.rules_for(result.spec), rows.case)
-        judged, by = np.asarray(held_out.lines.position), None if segments is None else segments.name
-        if self.scores:
-            models |= hold_out_scores(self.scores, held_out, judged, split_for_rules(rows, folds, seed)[0])
-        saved, purchases = (
-            {name: own[judged] for name, own in each.items()} for each in decided or Decided()
-        )
-        candidates += self.incumbents.list_candidates(self.rules, rows.case)
-        return Comparison.fit(InMemory(held_out, models, saved, purchases, segments), candidates, by)
+        validation = CrossValidation(self.features, rows, folds, self.specs, self.options, progress)
+        for count in dict.fromkeys([min(first or len(folds), len(folds)), len(folds)]):
+            results, tests = validation.run(count)
+            held_out = HeldOutRows.from_folds(counted, folds[:count], seed, tests)
+            models, candidates = {}, []
+            for result in results:
+                name = result.spec.name
+                models[name] = MemoryScores(held_out, result.scores, result.out_of_fold_scores)
+                model = Candidate(name, name, is_trained=True, timing=result.timing)
+                candidates += pair_with_rules(model, self.rules_for(result.spec), rows.case)
+            judged, by = np.asarray(held_out.lines.position), None if segments is None else segments.name
+            if self.scores:
+                models |= hold_out_scores(
+                    self.scores, held_out, judged, split_for_rules(rows, folds[:count], seed)[0]
+                )
+            saved, purchases = (
+                {name: own[judged] for name, own in each.items()} for each in decided or Decided()
+            )
+            candidates += self.incumbents.list_candidates(self.rules, rows.case)
+            comparison = Comparison.fit(
+                InMemory(held_out, models, saved, purchases, segments), candidates, by
+            )
+            if count < len(folds) and comparison.selection.is_settled:
+                break
+        return comparison
 
     def describe(self, command: str, split: str, notes: Sequence[Check]) -> RunInfo:
         table, pos_label, checks = self.table, self.options.pos_label, (*notes, *self.checks)

@@ -194,6 +194,16 @@ class Selection:
     def choice(self) -> Choice:
         return choose(self.estimates, self.thresholds)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the decision would stand if uplifts moved by a standard error. Repeats move them less."""
+        thresholds, errors = self.thresholds, self.estimates.standard_errors
+        needed, leader = thresholds.running_cost + thresholds.min_effect, self.choice.leader
+        if self.choice.adopt:
+            is_rivalled = any(self.candidates[rival].is_single_action for rival in self.choice.rivals)
+            return bool(self.choice.low - errors[leader] > needed[leader]) and not is_rivalled
+        return bool((self.estimates.intervals()[0] + errors <= needed)[thresholds.allowed].all())
+
     @cached_property
     def promise(self) -> float:
         """The leader's uplift, corrected for the winner's curse."""

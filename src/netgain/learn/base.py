@@ -20,7 +20,8 @@ class TrainingData:
     splitter: Splitter  # inner splits come from here, so they respect groups and time
     gains: Floats | None = None  # rows by actions by outcomes, where outcomes are named and priced
     seed: int = 0
-    threads: int = 1
+    threads: int = 1  # within one fit
+    workers: int = 1  # fits that may run side by side
     time_budget: float | None = None  # seconds
     # In `x`, target encoding stands in for large categories, whose codes are blank. Here it is the other way round.
     x_with_codes: Floats | None = None

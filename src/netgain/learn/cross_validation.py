@@ -1,40 +1,29 @@
-"""Cross-validation: every model trained, scored and timed on the same folds."""
+"""Cross-validation: every model on the same folds, with the folds side by side.
 
-import math
-import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+One thread for each fold does more than several for each model, and doesn't stall when the machine is busy: OpenMP's
+threads spin while they wait for one that has lost its core.
+"""
 
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
 import polars as pl
 
+from netgain.arrays import count_threads, run_on_one_thread
 from netgain.case.rows import Rows
-from netgain.case.splits import Fold, subsample_indices
+from netgain.case.splits import Fold
 from netgain.decide.rule_fitting import OutOfFoldScores
 from netgain.decide.scores import Scores
-from netgain.economics.resource_usage import FoldTiming, Timing, Usage
+from netgain.economics.resource_usage import FoldTiming, Timing
+from netgain.learn.fold import FoldJob, FoldResult, SharedData
 from netgain.learn.registry import ModelSpec, on_import_path
-from netgain.learn.score_sources import Predictor
-from netgain.learn.timing import count_cores, describe_machine, measure, measure_size
-from netgain.learn.training import FitOptions, Trainer, guard_model
+from netgain.learn.training import FitOptions, limit_blas
 
 TIMED_FOLDS = 5  # prediction is timed on this many; further repeats would only lengthen the run
-LARGEST_BATCH = 50_000  # past this, a call's overhead is lost in the rows, and time is scaled
-WARM_UP_ROWS = 600
+MEMORY_MARGIN = 3  # times the first fold's peak, for each fold that runs beside others
 
 Progress = Callable[[int, int], None]  # steps done, and steps in all
-
-
-@dataclass(frozen=True)
-class FoldResult:
-    """One model on one fold."""
-
-    scores: Scores
-    out_of_fold: OutOfFoldScores | None
-    run: FoldTiming
+Finished = Iterator[tuple[int, tuple[Rows, dict[str, FoldResult]]]]  # with the number of each fold
 
 
 @dataclass(frozen=True)
@@ -47,60 +36,93 @@ class CrossValidated:
     timing: Timing | None
 
 
-@dataclass(frozen=True, eq=False)
-class SharedData:
-    """What every fold reads. joblib sends an argument to a Dask cluster just once if it says that it is large."""
+@dataclass
+class CrossValidation:
+    """It can be run on the first folds, and then on more."""
 
     table: pl.DataFrame
     rows: Rows
+    folds: Sequence[Fold]
+    specs: Sequence[ModelSpec]
+    options: FitOptions
+    progress: Progress | None = None
+    _tests: dict[int, Rows] = field(default_factory=dict)
+    _results: dict[int, dict[str, FoldResult]] = field(default_factory=dict)
 
-    def __sizeof__(self) -> int:
-        return int(self.table.estimated_size())
+    def run(self, count: int) -> tuple[list[CrossValidated], list[Rows]]:
+        """On the first `count` folds: each model's scores and timings, and each fold's test rows."""
+        from joblib import effective_n_jobs
 
+        numbers, report = range(len(self._tests), count), self.progress or (lambda *_: None)
+        run = self._run_here if effective_n_jobs(None) == 1 else self._run_by_joblib
+        report(len(self._tests), count)
+        with on_import_path(folder for spec in self.specs for folder in spec.import_path):
+            for number, (test, results) in run(numbers, SharedData(self.table, self.rows)):
+                self._tests[number] = test
+                self._results.setdefault(number, {}).update(results)
+                if len(self._results[number]) == len(self.specs):
+                    report(sum(len(own) == len(self.specs) for own in self._results.values()), count)
 
-def cross_validate(
-    table: pl.DataFrame,
-    rows: Rows,
-    folds: Sequence[Fold],
-    specs: Sequence[ModelSpec],
-    options: FitOptions,
-    progress: Progress | None = None,
-) -> tuple[list[CrossValidated], list[Rows]]:
-    """Each model's scores and timings, and each fold's test rows. joblib's settings spread the work."""
-    from joblib import Parallel, delayed, effective_n_jobs
+        by_model = {spec.name: [self._results[n][spec.name] for n in range(count)] for spec in self.specs}
+        priced = set(self.rows.case.workload.machines if self.rows.case.workload else ())
+        runs = _keep_comparable({name: [each.run for each in own] for name, own in by_model.items()}, priced)
+        validated = [
+            CrossValidated(
+                spec,
+                Scores.concatenate([each.scores for each in own]),
+                tuple(each.out_of_fold for each in own if each.out_of_fold),
+                Timing(tuple(runs[spec.name]), self.rows.size) if runs else None,
+            )
+            for spec, own in zip(self.specs, by_model.values(), strict=True)
+        ]
+        return validated, [self._tests[n] for n in range(count)]
 
-    workers = effective_n_jobs(None)
-    options = replace(options, threads=count_cores() if workers == 1 else 1)
-    # A fold's models stay together, to share its preparation and its machine, unless workers would stand idle.
-    groups = [specs] if workers <= len(folds) else [[spec] for spec in specs]
-    jobs = [(number, group) for number in range(len(folds)) for group in groups]
-    shared_data = SharedData(table, rows)
-    work = (
-        delayed(_run_fold)(shared_data, folds[n], group, options, n < TIMED_FOLDS, n == 0 or workers > 1)
-        for n, group in jobs
-    )
-    report = progress or (lambda *_: None)
-    report(0, len(jobs))
-    results: dict[str, list[FoldResult]] = {spec.name: [] for spec in specs}
-    tests: dict[int, Rows] = {}
-    with on_import_path(folder for spec in specs for folder in spec.import_path):
-        for done, (test, fold_results) in enumerate(Parallel(return_as="generator")(work)):
-            number, group = jobs[done]
-            tests[number] = test
-            for spec, result in zip(group, fold_results, strict=True):
-                results[spec.name].append(result)
-            report(done + 1, len(jobs))
+    def _run_here(self, numbers: range, shared: SharedData) -> Finished:
+        """The first fold runs alone, to measure memory. So do users' estimators, which may have their own threads."""
+        from joblib import Parallel, delayed
 
-    priced = set(rows.case.workload.machines if rows.case.workload else ())
-    runs = _keep_comparable({name: [result.run for result in own] for name, own in results.items()}, priced)
-    validated = []
-    for spec in specs:
-        own = results[spec.name]
-        scores = Scores.concatenate([result.scores for result in own])
-        out_of_fold_scores = tuple(result.out_of_fold for result in own if result.out_of_fold)
-        timing = Timing(tuple(runs[spec.name]), rows.size) if runs else None
-        validated.append(CrossValidated(spec, scores, out_of_fold_scores, timing))
-    return validated, list(tests.values())
+        options = replace(self.options, threads=1)
+        if built_in := [spec for spec in self.specs if not spec.is_estimator]:
+            if 0 in numbers:
+                yield 0, FoldJob(self.folds[0], built_in, options, True, True, True).run(shared)
+            rest, workers = [n for n in numbers if n], self._count_workers()
+            jobs = (FoldJob(self.folds[n], built_in, replace(options, workers=1), workers == 1) for n in rest)
+            with limit_blas():
+                parallel = Parallel(workers, backend="threading", return_as="generator")
+                yield from zip(
+                    rest, parallel(delayed(run_on_one_thread)(job.run, shared) for job in jobs), strict=True
+                )
+        if estimators := [spec for spec in self.specs if spec.is_estimator]:
+            for n in numbers:
+                yield (
+                    n,
+                    FoldJob(self.folds[n], estimators, options, True, n == 0, n < TIMED_FOLDS).run(shared),
+                )
+
+    def _count_workers(self) -> int:
+        import psutil
+
+        first = [each.run for each in self._results[0].values()]
+        needed = self.table.estimated_size() + max(
+            max(run.fit.peak_bytes, run.rule.peak_bytes) for run in first
+        )
+        return int(
+            max(1, min(count_threads(), psutil.virtual_memory().available // (MEMORY_MARGIN * needed + 1)))
+        )
+
+    def _run_by_joblib(self, numbers: range, shared: SharedData) -> Finished:
+        """As the caller has configured it. A fold's models stay together, unless workers would stand idle."""
+        from joblib import Parallel, delayed, effective_n_jobs
+
+        options = replace(self.options, threads=1, workers=1)
+        groups = [self.specs] if effective_n_jobs(None) <= len(numbers) else [[spec] for spec in self.specs]
+        jobs = [
+            (n, FoldJob(self.folds[n], own, options, True, True, n < TIMED_FOLDS))
+            for n in numbers
+            for own in groups
+        ]
+        done = Parallel(return_as="generator")(delayed(job.run)(shared) for _, job in jobs)
+        return zip((n for n, _ in jobs), done, strict=True)
 
 
 def _keep_comparable(runs: dict[str, list[FoldTiming]], priced: set[str]) -> dict[str, list[FoldTiming]]:
@@ -109,93 +131,3 @@ def _keep_comparable(runs: dict[str, list[FoldTiming]], priced: set[str]) -> dic
         return runs
     common = set.intersection(*({run.machine for run in own if run.predict} for own in runs.values()))
     return {name: [run for run in own if run.machine == min(common)] for name, own in runs.items() if common}
-
-
-def _run_fold(
-    shared_data: SharedData,
-    fold: Fold,
-    specs: Sequence[ModelSpec],
-    options: FitOptions,
-    is_timed: bool,
-    is_cold: bool,
-) -> tuple[Rows, list[FoldResult]]:
-    table, rows = shared_data.table, shared_data.rows
-    trainer, test = Trainer.from_rows(table[fold.train], rows.take(fold.train), options), table[fold.test]
-    if is_cold:
-        _warm_up(trainer, specs)
-    is_shared = not all(spec.passthrough or spec.plan for spec in specs) or bool(
-        rows.case.columns.known_later
-    )
-    shared = measure(lambda: trainer.data)[1] if is_shared else Usage()
-    x = trainer.features.transform(test) if is_shared else None
-    workload = rows.case.workload
-    wanted = workload.rows_per_run.value if workload else test.height
-    size = min(math.ceil(wanted), LARGEST_BATCH)
-    judged, cycle = (
-        trainer.forecast_amounts(test, rows.take(fold.test)),
-        np.resize(np.arange(test.height), size),
-    )
-    batch = (test[cycle], judged.take(cycle)) if is_timed else None
-
-    results = _run_plans(trainer, [spec for spec in specs if spec.plan], test, judged, wanted)
-    for spec in specs:
-        if spec.learner is None:
-            continue
-        with guard_model(spec):
-            features, data = trainer.prepare(spec)
-            learner, found, search = spec.learner, dict[str, Any](), Usage()
-            if spec.search:
-                (learner, found), search = measure(partial(spec.search, data))
-            fit, fitting = measure(partial(learner, data))
-            model_bytes = measure_size(fit.model) if is_timed else None
-            out_of_fold, rule_fitting = None, Usage()
-            if not rows.case.effect:
-                out_of_fold, rule_fitting = measure(partial(trainer.out_of_fold, learner, data, fit))
-            predictor = Predictor(features, fit.model)
-            values = (
-                predictor.predict(test, judged).values
-                if spec.passthrough or x is None
-                else fit.model.predict(x)
-            )
-            predicting = None
-            if batch is not None:
-                predictor.predict(
-                    batch[0].head(WARM_UP_ROWS), batch[1].take(slice(WARM_UP_ROWS))
-                )  # in service, a model has long been loaded
-                once = measure(partial(predictor.predict, *batch), repeat=True)[1]
-                predicting = once * max(1, wanted / size)
-        preparing = Usage() if spec.passthrough else shared
-        stages = (preparing + fitting, rule_fitting, search, predicting)
-        run = FoldTiming(describe_machine(), len(fold.train), *stages, wanted, model_bytes, found, preparing)
-        results[spec.name] = FoldResult(trainer.scores(values), out_of_fold, run)
-    return judged, [results[spec.name] for spec in specs]
-
-
-def _run_plans(
-    trainer: Trainer, specs: Sequence[ModelSpec], test: pl.DataFrame, rows: Rows, wanted: float
-) -> dict[str, FoldResult]:
-    """Plans of priced sources share nearly all of their training, so each is given the time of all."""
-    if not specs:
-        return {}
-    results = {}
-    with guard_model(specs[0]):
-        fits, fitting = measure(lambda: [trainer.fit(spec) for spec in specs])
-        for spec, (consulter, sample) in zip(specs, fits, strict=True):
-            prediction, once = measure(partial(consulter.predict, test, rows))
-            stages = fitting, Usage(), Usage(), once * (wanted / rows.size)
-            run = FoldTiming(describe_machine(), trainer.observed.size, *stages, wanted, None, {}, Usage())
-            results[spec.name] = FoldResult(
-                prediction.to_scores(trainer.options.pos_label, rows.case), sample, run
-            )
-    return results
-
-
-def _warm_up(trainer: Trainer, specs: Sequence[ModelSpec]) -> None:
-    """A first call loads libraries and starts threads, which is no part of what a model costs."""
-    kept, _ = subsample_indices(trainer.observed.splitter, WARM_UP_ROWS, trainer.options.seed)
-    options = replace(trainer.options, time_budget=None)
-    small = Trainer(trainer.table[kept], trainer.observed.take(kept), options)
-    for spec in specs:
-        if spec.learner and not spec.search:  # a search is its own warm-up
-            with guard_model(spec), warnings.catch_warnings(action="ignore"), suppress(ValueError):
-                spec.learner(small.prepare(spec)[1])  # it may need more rows; a real fault shows in the fit

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from netgain.arrays import THREADS, Floats, run_openmp
+from netgain.arrays import Floats, count_threads, run_openmp
 from netgain.errors import InputError
 from netgain.learn.base import TrainingData
 from netgain.learn.quickscorer import QuickScorer
 
+THREADED_CELLS = 2_000_000  # on fewer, threads gain little, and stall if the machine is busy
 FEW_ROWS = 32  # on fewer, LightGBM is about as quick as QuickScorer, whose tables take 7 ms to build
 
 
@@ -73,7 +74,7 @@ class Trees:
             return self.quickscorer.predict(x)
         predict = partial(self.booster.predict, x, raw_score=True)
         is_few = len(x) <= 256  # waking threads takes longer than a few rows do
-        raw = predict(num_threads=1) if is_few else run_openmp(partial(predict, num_threads=THREADS))
+        raw = predict(num_threads=1) if is_few else run_openmp(partial(predict, num_threads=count_threads()))
         return np.asarray(raw).reshape(len(x), self.booster.num_model_per_iteration())
 
 
@@ -101,7 +102,7 @@ def configure_determinism(data: TrainingData) -> dict[str, Any]:
     """LightGBM settings for silent training that gives the same trees for the same seed."""
     return {
         "seed": data.seed % 2**31,
-        "num_threads": data.threads,
+        "num_threads": data.threads if len(data.y) * len(data.levels) > THREADED_CELLS else 1,
         "deterministic": True,
         "force_col_wise": True,  # otherwise it times both layouts and keeps the faster
         "feature_pre_filter": False,

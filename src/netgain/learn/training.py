@@ -41,6 +41,7 @@ class FitOptions:
     pos_label: int  # the outcome that a lone score speaks for
     seed: int = 0
     threads: int = 1
+    workers: int = 1  # `TrainingData` explains these two
     time_budget: float | None = None
     bill_budget: float | None = None  # for the priced sources of a row of weight 1
 
@@ -163,7 +164,13 @@ class Trainer:
             data = replace(data, arm=rows.log.arm, propensities=rows.log.chances)
         if isinstance(features, Features) and LEVEL in features.numbers:
             data = replace(data, level=features.numbers.index(LEVEL))
-        return replace(data, seed=options.seed, threads=options.threads, time_budget=options.time_budget)
+        return replace(
+            data,
+            seed=options.seed,
+            threads=options.threads,
+            workers=options.workers,
+            time_budget=options.time_budget,
+        )
 
 
 def list_unusable(case: Case) -> list[str]:
@@ -175,14 +182,17 @@ def list_unusable(case: Case) -> list[str]:
 def guard_model(spec: ModelSpec) -> Iterator[None]:
     """Wrap any work by a model. A user's own that fails is bad input, but a built-in's failure isn't hidden."""
     try:
-        # NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM.
-        limit = nullcontext() if spec.is_estimator else _thread_pools().limit(limits=1, user_api="blas")
-        with limit, on_import_path(spec.import_path):
+        with nullcontext() if spec.is_estimator else limit_blas(), on_import_path(spec.import_path):
             yield
     except Exception as error:
         if isinstance(error, InputError) or not spec.is_estimator:
             raise
         raise InputError(f"The model {spec.name!r} failed: {type(error).__name__}: {error}") from error
+
+
+def limit_blas() -> Any:
+    """NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 @cache

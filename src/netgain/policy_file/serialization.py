@@ -23,9 +23,9 @@ from netgain.learn import (
     text,
 )
 from netgain.learn.classification import auto, linear, trees, xgboost_trees
+from netgain.learn.effects import additive, meta_learners
 from netgain.learn.effects import auto as effects_auto
 from netgain.learn.effects import linear as effects_linear
-from netgain.learn.effects import meta_learners
 from netgain.learn.regression import ensemble, relative, seasons, series
 from netgain.learn.regression import linear as regression_linear
 from netgain.learn.regression import models as regression_models
@@ -73,6 +73,7 @@ KINDS: dict[str, type] = {
     "source-encoder": probabilities.SourceEncoder,
     "price-forecast": prices.PriceForecast,
     "linear-effects": effects_linear.LinearEffects,
+    "additive-effects": additive.AdditiveModel,
     "r-learner": effects_auto.RModel,
     "mean-effects": effects_auto.MeanEffects,
     "blended-effects": effects_auto.BlendedEffects,

@@ -120,10 +120,10 @@ def bag_trees(plan: BaggingPlan, loss: Loss, shape: TreeSettings, deadline: floa
     rounds = max(20, MOST_TREES // max(2, len(plan.start)))
     # Rows outside the commonest outcome hold the evidence, and more evidence bears longer steps.
     speed_up = np.clip((len(data.y) - np.bincount(data.y).max()) / 1000, 1, 27) ** (1 / 3)
-    workers = min(data.threads, len(plan.folds))
+    workers = min(data.workers, len(plan.folds))
     settings = {
         **configure_determinism(data),
-        "num_threads": data.threads // workers,
+        "num_threads": max(1, configure_determinism(data)["num_threads"] // workers),
         "objective": "none",
         "metric": "none",
         "num_class": len(plan.start),
@@ -137,8 +137,9 @@ def bag_trees(plan: BaggingPlan, loss: Loss, shape: TreeSettings, deadline: floa
     ]
     history: list[float] = []
     with ThreadPoolExecutor(workers, initializer=_silence_lightgbm) as pool:
+        each = pool.map if workers > 1 else map  # a fold that runs beside others is timed by its own thread
         for done in range(STRIDE, rounds + STRIDE, STRIDE):
-            reached = np.concatenate(list(pool.map(_FoldBooster.advance, runs)))
+            reached = np.concatenate(list(each(_FoldBooster.advance, runs)))
             history.append(validation_loss.total(reached))
             if np.argmin(history) == len(history) - 1:
                 best, logits = done, reached

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netgain.arrays import THREADS, Floats, run_openmp
+from netgain.arrays import Floats, count_threads, run_openmp
 from netgain.errors import InputError
 from netgain.learn.base import Fit, TrainingData
 from netgain.learn.classification.bagging import FOLDS, PATIENCE, downsample_majority
@@ -36,7 +36,7 @@ class XGBoostClassifier:
     @cached_property
     def booster(self) -> Any:
         load = partial(
-            import_xgboost().Booster, {"nthread": THREADS}, model_file=bytearray(self.text.encode())
+            import_xgboost().Booster, {"nthread": count_threads()}, model_file=bytearray(self.text.encode())
         )
         return run_openmp(load)
 
