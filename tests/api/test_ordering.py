@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import netgain
 from netgain import Case, InputError
 from netgain.cli import app
+from netgain.inputs.binding import bind
 from netgain.inputs.recent_sales import LEVEL, RecentSales
 
 GAIN = "3 * min(bake, sold) - bake"
@@ -68,8 +69,6 @@ def test_no_order_depends_on_an_outcome_inside_its_lead(lead):
 
 
 def test_folds_leave_the_lead_between_training_and_judging():
-    from netgain.inputs.binding import bind
-
     rows = bind(bakery(60), case(4))
     assert {rows.time[test].min() - rows.time[train].max() for train, test in rows.splitter.folds(3, 0)} == {
         4
@@ -91,6 +90,13 @@ def test_orders_follow_a_level_that_training_never_saw():
     late = table[-60:]
     orders = netgain.fit(table[:540], case()).decide(late.drop("sold"), recent=table)["action"]
     assert profit(orders, late["sold"]) > 0.85 * profit(late["sold"], late["sold"])
+
+
+@pytest.mark.parametrize(("start", "slope"), [(0, 0), (100, 2)])
+def test_a_level_that_never_falls_is_still_followed(start, slope):
+    table = bakery(60, sizes=(1,)).with_columns(sold=start + slope * pl.int_range(60))
+    orders = netgain.fit(table[:-1], case()).decide(table[-1:])["action"]
+    assert orders[0] == pytest.approx(start + 59 * slope, rel=0.1)
 
 
 def test_a_new_product_starts_at_the_others_mean_and_then_follows_its_own_sales(policy):
@@ -221,6 +227,7 @@ def test_exploring_orders_more_and_the_monitor_reads_the_orders_as_the_stock():
         (stocked(bakery(40)), {}, r"stops at 'baked'.*\[history\]"),
         (bakery(40).with_columns(baked=20), {"history": CAPS}, "above the stock"),
         (stocked(bakery(40), 0.05), {"history": CAPS}, "Nearly every row"),
+        (bakery(40), {"lead": 20}, "longer history"),
         (pl.concat([bakery(40)] * 2), {}, "one row for each 'day'"),
         (bakery(40), {"capacity": {"oven": {"count": 9}}}, "bake = "),
     ],

@@ -40,6 +40,11 @@ def make_folds(rows: Rows, folds: Any, repeats: int, seed: int) -> tuple[list[Fo
         return found, f"{len(found)} folds of {maker}"
     check_folds(int(folds), repeats)
     found = rows.splitter.folds(int(folds), seed, repeats)
+    if (lead := rows.case.lead_days) and rows.groups is None and not all(len(fold.train) for fold in found):
+        raise InputError(
+            f"The first third of the table is shorter than lead_days ({lead:g}), so nothing is known in time to learn "
+            "from. Give a longer history."
+        )
     if rows.time is not None and not all(len(fold.train) for fold in found):
         raise InputError(
             f"Every {rows.case.columns.group!r} that has a past also has a future, and a group never straddles "

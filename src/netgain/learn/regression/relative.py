@@ -42,7 +42,7 @@ def fit_relative(data: TrainingData, *, has_trees: bool) -> tuple[RelativeForeca
     def fit(rows: Ints) -> RelativeForecast:
         own = drop_unproven_seasons(drop_trend_features(data.take(rows)))
         assert data.level is not None
-        level = own.x[:, data.level].astype(float)
+        level = data.x[rows, data.level].astype(float)
         multiple = own.y / level
         most = OUTLIER_FACTOR * np.quantile(np.abs(multiple[own.y != 0]), 0.995) if own.y.any() else 0
         # The weights suit a variance that grows as the mean to the power 1.5, as the regression assumes.
