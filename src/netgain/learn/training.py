@@ -57,7 +57,9 @@ class Trainer:
     @classmethod
     def from_rows(cls, table: pl.DataFrame, rows: Rows, options: FitOptions) -> "Trainer":
         index, observed = rows.observed
-        return cls(table[index], observed, options)
+        return cls(
+            table if observed is rows else table[index], observed, options
+        )  # a slice of no columns has no rows
 
     def __post_init__(self) -> None:
         if not self.observed.total_weight:
