@@ -179,8 +179,8 @@ def _fit_r_loss(base: Learner, data: TrainingData, shares: Floats) -> RModel:
     return RModel(tuple(models), shares)
 
 
-def _fit_trees(data: TrainingData, rounds: int, leaves: int, rate: float) -> Fit:
-    """`rounds` and `leaves` suit up to 10,000 rows, and grow slowly with more."""
+def _fit_trees(data: TrainingData, rounds: int, leaves: int, rate: float, evidence: float) -> Fit:
+    """`rounds` and `leaves` suit up to 10,000 rows, and grow slowly with more. A split needs this chi-square."""
     rows = len(data.y)
     growth = max(1, rows / 10_000) ** 0.25
     settings = {
@@ -188,14 +188,15 @@ def _fit_trees(data: TrainingData, rounds: int, leaves: int, rate: float) -> Fit
         "num_leaves": round(leaves * growth),
         "min_data_in_leaf": 1 + min(rows // (5 * leaves), 400),
         "lambda_l2": 30,
+        "min_gain_to_split": evidence * np.mean(data.weight * data.y**2),
         "max_bin": 31,
         "bin_construct_sample_cnt": 2_000 + rows // 20,  # sorting every row would take as long as boosting
     }
     return Fit(Trees.fit(data, data.y, round(rounds * growth), None, **settings))
 
 
-_fit_level_trees = partial(_fit_trees, rounds=40, leaves=8, rate=0.15)
-_fit_effect_trees = partial(_fit_trees, rounds=25, leaves=4, rate=0.1)
+_fit_level_trees = partial(_fit_trees, rounds=25, leaves=8, rate=0.25, evidence=10)
+_fit_effect_trees = partial(_fit_trees, rounds=20, leaves=5, rate=0.15, evidence=4)
 
 
 def _blend(estimates: Floats, y: Floats, weight: Floats) -> Floats:
