@@ -1,11 +1,15 @@
 """What a learner is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Protocol
+from functools import partial
+from typing import Protocol, TypeVar
 
-from netgain.arrays import Array, Floats, Ints
+from netgain.arrays import Array, Floats, Ints, T, run_on_one_thread
 from netgain.case.splits import Splitter
+
+A = TypeVar("A")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,13 @@ class TrainingData:
     arm: Ints | None = None
     propensities: Floats | None = None
     level: int | None = None  # the feature that holds the recent level of a row's series
+
+    def map(self, work: Callable[[A], T], items: Iterable[A]) -> list[T]:
+        """`work` on each item, side by side if there are workers. Otherwise it stays on this thread, which is timed."""
+        if self.workers == 1:
+            return list(map(work, items))
+        with ThreadPoolExecutor(self.workers) as pool:
+            return list(pool.map(partial(run_on_one_thread, work), items))
 
     def take(self, rows: Ints) -> "TrainingData":
         names = ("x", "y", "weight", "gains", "x_with_codes", "arm", "propensities")

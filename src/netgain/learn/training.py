@@ -135,7 +135,9 @@ class Trainer:
         features = spec.passthrough or self.features
         data = replace(self._make_data(features), gains=self.gains) if spec.passthrough else self.data
         # The scale of the weights sets how strongly a model is regularised, so the user's own scale is kept.
-        return features, replace(data, weight=np.array(self.observed.weight)) if spec.is_estimator else data
+        return features, replace(
+            data, weight=np.array(self.observed.weight), workers=1
+        ) if spec.is_estimator else data
 
     def out_of_fold(self, learner: Learner, data: TrainingData, fit: Fit) -> OutOfFoldScores:
         if (
@@ -207,7 +209,8 @@ def _thread_pools() -> Any:
 
 def _predict_out_of_fold(learner: Learner, data: TrainingData, fit: Fit) -> tuple[Ints, Floats]:
     folds = [fold for fold in data.splitter.folds(INNER_FOLDS, data.seed) if data.weight[fold.train].any()]
-    found = [each for fold in folds if (each := predict_fold(fold, learner, data, fit))]
+    inner = replace(data, workers=1, threads=max(1, data.threads // min(data.workers, INNER_FOLDS)))
+    found = [each for each in data.map(lambda fold: predict_fold(fold, learner, inner, fit), folds) if each]
     if not found:
         return np.zeros(0, np.intp), fit.model.predict(data.x[:1])[:0]
     positions, scores = map(np.concatenate, zip(*found, strict=True))

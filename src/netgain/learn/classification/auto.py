@@ -88,6 +88,14 @@ def select_ensemble(members: list[Member], loss: Loss) -> list[Member]:
 
 def build_ensemble(whole: TrainingData, plan: BaggingPlan, members: list[Member]) -> Fit:
     """The final model, and held-out scores for an even sample of the rows, downsampled or not."""
+    model = _merge(members, plan.averaged)
+    if (
+        len(plan.data.y) == len(whole.y) and len(plan.held) <= HELD_OUT_ROWS
+    ):  # then the bags have them already
+        order = np.argsort(plan.held)
+        return Fit(
+            model, (plan.held[order], softmax(np.sum([each.logits for each in members], axis=0))[order])
+        )
     rng, share = np.random.default_rng([whole.seed, 1]), HELD_OUT_ROWS / sum(map(len, plan.unseen))
     samples = [rows[rng.random(len(rows)) < share] for rows in plan.unseen]
     x = (
@@ -96,7 +104,7 @@ def build_ensemble(whole: TrainingData, plan: BaggingPlan, members: list[Member]
     scores = [_merge(members, [fold]).predict(x[rows]) for fold, rows in enumerate(samples)]
     rows = np.concatenate(samples)
     order = np.argsort(rows)
-    return Fit(_merge(members, plan.averaged), (rows[order], np.concatenate(scores)[order]))
+    return Fit(model, (rows[order], np.concatenate(scores)[order]))
 
 
 def _merge(members: list[Member], folds: Sequence[int]) -> LogitEnsemble:

@@ -20,12 +20,12 @@ from netgain.learn.features import DenseEncoder, DesignMatrix
 from netgain.learn.lightgbm_trees import Trees, configure_determinism, import_lightgbm, make_dataset
 
 FOLDS = 4
-BINS = 63
+BINS = 31
 MOST_TREES = 600  # in one fold's booster, over all outcomes: this keeps a one-row prediction quick
 ENOUGH_ROWS = 200_000  # summed over the folds: on more, averaging adds little and fewer folds are trained
 # Rows of the commonest outcome to keep: at least, and for each other row.
-COMMON_ROWS, COMMON_RATIO = 20_000, 20
-STRIDE, PATIENCE = 5, 20  # rounds between looks at the held-out rows, and rounds to wait for a better one
+COMMON_ROWS, COMMON_RATIO = 20_000, 6
+STRIDE, PATIENCE = 5, 10  # rounds between looks at the held-out rows, and rounds to wait for a better one
 
 
 @dataclass(frozen=True)
@@ -100,14 +100,15 @@ def downsample_majority(data: TrainingData) -> tuple[Ints, TrainingData]:
 
 
 def bag_linear(plan: BaggingPlan, losses: list[Loss], ridge: float, deadline: float) -> Bag:
-    models, logits = [], []
-    for done, (train, test) in enumerate(plan.folds):
+    design, left = plan.design, iter(range(len(plan.folds), 0, -1))
+
+    def fit(fold: Fold) -> tuple[LinearClassifier, Floats]:
         now = time.monotonic()
-        until = now + (deadline - now) / (len(plan.folds) - done)
-        own = [loss.take(train) for loss in losses]
-        slopes, start = fit_lbfgs(plan.design.take(train), own, plan.start, ridge, steps=40, deadline=until)
-        models.append(LinearClassifier(plan.dense, slopes, start))
-        logits.append(plan.design.take(test).dot(slopes) + start)
+        until, own = now + (deadline - now) / next(left), [loss.take(fold.train) for loss in losses]
+        slopes, start = fit_lbfgs(design.take(fold.train), own, plan.start, ridge, steps=40, deadline=until)
+        return LinearClassifier(plan.dense, slopes, start), design.take(fold.test).dot(slopes) + start
+
+    models, logits = zip(*plan.data.map(fit, plan.folds), strict=True)
     return Bag(models, np.concatenate(logits))
 
 
