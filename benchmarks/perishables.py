@@ -18,6 +18,7 @@ import netgain
 
 CAPS = {"history": {"action": "stocked", "caps": True}}
 SHOPS = 60
+COVERS = (0.7, 0.85, 1, 1.2)  # the stock, as a share of the rule of thumb
 
 
 def make_case(series, lead=1, **keys):
@@ -97,7 +98,7 @@ def measure_coverage(peers, first_seed=1_000):
     """Shops of three products over 300 days, with each kind of noise, that stock too little, about right or amply."""
     found = {}
     for shop in range(SHOPS):
-        noise, cover = ("poisson", "gamma", "lognormal")[shop % 3], (0.85, 1, 1.2)[shop // 3 % 3]
+        noise, cover = ("poisson", "gamma", "lognormal")[shop % 3], COVERS[shop // 3 % len(COVERS)]
         table = peers.ordered(chain(1, 3, 300, first_seed + shop, noise).to_pandas())
         stocked = np.ceil(cover * peers.sold_out(table, ["product"])["stocked"])
         sales = table.assign(stocked=stocked, demand=np.minimum(table["demand"], stocked))

@@ -289,3 +289,17 @@ def test_decide_prints_an_order_sheet(policy, tmp_path, monkeypatch):
     ]
     sheet = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)["sheet"]
     assert [line["action"] for line in sheet] == orders
+
+
+def test_products_that_nearly_always_sell_out_prove_no_more_than_the_floor():
+    table = stocked(bakery(240), 0.62)
+    assert 0.93 < (table["sold"] == table["baked"]).mean() < 0.99
+    result = netgain.compare(table, case(baseline={"column": "baked"}, history=CAPS), "linear", folds=2)
+    (found,) = result.to_dict()["candidates"]
+    assert found["uplift_low"] < found["floor"]["uplift"] + 0.2 * (found["uplift"] - found["floor"]["uplift"])
+
+
+def test_a_week_that_two_folds_divide_has_one_allowance():
+    table, weekly = bakery(), case(capacity={"bake": {"count": 500, "per": "week"}})
+    ledger = netgain.compare(table, weekly, "linear", folds=4).ledger()
+    assert ledger.group_by(pl.col("day").dt.truncate("1w")).agg(pl.sum("action"))["action"].max() == 500

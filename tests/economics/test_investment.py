@@ -93,6 +93,7 @@ def clock(monkeypatch):
     """A clock that only a `Metered` model moves, so that nothing depends on the machine's speed."""
     now = [0.0]
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr("netgain.learn.timing.Timer._read_queued", lambda _: 0.0)
 
     class Metered(LogisticRegression):
         def __init__(self, C=1.0, overhead=0.0):

@@ -104,7 +104,9 @@ def policies():
         arm=np.random.default_rng(0).choice(["approve", "block"], 4_000)
     )
     moved = large.with_columns(
-        fraud=pl.when((pl.col("arm") == "block") & (pl.col("x") > 0)).then(0).otherwise("fraud")
+        fraud=pl.when((pl.col("arm") == "block") & (pl.col("x") + pl.col("amount").log() > 3))
+        .then(0)
+        .otherwise("fraud")
     )
     yield "effects-auto", netgain.fit(moved.select("x", "z", "amount", "fraud", "arm"), netgain.Case(**TRIAL))
     unmoved = large[:300].select("x", "z", "amount", "fraud", "arm")

@@ -32,9 +32,8 @@ class Rows:
     delayed_forecasts: Mapping[tuple[str, int], Floats] = field(default_factory=dict)
     # What a capacity takes the rows for: one batch, the real rows of many runs, or a sample of the workload.
     scope: Literal["batch", "runs", "workload"] = "workload"
-    periods_a_year: Mapping[str, float] = field(
-        default_factory=dict
-    )  # for each `per` that is of the calendar
+    periods_a_year: Mapping[str, float] = field(default_factory=dict)  # for each `per` of the calendar
+    period_rows: Mapping[str, Ints] = field(default_factory=dict)  # of each period, in the whole table
     log: ActionLog | None = None  # where the past action hid, changed or capped the outcome
     series: Ints | None = None  # a hash of the columns that name it
     rule_of_thumb: Floats | None = None  # with a lead: the mean of the last four such weekdays
@@ -84,6 +83,7 @@ class Rows:
             {key: values[rows] for key, values in self.delayed_forecasts.items()},
             self.scope,
             self.periods_a_year,
+            self.period_rows,
             self.log and self.log.take(rows),
             series=take(self.series),
             rule_of_thumb=take(self.rule_of_thumb),

@@ -60,8 +60,11 @@ class SharedLimit:
         return np.maximum(self.round_down(np.minimum(amounts + more, wanted)), amounts)
 
 
-def bind_shared_limits(rows: Rows) -> Iterator[SharedLimit]:
-    """A limit `per` a span of the calendar is renewed with it. Any other is renewed at each timestamp."""
+def bind_shared_limits(rows: Rows, *, pro_rata: bool = False) -> Iterator[SharedLimit]:
+    """A limit `per` a span of the calendar is renewed with it. Any other is renewed at each timestamp.
+
+    `pro_rata`, a fold that holds part of a week gets that part of its allowance.
+    """
     quantity, time = rows.case.quantity, rows.case.columns.time
     for limit in (limit for limits in rows.case.capacity.values() for limit in limits):
         assert quantity
@@ -71,6 +74,8 @@ def bind_shared_limits(rows: Rows) -> Iterator[SharedLimit]:
             period = period * (rows.periods[time].max() + 1) + rows.periods[time]
         size = f"{limit.count:,.10g}" if limit.budget is None else f"a budget of {limit.budget:,.10g}"
         name, use = f"{quantity.name}: {size} per {limit.per or time}", rows.weighted(unit_use(rows, limit))
+        if pro_rata and limit.per in PERIODS_A_YEAR:
+            use = use * rows.period_rows[limit.per][period] / np.bincount(period)[period]
         yield SharedLimit(
             name, limit.count or limit.budget or 0.0, use, np.unique(period, return_inverse=True)[1], quantity
         )
@@ -82,7 +87,7 @@ def list_broken_limits(rows: Rows, amounts: Floats) -> list[str]:
 
 def scale_down(rows: Rows, wanted: Floats) -> Floats:
     """Within the limits as a person would keep to them: by cutting every row in proportion."""
-    for limit in bind_shared_limits(rows):
+    for limit in bind_shared_limits(rows, pro_rata=True):
         least = limit.find_least(wanted)
         room, asked = limit.allowed - limit.total(least), limit.total(wanted - least)
         share = np.divide(room, asked, out=np.ones(len(room)), where=asked > room.clip(0))[limit.period]
@@ -93,7 +98,7 @@ def scale_down(rows: Rows, wanted: Floats) -> Floats:
 
 def share_out(rows: Rows, gain: Gain, values: Floats, wanted: Floats) -> Floats:
     """The quantities of highest expected gain within the limits, given a forecast's `values` and each row's best."""
-    for limit in bind_shared_limits(rows):
+    for limit in bind_shared_limits(rows, pro_rata=True):
         if limit.is_exceeded(wanted).any():
             wanted = _share_limit(limit, gain, values, wanted, rows.weight)
     return wanted

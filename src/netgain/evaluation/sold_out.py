@@ -17,6 +17,8 @@ from netgain.summary import schema
 # The relative standard error that is allowed for in the value of lost sales. No table can measure it, since it is
 # an error in what no row shows. benchmarks/perishables.py has the coverage that it gives.
 MODEL_ERROR = 0.15
+# In a series that has stock left over less often than this, the error grows, until the interval reaches the floor.
+SELDOM_LEFT, MOST_ERROR = 0.2, 0.4
 OFTEN, FEWEST = 0.1, 10  # the share and the number of rows at the stock, from which sales are taken as capped
 SLIPS = 0.01  # the share of rows above the stock that may be slips of the pen
 
@@ -82,9 +84,16 @@ def allow_for_model_error(estimates: UpliftEstimates, ledgers: Sequence[Ledger])
     """With the doubt about lost sales, which is shared by all rows and so doesn't shrink with their number."""
     if not ledgers[0].held_out.case.is_capped:
         return estimates
-    modelled = MODEL_ERROR * (
-        estimates.totals - [value_without_lost_sales(each)[1].sum() for each in ledgers]
+    rows = ledgers[0].held_out.lines
+    assert rows.log
+    series = (
+        np.zeros(rows.size, np.intp)
+        if rows.series is None
+        else np.unique(rows.series, return_inverse=True)[1]
     )
+    left_over = (np.bincount(series, rows.outcome < rows.log.taken) / np.bincount(series))[series]
+    error = np.minimum(MODEL_ERROR * np.maximum(1, SELDOM_LEFT / left_over.clip(1e-9)), MOST_ERROR)
+    modelled = np.array([error @ (each.uplift - value_without_lost_sales(each)[1]) for each in ledgers])
     return replace(estimates, repeat_covariance=estimates.repeat_covariance + np.outer(modelled, modelled))
 
 

@@ -52,6 +52,7 @@ def bind(
             columns[name] = to_floats(table[name]) if kind is float else map_labels(table[name], str, object)
     baseline = case.baseline_column
     periods = {per: period_column(table, per, case) for per in case.capacity_periods}
+    codes = {per: to_codes(column, start) for per, column in periods.items()}
     rows = Rows(
         case,
         table.height,
@@ -60,7 +61,8 @@ def bind(
         outcome,
         weights=_weights(table[roles.weight], start) if roles.weight in present else None,
         baseline_actions=problem.encode_actions(table[baseline], start) if baseline in present else None,
-        periods={per: to_codes(column, start) for per, column in periods.items()},
+        periods=codes,
+        period_rows={per: np.bincount(own) for per, own in codes.items()},
         scope="workload" if outcomes else "batch",
         periods_a_year={p: n for p in periods if outcomes and (n := count_periods_a_year(periods[p], p))},
         groups=to_codes(table[roles.group]) if roles.group in present else None,
