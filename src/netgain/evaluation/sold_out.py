@@ -18,7 +18,7 @@ from netgain.summary import schema
 # an error in what no row shows. benchmarks/perishables.py has the coverage that it gives.
 MODEL_ERROR = 0.15
 # In a series that has stock left over less often than this, the error grows, until the interval reaches the floor.
-SELDOM_LEFT, MOST_ERROR = 0.2, 0.4
+SELDOM_LEFT, MOST_ERROR = 0.2, 0.5
 OFTEN, FEWEST = 0.1, 10  # the share and the number of rows at the stock, from which sales are taken as capped
 SLIPS = 0.01  # the share of rows above the stock that may be slips of the pen
 
