@@ -16,7 +16,7 @@ def test_summed_trees_predict_the_weighted_sum(settings):
     )
 
 
-@pytest.mark.parametrize(("rows", "unused"), [(1, "quickscorer"), (100, "booster")])
+@pytest.mark.parametrize(("rows", "unused"), [(1, "bit_sliced"), (100, "booster")])
 def test_the_size_of_a_call_alone_chooses_how_it_is_scored(rows, unused, monkeypatch):
     data = drawn(3_000)[0]
     trees = Trees.fit(data, data.y, 5)

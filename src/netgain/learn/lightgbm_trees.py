@@ -12,10 +12,10 @@ import numpy as np
 from netgain.arrays import Floats, count_threads, run_openmp
 from netgain.errors import InputError
 from netgain.learn.base import TrainingData
-from netgain.learn.quickscorer import QuickScorer
+from netgain.learn.bit_slicing import BitSlicedTrees
 
 THREADED_CELLS = 2_000_000  # on fewer, threads gain little, and stall if the machine is busy
-FEW_ROWS = 32  # on fewer, LightGBM is about as quick as QuickScorer, whose tables take 7 ms to build
+FEW_ROWS = 32  # on fewer, LightGBM is about as quick as bit slicing, which takes milliseconds to set up
 
 
 def import_lightgbm() -> Any:
@@ -61,17 +61,17 @@ class Trees:
         return run_openmp(partial(import_lightgbm().Booster, model_str=self.text))
 
     @cached_property
-    def quickscorer(self) -> QuickScorer | None:
-        return QuickScorer.from_text(self.text)
+    def bit_sliced(self) -> BitSlicedTrees | None:
+        return BitSlicedTrees.from_text(self.text)
 
     @cached_property
     def size(self) -> int:
         return self.text.count("\nTree=")
 
     def predict(self, x: Floats) -> Floats:
-        """The raw output, rows by outputs. QuickScorer and LightGBM give the same bits, so size alone chooses."""
-        if len(x) >= FEW_ROWS and self.quickscorer:
-            return self.quickscorer.predict(x)
+        """The raw output, rows by outputs. Bit slicing and LightGBM give the same bits, so size alone chooses."""
+        if len(x) >= FEW_ROWS and self.bit_sliced:
+            return self.bit_sliced.predict(x)
         predict = partial(self.booster.predict, x, raw_score=True)
         is_few = len(x) <= 256  # waking threads takes longer than a few rows do
         raw = predict(num_threads=1) if is_few else run_openmp(partial(predict, num_threads=count_threads()))

@@ -7,8 +7,8 @@ import pytest
 from tables import payments, simple
 
 import netgain
+from netgain.learn.bit_slicing import BitSlicedTrees
 from netgain.learn.lightgbm_trees import Trees
-from netgain.learn.quickscorer import QuickScorer
 
 SETTINGS = {
     "stumps": {"num_leaves": 2},
@@ -34,27 +34,25 @@ def trained(settings):
     return lightgbm.train({"verbosity": -1, "min_data_per_group": 5} | settings, rows, 20)
 
 
-@pytest.mark.parametrize("rows", [1, 2, 16_385])
+@pytest.mark.parametrize("rows", [1, 2, 3_001, 16_385])
 @pytest.mark.parametrize("name", SETTINGS)
-def test_tables_give_lightgbms_own_output_to_the_last_bit(name, rows):
+def test_bit_slicing_gives_lightgbms_own_output_to_the_last_bit(name, rows):
     booster, rng = trained(SETTINGS[name]), np.random.default_rng(1)
-    quickscorer, x = QuickScorer.from_text(booster.model_to_string()), features(rng, rows)
+    sliced, x = BitSlicedTrees.from_text(booster.model_to_string()), features(rng, rows)
     x[rng.random(x.shape) < 0.05] = np.nan  # also where training saw no blank
     x[rng.random(rows) < 0.05, 4] = 500  # a category that it never saw
-    for feature in quickscorer.features:
-        if feature.edges is not None:  # values on both sides of each threshold
-            edges = np.r_[feature.edges, np.nextafter(feature.edges, np.float32(np.inf))]
+    for feature, tests in sliced.features.items():
+        if feature != 4:  # values on both sides of each threshold
+            edges = np.r_[tests.thresholds, np.nextafter(tests.thresholds, np.float32(np.inf))][:, 0]
             edges = edges[(np.abs(edges) > 1e-30) & (np.abs(edges) < 1e30)][: rows // 2]
-            x[: len(edges), feature.index] = edges
-    np.testing.assert_array_equal(
-        quickscorer.predict(x), booster.predict(x, raw_score=True).reshape(rows, -1)
-    )
+            x[: len(edges), feature] = edges
+    np.testing.assert_array_equal(sliced.predict(x), booster.predict(x, raw_score=True).reshape(rows, -1))
 
 
-def test_trees_too_large_for_tables_are_walked():
+def test_trees_with_many_leaves_are_walked():
     booster = trained({"num_leaves": 65, "min_data_in_leaf": 2})
     trees, x = Trees(booster.model_to_string()), features(np.random.default_rng(1), 5_000)
-    assert trees.quickscorer is None
+    assert trees.bit_sliced is None
     np.testing.assert_array_equal(trees.predict(x)[:, 0], booster.predict(x))
 
 
@@ -63,5 +61,5 @@ def test_deciding_a_file_does_not_wait_for_lightgbm_to_load(tmp_path):
     netgain.fit(payments(500), simple(), "lightgbm").save(tmp_path / "p.policy")
     script = "import netgain, sys; netgain.load('p.policy').decide('new.parquet'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
-    assert "netgain.learn.quickscorer" in loaded
+    assert "netgain.learn.bit_slicing" in loaded
     assert not {"lightgbm", "sklearn"} & {*loaded}
