@@ -77,6 +77,9 @@ class Objective:
         loss = self._loss(self._logits(raw, self._rows))
         return tuple(np.ascontiguousarray(part).reshape(raw.shape) for part in loss[1:])  # type: ignore[return-value]
 
+    def __deepcopy__(self, _: object) -> "Objective":
+        return self  # it never changes, and LightGBM would copy all of its rows along with the settings
+
     @property
     def labels(self) -> Ints:
         """The training rows' outcomes as 0, 1, 2 and so on, which both libraries accept."""
@@ -158,6 +161,8 @@ def _get_raw_scores(first: Any, second: Any, rows: Rows) -> Array:
     """The booster's output, once its labels show that its rows are `rows`, in their order."""
     raw, labels = (first, second.get_label()) if _is_native(second) else (second, first)
     labels, written = np.asarray(labels), np.zeros(len(rows.case.outcome_names))
+    if np.array_equal(labels, rows.outcome):
+        return np.asarray(raw)
     if len(labels) == rows.size:
         written[rows.outcome] = labels
     if len(labels) != rows.size or (written[rows.outcome] != labels).any():

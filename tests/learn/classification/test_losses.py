@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from learn.training_data import make_data
 
 from netgain.learn.classification.losses import (
+    Loss,
     base_logits,
     log_loss,
     make_log_loss,
@@ -69,6 +70,19 @@ def test_two_by_two_is_a_sigmoid_around_the_break_even():
     logits = np.log([[1 / 7], [1 / 7], [3 / 7], [3 / 7]])
     loss = smoothed_regret(logits, np.array([0, 1, 0, 1]), regrets(gains))
     np.testing.assert_allclose(loss.value, [1 / 2, 7 / 2, 3 / 4, 7 / 4])
+
+
+@pytest.mark.parametrize("sharpness", [1, 6, 1e7])
+def test_the_closed_form_for_two_by_two_agrees_with_the_general_one(sharpness):
+    rng = np.random.default_rng(0)
+    regret = regrets(rng.integers(-2, 3, (400, 2, 2)))  # with ties, and with actions that are always best
+    logits, y = rng.normal(0, 3, (400, 1)), rng.integers(2, size=400)
+    logits[:40] *= 1e6
+    closed = Loss(y, np.ones(400), np.zeros((400, 1)), regret, sharpness)(logits)
+    general = smoothed_regret(logits, y, regret, sharpness)
+    np.testing.assert_allclose(closed.value, general.value, atol=1e-12)
+    np.testing.assert_allclose(closed.gradient, general.gradient, atol=1e-12)
+    np.testing.assert_allclose(2 * closed.hessian, general.hessian + general.hessian.mean(), atol=1e-12)
 
 
 def test_extreme_logits_and_rows_with_nothing_at_stake_stay_finite():
