@@ -86,8 +86,8 @@ def find_unsafe(table: pl.DataFrame, rows: Rows) -> dict[str, str]:
 
 def guess_timestamp(table: pl.DataFrame, names: Iterable[str]) -> str | None:
     usable = [name for name in names if is_complete(table[name]) and not names_a_personal_date(name)]
-    dates = [name for name in usable if table.schema[name] in (pl.Date, pl.Datetime)]
-    numbers = (name for name in usable if table.schema[name].is_numeric())
+    dates = [name for name in usable if table[name].dtype in (pl.Date, pl.Datetime)]
+    numbers = (name for name in usable if table[name].dtype.is_numeric())
     counters = [name for name in numbers if has_word(name, r"^(time|timestamp)$")]
     found = (*match_names(dates, TIMESTAMP), *dates, *counters)
     return next((name for name in found if table[name].n_unique() >= MIN_TIMESTAMPS), None)
@@ -103,7 +103,7 @@ def is_event_amount(column: pl.Series, rows: Rows) -> bool:
 
 def find_correlated(table: pl.DataFrame, names: Iterable[str], rows: Rows) -> list[str]:
     """Numeric columns by falling Pearson correlation with the outcome, for a person to check for leakage."""
-    numbers = [table[name].cast(pl.Float64) for name in names if table.schema[name].is_numeric()]
+    numbers = [table[name].cast(pl.Float64) for name in names if table[name].dtype.is_numeric()]
     outcome = pl.Series(rows.outcome, dtype=pl.Float64)
     strength = {c.name: abs(pl.select(pl.corr(c, outcome)).item() or 0) for c in numbers}
     strong = [name for name in strength if strength[name] >= MIN_CORRELATION]
@@ -112,7 +112,7 @@ def find_correlated(table: pl.DataFrame, names: Iterable[str], rows: Rows) -> li
 
 def find_later(table: pl.DataFrame, names: Iterable[str], keyword: str, alongside: list[str]) -> list[str]:
     """Columns named like a consequence, and those of `alongside` that are counts: another product's demand."""
-    counts = [n for n in alongside if table.schema[n].is_integer() and table[n].n_unique() > MAX_LEVELS]
+    counts = [n for n in alongside if table[n].dtype.is_integer() and table[n].n_unique() > MAX_LEVELS]
     return [n for n in names if (n in counts or has_word(n, keyword)) and not has_word(n, KNOWN_BEFORE)]
 
 

@@ -178,7 +178,7 @@ def _build_context(table: pl.DataFrame, names: list[str], outcome: str, template
     unsafe = guess.find_unsafe(table, rows)
     leaks = [name for name in names if unsafe.get(name) == "leaky-feature"]
     others = [name for name in names if name != outcome and name not in leaks]
-    usable = [name for name in names if "`" not in name and table.schema[name].is_numeric()]
+    usable = [name for name in names if "`" not in name and table[name].dtype.is_numeric()]
     numbers = [name for name in usable if name in others and guess.is_complete(table[name])]
     matches = {role: guess.match_names(numbers, *words) for role, words in keywords.amounts.items()}
     amounts = {role: found[0] for role, found in matches.items() if found}
@@ -217,7 +217,7 @@ def _guess_ordering(table: pl.DataFrame, names: list[str], rows: Rows, time: str
     stock = find_stock_column(table.select(names), rows.outcome)
     if stock and not (guess.is_complete(table[stock]) and (table[stock].to_numpy() >= rows.outcome).all()):
         stock = None
-    if time is None or not table.schema[time].is_temporal():
+    if time is None or not table[time].dtype.is_temporal():
         return {"stock": stock}
     series = find_series_columns(table, time, [name for name in names if name != stock])
     step = np.median(np.diff(np.unique(to_time(table[time]))))

@@ -59,8 +59,9 @@ def summarise_columns(
 def find_outliers(columns: Sequence[ColumnSummary], table: pl.DataFrame) -> Iterator[tuple[str, int, float]]:
     """For each column with a number outside its bounds: its name, the first such row, and the number."""
     lone = table.row(0, named=True) if table.height == 1 else None  # a tenth of the time of arrays
+    names = set(table.columns)
     for column in columns:
-        if column.bounds is None or column.name not in table:
+        if column.bounds is None or column.name not in names:
             continue
         low, high = column.bounds
         if lone is not None:

@@ -25,9 +25,7 @@ class RowSketch:
 
     @classmethod
     def fit(cls, table: pl.DataFrame, names: Iterable[str]) -> "RowSketch | None":
-        columns = tuple(sorted(n for n in names if n in table.schema and table.schema[n].is_numeric()))[
-            :MOST_COLUMNS
-        ]
+        columns = tuple(sorted(n for n in names if n in table and table[n].dtype.is_numeric()))[:MOST_COLUMNS]
         if not columns or table.height < ROWS_A_COUNTER:
             return None
         hashes, counts = np.unique(_hash_rows(table, columns), return_counts=True)

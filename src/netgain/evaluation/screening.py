@@ -64,7 +64,7 @@ def _list_features(table: pl.DataFrame, rows: Rows) -> list[str]:
     apart += [case.history.action, case.history.propensity] if case.history else []
     apart += [*list_decided_columns(case, table.columns), *case.paid_columns]
     # A date has a weekday and a season. A bare counter only ever runs past what a classifier has seen.
-    if roles.time and not (case.quantity or table.schema[roles.time].is_temporal()):
+    if roles.time and not (case.quantity or table[roles.time].dtype.is_temporal()):
         apart.append(roles.time)
     unusable = {plain(name) for name in apart if name}
     return [name for name in table.columns if plain(name) not in unusable]

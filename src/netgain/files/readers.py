@@ -4,6 +4,7 @@ Text is typed a whole column at a time: its cells are profiled, one format is in
 A file that is read in batches is profiled to its end first, so every batch gets the same format.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -45,8 +46,10 @@ def select_columns(source: Source, needs: Needs) -> tuple[list[ColumnSpec], tupl
     ):
         roles.update(dict.fromkeys(names, role))
     named: dict[str, list[ColumnSpec]] = {}
+    headings = Counter(source.header)
     for name, purpose in sorted(roles.items()):
-        column = resolve_column(name, source, is_read=purpose is not None)
+        is_plain = name in written and headings[name] == 1  # a search for each would be quadratic
+        column = name if is_plain else resolve_column(name, source, is_read=purpose is not None)
         if purpose and column in source.faults:
             raise InputError(f"Column {column!r} {source.faults[column]}")
         named.setdefault(column, []).extend([ColumnSpec(name, column, purpose)] if purpose else [])

@@ -39,8 +39,7 @@ class Features:
         """The features that can be made without the outcome."""
         numbers = tuple(n for n, kind in table.schema.items() if kind.is_numeric() or kind == pl.Boolean)
         dates = tuple(n for n, kind in table.schema.items() if kind in (pl.Date, pl.Datetime))
-        others = (name for name in table.columns if name not in {*numbers, *dates})
-        categories = tuple(Category.fit(table[name]) for name in others)
+        categories = tuple(map(Category.fit, table.drop(*numbers, *dates)))
         codes = tuple(found for name in numbers if len((found := MissingCodes.fit(table[name])).values))
         return cls(numbers, dates, categories, tuple(_find_ranges(table, numbers)), codes)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Floats, Ints
+from netgain.arrays import Floats, Ints, blocks
 from netgain.case.splits import Fold
 from netgain.learn.categories import SIGNIFICANT, Category, sum_by
 from netgain.learn.targets import Targets
@@ -128,11 +128,16 @@ def estimate_effects(terms: Sequence[Term], targets: Targets) -> list[Floats]:
 
 def _estimate_variance(term: Term, targets: Targets) -> tuple[Floats, Floats]:
     """The variance of a term's coefficients, as the covariance of rows that share a code; and its standard error."""
+    from scipy.sparse import csc_array
+
     if term.factor is not None:
         targets = replace(targets, values=(targets.values - targets.mean) * term.factor)
-    weight, residuals = targets.weight[:, None], targets.residuals
-    parts = (weight, weight**2, residuals, residuals**2)
-    weights, squared_weights, sums, squares = (sum_by(term.codes, term.size, each) for each in parts)
+    weight, residuals, rows = targets.weight[:, None], targets.residuals, len(term.codes)
+    # For many columns, a sparse product is far quicker than `sum_by`.
+    by_code = csc_array((np.ones(rows), term.codes, np.arange(rows + 1)), (term.size, rows))
+    weights, squared_weights, sums, squares = (
+        by_code @ x for x in (weight, weight**2, residuals, residuals**2)
+    )
     pairs = [sums**2 - squares, weights**2 - squared_weights]
     products, pair_weight = ((each / (weights + 1)).sum(axis=0) for each in pairs)
     error = targets.noise * np.sqrt(2 * np.count_nonzero(weights)) / weights.sum()
@@ -145,19 +150,21 @@ def _find_slopes(terms: list[Term], numbers: pl.DataFrame, targets: Targets) -> 
         return ()
     plain = replace(targets, are_flags=False)
     left = replace(plain, values=targets.values - _add_effects(estimate_effects(terms, plain), terms))
-    evidence = {}
+    slopes, evidence = [], {}
     for column in numbers:
         known = (values := column.to_numpy().astype(float))[np.abs(values) < 1e30]
         if len(known) and known.std():
-            slope = RandomSlope(0, column.name, float(known.mean()), float(known.std()))
-            factor = slope.standardise(numbers)
-            products = replace(left, values=(left.values - left.mean) * factor)
-            for place, term in enumerate(terms):
-                evidence[replace(slope, category=place)] = np.divide(
-                    *_estimate_variance(term, products)
-                ).max()
-    found = (slope for slope in evidence if evidence[slope] > SIGNIFICANT)
-    return tuple(sorted(found, key=lambda slope: -evidence[slope])[:MOST_SLOPES])
+            slopes.append(RandomSlope(0, column.name, float(known.mean()), float(known.std())))
+    for block in blocks(len(slopes), 1 + left.values.size // 8):
+        some = slopes[block]
+        products = replace(
+            left, values=np.hstack([(left.values - left.mean) * s.standardise(numbers) for s in some])
+        )
+        scores = np.array([np.divide(*_estimate_variance(term, products)) for term in terms])
+        scores = scores.T.reshape(len(some), -1, len(terms)).max(axis=1)
+        for number, place in np.argwhere(scores > SIGNIFICANT).tolist():
+            evidence[replace(some[number], category=place)] = scores[number, place]
+    return tuple(sorted(evidence, key=lambda slope: -evidence[slope])[:MOST_SLOPES])
 
 
 def _add_effects(effects: Iterable[Floats], terms: Iterable[Term]) -> Floats:

@@ -5,13 +5,14 @@ found by block coordinate descent, and by solving the linear program with HiGHS 
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
 from netgain.arrays import Floats, Ints, renumber
 from netgain.decide.allocation.problem import AllocationProblem, ScaledLimit, running_total
-from netgain.decide.argmax import best_action
+from netgain.decide.argmax import ROUNDING, best_action
 
 SWEEPS = 12  # sweeps are a head start: whatever they leave undone, the linear program finishes
 MAX_GROUP = 4  # every subset of up to this many limits is repriced together
@@ -34,7 +35,9 @@ def find_prices(problem: AllocationProblem) -> tuple[Ints, list[Floats]]:
             break
     # Many prices can fit one allocation. The lowest are what one more unit would bring.
     for _ in problem.limits:
-        prices = _sweep(problem, prices, groups[::-1], midway=False)
+        before, prices = prices, _sweep(problem, prices, groups[::-1], midway=False)
+        if np.allclose(np.concatenate(before), np.concatenate(prices), ROUNDING, 0):
+            break
     return actions, prices
 
 
@@ -75,10 +78,11 @@ def _sweep(
     for group in groups:
         limits = [problem.limits[index] for index in group]
         limit, inside = limits[0], [c.action for c in limits]
-        outside = [action for action in range(len(net)) if action not in inside]
-        shift = -np.min([prices[index] for index in group], axis=0)  # no price falls below zero
-        if outside:
-            lead = net[inside].max(axis=0) - net[outside].max(axis=0)
+        shift = -reduce(np.minimum, (prices[index] for index in group))  # no price falls below zero
+        own = net[inside]
+        if len(inside) < len(net):
+            net[inside] = -np.inf
+            lead = own.max(axis=0) - net.max(axis=0)
             rows = np.flatnonzero((lead > limit.per_row(shift) * limit.use) & (limit.use > 0))
             allowed = np.sum([c.allowed for c in limits], 0)
             out, let_in = limit.find_margin(rows, lead[rows] / limit.use[rows], allowed)
@@ -86,7 +90,7 @@ def _sweep(
                 # With no row let in, any shift above the best row's lead will do.
                 out = (out + np.where(let_in < np.inf, let_in, np.abs(out).clip(max=1e300) * 2)) / 2
             shift = np.maximum(shift, out)
-        net[inside] -= limit.per_row(shift) * limit.use
+        net[inside] = own - limit.per_row(shift) * limit.use
         for index in group:
             prices[index] = prices[index] + shift
     return prices
