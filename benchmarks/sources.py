@@ -1,7 +1,7 @@
 """Net money per 1,000 rows where sources have a price: `auto` beside a threshold cascade and the best fixed set.
 
-Each plan is fitted on four folds and valued on the fifth, net of its bill. Differences are paired by row, with
-95% intervals. Seconds are the CPU time of the whole line-up for one fold.
+Each plan is fitted on four folds and valued on the fifth by `netgain.compare`, net of its bill. Differences are
+paired by row, with 95% intervals. Seconds are the CPU time of that comparison of three.
 """
 
 import argparse
@@ -12,12 +12,10 @@ import numpy as np
 import polars as pl
 from sklearn.model_selection import StratifiedKFold
 
+import netgain
 from netgain import Case
-from netgain.api.inputs import Input
-from netgain.case import payoff
-from netgain.learn.sources.prices import price_sources
-from netgain.learn.sources.training import SourceTrainer, list_models
 
+MODELS = ["best fixed set", "cascade", "auto"]
 TABLES = ("llm_exam", "face_services", "thyroid_tests")
 SETTINGS = (*TABLES, "face_services:stakes", *(f"{t}:{v}" for v in ("noise", "300") for t in TABLES))
 
@@ -32,23 +30,18 @@ def load(shared, setting, seed):
     if variant == "noise":  # each source's cells come from another row
         for names in case.source_columns.values():
             table = table.with_columns(table.select(names)[rng.permutation(table.height)])
-    table, rows, _ = Input.open(table, case, None).load(features=True)
-    taken = {case.outcome, "stake", *(name for names in case.source_columns.values() for name in names)}
-    return table, rows, [name for name in table.columns if name not in taken]
+    return table, case
 
 
-def cross_validate(table, rows, free, seed, most_rows):
-    """Each model's net gain in each row, and the seconds for a fold."""
-    net, started = {name: np.zeros(rows.size) for name in list_models(rows.case)}, process_time()
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(rows.outcome, rows.outcome):
-        train = np.sort(np.random.default_rng(seed).permutation(train)[:most_rows])
-        trainer, unseen = SourceTrainer(table[train], rows.take(train), free, 0, 1), rows.take(test)
-        for name in net:
-            found = trainer.fit(name).consult(table[test], unseen)
-            action = payoff.expected(unseen, found.probabilities).argmax(axis=1)
-            earned = payoff.matrix(unseen)[np.arange(len(test)), action, unseen.outcome]
-            net[name][test] = earned - price_sources(table[test], unseen, found.consulted)
-    return net, (process_time() - started) / 5
+def compare(table, case, seed, most_rows):
+    """Each model's net gain in each row, and the seconds."""
+    outcome, started = table[case.outcome].to_numpy(), process_time()
+    splits = StratifiedKFold(5, shuffle=True, random_state=seed).split(outcome, outcome)
+    folds = [
+        (np.sort(np.random.default_rng(seed).permutation(train)[:most_rows]), test) for train, test in splits
+    ]
+    result = netgain.compare(table, case, MODELS, folds=folds)
+    return {name: result.ledger(name)["gain"].to_numpy() for name in MODELS}, process_time() - started
 
 
 def main():
@@ -61,8 +54,8 @@ def main():
     print("|---" * 7 + "|")
     for setting in options.settings:
         loaded = load(options.shared, setting, options.seed)
-        net, seconds = cross_validate(*loaded, options.seed, 300 if setting.endswith(":300") else None)
-        fixed, cascade, auto = (1_000 * net[name] for name in ("best fixed set", "cascade", "auto"))
+        net, seconds = compare(*loaded, options.seed, 300 if setting.endswith(":300") else None)
+        fixed, cascade, auto = (1_000 * net[name] for name in MODELS)
         style = ",.0f" if abs(auto.mean()) > 100 else ".3f"
         cells = [f"{each.mean():{style}}" for each in (fixed, cascade, auto)]
         for lead in (auto - fixed, auto - cascade):

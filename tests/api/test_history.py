@@ -374,3 +374,11 @@ def test_init_spots_an_experiment_or_refusals(template, tmp_path):
     (path := tmp_path / "case.toml").write_text(netgain.template(table, template, outcome=outcome))
     summary = netgain.compare(table, path, "logistic", **QUICK).to_dict()
     assert summary["case"]["history"].items() >= wanted.items()
+
+
+def test_a_feature_that_merely_mentions_an_action_is_no_experiment():
+    table = trial(2_000).select("x", "z", "w", "bought", voice_mail_plan=pl.col("taken") == "mail")
+    case = Case(outcome="bought", assumptions={"worth": 20}, gain=MAIL | {"skip": 0})
+    assert "voice_mail_plan" in netgain.fit(table, case, "logistic").fitted.source.feature_names
+    with pytest.raises(InputError, match="experiment"):
+        netgain.fit(table.rename({"voice_mail_plan": "mailed"}), case, "logistic")

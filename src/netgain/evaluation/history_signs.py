@@ -78,11 +78,9 @@ def find_random_arm(
     if table.height < FEWEST_ROWS:
         return None
     for name in filter(lambda name: has_few_values(table[name]), names):
-        words = [name, *map(str, table[name].drop_nulls().unique())]
-        is_named = has_word(name, ARM_ALONE) or any(has_word(word, ARM) for word in words[1:])
-        has_control = any(has_word(label(word), CONTROL) for word in words[1:])
-        is_hinted = stems and has_control and table.width > 3 and any(has_word(word, stems) for word in words)
-        if not (is_named or is_hinted):
+        values = [str(value) for value in table[name].drop_nulls().unique()]
+        is_named = has_word(name, ARM_ALONE) or any(has_word(value, ARM) for value in values)
+        if not (is_named or (stems and table.width > 3 and _names_treatment(name, values, stems))):
             continue
         some = table.sample(min(table.height, SCREENED_ROWS), seed=0)
         is_in = (ranks := rank_values(some[name])) == np.unique(ranks)[:, None]
@@ -91,6 +89,13 @@ def find_random_arm(
         if len(is_in) > 1 and len(later) <= AFTERWARDS * (table.width - 1):
             return name, later
     return None
+
+
+def _names_treatment(name: str, values: list[str], stems: str) -> bool:
+    """As `promotion` with yes and no does, or a value such as "no e-mail". `voice_mail_plan` doesn't."""
+    is_alone = has_word(name, rf"^((is|was|got|sent|received) )?(e ?)?({stems})( (sent|group|flag))?$")
+    has_control = any(has_word(label(value), CONTROL) for value in values)
+    return (is_alone and has_control) or any(has_word(value, rf"^no (e ?)?({stems})$") for value in values)
 
 
 def has_few_values(column: pl.Series) -> bool:

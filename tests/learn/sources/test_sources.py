@@ -9,8 +9,6 @@ from netgain.api.inputs import Input
 from netgain.case import payoff
 from netgain.files.readers import Reading, read_table
 from netgain.learn.sources.coverage import check_coverage, weigh_complete_rows
-from netgain.learn.sources.plan import describe_purchases
-from netgain.learn.sources.prices import price_sources
 from netgain.learn.sources.training import SourceTrainer, list_models
 
 CASE = Case(
@@ -65,7 +63,7 @@ def keep(table, case, flags):
 def net_gain(table, rows, found):
     action = payoff.expected(rows, found.probabilities).argmax(axis=1)
     earned = payoff.matrix(rows)[np.arange(rows.size), action, rows.outcome]
-    return (earned - price_sources(table, rows, found.consulted)).mean()
+    return (earned - payoff.price_purchases(rows, found.consulted)).mean()
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +144,7 @@ def test_a_limit_caps_each_period_and_goes_to_the_rows_with_most_at_stake(auto, 
     table, rows = new
     period, free = np.arange(rows.size) % 2, auto.consult(*new).consulted
     found = auto.consult(table, rows, (period, np.array([50.0, 1e6]))).consulted
-    assert 49 < price_sources(table, rows, found)[period == 0].sum() <= 50
+    assert 49 < payoff.price_purchases(rows, found)[period == 0].sum() <= 50
     assert np.array_equal(found[period == 1], free[period == 1])
     stake, large = table["stake"].to_numpy()[period == 0], found[period == 0, 1]
     assert stake[large].mean() > 2 * stake[free[period == 0, 1] & ~large].mean()
@@ -173,14 +171,17 @@ def test_a_bill_is_forecast_from_the_free_features(auto, new):
 def test_the_bill_counts_only_what_was_consulted_and_may_not_be_blank():
     table, rows = load(generate(30, 0).head(4).with_columns(tokens=pl.Series([100, None, 300, None])))
     consulted = np.array([[1, 1, 0], [1, 0, 1], [0, 1, 0], [0, 0, 0]], bool)
-    assert price_sources(table, rows, consulted) == pytest.approx([0.11, 0.06, 0.3, 0])
+    assert payoff.price_purchases(rows, consulted) == pytest.approx([0.11, 0.06, 0.3, 0])
     with pytest.raises(InputError, match=r"'large'.*blank.*rows 2, 4"):
-        price_sources(table, rows, consulted | True)
+        payoff.price_purchases(rows, consulted | True)
 
 
 def test_every_plan_keeps_to_a_budget_and_auto_uses_it(new):
     trainer = SourceTrainer(*load(generate(3_000, 0)), FREE, budget=0.03)
-    bills = {n: price_sources(*new, trainer.fit(n).consult(*new).consulted).mean() for n in list_models(CASE)}
+    bills = {
+        n: payoff.price_purchases(new[1], trainer.fit(n).consult(*new).consulted).mean()
+        for n in list_models(CASE)
+    }
     assert max(bills.values()) < 0.033
     assert bills["auto"] > 0.027
     assert (bills["large"], bills["best fixed set"]) == pytest.approx((0, 0.01))
@@ -206,15 +207,6 @@ def test_among_eight_sources_two_that_tell_something_are_found_without_every_sub
     assert 1.4 < shares[[2, 6]].sum() < 1.95
     assert np.delete(shares, [2, 6]).sum() < 0.05
     assert len(trainer._fitted) < 70
-
-
-def test_paths_are_listed_in_the_order_of_consulting_with_their_stakes(auto, new):
-    table, rows = new
-    found = auto.consult(table, rows)
-    paths = {path.sources: path for path in describe_purchases(found, rows)}
-    both = (found.order == [1, 2, 0]).all(axis=1)
-    assert paths["small", "large"][1:] == pytest.approx((both.mean(), table["stake"].filter(both).mean()))
-    assert sum(path.share for path in paths.values()) == pytest.approx(1)
 
 
 def test_a_plan_holds_only_what_a_policy_file_can_and_reads_a_half_filled_file(auto, tmp_path):

@@ -1,7 +1,6 @@
 """A fitted plan of which source to consult next, and following it through a table."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -208,27 +207,3 @@ def _ration(
     ahead = np.empty(len(buying))
     ahead[queue] = before - before[np.searchsorted(periods, periods)]
     return fits, fits & (ahead + weight * most <= left)
-
-
-class Path(NamedTuple):
-    sources: tuple[str, ...]  # in the order of consulting
-    share: float  # of the rows, by weight
-    stake: float  # their mean
-
-
-def describe_purchases(consultation: Consultation, rows: Rows) -> list[Path]:
-    """Each distinct path through the sources, the most common first."""
-    orders, path = np.unique(consultation.order, axis=0, return_inverse=True)
-    weights = np.bincount(path.ravel(), rows.weight)
-    stakes = np.bincount(path.ravel(), rows.weight * find_stakes(payoff.matrix(rows)))
-    names = list(rows.case.sources)
-    paths = (
-        Path(
-            tuple(names[s] for s in order.argsort() if order[s]),
-            float(w / rows.total_weight),
-            float(stake / w),
-        )
-        for order, w, stake in zip(orders, weights, stakes, strict=True)
-        if w
-    )
-    return sorted(paths, key=lambda each: -each.share)

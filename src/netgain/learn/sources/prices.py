@@ -30,14 +30,6 @@ def find_filled(table: pl.DataFrame, rows: Rows) -> Flags:
     return filled
 
 
-def price_sources(table: pl.DataFrame, rows: Rows, consulted: Flags) -> Floats:
-    """What each row, at a weight of 1, was billed for the sources that it `consulted` (rows by sources)."""
-    bill = np.zeros(rows.size)
-    for name, flags in zip(rows.case.sources, consulted.T, strict=True):
-        bill += _check_price(np.where(flags, read_bill(table, rows, name), 0), rows, name)
-    return bill
-
-
 def read_bill(table: pl.DataFrame, rows: Rows, source: str) -> Floats:
     """A source's price formula in each row. It is NaN where a cell that it reads is blank or absent."""
     formula, assumed = parse(rows.case.sources[source].price), rows.case.assumed
