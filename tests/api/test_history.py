@@ -382,3 +382,15 @@ def test_a_feature_that_merely_mentions_an_action_is_no_experiment():
     assert "voice_mail_plan" in netgain.fit(table, case, "logistic").fitted.source.feature_names
     with pytest.raises(InputError, match="experiment"):
         netgain.fit(table.rename({"voice_mail_plan": "mailed"}), case, "logistic")
+
+
+def test_a_table_of_approved_loans_alone_is_refused():
+    with pytest.raises(InputError, match="Put them back"):
+        netgain.fit(loans(1_000, 0).filter(taken="lend"), lending(), "logistic")
+
+
+def test_an_experiment_with_no_features_still_gets_a_verdict():
+    result = netgain.compare(
+        trial().select("taken", "bought"), mailing(baseline="skip").set(worth=60), **QUICK
+    )
+    assert (result.verdict.decision, result.verdict.choice) == ("adopt", "mail")

@@ -91,7 +91,9 @@ class Experiment:
         user = UserTable(sources, table, features, ids, rows, pos_label, classes)
         lineup = resolve_models(models, user, tune=tune)
         own = [spec.passthrough for spec in lineup if spec.passthrough and spec.passthrough.columns]
-        if not features.width and not case.quantity and len(own) < sum(not spec.plan for spec in lineup):
+        if not (features.width or case.quantity or case.has_effects) and len(own) < sum(
+            not spec.plan for spec in lineup
+        ):
             why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
             raise InputError(f"No column is left to learn from. {why}")
         if any(spec.plan for spec in lineup):

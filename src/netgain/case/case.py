@@ -42,6 +42,7 @@ ANY = "*"  # stands for every outcome that an action's other cells don't name
 # The checks that stop a run, unless the case lists them under `accept`.
 REFUSALS = (
     "baseline-over-limit",
+    "no-hidden-rows",
     "rescaled-amounts",
     "sold-out",
     "unknown-runs",

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from netgain.arrays import Array
-from netgain.case.history import FREE
+from netgain.case.history import FREE, HIDDEN
 from netgain.case.rows import Rows
 from netgain.decide.doubly_robust import find_unsupported, list_kept_actions
 from netgain.decide.problems import problem_of
@@ -38,12 +38,16 @@ def prepare_history(
     others = [pl.Series(name, own) for name, own in saved.items() if not np.array_equal(own, log.taken)]
     others += [] if rows.time is None else [pl.Series(str(case.columns.time), rows.time)]
     checks = [case.refuse_unless_accepted(check) for check in check_propensities(rows, [*features, *others])]
+    assert case.history
+    if case.history.hides and not (log.arm == HIDDEN).any():
+        cause = f"No row got {case.history.hides[0]!r}. Without such rows, nothing shows whom the table leaves out."
+        check = Check("no-hidden-rows", cause, "Put them back, with blank outcomes.")
+        checks.append(case.refuse_unless_accepted(check))
     rows = forecast_delayed_amounts(rows, fit_delayed_amounts(rows.observed[1]))
     log = replace(log, forecast=cross_fit_outcomes(features, rows, seed))
     if not (unsupported := find_unsupported(rows)).any():
         return replace(rows, log=log), tuple(checks)
 
-    assert case.history
     is_stated = case.baseline_column or case.baseline_rule
     today = problem_of(case).baseline(rows)[1] if is_stated else log.taken
     if not is_stated or (today != log.taken)[unsupported].mean() > OVERRIDES:

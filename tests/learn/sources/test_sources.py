@@ -169,7 +169,7 @@ def test_a_bill_is_forecast_from_the_free_features(auto, new):
 
 
 def test_the_bill_counts_only_what_was_consulted_and_may_not_be_blank():
-    table, rows = load(generate(30, 0).head(4).with_columns(tokens=pl.Series([100, None, 300, None])))
+    _, rows = load(generate(30, 0).head(4).with_columns(tokens=pl.Series([100, None, 300, None])))
     consulted = np.array([[1, 1, 0], [1, 0, 1], [0, 1, 0], [0, 0, 0]], bool)
     assert payoff.price_purchases(rows, consulted) == pytest.approx([0.11, 0.06, 0.3, 0])
     with pytest.raises(InputError, match=r"'large'.*blank.*rows 2, 4"):
