@@ -226,3 +226,25 @@ def test_an_inner_fit_that_collapses_does_not_teach_the_rule():
     )
     assert 0.05 < (sound == "block").mean() < 0.8
     assert (shaky == sound).mean() > 0.97
+
+
+def test_repeats_stop_once_they_cannot_change_the_verdict():
+    def count_repeats(table, **options):
+        split = netgain.compare(table, simple(baseline=None), "logistic", **options).to_dict()["method"][
+            "split"
+        ]
+        return 3 if "repeated 3 times" in split else 1
+
+    clear, doubtful = payments(6_000).drop("score"), payments(1_500, seed=3).drop("score")
+    assert (count_repeats(clear), count_repeats(clear, repeats=3), count_repeats(doubtful)) == (1, 3, 3)
+
+
+def test_folds_side_by_side_give_the_figures_of_one_thread(monkeypatch):
+    def compare():
+        return netgain.compare(payments(1_500), simple(), ["lightgbm", "auto"], repeats=1).table()
+
+    alone = compare()
+    monkeypatch.setattr("netgain.arrays._count_cores", lambda: 3)
+    together = compare()
+    assert together["gain"].to_list() == alone["gain"].to_list()
+    assert (together["fit_seconds"] > alone["fit_seconds"] / 4).all()

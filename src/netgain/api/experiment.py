@@ -36,6 +36,7 @@ from netgain.learn.lost_sales import estimate_demand
 from netgain.learn.passthrough import UserTable, drop_verbatim
 from netgain.learn.registry import Models, ModelSpec, resolve_models
 from netgain.learn.score_sources import Predictor
+from netgain.learn.sources.coverage import check_coverage, weigh_complete_rows
 from netgain.learn.training import FitOptions, Trainer, guard_model, list_unusable
 
 
@@ -71,13 +72,7 @@ class Experiment:
         """`table` has the rows of `source`, and then any of `holdout`. `UserTable` explains `classes`."""
         case, incumbents = rows.case, incumbents or Incumbents()
         check_seed(seed)
-        if time_budget is not None and not time_budget > 0:
-            raise InputError(f"The time budget must be a number of seconds above zero, and is {time_budget}.")
-        if case.outcome_names and rows.outcome.min() == rows.outcome.max():
-            only = case.outcome_names[rows.outcome[0]]
-            raise InputError(
-                f"Every row has the outcome {only!r}, so there is nothing to learn. Add rows with another."
-            )
+        _check_learnable(rows, time_budget)
         inputs = table.drop(incumbents.list_outputs(case, table.columns))
         features, rows, checks = screened = screen(inputs, rows)
         saved = incumbents.scores
@@ -90,40 +85,15 @@ class Experiment:
         sources, ids = [each.table for each in (source, holdout) if each], find_readable_ids(inputs, screened)
         user = UserTable(sources, table, features, ids, rows, pos_label, classes)
         lineup = resolve_models(models, user, tune=tune)
-        own = [spec.passthrough for spec in lineup if spec.passthrough and spec.passthrough.columns]
-        if not (features.width or case.quantity or case.has_effects) and len(own) < sum(
-            not spec.plan for spec in lineup
-        ):
-            why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
-            raise InputError(f"No column is left to learn from. {why}")
-        if any(spec.plan for spec in lineup):
-            features, found = _add_sources(table, features, rows)
-            checks += found
-        if copies := sorted({verbatim(name) for each in own for name in each.needs.verbatim}):
-            features = pl.DataFrame([*features, *user.columns[copies]])
-        if case.lead_days:
-            features = features.hstack(RecentSales.from_table(table, case).compute_features(table))
-        checks += tuple(check for spec in lineup for check in spec.checks)
+        features, checks = _complete_features(user, lineup, checks)
         check_candidate_count((len(lineup) + len(saved)) * len(rule_specs))
         incumbents = incumbents.renamed(spec.name for spec in lineup)
         scores = dict(zip(incumbents.scores, scores.values(), strict=True))
-        ranges = {spec.name: (0.0, 1.0) for spec in lineup} | {
-            name: own.range for name, own in scores.items()
-        }
-        options = FitOptions(
-            pos_label, seed, count_threads(), count_threads(), time_budget, find_budget_per_row(rows)
-        )
-        return cls(
-            table,
-            features,
-            rows,
-            lineup,
-            assign_rules(rule_specs, ranges),
-            options,
-            checks,
-            incumbents,
-            scores,
-        )
+        ranges = dict.fromkeys((spec.name for spec in lineup), (0.0, 1.0))
+        rules = assign_rules(rule_specs, ranges | {name: own.range for name, own in scores.items()})
+        threads = count_threads()
+        options = FitOptions(pos_label, seed, threads, threads, time_budget, find_budget_per_row(rows))
+        return cls(table, features, rows, lineup, rules, options, checks, incumbents, scores)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -159,9 +129,10 @@ class Experiment:
         if any(spec.plan for spec in self.specs):
             counted, folds = _judge_complete_rows(self.features, rows, folds)
         validation = CrossValidation(self.features, rows, folds, self.specs, self.options, progress)
-        for count in dict.fromkeys([min(first or len(folds), len(folds)), len(folds)]):
-            results, tests = validation.run(count)
-            held_out = HeldOutRows.from_folds(counted, folds[:count], seed, tests)
+
+        def compare(folds: Sequence[Fold]) -> Comparison:
+            results, tests = validation.run(len(folds))
+            held_out = HeldOutRows.from_folds(counted, folds, seed, tests)
             models, candidates = {}, []
             for result in results:
                 name = result.spec.name
@@ -171,18 +142,17 @@ class Experiment:
             judged, by = np.asarray(held_out.lines.position), None if segments is None else segments.name
             if self.scores:
                 models |= hold_out_scores(
-                    self.scores, held_out, judged, split_for_rules(rows, folds[:count], seed)[0]
+                    self.scores, held_out, judged, split_for_rules(rows, folds, seed)[0]
                 )
-            saved, purchases = (
+            saved, bought = (
                 {name: own[judged] for name, own in each.items()} for each in decided or Decided()
             )
             candidates += self.incumbents.list_candidates(self.rules, rows.case)
-            comparison = Comparison.fit(
-                InMemory(held_out, models, saved, purchases, segments), candidates, by
-            )
-            if count < len(folds) and comparison.selection.is_settled:
-                break
-        return comparison
+            return Comparison.fit(InMemory(held_out, models, saved, bought, segments), candidates, by)
+
+        if first and first < len(folds) and (early := compare(folds[:first])).selection.is_settled:
+            return early
+        return compare(folds)
 
     def describe(self, command: str, split: str, notes: Sequence[Check]) -> RunInfo:
         table, pos_label, checks = self.table, self.options.pos_label, (*notes, *self.checks)
@@ -221,26 +191,45 @@ class Experiment:
         return replace(self, options=replace(self.options, time_budget=budget and budget * share))
 
 
-def _add_sources(
-    table: pl.DataFrame, features: pl.DataFrame, rows: Rows
-) -> tuple[pl.DataFrame, tuple[Check, ...]]:
-    """The features, with the columns of the priced sources and of their prices."""
-    from netgain.learn.sources.coverage import check_coverage
+def _check_learnable(rows: Rows, time_budget: float | None) -> None:
+    if time_budget is not None and not time_budget > 0:
+        raise InputError(f"The time budget must be a number of seconds above zero, and is {time_budget}.")
+    if (names := rows.case.outcome_names) and rows.outcome.min() == rows.outcome.max():
+        only = names[rows.outcome[0]]
+        raise InputError(
+            f"Every row has the outcome {only!r}, so there is nothing to learn. Add rows with another."
+        )
 
-    names = sorted({*rows.case.paid_columns, *rows.case.price_columns} - {*features.columns})
-    if absent := next((name for name in names if name not in table.columns), None):
+
+def _complete_features(
+    user: UserTable, lineup: Sequence[ModelSpec], checks: tuple[Check, ...]
+) -> tuple[pl.DataFrame, tuple[Check, ...]]:
+    """The screened features, with what the line-up reads besides: priced sources, verbatim copies and recent sales."""
+    table, features, rows, case = user.table, user.features, user.rows, user.rows.case
+    own = [spec.passthrough for spec in lineup if spec.passthrough and spec.passthrough.columns]
+    plans = [spec for spec in lineup if spec.plan]
+    if not (features.width or case.quantity or case.has_effects) and len(own) + len(plans) < len(lineup):
+        why = " ".join(check.message for check in checks) or "To value saved scores, use evaluate."
+        raise InputError(f"No column is left to learn from. {why}")
+    added = sorted({*case.paid_columns, *case.price_columns} - {*features.columns}) if plans else []
+    if absent := next((name for name in added if name not in table.columns), None):
         raise InputError(
             f"In `sources`: the table has no column {absent!r}. {suggest(absent, table.columns)}"
         )
-    return pl.DataFrame([*features, *table[names]]), check_coverage(table, rows, features.columns)
+    columns = [*features, *(table[name] for name in added)]
+    columns += [
+        user.columns[c] for c in sorted({verbatim(name) for each in own for name in each.needs.verbatim})
+    ]
+    columns += list(RecentSales.from_table(table, case).compute_features(table)) if case.lead_days else []
+    checks += check_coverage(table, rows, features.columns) if plans else ()
+    checks += tuple(check for spec in lineup for check in spec.checks)
+    return pl.DataFrame(columns or None, height=table.height), checks
 
 
 def _judge_complete_rows(
     table: pl.DataFrame, rows: Rows, folds: Sequence[Fold]
 ) -> tuple[Rows, Sequence[Fold]]:
     """Only a row with every source shows what any plan would have done. Such rows are weighted to stand for all."""
-    from netgain.learn.sources.coverage import weigh_complete_rows
-
     free = drop_verbatim(table).drop(list_unusable(rows.case), strict=False).columns
     if (factor := weigh_complete_rows(table, rows, free)).all():
         return rows, folds
