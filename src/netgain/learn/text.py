@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -54,11 +54,10 @@ class Vocabulary:
 
     def locate(self, cells: list[set[str]]) -> tuple[Ints, Ints, Floats]:
         """A sparse matrix of cells by words, as rows, columns and values. Each row with a word has length 1."""
-        codes = self._codes
-        found = [sorted(codes[word] for word in cell if word in codes) for cell in cells]
-        sizes = np.fromiter(map(len, found), np.intp)
-        rows = np.repeat(np.arange(len(cells)), sizes)
-        return rows, np.fromiter(chain.from_iterable(found), np.intp), sizes[rows] ** -0.5
+        codes = np.fromiter(map(self._codes.get, chain.from_iterable(cells), repeat(-1)), np.intp)
+        starts = np.repeat(np.arange(len(cells)) * len(self.words), np.fromiter(map(len, cells), np.intp))
+        rows, words = np.divmod(np.sort((starts + codes)[codes >= 0]), len(self.words))
+        return rows, words, np.bincount(rows)[rows] ** -0.5
 
 
 @dataclass(frozen=True)
