@@ -1,4 +1,4 @@
-"""How long a saved policy takes to decide one row, and how much memory a large file takes.
+"""How long a saved policy takes to decide one row, its trees against LightGBM's own, and a large file's memory.
 
     python benchmarks/deciding.py [--data ../shared] [--rows 10000000] [--scratch FOLDER]
 
@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -20,7 +22,7 @@ import netgain
 from netgain.files.writers import write_batches
 
 TABLES = {"bank_marketing": "bank_marketing", "card_fraud": "creditcard"}
-CALLS = 500
+CALLS, TREE_ROWS = 500, 100_000
 # A process of its own reports on the command, since a child's peak starts from that of whoever forked it.
 WATCH = """import resource, subprocess, sys
 subprocess.run([sys.executable, "-m", "netgain", *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
@@ -47,6 +49,22 @@ def one_row(name: str, table: pl.DataFrame, policy: netgain.Policy) -> None:
         print(f"{what}: median {median:.2f} ms, 95th percentile {slow:.2f} ms", flush=True)
 
 
+def trees_against_lightgbm(name: str, table: pl.DataFrame, policy: netgain.Policy) -> None:
+    source = policy.fitted.source
+    if (trees := source.model.trees) is None:
+        return
+    for rows in (100, TREE_ROWS):
+        x = source.features.transform(table.sample(rows, with_replacement=True, seed=0))
+        calls = partial(trees.predict, x), partial(trees.booster.predict, x, raw_score=True)
+        is_same = np.array_equal(*(call().ravel() for call in calls))
+        own, peer = (min(timeit.repeat(call, timer=time.process_time, repeat=3, number=1)) for call in calls)
+        print(
+            f"{name}, {trees.size} trees on {rows:,} rows: {1e3 * own:.1f} ms of CPU, {peer / own:.1f} times as fast "
+            f"as LightGBM, with {'the same' if is_same else 'OTHER'} bits",
+            flush=True,
+        )
+
+
 def large_file(name: str, data: Path, policy: Path, rows: int) -> None:
     out, start = data.with_stem("decided"), time.perf_counter()
     command = [sys.executable, "-c", WATCH, "decide", data, policy, "--out", out]
@@ -64,7 +82,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--data", type=Path, default=Path("../shared"))
-    parser.add_argument("--rows", type=int, default=10_000_000, help="0 times only the lone rows")
+    parser.add_argument("--rows", type=int, default=10_000_000, help="0 leaves out the large files")
     parser.add_argument("--scratch", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
@@ -73,6 +91,7 @@ def main() -> None:
             case = netgain.Case.from_toml(options.data / "cases" / f"{name}.toml")
             netgain.fit(table, case).save(saved := Path(folder, "policy"))
             one_row(name, table, netgain.load(saved))
+            trees_against_lightgbm(name, table, netgain.load(saved))
             if not options.rows:
                 continue
             data = Path(folder, "rows.csv" if name == "bank_marketing" else "rows.parquet")
