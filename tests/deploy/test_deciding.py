@@ -80,6 +80,19 @@ def test_a_files_cells_are_kept_as_written(policy, tmp_path):
     assert policy.decide(path).row(0) == ("007", "1.000,00", "0,01", "approve", pytest.approx(10))
 
 
+def test_plain_decimals_in_a_file_stay_text_too(policy, tmp_path):
+    (path := tmp_path / "in.csv").write_text("amount,score\n100.50,0.010\n")
+    assert policy.decide(path).row(0)[:3] == ("100.50", "0.010", "approve")
+
+
+def test_too_many_rows_for_a_workbook_are_refused_before_any_is_decided(policy, tmp_path, monkeypatch):
+    monkeypatch.setattr("netgain.files.writers.EXCEL_ROWS", 4)
+    assert policy.decide_file(ROWS, tmp_path / "fits.xlsx")["rows"] == 3
+    (path := tmp_path / "in.csv").write_text("amount,score\n" + "oops,0.1\n" * 4)
+    with pytest.raises(InputError, match="at most 4 rows"):
+        policy.decide_file(path, tmp_path / "out.xlsx")
+
+
 def test_a_text_files_plain_numbers_are_numbers_in_a_workbook(policy, tmp_path):
     cells = {"007": "007", "-12": -12, "1.250": "1.250", "+4712": "+4712", "5%": 0.05, "1" * 16: "1" * 16}
     rows = "".join(f"{cell};1.000,50;0,01\n" for cell in cells)

@@ -67,6 +67,22 @@ def test_a_late_bad_cell_is_refused_before_any_batch_with_its_row_in_the_file(tm
         next(read_batches(path, NEEDS))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'a,b,c\r\n1,2,3\r\n4\r\n\r\nx^,"5\r\n\r\n""6""",7\r\n\ufeff8,9,0',
+        'a\n1\n\n"2\n3"\n4\n',
+        "a,b\n1,2,\n3,4,\n5,6\n",
+    ],
+)
+def test_a_batch_may_start_with_any_kind_of_row(tmp_path, monkeypatch, text):
+    (path := tmp_path / "a.csv").write_bytes(text.encode())
+    monkeypatch.setattr(decoding, "BATCH_BYTES", 1)
+    tables, whole = [table for _, table in read_batches(path)], read_table(path)
+    assert_frame_equal(pl.concat(table.frame for table in tables), whole.frame)
+    assert tables[0].notes == whole.notes
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
 def test_a_table_without_rows_gives_one_empty_batch(tmp_path, name):
     ((raw, table),) = read_batches(save(TABLE.clear(), tmp_path / name), NEEDS)

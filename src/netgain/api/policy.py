@@ -25,9 +25,9 @@ from netgain.errors import Check, InputError
 from netgain.evaluation.folds import check_seed
 from netgain.evaluation.promise import Promise
 from netgain.files.forking import refuse_broken_fork
-from netgain.files.readers import Reading, detect_dialect, read_table
+from netgain.files.readers import Reading, detect_dialect, read_as_written, read_table
 from netgain.files.sources import open_source
-from netgain.files.writers import write_batches
+from netgain.files.writers import refuse_long_workbook, write_batches
 from netgain.policy_file import save_load
 from netgain.policy_file.save_load import Validation
 from netgain.policy_file.self_check import make_probe_rows
@@ -116,7 +116,7 @@ class Policy(Displayable):
         table = read_table(source, columns_to_decide(self.case, fitted, source.names), reading)
         _warn((*table.notes, *check_batch(self.case, fitted, table.frame).values()))
         if (exploration := self._explore(explore, seed)) and table.frame.height == 1:
-            exploration = exploration.for_lone_row(next(source.parts(source.names, False)).frame.rows())
+            exploration = exploration.for_lone_row(read_as_written(source).rows())
         decisions = decide_table(
             self.case, fitted, table.frame, one_at_a_time=one_at_a_time, exploration=exploration
         )
@@ -124,8 +124,7 @@ class Policy(Displayable):
         if explain:
             added |= deciding.explain_table(self.case, fitted, table.frame, decisions.actions)
         if not (deciding.is_pandas(data) or deciding.is_arrow(data)):
-            parts = [part.frame for part in source.parts(source.names, False)]
-            data = parts[0] if len(parts) == 1 else pl.concat(parts)
+            data = read_as_written(source)
         return deciding.append_columns(data, added)
 
     def decide_batches(
@@ -161,6 +160,7 @@ class Policy(Displayable):
         """Write `decide_batches` to `out`, whole or not at all. Returns the totals, and any checks."""
         totals = Totals(self.case, exploration := self._explore(explore, seed))
         source = open_source(data, reading := reading or _UNSAID)
+        refuse_long_workbook(out, source, reading)
         fitted = read_recent(self.case, self.fitted, recent, reading)
         batches = decide_batches(self.case, fitted, source, reading, one_at_a_time, explain, exploration)
         dialect = detect_dialect(source, reading)

@@ -58,9 +58,8 @@ def open_delimited(path: Path, reading: Reading) -> Source:
 
     def parse(columns: list[str], bounded: bool) -> Iterator[Table]:
         if bounded:
-            quote_notes()  # first, since Polars would load all that follows an unclosed quote
-            size = decoding.BATCH_BYTES * len(lines) // sum(map(len, lines)) + 1
-            frames: Iterator[pl.DataFrame] = _scan(file).collect_batches(chunk_size=size)
+            quote_notes()  # first, since a batch would take all that follows an unclosed quote
+            frames = _read_batches(file)
         else:
             is_wanted = reading.decimal != "," and 2 * len(columns) > len(header)
             frames = iter([_read(file, _find_float_columns(file.names, rows[at + 1 :]) if is_wanted else ())])
@@ -136,13 +135,28 @@ def _read(file: CsvFile, floats: Collection[str]) -> pl.DataFrame:
     return _scan(file).collect()
 
 
-def _scan(file: CsvFile, floats: Collection[str] = ()) -> pl.LazyFrame:
+def _read_batches(file: CsvFile) -> Iterator[pl.DataFrame]:
+    """Polars' own batches would read some 400 MB ahead of a slow consumer."""
+    # Polars judges a text by how it starts, so each batch starts with a full row that is then dropped.
+    first = f"{file.separator.join('0' * file.width)}\n".encode()
+    with file.text.path.open("rb") as stream:
+        for _ in range(file.skip):
+            stream.readline()
+        while batch := stream.read(decoding.BATCH_BYTES) + stream.readline():
+            lines, quotes = [first, batch], batch.count(b'"')
+            while quotes % 2 and (line := stream.readline()):
+                lines.append(line)
+                quotes += line.count(b'"')
+            yield _scan(file, batch=b"".join(lines)).collect()[1:]
+
+
+def _scan(file: CsvFile, floats: Collection[str] = (), batch: bytes = b"") -> pl.LazyFrame:
     """Every column, wanted or not, since only then does Polars object to a surplus cell."""
     names = deduplicate_names(file.names + [""] * (file.width - len(file.names)))
     return pl.scan_csv(
-        file.text.path,
+        batch or file.text.path,
         has_header=False,
-        skip_lines=file.skip,
+        skip_lines=0 if batch else file.skip,
         schema={name: pl.Float64 if name in floats else pl.String for name in names},
         separator=file.separator,
         missing_columns="insert",

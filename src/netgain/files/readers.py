@@ -126,6 +126,12 @@ def read_batches(
         yield part.frame, replace(table, notes=() if number else notes + unnamed + table.notes)
 
 
+def read_as_written(source: Source) -> pl.DataFrame:
+    """Every column, with the cells of a text file as text. Only a whole read parses what looks like floats."""
+    parts = [part.frame for part in source.parts(source.names, bool(source.separator))]
+    return parts[0] if len(parts) == 1 else pl.concat(parts)
+
+
 def detect_dialect(source: Source, reading: Reading) -> Dialect:
     """The input's separator, decimal mark and encoding. Numbers added beside its cells must be written alike."""
     marks = _defer_conventions(source)() & {".", ","}

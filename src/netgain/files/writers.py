@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -18,7 +18,8 @@ from netgain.files.amounts import parse_unambiguous
 from netgain.files.atomic_write import atomic_write, check_target
 from netgain.files.dates import find_endless
 from netgain.files.frames import to_text
-from netgain.files.options import Dialect
+from netgain.files.options import Dialect, Reading
+from netgain.files.sources import open_source
 from netgain.files.time_zones import has_fixed_zone, has_unknown_zone, write_fixed_zone
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".xlsx")
@@ -51,6 +52,16 @@ def write_batches(
                 packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if name.endswith(".gz") else file
                 with io.TextIOWrapper(packed, dialect.encoding if separator else "utf-8", newline="") as text:
                     _write_text(batches, text, separator, dialect)
+
+
+def refuse_long_workbook(
+    path: str | os.PathLike[str] | None, data: Any, reading: Reading | None, share: float = 1.0
+) -> None:
+    """Before the work: refuse an xlsx `path` whose sheet can't hold this share of the rows of `data`."""
+    if path and Path(path).suffix.lower() == ".xlsx":
+        source = open_source(data, reading or Reading())
+        for rows in accumulate(part.frame.height for part in source.parts(source.names[:1], True)):
+            _check_fits(pl.DataFrame(), 1 + int(share * rows))
 
 
 def _write_text(
