@@ -52,7 +52,8 @@ def bakery():
     usual = rng.uniform(20, 80, 300)
     table = pl.DataFrame({"forecast": usual, "demand": rng.poisson(usual)})
     quantity = {"name": "order", "min": 0, "step": 1, "gain": "10 * min(order, demand) - 4 * order"}
-    return netgain.evaluate(table, netgain.Case(outcome="demand", quantity=quantity), scores="forecast")
+    case = netgain.Case(outcome="demand", quantity=quantity, words={"row": "day"})
+    return netgain.evaluate(table, case, scores="forecast")
 
 
 @cache

@@ -4,14 +4,23 @@ import math
 from collections.abc import Sequence
 
 
-def number(value: float, within: float | None = None) -> str:
+def count_decimals(value: float, within: float | None) -> int:
     """To the cent, or to two digits of `within`: an amount is no more exact than its interval is narrow."""
     if within and math.isfinite(within):
         decimals = 1 - math.floor(math.log10(abs(within)))
-        decimals = 2 if decimals == 1 else decimals
-    else:
-        decimals = 2 if abs(value) >= 1 or value == 0 else max(2, 2 - math.floor(math.log10(abs(value))))
-    decimals = min(decimals, 12)
+        return 2 if decimals == 1 else min(decimals, 12)
+    return 2 if abs(value) >= 1 or value == 0 else min(max(2, 2 - math.floor(math.log10(abs(value)))), 12)
+
+
+def round_to_total(parts: Sequence[float], total: float, within: float) -> list[float]:
+    """The parts as `number` shows them, with the rounding error in the largest, so that they add up to `total`."""
+    rounded = [round(part, count_decimals(part, within)) for part in parts]
+    rounded[max(range(len(parts)), key=lambda n: abs(parts[n]))] += total - sum(rounded)
+    return rounded
+
+
+def number(value: float, within: float | None = None) -> str:
+    decimals = count_decimals(value, within)
     rounded = round(value, decimals) + 0.0  # adding zero turns -0 into 0
     if within and abs(rounded) >= 1e6 and decimals <= -4:
         power, name = (9, "billion") if abs(rounded) >= 1e9 and decimals <= -7 else (6, "million")

@@ -42,9 +42,9 @@ def test_porto_seguro_costs_per_point_of_precision(porto):
     ]
     assert summary["verdict"] == {
         "choice": "gaussian_nb",
-        "text": "gaussian_nb is the best value, at 907.06 for each unit of effect; "
+        "text": "gaussian_nb is the best value, at 907.06 for each unit of average precision; "
         "the next step up, logistic, costs 63,545.57 for each unit gained. "
-        "logistic breaks even with it for each unit of effect at run 34.",
+        "logistic breaks even with gaussian_nb in cost for each unit of average precision at run 34.",
     }
 
 
@@ -83,7 +83,7 @@ def test_lower_is_better_chooses_the_cheapest_and_prices_the_step():
     summary = study({"good": [4.0, 2.0]}, lower_is_better=True).to_dict()
     assert summary["verdict"]["text"] == (
         "rent is the cheapest sound option, at 10; the next step up, buy, costs 45 for each unit gained. "
-        "buy breaks even with it at run 10."
+        "buy breaks even with rent in total cost at run 10."
     )
     assert [check["code"] for check in summary["checks"]] == ["no-ratio"]
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -23,13 +24,22 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's dev
 on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    payments().write_csv(folder / "data.csv")
+    (folder / "case.toml").write_text(CASE)
+    netgain.evaluate(folder / "data.csv", folder / "case.toml", scores="score").policy().save(
+        folder / "p.policy"
+    )
+    return folder
+
+
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(inputs, tmp_path, monkeypatch, capsys):
     """Runs a command in a folder that holds a table, its case and a policy. Gives status, stdout and stderr."""
     monkeypatch.chdir(tmp_path)
-    payments().write_csv("data.csv")
-    (tmp_path / "case.toml").write_text(CASE)
-    netgain.evaluate("data.csv", "case.toml", scores="score").policy().save("p.policy")
+    shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
 
     def run(command):
         monkeypatch.setattr(sys, "argv", ["netgain", *command.split()])

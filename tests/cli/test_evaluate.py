@@ -7,6 +7,7 @@ import pytest
 from tables import payments
 
 import netgain
+from netgain.cli import main
 
 CASE = """
 unit = "USD"
@@ -23,15 +24,30 @@ ignore = ["score"]
 
 
 @pytest.fixture
-def run(tmp_path):
+def folder(tmp_path, monkeypatch):
     payments(1_000).write_csv(tmp_path / "data.csv")
     (tmp_path / "case.toml").write_text(CASE)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(folder, monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["netgain", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return subprocess.CompletedProcess(arguments, stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def run_apart(folder):
+    """In a process of its own, which is slower."""
 
     def run(*arguments, **environment):
         command = [sys.executable, "-P", "-m", "netgain", *map(str, arguments)]
-        return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, encoding="utf-8", env=os.environ | environment
-        )
+        return subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | environment)
 
     return run
 
@@ -54,11 +70,14 @@ def test_the_terminal_leads_with_the_verdict_and_json_has_the_same_figures(run, 
     assert shown.splitlines()[0] == result.verdict.text == summary["verdict"]["text"]
     assert f"{summary['candidates'][0]['gain']:,.2f}" in shown
     assert summary["candidates"] == result.to_dict()["candidates"]
+    assert (shown, run(*arguments, "--details").stdout) == tuple(
+        f"{result.to_text(details=d)}\n" for d in (False, True)
+    )
 
 
-def test_compare_takes_a_users_module_and_keeps_progress_off_stdout(run, tmp_path):
+def test_compare_takes_a_users_module_and_keeps_progress_off_stdout(run_apart, tmp_path):
     (tmp_path / "mine.py").write_text("from sklearn.naive_bayes import GaussianNB\nmodel = GaussianNB()\n")
-    done = run(
+    done = run_apart(
         "compare", "data.csv", "case.toml", "--model", "mine:model", "--folds", 2, "--repeats", 2, "--json"
     )
     assert [candidate["name"] for candidate in json.loads(done.stdout)["candidates"]] == ["mine:model"]
@@ -84,9 +103,9 @@ def test_bad_input_exits_2_with_one_line_and_no_file(run, tmp_path, arguments, m
     assert sorted(path.name for path in tmp_path.iterdir()) == ["case.toml", "data.csv"]
 
 
-def test_users_text_stays_text_in_any_terminal(run, tmp_path):
+def test_users_text_stays_text_in_any_terminal(run_apart, tmp_path):
     payments(300).rename({"score": "[red]\x1b[2J分"}).write_parquet(tmp_path / "odd.parquet")
-    shown = run(
+    shown = run_apart(
         "evaluate", "odd.parquet", "case.toml", "--score", "[red]\x1b[2J分", PYTHONIOENCODING="ascii"
     ).stdout
     assert "[red]\\x1b[2J" in shown
@@ -113,6 +132,7 @@ def test_the_demo_finds_a_gain_and_credits_its_data(run, name, credit):
     shown = run("demo", name).stdout
     assert shown.startswith("Adopt ")
     assert credit in shown
+    assert len(shown.splitlines()) <= 25
 
 
 def test_importing_netgain_and_its_command_line_loads_nothing_heavy():

@@ -66,5 +66,5 @@ def agree(found, wanted, skip=(), rel=1e-9, place=""):
 # What depends on how rows fall into buckets, what is worked out from rounded values, and what takes rows.
 BY_CHANCE = {"low", "high", "chance_best", "verdict", "checks"}  # `agree` still compares their conclusions
 ROUNDED = {"roc_auc", "average_precision", "calibration", "choosing_by", "points"}
-UNSUMMED = {"sensitivity", "fingerprint", "engine", "versions"}
+UNSUMMED = {"sensitivity", "traits", "fingerprint", "engine", "versions"}
 INEXACT = BY_CHANCE | ROUNDED | UNSUMMED

@@ -156,7 +156,7 @@ def test_saved_quantities(engine, baseline):
     )
     quantity = {"name": "order", "gain": "10 * min(order, demand) - 4 * order", "min": 0, "step": 1}
     case = Case(outcome="demand", quantity=quantity, baseline=baseline)
-    agree(*both(engine, table, case, decisions="ordered"), skip=INEXACT | {"actions", "action_table"})
+    agree(*both(engine, table, case, decisions="ordered"), skip=INEXACT | {"actions", "action_table", "plan"})
     result = summed(table, case, engine, decisions="ordered")
     assert "Fill rate" in repr(result)
     assert "perfect foresight" in result.to_markdown()

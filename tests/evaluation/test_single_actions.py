@@ -5,7 +5,8 @@ from tables import only
 
 import netgain
 from netgain import Case
-from netgain.report.memo.headline import list_risks, write_headline
+from netgain.report.memo.context import list_risks
+from netgain.report.memo.headline import write_headline
 
 YEAR = {"rows_per_run": 2_000, "runs_per_year": 12, "years": 2}
 
@@ -52,7 +53,7 @@ def test_a_good_model_is_bought_only_if_it_earns_more_than_stopping_after_its_co
     assert only(dear)["npv_low"] > 0  # it does beat today's practice
     assert by_name(dear)["wait"]["npv"] > only(dear)["npv"]
     headline = write_headline(dear.to_dict())
-    assert (headline.decision, headline.facts[2].value) == ("Choose “wait” every time.", "Nothing")
+    assert (headline.decision, len(headline.facts)) == ("Choose “wait” for every case.", 2)  # and no cost
     assert "always wait" in dear.to_html()
     assert "always wait" in dear.to_markdown()
 
@@ -61,7 +62,7 @@ def test_stopping_appears_under_what_would_change_the_answer():
     summary = netgain.evaluate(customers(), offers(), scores="risk").to_dict()
     flip = summary["sensitivity"]["figures"][0]["flips"][-1]
     assert (flip["direction"], flip["choice"], flip["among_ties"]) == ("above", "wait", False)
-    assert any("choose “wait” every time" in risk for risk in list_risks(summary))
+    assert any("choose “wait” for every case" in risk for risk in list_risks(summary))
     assert (
         netgain.evaluate(customers(), offers().set(price=flip["at"] * 1.1), scores="risk").verdict.choice
         == "wait"

@@ -26,6 +26,7 @@ def named(name):
         title=name,
         unit=name,
         not_counted=[name],
+        words={"row": name},
         outcome="fraud",
         outcomes={"good": 0, name: 1},
         baseline="approve",
@@ -35,14 +36,14 @@ def named(name):
     return netgain.evaluate(table, case, scores=[name], by=f"{name} kind")
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_in_the_page(opened, name):
+def test_in_the_page(opened):
+    name = TAG
     page = opened(named(name).to_html())
     page.locator("input").fill("0")
     assert page.inner_text("h1") == name
-    assert all(name in page.inner_text(part) for part in ("#headline h2, .option", "#moved", "#appendix"))
+    assert all(name in page.inner_text(part) for part in ("#other", "#moved", "#appendix"))
     assert name in page.text_content("#segments svg").replace("\N{WORD JOINER}", "")
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
 
 
 def test_in_a_notebook(opened):

@@ -72,6 +72,7 @@ def test_a_result_in_an_engine(engine):
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_policy_with_its_decisions_and_its_monitor(path, tmp_path):
     policy, rows = netgain.load(path), export(200, seed=2)
+    rows = rows.unique(["day", "shop"], keep="first", maintain_order=True) if policy.case.lead_days else rows
     validate(policy.to_dict())
     validate(policy.decide_file(rows.head(12), tmp_path / "decided.csv"))
     validate(netgain.monitor(rows, policy, by="day", every="month").to_dict())

@@ -1,10 +1,9 @@
-import re
-
 import numpy as np
 import polars as pl
 import pytest
 
 import netgain
+from netgain.report.memo.headline import write_headline
 
 YEAR = {"rows_per_run": 10_000, "runs_per_year": 1}
 
@@ -21,7 +20,7 @@ def acting(wins, losses, **keys):
 
 
 def finding(result):
-    return re.search(r'class="finding" data-slot>(.*?)</p>', result.to_html())[1]
+    return write_headline(result.to_dict()).finding
 
 
 @pytest.mark.parametrize(

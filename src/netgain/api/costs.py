@@ -17,6 +17,7 @@ from netgain.errors import Check, InputError, in_rows, listing, plain
 from netgain.files.readers import Needs, Reading, read_table
 from netgain.formatting import figure
 from netgain.summary import schema
+from netgain.summary.phrases import humanise
 from netgain.summary.wording import word_costs
 
 MOST_OPTIONS = 200  # every ordered pair gets a break-even
@@ -32,6 +33,8 @@ class CostStudy(Displayable):
     lower_is_better: bool
     cadence: Cadence
     notes: tuple[Check, ...] = ()  # on how the table was read
+    measure: str = "effect"
+    unit: str = ""
 
     def table(self) -> pl.DataFrame:
         """One row for each option."""
@@ -47,6 +50,8 @@ class CostStudy(Displayable):
         return {
             "kind": "costs",
             "runs": self.runs,
+            "measure": self.measure,
+            "unit": self.unit,
             "lower_is_better": self.lower_is_better,
             "cadence": {
                 "runs_per_year": cadence.runs_per_year,
@@ -56,7 +61,7 @@ class CostStudy(Displayable):
             },
             "options": options,
             "break_even": break_even,
-            "verdict": word_costs(options, break_even),
+            "verdict": word_costs(options, break_even, humanise(self.measure), self.unit),
             "checks": [note.to_dict() for note in (*self.notes, *self._run_checks(options))],
         }
 
@@ -84,6 +89,7 @@ def costs(
     upfront: str,
     per_run: str | None = None,
     runs: float = 1,
+    unit: str = "",
     lower_is_better: bool = False,
     runs_per_year: float | None = None,
     lifetime_days: float | None = None,
@@ -94,7 +100,8 @@ def costs(
     """Compare the options in `table`, a path or a frame with one row for each.
 
     `name`, `effect`, `upfront` and `per_run` name its columns. An option's cost is its upfront cost plus
-    `runs` runs, undiscounted. The cadence, `runs_per_year` to `start`, discounts and dates each break-even.
+    `runs` runs, undiscounted, and `unit` names what it is counted in. The cadence, `runs_per_year` to `start`,
+    discounts and dates each break-even.
 
     >>> import netgain
     >>> options = {"name": ["rent", "buy"], "served": [50, 50], "once": [0, 100], "each": [10, 2]}
@@ -114,7 +121,7 @@ def costs(
     effects = _read_figures(read.frame[effect], signed=True)
     amounts = [_read_figures(read.frame[column]) for column in cost_columns]
     options = tuple(map(Option, _read_names(read.frame[name]), effects, *amounts))
-    return CostStudy(options, np.asarray(runs).item(), lower_is_better, cadence, read.notes)
+    return CostStudy(options, np.asarray(runs).item(), lower_is_better, cadence, read.notes, effect, unit)
 
 
 def _parse_start(start: date | str | None) -> date | None:

@@ -9,7 +9,8 @@ from netgain.files.atomic_write import atomic_write
 from netgain.summary import schema
 
 if TYPE_CHECKING:
-    from netgain.report.memo.drawing import Chart
+    from altair import LayerChart
+
     from netgain.report.memo.what_if import WhatIf
 
 Target = str | PathLike[str] | None
@@ -34,11 +35,11 @@ class Displayable(ABC):
 
         return _write_if_asked(render_markdown(self.to_dict()), path)
 
-    def charts(self) -> dict[str, "Chart"]:
+    def charts(self) -> dict[str, "LayerChart"]:
         """The memo's charts, as Altair objects. `chart.save("name.png")` writes PNG, and likewise SVG."""
         from netgain.report.memo.page import draw_exhibits
 
-        return {name: exhibit.add_title() for name, exhibit in draw_exhibits(self.to_dict()).items()}
+        return {name: exhibit.to_altair() for name, exhibit in draw_exhibits(self.to_dict()).items()}
 
     def _what_if(self) -> "WhatIf | None":
         return None
@@ -50,10 +51,14 @@ class Displayable(ABC):
         page, style = escape(render_memo(self.to_dict())), "width:100%;height:46em;border:0"
         return f'<iframe sandbox title="Memo" style="{style}" srcdoc="{page}"></iframe>'
 
-    def __repr__(self) -> str:
+    def to_text(self, *, details: bool = False) -> str:
+        """What the terminal shows: the verdict, the candidates and any doubts, or with `details` every table."""
         from netgain.report.terminal import as_text
 
-        return as_text(self.to_dict())
+        return as_text(self.to_dict(), details=details)
+
+    def __repr__(self) -> str:
+        return self.to_text()
 
 
 def _write_if_asked(text: str, path: Target) -> str:

@@ -24,6 +24,7 @@ from netgain.deploy.recent import read_recent
 from netgain.errors import Check, InputError
 from netgain.evaluation.folds import check_seed
 from netgain.evaluation.promise import Promise
+from netgain.evaluation.saved_rule import describe_rule
 from netgain.files.forking import refuse_broken_fork
 from netgain.files.readers import Reading, detect_dialect, read_as_written, read_table
 from netgain.files.sources import open_source
@@ -200,7 +201,8 @@ class Policy(Displayable):
         is_said = classify_verdict(verdict) in ("shown", "unproven", "no-better", "level", "identical")
         is_said = is_said and not verdict.get("trial") and not find_single_action(summary, verdict["leader"])
         verdict["text"] = promise.text if is_said else f"{promise.text} {verdict['text']}"
-        return {**summary, "policy": self.name, "promise": promise.to_dict()}
+        rule = describe_rule(self.case, self.fitted)
+        return {**summary, "policy": self.name, "promise": promise.to_dict(), "saved_rule": rule}
 
     def __repr__(self) -> str:
         if self.validation is None:

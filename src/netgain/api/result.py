@@ -7,6 +7,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from netgain.api.display import Displayable
 from netgain.decide.problems import problem_of
@@ -17,6 +18,7 @@ from netgain.evaluation.history_summary import HistoryFindings
 from netgain.evaluation.ledger_table import tabulate_ledger
 from netgain.evaluation.mistakes import check_unpriced
 from netgain.evaluation.saved_scores import Refit
+from netgain.evaluation.sensitivity import Scenarios
 from netgain.evaluation.summary import RunInfo, summarise
 from netgain.evaluation.verdict import Verdict, reach_verdict
 from netgain.files.writers import write_batches
@@ -62,8 +64,13 @@ class Result(Displayable):
         return HistoryFindings.from_comparison(self._comparison)
 
     @cached_property
+    def _scenarios(self) -> Scenarios:
+        """Shared by the thresholds, the tornado and the memo's controls, so that they agree."""
+        return Scenarios.from_comparison(self._comparison)
+
+    @cached_property
     def _summary(self) -> schema.ComparisonSummary:
-        return summarise(self._comparison, self._info, self.verdict, self._history)
+        return summarise(self._scenarios, self._info, self.verdict, self._history)
 
     def to_dict(self) -> schema.ComparisonSummary:
         """The summary that the terminal, the JSON and the memo all show."""
@@ -111,8 +118,8 @@ class Result(Displayable):
     def _what_if(self) -> "WhatIf | None":
         from netgain.report.memo.what_if import precompute_what_if
 
-        comparison = self._comparison
-        return None if comparison.evaluation_set.engine else precompute_what_if(comparison, self._summary)
+        with threadpool_limits(1, "blas"):  # as in the sensitivity analysis
+            return precompute_what_if(self._scenarios, self._summary)
 
     def _index(self, candidate: str | None) -> int:
         names = self._comparison.names

@@ -29,6 +29,7 @@ from netgain.case.schema import (
     Quantity,
     Schema,
     Spellings,
+    Words,
     Workload,
     explain,
     listed,
@@ -104,6 +105,7 @@ class Case(Schema):
     budget: Budget | None = None
     capacity: dict[str, Annotated[tuple[Capacity, ...], BeforeValidator(listed)]] = {}
     workload: Workload | None = None
+    words: Words = Words()
 
     def __init__(self, /, **keys: Any) -> None:
         try:
@@ -405,7 +407,7 @@ class Case(Schema):
 
     @classmethod
     def _advice(cls, key: str) -> str:
-        for table, section in (("columns", ColumnRoles), ("workload", Workload)):
+        for table, section in (("columns", ColumnRoles), ("workload", Workload), ("words", Words)):
             if key in section.model_fields:
                 return f"It belongs under [{table}]."
         return super()._advice(key)
@@ -549,6 +551,10 @@ class Case(Schema):
                 raise InputError(f"`{place}` is the cost of one unit, so it can't use {min(own)!r}.")
 
     def _check_names(self) -> None:
+        if wrong := next((name for name in self.words.actions if name not in self.actions), None):
+            raise InputError(
+                f"In `words.actions`: there is no action {wrong!r}. {suggest(wrong, self.actions)}"
+            )
         for code in self.accept:
             if not find(code, REFUSALS):
                 raise InputError(f"In `accept`: there is no refusal {code!r}. {suggest(code, REFUSALS)}")

@@ -129,6 +129,17 @@ class ColumnRoles(Schema):
     trusted: Names = ()  # known when deciding, however much they look like an id or the outcome
 
 
+class Words(Schema):
+    """How the memo speaks of this case. No figure depends on it."""
+
+    row: str | None = None  # such as "customer"
+    rows: str | None = None  # unless it only adds an s
+    too_much: str | None = None  # a quantity above the outcome
+    too_little: str | None = None
+    actions: dict[str, str] = {}  # each as a verb that takes the rows as its object, such as "lend to"
+    columns: dict[str, str] = {}  # plain names for those that may describe the rows
+
+
 class History(Schema):
     """What the action that was taken did to the outcome."""
 

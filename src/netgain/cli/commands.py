@@ -19,6 +19,7 @@ def demo(
     name: Annotated[str, Argument(metavar="[NAME]", help="marketing or perishables.")] = "marketing",
     assumptions: o.Set = None,
     seed: o.Seed = 0,
+    details: o.Details = False,
     as_json: o.Json = False,
     report: o.Report = Path("netgain-demo.html"),
     ledger: o.Ledger = None,
@@ -29,8 +30,11 @@ def demo(
     economics = o.load_case(case, assumptions)
     with progress_bar("Training") as progress:
         result = netgain.compare(data, economics, repeats=1, seed=seed, progress=progress)
-    outputs.deliver(result)
-    outputs.say(f"Data: {credit}. The case file, to copy from: {case}")
+    outputs.deliver(result, details=details)
+    outputs.say(f"Data: {credit}.")
+    outputs.say(f"The case file, to copy from: {case}")
+    if not details:
+        outputs.say("Add --details for every table.")
 
 
 def init(
@@ -70,6 +74,7 @@ def evaluate(
     folds: o.Folds = 5,
     assumptions: o.Set = None,
     seed: o.Seed = 0,
+    details: o.Details = False,
     as_json: o.Json = False,
     report: o.Report = None,
     ledger: o.Ledger = None,
@@ -97,7 +102,7 @@ def evaluate(
         reading=reading,
         in_memory=in_memory,
     )
-    outputs.deliver(result)
+    outputs.deliver(result, details=details)
 
 
 def compare(
@@ -119,6 +124,7 @@ def compare(
     importance: o.Importance = False,
     assumptions: o.Set = None,
     seed: o.Seed = 0,
+    details: o.Details = False,
     as_json: o.Json = False,
     report: o.Report = None,
     ledger: o.Ledger = None,
@@ -151,7 +157,7 @@ def compare(
             reading=reading,
             progress=progress,
         )
-    outputs.deliver(result)
+    outputs.deliver(result, details=details)
     summary = result.to_dict()
     if (
         is_model_adopted(summary)
@@ -173,6 +179,7 @@ def fit(
     time_budget: o.TotalTimeBudget = None,
     assumptions: o.Set = None,
     seed: o.Seed = 0,
+    details: o.Details = False,
     as_json: o.Json = False,
     report: o.Report = None,
     reading: o.Reading = None,
@@ -195,7 +202,7 @@ def fit(
             progress=progress,
         )
         _ = policy.promise  # its fits belong under the bar
-    outputs.deliver(policy)
+    outputs.deliver(policy, details=details)
 
 
 def decide(
@@ -243,6 +250,7 @@ def monitor(
     case: o.LaterCase = None,
     fail_on_alarm: o.FailOnAlarm = False,
     seed: o.Seed = 0,
+    details: o.Details = False,
     as_json: o.Json = False,
     report: o.Report = None,
     reading: o.Reading = None,
@@ -253,7 +261,7 @@ def monitor(
     found = netgain.monitor(
         data, policy, by=by, case=case, every=every, seed=seed, reading=reading, in_memory=in_memory
     )
-    outputs.deliver(found)
+    outputs.deliver(found, details=details)
     if fail_on_alarm and found.alarm:
         raise Exit(1)
 
@@ -265,11 +273,13 @@ def costs(
     upfront: Annotated[str, Option(metavar="COLUMN", help="What each costs once.")],
     per_run: Annotated[str | None, Option(metavar="COLUMN", help="What each costs for every run.")] = None,
     runs: Annotated[float, Option(metavar="N", help="How many runs to cost.")] = 1,
+    unit: Annotated[str, Option(metavar="NAME", help="What the costs are in, such as EUR.")] = "",
     lower_is_better: o.LowerIsBetter = False,
     runs_per_year: o.RunsPerYear = None,
     lifetime_days: o.LifetimeDays = None,
     discount_rate: Annotated[float, Option(metavar="RATE", help="A year: 0.08 is 8%.")] = 0.0,
     start: o.Start = None,
+    details: o.Details = False,
     as_json: o.Json = False,
     report: o.Report = None,
     reading: o.Reading = None,
@@ -283,6 +293,7 @@ def costs(
         upfront=upfront,
         per_run=per_run,
         runs=runs,
+        unit=unit,
         lower_is_better=lower_is_better,
         runs_per_year=runs_per_year,
         lifetime_days=lifetime_days,
@@ -290,7 +301,7 @@ def costs(
         start=start,
         reading=reading,
     )
-    outputs.deliver(study)
+    outputs.deliver(study, details=details)
 
 
 ALL = (demo, init, evaluate, compare, fit, decide, monitor, costs)  # in the order of the help

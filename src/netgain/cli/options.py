@@ -89,6 +89,7 @@ RunsPerYear = Annotated[Real, Option(metavar="N", help="Turns break-even runs in
 LifetimeDays = Annotated[Real, Option(metavar="N", help="Until the upfront cost is paid again.")]
 Start = Annotated[Text, Option(metavar="DATE", help="Dates count from this day; by default, today.")]
 
+Details = Annotated[bool, Option("--details", help="Print every table, and not only the main ones.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Report = Annotated[
     Path | None, Option(metavar="FILE", help="Write the memo (.html) or a short summary (.md).")

@@ -41,7 +41,7 @@ class Outputs:
 
             raise InputError(OWN_MODEL)
 
-    def deliver(self, result: Any) -> None:
+    def deliver(self, result: Any, *, details: bool) -> None:
         summary = result.to_dict()
         if self.ledger:
             result.save_ledger(self.ledger)
@@ -54,7 +54,7 @@ class Outputs:
         else:
             from netgain.report.terminal import show
 
-            show(summary)
+            show(summary, details=details)
         for what, path in (("ledger", self.ledger), ("policy", self.policy), ("report", self.report)):
             if path:
                 self.say(f"Wrote the {what} to {path}")

@@ -11,11 +11,13 @@ from netgain.decide.baseline import stated_action
 from netgain.decide.problems import problem_of
 from netgain.errors import find
 from netgain.evaluation.breakdown import sum_by_segment
+from netgain.evaluation.column_names import names_a_person
 from netgain.evaluation.confidence_intervals import UpliftEstimates
 from netgain.evaluation.effect import estimate_effects
 from netgain.evaluation.evaluation_set import Candidate, EvaluationSet
 from netgain.evaluation.held_out_rows import HeldOutRows
 from netgain.evaluation.ledger import Ledger, estimate_uplift
+from netgain.evaluation.segments import pool_small_segments
 from netgain.evaluation.selection import Selection
 from netgain.evaluation.sold_out import allow_for_model_error
 from netgain.summary.schema import Segments
@@ -77,7 +79,10 @@ class Comparison:
     def segments(self) -> Segments | None:
         if self.by is None:
             return None
-        return {"by": self.by, "rows": sum_by_segment(*self.evaluation_set.segment(*self.leader))}
+        ledger, segment, names = self.evaluation_set.segment(*self.leader)
+        rows, are_people = np.bincount(segment, ledger.held_out.count, len(names)), names_a_person(self.by)
+        pooled = pool_small_segments(segment, names, rows, are_people=are_people)
+        return {"by": self.by, "rows": sum_by_segment(ledger, *pooled)}
 
     @cached_property
     def selection(self) -> Selection:

@@ -101,9 +101,7 @@ class UpliftEstimates:
     def winners_curse(self, running_cost: Floats) -> float:
         """How much less the winner earns when it is picked on half of the rows and judged on the other half."""
         size, net = len(self.bucket_residuals), self.totals - running_cost
-        alternating = np.tile(np.arange(size) % 2, (HALVINGS, 1))
-        halves = np.random.default_rng(self.seed).permuted(alternating, axis=1)
-        sides = np.concatenate([halves, 1 - halves])
+        sides = _draw_halves(size, self.seed)
         luck = sides @ self.bucket_residuals
         picked = (luck + np.outer(np.maximum(sides.mean(axis=1), 1e-9), net)).argmax(axis=1)
         elsewhere = net[picked] - 2 * luck[np.arange(len(sides)), picked]  # the two halves' luck cancels
@@ -132,6 +130,13 @@ def _draw_resamples(size: int, seed: int) -> Floats:
     drawn = np.random.default_rng(seed).integers(size, size=(RESAMPLES, size))
     drawn += size * np.arange(RESAMPLES)[:, None]
     return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float32).T
+
+
+@lru_cache(maxsize=4)
+def _draw_halves(size: int, seed: int) -> Floats:
+    """Which buckets are in each random half, and then in each one's other half."""
+    halves = np.random.default_rng(seed).permuted(np.tile(np.arange(size) % 2.0, (HALVINGS, 1)), axis=1)
+    return np.concatenate([halves, 1 - halves])
 
 
 @lru_cache(maxsize=4)

@@ -41,7 +41,12 @@ def summarise_costs(selection: Selection, effects: list[float], lower_is_better:
     # The frontier is drawn on all that a candidate costs over its life, retraining included.
     lifelong = [Option(each.name, each.effect, cost) for each, cost in zip(options, totals, strict=True)]
     records = analyse_options(lifelong, lower_is_better=lower_is_better)
+    # An option that does worse than the baseline, which is free, is no buy at any price.
+    sign, floor = -1 if lower_is_better else 1, selection.baseline_gain if selection.case.effect else 0
+    better = [each for each in lifelong if sign * each.effect >= floor]
+    among_better = {each["name"]: each for each in analyse_options(better, lower_is_better=lower_is_better)}
     for record, option in zip(records, options, strict=True):
+        record.update(among_better.get(option.name) or _mark_dominated(record, selection.baseline_name))
         record["upfront"], record["per_run"] = option.upfront, option.per_run
     cadence = schedule.cadence if schedule else Cadence()
     pairs = permutations(options[:MOST_PAIRED], 2)
@@ -50,6 +55,13 @@ def summarise_costs(selection: Selection, effects: list[float], lower_is_better:
         "options": records,
         "break_even": [find_break_even(*pair, cadence, lower_is_better) for pair in pairs],
     }
+
+
+def _mark_dominated(option: schema.Option, by: str) -> schema.Option:
+    option["dominated"], option["dominance"], option["dominated_by"] = True, "strict", [by]
+    option["incremental_ratio"] = option["best_from_price"] = option["best_to_price"] = None
+    option["incremental_to"] = None
+    return option
 
 
 def summarise_lifetime(selection: Selection, points: int = CURVE_POINTS) -> schema.Lifetime | None:

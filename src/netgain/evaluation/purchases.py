@@ -5,8 +5,8 @@ import numpy as np
 from netgain.case import payoff
 from netgain.evaluation.ledger import Ledger
 from netgain.summary import schema
+from netgain.summary.action import SELDOM
 
-SELDOM = 0.005  # a source that is bought for fewer of the rows would flatter the saving
 MOST_PATHS, SAMPLED_LINES = 8, 50_000
 
 

@@ -9,6 +9,7 @@ from netgain.arrays import Array, Ints
 from netgain.case.labels import label, map_labels
 
 MOST_SEGMENTS = 30
+FEWEST_ROWS = 20
 BLANK, OTHERS = "(blank)", "(all others)"
 
 
@@ -32,6 +33,19 @@ def to_segments(column: pl.Series) -> tuple[Ints, list[str]]:
     index = {key: position for position, key in enumerate(common)}
     names = [str(spellings[key]).removesuffix(".0") if key else BLANK for key in common]
     return map_labels(column, lambda key: index.get(key, len(index)), np.intp), [*names, OTHERS]
+
+
+def pool_small_segments(
+    segment: Ints, names: list[str], rows: Array, *, are_people: bool
+) -> tuple[Ints, list[str]]:
+    """Any segment that may be one person joins the others. `rows` has the number in each.
+
+    A column with too many values to list is likely an id, so there a segment also needs 2% of the rows.
+    """
+    is_id = OTHERS in names and rows[names.index(OTHERS)] > 0
+    is_small = (rows < max(min(FEWEST_ROWS, rows.sum() / 10), 0.02 * rows.sum() * is_id)) | are_people
+    names = names if OTHERS in names else [*names, OTHERS]
+    return np.where(is_small[segment], names.index(OTHERS), segment), names
 
 
 def to_bands(values: Array, count: int, write: Callable[[float], str]) -> tuple[Ints, list[str]]:

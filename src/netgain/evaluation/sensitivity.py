@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import islice, pairwise
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from netgain.arrays import Floats
 from netgain.case.case import Case
@@ -15,14 +17,18 @@ from netgain.decide.rule_fitting import retune_rules
 from netgain.errors import InputError
 from netgain.evaluation.comparison import Comparison, fit_rules
 from netgain.evaluation.in_memory import InMemory
-from netgain.evaluation.ledger import estimate_uplift
-from netgain.evaluation.selection import Choice, Selection
+from netgain.evaluation.ledger import Ledger, estimate_uplift
+from netgain.evaluation.plan import describe_plan
+from netgain.evaluation.selection import Selection
 from netgain.summary import schema
+from netgain.summary.phrases import half_width
 
 UNSTATED = 0.2  # the swing of a figure with no range of its own
-FARTHEST = 10  # flips are sought from zero up to this many times a figure
+MULTIPLES = (0.1, 1 / 3, 3, 10)  # of a figure; a threshold that is farther away is no risk
 BISECTIONS = 7
 DRAWS = 256
+MOST_FLIPS = 3  # on each side of a figure
+MOST_REFITTED = 300_000  # rows that rules are fitted on, over all folds and candidates
 
 
 def list_deciding_figures(case: Case) -> list[str]:
@@ -40,24 +46,54 @@ class Scenarios:
     comparison: Comparison
     most_lines: int
     refit_rules: bool = False  # whether `auto` chooses its kind of rule again too
-    _cache: dict[tuple[float, ...], Selection] = field(default_factory=dict)
+    keeps_plans: bool = True
+    _cache: dict[tuple[float, ...], tuple[Selection, list[schema.Plan]]] = field(
+        default_factory=dict, init=False
+    )
+
+    @classmethod
+    def from_comparison(cls, comparison: Comparison) -> "Scenarios":
+        """Budgets are counts and not seconds, so that the same inputs give the same figures on any machine."""
+        case, data = comparison.case, comparison.evaluation_set
+        # A weighted sample blurs the runs on which a capacity binds, so it is put off for longer.
+        most_lines = 1_000 if case.quantity else 120_000 if list_volume_figures(case) else 60_000
+        if data.engine:
+            return cls(comparison, most_lines)
+        fitted = (c for c in comparison.candidates if c.rule_spec and c.rule_spec.kind == "auto")
+        rows = sum(sample.rows.size for c in fitted for sample in data.models[c.model].rule_data.samples)
+        is_trained = any(
+            c.is_trained for c in comparison.candidates
+        )  # then `--set` would retrain, and differ anyway
+        return cls(comparison, most_lines, refit_rules=rows <= MOST_REFITTED / (10 if is_trained else 1))
+
+    @property
+    def is_exact(self) -> bool:
+        return self.refit_rules and self._sample is self.comparison.evaluation_set
 
     def select_at(self, **values: float) -> Selection:
+        return self.decide_at(**values)[0]
+
+    def decide_at(self, **values: float) -> tuple[Selection, list[schema.Plan]]:
+        """The selection, and what each candidate does."""
         case, whole = self.comparison.case.set(**values), self.comparison.selection
         key, stated = (
             tuple(c.figures[n].value for n in list_deciding_figures(c)) for c in (case, whole.case)
         )
-        if key == stated or case.effect:
-            return replace(whole, case=case)
+        if key == stated:
+            return replace(whole, case=case), self._stated_plans
         if key not in self._cache:
-            found = self._select_on_sample(case)
+            found, ledgers = self._select_on_sample(case)
             if self._sample is not self.comparison.evaluation_set:
                 start = self._stated_on_sample
                 gain = whole.baseline_gain + found.baseline_gain - start.baseline_gain
                 estimates = whole.estimates.shift(start.estimates, found.estimates)
                 found = replace(found, baseline_gain=gain, estimates=estimates)
-            self._cache[key] = found
-        return replace(self._cache[key], case=case)
+            self._cache[key] = found, [describe_plan(each) for each in ledgers if self.keeps_plans]
+        return replace(self._cache[key][0], case=case), self._cache[key][1]
+
+    @cached_property
+    def _stated_plans(self) -> list[schema.Plan]:
+        return list(map(describe_plan, self.comparison.ledgers))
 
     @cached_property
     def _sample(self) -> InMemory:
@@ -77,9 +113,9 @@ class Scenarios:
 
     @cached_property
     def _stated_on_sample(self) -> Selection:
-        return self._select_on_sample(self.comparison.case)
+        return self._select_on_sample(self.comparison.case)[0]
 
-    def _select_on_sample(self, case: Case) -> Selection:
+    def _select_on_sample(self, case: Case) -> tuple[Selection, list[Ledger]]:
         data, whole = self._sample.with_case(case), self.comparison.selection
         if self.refit_rules:
             ledgers = list(map(data.ledger, fit_rules(data, whole.candidates)))
@@ -96,18 +132,22 @@ class Scenarios:
             estimates=replace(estimates, margin_factor=whole.estimates.margin_factor),
             baseline_name=data.baseline_name,
             baseline_gain=float(ledgers[0].baseline_gain.sum()),
-        )
+        ), ledgers
 
 
-def analyse_sensitivity(comparison: Comparison) -> schema.Sensitivity | None:
+def analyse_sensitivity(scenarios: Scenarios) -> schema.Sensitivity | None:
     """Values are net present values where there is a workload, and otherwise uplift on the judged rows."""
-    case, stated = comparison.case, comparison.selection
-    if case.effect or not case.figures or comparison.evaluation_set.engine:
+    case = scenarios.comparison.case
+    if case.effect or not case.figures or scenarios.comparison.evaluation_set.engine:
         return None
-    # A weighted sample blurs the runs on which a capacity binds, so it is put off for longer.
-    scenarios = Scenarios(
-        comparison, 1_000 if case.quantity else 120_000 if list_volume_figures(case) else 60_000
-    )
+    with threadpool_limits(
+        1, "blas"
+    ):  # on a busy machine, threads make these small products many times slower
+        return _vary_figures(scenarios)
+
+
+def _vary_figures(scenarios: Scenarios) -> schema.Sensitivity:
+    case, stated = scenarios.comparison.case, scenarios.comparison.selection
     found: schema.Sensitivity = {
         "measure": "npv" if case.workload else "uplift",
         "value": _net_values(stated)[stated.choice.leader],
@@ -117,10 +157,12 @@ def analyse_sensitivity(comparison: Comparison) -> schema.Sensitivity | None:
         "worth_knowing_all": None,
     }
     if ranged := [figure for figure in found["figures"] if figure["is_ranged"]]:
-        levels, draws = _vary_all(scenarios, [figure["name"] for figure in ranged])
+        levels, draws = _vary_all(
+            replace(scenarios, refit_rules=False, keeps_plans=False), [figure["name"] for figure in ranged]
+        )
         # The last option is to keep the baseline.
         values = np.array([[*np.where(each.thresholds.allowed, _net_values(each), 0), 0] for each in draws])
-        found["chance_right"] = float(np.mean([stated.choice.option in d.choice.as_good for d in draws]))
+        found["chance_right"] = float(np.mean([_is_same_answer(stated, draw) for draw in draws]))
         found["chance_of_gain"] = float(np.mean(values[:, stated.choice.leader] > 0))
         found["worth_knowing_all"] = _evpi(values)
         for figure, worth in zip(ranged, _evppi(levels, values), strict=True):
@@ -133,10 +175,20 @@ def _net_values(selection: Selection) -> Floats:
     return selection.net_uplift * selection.scale
 
 
+def list_trial_values(figure: Figure) -> tuple[tuple[float, float], list[float]]:
+    """A figure's two ends, and all of the values at which the verdict is worked out, rising."""
+    value, (low, high) = figure.value, figure.range
+    is_share = 0 <= low < high <= 1
+    if low == high:
+        low, high = (float(f"{value + sign * UNSTATED * abs(value):.10g}") for sign in (-1, 1))
+    farther = (
+        [float(f"{value * times:.2g}") for times in MULTIPLES] if value else [0.01, 0.1, 1.0, 10.0, 100.0]
+    )
+    return (low, high), sorted({low, value, high, *(min(v, 1.0) if is_share else v for v in farther)})
+
+
 def _vary_one(scenarios: Scenarios, name: str, figure: Figure) -> schema.VariedFigure:
-    stated, value = scenarios.comparison.selection, figure.value
-    is_ranged = figure.range != (value, value)
-    ends = figure.range if is_ranged else (value - UNSTATED * abs(value), value + UNSTATED * abs(value))
+    stated, value, (ends, tried) = scenarios.comparison.selection, figure.value, list_trial_values(figure)
 
     @cache
     def select_at(other: float) -> Selection:
@@ -146,56 +198,65 @@ def _vary_one(scenarios: Scenarios, name: str, figure: Figure) -> schema.VariedF
             return stated
 
     at_low, at_high = (float(_net_values(select_at(end))[stated.choice.leader]) for end in ends)
-    is_share = is_ranged and ends[0] >= 0 and ends[1] <= 1
-    farther = [value / 3, value / FARTHEST, 0.0, 3 * value, FARTHEST * value]
-    farther = farther if value else [0.01, 0.1, 1.0, 10.0, 100.0]  # zero has no multiples
-    reach = {*ends, *(min(other, 1.0) if is_share else other for other in farther)}
-    paths = [sorted((v for v in reach if v < value), reverse=True), sorted(v for v in reach if v > value)]
+    paths = [[v for v in reversed(tried) if v <= value], [v for v in tried if v >= value]]
     return {
         "name": name,
         "value": value,
         "low": ends[0],
         "high": ends[1],
-        "is_ranged": is_ranged,
+        "is_ranged": figure.range != (value, value),
         "at_low": at_low,
         "at_high": at_high,
+        "at_ends": [_state_verdict_figures(select_at(end)) for end in ends],
         "swing": abs(at_high - at_low),
-        "searched": [min(reach), max(reach)],
-        "flips": [flip for path in paths for flip in _find_flips(figure, select_at, [value, *path])],
+        "searched": [tried[0], tried[-1]],
+        "flips": [
+            flip for path in paths for flip in islice(_find_flips(figure, select_at, path), MOST_FLIPS)
+        ],
         "worth_knowing": None,
     }
+
+
+def _state_verdict_figures(selection: Selection) -> schema.VerdictFigures:
+    choice, schedule = selection.choice, selection.schedule
+    margin, a_year = (
+        half_width(choice.low, choice.high),
+        schedule.rows_a_year / selection.weight if schedule else 1,
+    )
+    net = selection.promise - selection.thresholds.running_cost[choice.leader]
+    return {
+        "uplift": {"value": selection.promise * a_year, "margin": margin and margin * a_year},
+        "net": {"value": net * selection.scale, "margin": margin and margin * selection.scale},
+    }
+
+
+def _is_same_answer(one: Selection, other: Selection) -> bool:
+    """A lead that is only luck can go either way, so a swap between tied candidates is no change."""
+    if not (one.choice.adopt or other.choice.adopt):
+        return one.baseline_name == other.baseline_name
+    return one.choice.option in other.choice.as_good or other.choice.option in one.choice.as_good
 
 
 def _find_flips(
     figure: Figure, select_at: Callable[[float], Selection], path: list[float]
 ) -> Iterator[schema.Flip]:
-    """The first change of verdict along `path`, by bisection. If it only swaps tied candidates, the next too."""
-    now, (low, high) = select_at(figure.value).choice, figure.range
-
-    def is_tie(there: Choice) -> bool:
-        """Here or there: a lead that is only luck can go either way."""
-        return there.option in now.as_good or now.option in there.as_good
-
-    for is_same in (lambda there: there.option == now.option, is_tie):
-        step = next((n for n, at in enumerate(path) if not is_same(select_at(at).choice)), None)
-        if step is None:
-            return
-        near, far = path[step - 1], path[step]
-        for _ in range(BISECTIONS):
-            middle = (near + far) / 2
-            near, far = (middle, far) if is_same(select_at(middle).choice) else (near, middle)
-        there, at = select_at(far), (near + far) / 2
-        option = there.choice.option
-        yield {
-            "at": at,
-            "direction": "above" if far > path[0] else "below",
-            "decision": "keep" if option is None else "adopt",
-            "choice": there.baseline_name if option is None else there.names[option],
-            "among_ties": is_tie(there.choice),
-            "in_range": low < high and low <= at <= high,
-        }
-        if not is_tie(there.choice):
-            return
+    """Each change of answer along `path`, by bisection."""
+    now, (low, high) = select_at(figure.value), figure.range
+    for near, end in pairwise(path):
+        while not _is_same_answer(now, select_at(end)):
+            far = end
+            for _ in range(BISECTIONS):
+                middle = (near + far) / 2
+                near, far = (middle, far) if _is_same_answer(now, select_at(middle)) else (near, middle)
+            now, at, near = select_at(far), (near + far) / 2, far
+            yield {
+                "at": at,
+                "direction": "above" if far > path[0] else "below",
+                "decision": "adopt" if now.choice.adopt else "keep",
+                "choice": now.names[now.choice.leader] if now.choice.adopt else now.baseline_name,
+                "among_ties": False,
+                "in_range": low < high and low <= at <= high,
+            }
 
 
 def _vary_all(scenarios: Scenarios, names: list[str]) -> tuple[Floats, list[Selection]]:
@@ -207,7 +268,7 @@ def _vary_all(scenarios: Scenarios, names: list[str]) -> tuple[Floats, list[Sele
     # New decisions are slow, so the figures that need them repeat, and the others get more draws.
     deciding = list_deciding_figures(case)
     assumed = sum(name in deciding for name in names)
-    period = min(64, 24 * assumed) or DRAWS
+    period = min(48, 24 * assumed) or DRAWS
     count = period if assumed == len(names) else DRAWS - DRAWS % period
     rng = np.random.default_rng(stated.estimates.seed)
     sizes = [period if name in deciding else count for name in names]

@@ -24,10 +24,11 @@ from netgain.evaluation.cost_summary import summarise_costs, summarise_lifetime
 from netgain.evaluation.effect import lower_is_better
 from netgain.evaluation.evaluation_set import Candidate
 from netgain.evaluation.history_summary import HistoryFindings, check_conversions
+from netgain.evaluation.plan import describe_plan, find_traits
 from netgain.evaluation.purchases import describe_purchases, measure_bill
 from netgain.evaluation.segments import to_bands
 from netgain.evaluation.selection import Selection
-from netgain.evaluation.sensitivity import analyse_sensitivity
+from netgain.evaluation.sensitivity import Scenarios, analyse_sensitivity
 from netgain.evaluation.sold_out import describe_floor
 from netgain.evaluation.verdict import Verdict, describe_baseline
 from netgain.learn.timing import describe_machine
@@ -54,8 +55,9 @@ class RunInfo:
 
 
 def summarise(
-    comparison: Comparison, info: RunInfo, verdict: Verdict, history: HistoryFindings | None
+    scenarios: Scenarios, info: RunInfo, verdict: Verdict, history: HistoryFindings | None
 ) -> schema.ComparisonSummary:
+    comparison = scenarios.comparison
     case, selection = comparison.case, comparison.selection
     sign = -1 if case.effect and lower_is_better(case) else 1
     candidates = _describe_candidates(comparison, info.pos_label)
@@ -78,7 +80,7 @@ def summarise(
         "choosing_by": metrics.choose_by_metrics(ranked),
         "lifetime": summarise_lifetime(selection),
         **summarise_costs(selection, benefits, sign < 0),
-        "sensitivity": analyse_sensitivity(comparison),
+        "sensitivity": analyse_sensitivity(scenarios),
         "checks": [check.to_dict() for check in (*info.checks, *run_checks(comparison))],
         "case": case.to_dict(),
         "method": _describe_method(comparison, info),
@@ -91,7 +93,9 @@ def summarise(
     if case.quantity:
         ledger = comparison.ledgers[0]
         common["baseline"]["stock"] = breakdown.measure_stock(ledger, ledger.baseline_actions)
-    leader = _describe_leader(comparison, info)
+    ledger, leader = comparison.leader[1], _describe_leader(comparison, info)
+    leader["plan"] = describe_plan(ledger)
+    leader["traits"] = [] if info.table is None else find_traits(ledger, info.table, info.features)
     if case.sources:
         leader["purchases"] = describe_purchases(comparison.ledgers[selection.leading_model])
     if history:

@@ -17,6 +17,7 @@ from netgain.monitoring.statistics import Statistics
 from netgain.summary.schema import PeriodFigures, Sign
 
 FALSE_ALARMS = 0.02  # from the monitored rows' luck, over all periods; each reference ratio's luck adds 1%
+RECOVERY = 3.0  # standard errors by which later periods must beat a bad run, for that to be over
 FEWEST_BUCKETS = 20  # fewer can't show their own spread
 # The share of each reference ratio that may go before it counts. A model that is trained once more varies a
 # little, and ranking also depends on who turns up.
@@ -76,6 +77,7 @@ class PeriodSums:
             "promised_uplift": planned * promise.uplift,
             "promised_uplift_low": planned * promise.uplift_low,
             "promised_uplift_high": planned * promise.uplift_high,
+            "due_uplift": total.settled_weight * promise.uplift,
             "expected_gain": total.expected_gain,
             "expected_uplift": total.expected_uplift,
             "pending_gain": total.pending_gain,
@@ -136,12 +138,15 @@ class PeriodSums:
         Each looks back over 1, 2, 4, ... periods. By alpha spending, the nth gets 1 / (n (n + 1)) of the false
         alarms allowed, which adds up to 1 however many periods follow.
         """
-        settled, found = self.settled_periods, {}
+        settled = self.settled_periods
+        found: dict[int, Alarm] = {}
         for n in range(1, len(settled) + 1):
             lengths = sorted({min(n, 2**power) for power in range(n.bit_length() + 1)})
             for window in (settled[n - length : n] for length in lengths):
                 if signs := self._test(window, _tail(n) / len(lengths)):
-                    found[int(window[-1])] = Alarm(window, signs)
+                    start, is_over = self._locate(window, signs)
+                    if not (is_over and found.keys() & {*window.tolist()}):  # or it has been raised already
+                        found[int(window[-1])] = Alarm(window[start:], signs)
                     break
         return found
 
@@ -151,11 +156,37 @@ class PeriodSums:
             return None
         settled, first = self.settled_periods.tolist(), max(alarms)
         since = settled[settled.index(first) + 1 :]
-        if since and not self._test(np.array(since), None):
+        latest = alarms[first]
+        if since and (
+            not self._test(np.array(since), None)
+            or self._locate(np.r_[latest.periods, since], latest.signs)[1]
+        ):
             return None
         while (place := settled.index(first)) and settled[place - 1] in alarms:
             first = settled[place - 1]
-        return Alarm(np.array(settled[settled.index(alarms[first].periods[0]) :]), alarms[max(alarms)].signs)
+        periods = np.array(settled[settled.index(alarms[first].periods[0]) :])
+        return Alarm(periods if self.loss(self.pool(periods)) > 0 else latest.periods, latest.signs)
+
+    def _locate(self, periods: Ints, signs: list[Sign]) -> tuple[int, bool]:
+        """Where among these periods the shortfall began, and whether it is over.
+
+        It lies in the run with the largest squared shortfall for its size: the estimate of an epidemic change point.
+        """
+        sums = Statistics(*(values[periods] for values in self.sums))
+        runs = []
+        for least, numerator, denominator, _ in map(self._list_tests(sums).__getitem__, signs):
+            parts = least.ratio * denominator - numerator
+            by_period = (parts.sum(axis=1), denominator.sum(axis=1), parts.var(axis=1) * parts.shape[1])
+            shortfall, size, variance = (
+                np.triu((total := np.r_[0, each.cumsum()]) - total[:, None]) for each in by_period
+            )
+            size = np.maximum(size, 1e-100)
+            run = a, b = np.unravel_index(np.argmax(np.maximum(shortfall, 0) ** 2 / size), size.shape)
+            during, after = (shortfall[each] / size[each] for each in (run, (b, -1)))
+            error = math.hypot(*(math.sqrt(variance[each]) / size[each] for each in (run, (b, -1))))
+            runs.append((int(a), b < len(periods) and after < min(during / 4, during - RECOVERY * error)))
+        start = min(runs)[0]
+        return start if self.loss(self.pool(periods[start:])) > 0 else 0, all(is_over for _, is_over in runs)
 
     def is_flat_while_pending(self) -> bool:
         """Whether forecasts have lost their power to rank in the periods that have no outcomes yet."""
@@ -166,20 +197,23 @@ class PeriodSums:
 
     def _test(self, periods: Ints, tail: float | None) -> list[Sign]:
         """The reference ratios that these periods miss, at a cost. With a `tail`, by more than luck explains."""
-        sums, then = self.pool(periods), self.reference
-        if self.loss(sums) <= 0:
+        if self.loss(sums := self.pool(periods)) <= 0:
             return []
+        return [name for name, test in self._list_tests(sums).items() if _falls_short(*test, tail)]
+
+    def _list_tests(self, sums: Statistics) -> dict[Sign, tuple[ReferenceRatio, Floats, Floats, float]]:
+        """For each sign: the least ratio, its numerator and denominator, and the stake of one row."""
+        then = self.reference
         stake = then.covariance_stake * sums.weight.sum() / sums.row_count.sum()
         # A pending row is taken to turn out as forecast, or outcomes that arrive for only one action would mislead.
         covariance = sums.covariance + then.forecast.ratio * sums.pending_forecast_variance
         money = ReferenceRatio(min(then.money.ratio, 0) - SLACK["money"], then.money.margin)
         forecast, ranking = _relax(then.forecast, SLACK["forecast"]), _relax(then.ranking, SLACK["ranking"])
-        tests: dict[Sign, tuple[ReferenceRatio, Floats, Floats, float]] = {
+        return {
             "money": (money, sums.unexpected_uplift, sums.settled_headroom, _mean_stakes(sums)[1]),
             "forecast": (forecast, sums.covariance, sums.forecast_variance, stake),
             "ranking": (ranking, covariance, sums.outcome_variance, stake),
         }
-        return [name for name, test in tests.items() if _falls_short(*test, tail)]
 
 
 def is_uplift_unmeasured(sums: Statistics) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ from netgain.monitoring.purchases import sum_bill
 from netgain.monitoring.reference import Reference
 from netgain.summary import schema
 from netgain.summary.json_types import to_json_types
-from netgain.summary.wording import word_earnings, word_monitor
+from netgain.summary.monitor_wording import word_monitor
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,17 @@ def summarise_monitor(
     ]
     total = to_json_types(describe(np.arange(len(planned))))
     alarm = by_period.find_active(alarms)
-    checks = (*info.checks, *signs, *check_conversions(conversions), *_run_checks(by_period, total, case))
+    now: schema.Present | None = None
+    if len(closed):
+        latest, state = _find_present(by_period, alarms, alarm)
+        now = {
+            **describe(latest),
+            "since": info.periods[latest[0]],
+            "until": info.periods[latest[-1]],
+            "state": state,
+            "is_measured": not is_uplift_unmeasured(by_period.pool(latest)),
+        }
+    checks = (*info.checks, *signs, *check_conversions(conversions), *_run_checks(by_period, total, now))
     findings: schema.MonitorFindings = {
         "command": "monitor",
         "title": case.title,
@@ -71,6 +81,7 @@ def summarise_monitor(
         "promise": promise.to_dict(),
         "periods": to_json_types(periods),
         "total": total,
+        "now": to_json_types(now),
         "retraining": to_json_types(_appraise_retraining(by_period, alarm, case, info)) if alarm else None,
         "conversions": to_json_types(conversions),
         "checks": [check.to_dict() for check in checks],
@@ -85,10 +96,25 @@ def summarise_monitor(
     if info.promised:
         bill = info.promised["bill"] * float(by_period.sums.weight.sum())
         findings["promised"] = {"bill": bill, "consulted": info.promised["consulted"]}
-    decision, why = word_monitor(findings)
-    text = f"{decision.replace('-', ' ').capitalize()}: {why.terminal} {word_earnings(findings)}"
-    verdict: schema.MonitorVerdict = {"decision": decision, "alarm": alarm is not None, "text": text}
+    verdict = word_monitor(findings)
     return {"kind": "monitor", "verdict": verdict, **findings}
+
+
+def _find_present(
+    by_period: PeriodSums, alarms: dict[int, Alarm], active: Alarm | None
+) -> tuple[Ints, Literal["steady", "recovered", "decayed", "losing"]]:
+    """The periods since the last change. If they end in a clear loss against the baseline, those that lose."""
+    periods = active.periods if active else by_period.settled_periods
+    periods = periods if active else periods[periods > max(alarms, default=-1)]
+    uplifts = (by_period.sums.gain - by_period.sums.baseline_gain).sum(axis=1)
+    worst = periods[np.argmin(np.cumsum(uplifts[periods][::-1])[::-1]) :]
+    for losing in (periods, worst) if active else (worst,):
+        if (
+            uplifts[losing[len(losing) // 2 :]].sum() < 0
+            and (by_period.describe(losing, 0)["uplift_high"] or 0) < 0
+        ):
+            return losing, "losing"
+    return periods, "decayed" if active else "recovered" if alarms else "steady"
 
 
 def _plan_volume(by_period: PeriodSums, case: Case, years: Floats | None) -> tuple[Floats, str]:
@@ -131,10 +157,11 @@ def _appraise_retraining(
     }
 
 
-def _run_checks(by_period: PeriodSums, total: schema.PeriodFigures, case: Case) -> Iterator[Check]:
-    closed = by_period.settled_periods
-    if len(closed) and (by_period.describe(closed, 0)["uplift_high"] or 0) < 0:
-        cause = "These actions have earned less than the baseline would have."
+def _run_checks(
+    by_period: PeriodSums, total: schema.PeriodFigures, now: schema.Present | None
+) -> Iterator[Check]:
+    if now and now["state"] == "losing":
+        cause = f"From {now['since']} on, these actions have earned less than the baseline would have."
         yield Check("behind-baseline", cause, "Go back to the baseline until you know why.")
     if total["pending_rows"] == total["rows"]:
         cause = "No row has an outcome yet, so every figure is a forecast."

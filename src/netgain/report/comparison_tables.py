@@ -1,10 +1,12 @@
 """The tables of a comparison: gains, actions, ordinary metrics and sensitivity."""
 
+from netgain.evaluation.segments import OTHERS
 from netgain.formatting import count, figure, money, number, series
 from netgain.report.sections import MOST_SHOWN, Section, format_optional, tabulate
 from netgain.summary import schema
-from netgain.summary.lookup import find_leading_model, label_candidate, list_contenders
-from netgain.summary.phrases import format_interval
+from netgain.summary.action import Words
+from netgain.summary.lookup import find_ends, find_leading_model, label_candidate, list_contenders
+from netgain.summary.phrases import capitalise, format_ends, format_interval
 from netgain.summary.wording import NO_FLIP, word_chance_right, word_flips
 
 METRICS: dict[schema.Metric, str] = {
@@ -30,13 +32,14 @@ def tabulate_gains(summary: schema.PayoffSummary) -> Section:
             "95% interval": format_interval(candidate["uplift_low"], candidate["uplift_high"]),
             "Lift": format_optional(candidate["lift"], "{:.2%}".format),
             "Best": f"{candidate['chance_best']:.0%}" if has_rivals else "",
+            "Net present value": f"{candidate['npv']:,.0f}" if "npv" in candidate else "",
         }
         for candidate in contenders
     ]
     rows.append({"": f"{baseline['name']} (baseline)", "Gain": number(baseline["gain"])})
     if (perfect := summary["perfect"]["gain"]) is not None:
         rows.append({"": "perfect foresight", "Gain": number(perfect)})
-    notes = _describe_method(summary)
+    notes, doubts = _describe_method(summary)
     if has_rivals:
         net = " after its running cost, which also sets the order" if summary["lifetime"] else ""
         notes.append(f"Best is the chance of being the best candidate{net}.")
@@ -44,11 +47,12 @@ def tabulate_gains(summary: schema.PayoffSummary) -> Section:
         if found := candidate.get("hindsight"):
             at = "no cut-off" if found["cutoff"] is None else f"a cut-off of {found['cutoff']:.8g}"
             at += ", acting at or below it" if found.get("reversed") and found["cutoff"] is not None else ""
-            notes.append(
+            doubts.append(
                 f"In hindsight, {candidate['model']} earns most with {at}: {money(found['gain'], unit)}. "
                 "That was tuned on these very rows, so don't promise it."
             )
-    return Section(f"Gain{f' in {unit}' if unit else ''}", tabulate(rows), notes)
+    title = f"Gain{f' in {unit}' if unit else ''} on {count(summary['rows'], 'row')}"
+    return Section(title, tabulate(rows), doubts, notes)
 
 
 def tabulate_effects(summary: schema.EffectSummary) -> Section:
@@ -65,10 +69,12 @@ def tabulate_effects(summary: schema.EffectSummary) -> Section:
     ]
     rows.append({"": baseline["name"], "Effect": f"{baseline['effect']:.4f}"})
     title = effect["name"] + (" (lower is better)" if effect["lower_is_better"] else "")
-    return Section(title, tabulate(rows), _describe_method(summary))
+    notes, doubts = _describe_method(summary)
+    return Section(title, tabulate(rows), doubts, notes)
 
 
-def _describe_method(summary: schema.ComparisonSummary) -> list[str]:
+def _describe_method(summary: schema.ComparisonSummary) -> tuple[list[str], list[str]]:
+    """The fine print, and the candidates that are ruled out."""
     method = summary["method"]
     rows = count(summary["rows"], "row")
     if summary["rows"] < method["table_rows"]:
@@ -80,7 +86,7 @@ def _describe_method(summary: schema.ComparisonSummary) -> list[str]:
         figures = f"The figure in the verdict, and the interval of {_label_leader(summary)},"
         notes.append(f"{figures} allow for its having been picked.")
     ruled_out = (c for c in summary["candidates"] if c["ruled_out"])
-    return notes + [f"{candidate['name']} is ruled out: {candidate['ruled_out']}." for candidate in ruled_out]
+    return notes, [f"{candidate['name']} is ruled out: {candidate['ruled_out']}." for candidate in ruled_out]
 
 
 def _label_leader(summary: schema.ComparisonSummary) -> str:
@@ -114,7 +120,10 @@ def tabulate_segments(summary: schema.PayoffSummary) -> Section:
         }
         for segment in summary["segments"]["rows"]
     )
-    return Section(f"{_label_leader(summary)}, by {summary['segments']['by']}", table)
+    pooled = ["A group that is small, or may be one person, is pooled."] * any(
+        row[0] == OTHERS for row in table
+    )
+    return Section(f"{_label_leader(summary)}, by {summary['segments']['by']}", table, pooled)
 
 
 def tabulate_importance(summary: schema.PayoffSummary) -> Section:
@@ -154,14 +163,14 @@ def tabulate_actions(summary: schema.PayoffSummary) -> Section:
 def tabulate_metrics(summary: schema.PayoffSummary) -> Section:
     if "history" in summary:
         return Section("")
-    rows = []
+    rows, words = [], Words.from_case(summary["case"])
     for candidate in summary["candidates"]:
         row = {"": candidate["name"]}
         for metric, title in METRICS.items():  # saved actions have no scores to rank, and so no ROC AUC
             row[title] = format_optional(candidate["metrics"].get(metric), "{:.3f}".format)
-        rows.append(row | _format_stock(candidate["stock"]) if "quantity" in summary["case"] else row)
+        rows.append(row | _format_stock(candidate["stock"], words) if "quantity" in summary["case"] else row)
     if "quantity" in summary["case"]:
-        rows.append({"": "baseline", **_format_stock(summary["baseline"]["stock"])})
+        rows.append({"": "baseline", **_format_stock(summary["baseline"]["stock"], words)})
     over = " of net present value" if summary["lifetime"] else ""
     picks: dict[str, list[schema.MetricChoice]] = {}
     for pick in summary["choosing_by"]:
@@ -176,16 +185,16 @@ def tabulate_metrics(summary: schema.PayoffSummary) -> Section:
     return Section(title, tabulate(rows), notes)
 
 
-def _format_stock(stock: schema.Stock) -> dict[str, str]:
+def _format_stock(stock: schema.Stock, words: Words) -> dict[str, str]:
     return {
         "Mean quantity": figure(stock["mean_quantity"]),
-        "Waste": figure(stock["waste"]),
-        "Lost sales": figure(stock["lost_sales"]),
-        "Fill rate": format_optional(stock["fill_rate"], "{:.1%}".format),
+        capitalise(words.too_much): figure(stock["waste"]),
+        capitalise(words.too_little): figure(stock["lost_sales"]),
+        "Fill rate": format_optional(stock["fill_rate"] if words.is_stock else None, "{:.1%}".format),
     }
 
 
-def tabulate_sensitivity(summary: schema.PayoffSummary) -> Section:
+def tabulate_sensitivity(summary: schema.PayoffSummary, *, details: bool) -> Section:
     study = summary["sensitivity"]
     if study is None:
         return Section("")
@@ -196,15 +205,20 @@ def tabulate_sensitivity(summary: schema.PayoffSummary) -> Section:
         {
             "": varied["name"],
             "Range": f"{figure(varied['low'])} to {figure(varied['high'])}{'' if varied['is_ranged'] else '*'}",
-            measure: f"{number(varied['at_low'], within)} to {number(varied['at_high'], within)}",
-            "Worth knowing": format_optional(varied["worth_knowing"], lambda worth: number(worth, within)),
+            measure: format_ends(*find_ends(varied)),
+            "Worth knowing": format_optional(
+                worth if (worth := varied["worth_knowing"] or 0) > within / 100 else None,
+                lambda v: number(v, within),
+            ),
         }
         for varied in shown
     )
-    findings = word_flips(summary) or [NO_FLIP]
+    findings = word_flips(summary)[: None if details else 3] or [NO_FLIP]
     if study["chance_right"] is not None:
         findings.append(word_chance_right(study["chance_right"]))
     notes = [finding.terminal for finding in findings]
+    if not details:
+        return Section("What would change the answer", notes=notes)
     if "baseline" not in summary["case"]:
         notes.append("The baseline is chosen afresh under each value, so the uplift can fall both ways.")
     if not all(varied["is_ranged"] for varied in shown):

@@ -3,8 +3,8 @@
 from netgain.formatting import count, duration, figure, number, percent, precise, series, span
 from netgain.report.sections import Section, format_optional, tabulate
 from netgain.summary import schema
-from netgain.summary.lookup import label_candidate, list_contenders
-from netgain.summary.phrases import format_interval, format_years
+from netgain.summary.lookup import has_negligible_cost, label_candidate, list_contenders
+from netgain.summary.phrases import format_interval, format_price, format_years, half_width, humanise
 
 
 def tabulate_investment(summary: schema.PayoffSummary) -> Section:
@@ -15,27 +15,31 @@ def tabulate_investment(summary: schema.PayoffSummary) -> Section:
         {
             "": label_candidate(summary, candidate["name"]),
             "Uplift a year": f"{candidate['uplift_a_year']:,.0f}",
-            "Lifetime cost": number(candidate["cost"]["present_value"]),
             "Net present value": f"{candidate['npv']:,.0f}",
             "95% interval": format_interval(candidate["npv_low"], candidate["npv_high"]),
-            "Return": format_optional(candidate["roi"], lambda roi: f"{figure(roi)} x"),
-            "Payback": _format_payback(candidate),
         }
+        | ({} if has_negligible_cost(summary, candidate) else _format_cost_and_payback(candidate))
         for candidate in list_contenders(summary)
     )
     notes = [
         f"{count(lifetime['runs'], 'run')} of {count(lifetime['rows_per_run'], 'row')}, with "
         f"{count(lifetime['retrainings'], 'retraining')}, discounted at {percent(lifetime['discount_rate'])} a year."
     ]
+    own, leader = lifetime["leader"], label_candidate(summary, summary["verdict"]["leader"])
+    npv = number(own["npv"], half_width(own["npv_low"], own["npv_high"]))
     if len(list_contenders(summary)) > 1:
-        leader, npv = label_candidate(summary, summary["verdict"]["leader"]), lifetime["leader"]["npv"]
-        notes.append(f"Less the luck of being picked, {leader} is worth {npv:,.0f}.")
+        notes.append(f"Less the luck of being picked, {leader} is worth {npv}.")
+    if own["cost"]["has_compute"] and own["npv"] > 0 and has_negligible_cost(summary, own):
+        notes.append(f"Its computer time is negligible, so the change pays if all else costs under {npv}.")
     return Section(f"Over {format_years(lifetime['years'])}", table, notes)
 
 
-def _format_payback(appraisal: schema.Appraisal) -> str:
-    days = appraisal["payback_days"]
-    return "" if not appraisal["cost"]["present_value"] else "never" if days is None else span(days)
+def _format_cost_and_payback(appraisal: schema.Appraisal) -> dict[str, str]:
+    return {
+        "Lifetime cost": number(appraisal["cost"]["present_value"]),
+        "Return": format_optional(appraisal["roi"], lambda roi: f"{figure(roi)} x"),
+        "Payback": format_optional(appraisal["payback_days"], span) or "never",
+    }
 
 
 def tabulate_timing(summary: schema.ComparisonSummary) -> Section:
@@ -49,7 +53,9 @@ def tabulate_timing(summary: schema.ComparisonSummary) -> Section:
         {
             "": model,
             "Fit": _format_seconds(timing["fit"]),
-            "Fit CPU": duration(timing["fit"]["cpu_seconds"]),
+            "Fit CPU": duration(cpu)
+            if (cpu := timing["fit"]["cpu_seconds"]) != timing["fit"]["seconds"]
+            else "",
             "Search": _format_seconds(timing["search"]),
             "Predict": _format_seconds(timing["predict"]),
             "Memory": f"{max(timing['fit']['peak_bytes'], timing['predict']['peak_bytes']) / 1e6:,.0f} MB",
@@ -70,24 +76,33 @@ def _format_seconds(usage: schema.Usage) -> str:
     return (duration(seconds) + (f" ±{error / seconds:.0%}" if error else "")) if seconds else ""
 
 
-def tabulate_options(options: list[schema.Option], unit: str | None) -> Section:
+def _name_measure(summary: schema.EffectSummary | schema.CostsSummary) -> str:
+    return humanise(summary["measure"] if summary["kind"] == "costs" else summary["effect"]["name"])
+
+
+def tabulate_options(summary: schema.EffectSummary | schema.CostsSummary) -> Section:
+    measure, unit = (
+        _name_measure(summary),
+        summary["unit"] if summary["kind"] == "costs" else summary["cost_unit"],
+    )
+
     def to_row(option: schema.Option) -> dict[str, str]:
         is_behind = (option["times_best_ratio"] or 1) > 1
         mix = "a mix of " if option["dominance"] == "extended" else ""
         return {
             "": option["name"],
-            "Effect": f"{option['effect']:.4g}",
+            f"Effect ({measure})": f"{option['effect']:.4g}",
             "Cost": precise(option["cost"]),
-            "Per effect": format_optional(option["ratio"], precise),
+            "Per unit": format_optional(option["ratio"], precise),
             "Incremental": format_optional(option["incremental_ratio"], precise),
             "Effect to match": format_optional(option["effect_to_match_ratio"], figure) if is_behind else "",
             "Cost to match": format_optional(option["cost_to_match_ratio"], precise) if is_behind else "",
             "Dominated by": mix + series(option["dominated_by"], most=2),
         }
 
-    options = sorted(options, key=lambda option: option["cost"])
+    options = sorted(summary["options"], key=lambda option: option["cost"])
     notes = [
-        f"If a unit of effect is worth more than {precise(option['incremental_ratio'])}, "
+        f"If a unit of {measure} is worth more than {format_price(option['incremental_ratio'], unit or '')}, "
         f"{option['name']} is a better buy than {option['incremental_to']}."
         for option in options
         if option["incremental_ratio"] is not None
@@ -97,22 +112,31 @@ def tabulate_options(options: list[schema.Option], unit: str | None) -> Section:
 
 
 def tabulate_break_even(summary: schema.EffectSummary | schema.CostsSummary) -> Section:
-    """Against the option that is cheapest to start with. The JSON has every pair."""
+    """Against the best value, or among models the cheapest to start with. The JSON has every pair."""
     if len(summary["options"]) < 2:
         return Section("")
     first = min(summary["options"], key=lambda option: option["upfront"])["name"]
+    first = summary["verdict"]["choice"] if summary["kind"] == "costs" else first
     rows = []
     for pair in summary["break_even"]:
         if pair["incumbent"] == first:
             ratio = _format_crossing(schema.get_crossing_per_effect(pair)) if pair["has_per_effect"] else ""
             name, in_cost = pair["challenger"], _format_crossing(pair)
-            rows.append({"": name, "In cost": in_cost, "In cost per effect": ratio})
+            rows.append(
+                {
+                    "": name,
+                    "In total cost": in_cost,
+                    f"In cost for each unit of {_name_measure(summary)}": ratio,
+                }
+            )
     return Section(f"Break-even against {first}", tabulate(rows))
 
 
 def _format_crossing(crossing: schema.Crossing) -> str:
     if crossing["run"] is None:
         return "never"
+    if not crossing["run"]:
+        return "cheaper throughout"
     when = ", ".join(filter(None, [span(crossing["days"]) if crossing["days"] else None, crossing["date"]]))
     late = ", too late: it is retrained first" if crossing["before_retraining"] is False else ""
     return f"run {crossing['run']:,}" + (f" ({when})" if when else "") + late

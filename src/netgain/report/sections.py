@@ -11,6 +11,7 @@ class Section:
     title: str
     table: list[list[str]] = field(default_factory=list)  # the header first; the first column holds names
     notes: list[str] = field(default_factory=list)
+    fine_print: list[str] = field(default_factory=list)  # notes that only the details show
 
 
 def tabulate(rows: Iterable[dict[str, str]], corner: str = "") -> list[list[str]]:

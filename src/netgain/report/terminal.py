@@ -14,13 +14,13 @@ from netgain.summary import schema
 WIDEST = 110
 
 
-def as_text(summary: schema.Summary) -> str:
-    return "\n".join(text for text, _, _ in _lay_out(summary))
+def as_text(summary: schema.Summary, *, details: bool = False) -> str:
+    return "\n".join(text for text, _, _ in _lay_out(summary, details))
 
 
-def show(summary: schema.Summary) -> None:
+def show(summary: schema.Summary, *, details: bool = False) -> None:
     console = Console(highlight=False)
-    for text, style, is_prose in _lay_out(summary):
+    for text, style, is_prose in _lay_out(summary, details):
         # A table is never wrapped or cut, since that would garble its figures.
         wrap = is_prose and console.is_terminal
         width = min(console.width, WIDEST) if wrap else None
@@ -63,11 +63,11 @@ def _lay_out_sheet(totals: schema.DecisionTotals) -> list[str]:
     return [*lines, *([f"and {count(rest, 'more row')}"] if rest else []), ""]
 
 
-def _lay_out(summary: schema.Summary) -> Iterator[tuple[str, str, bool]]:
+def _lay_out(summary: schema.Summary, details: bool) -> Iterator[tuple[str, str, bool]]:
     """Each line's text, its Rich style, and whether it is prose."""
     for position, sentence in enumerate(write_opening(summary)):
         yield printable(sentence), "" if position else "bold", True
-    for section in build_outline(summary):
+    for section in build_outline(summary, details=details):
         yield "", "", False
         yield printable(section.title), "bold cyan", True
         # Padded here, as Rich's Table takes 115 ms against 3.5 ms for a year of daily periods.
@@ -77,5 +77,5 @@ def _lay_out(summary: schema.Summary) -> Iterator[tuple[str, str, bool]]:
             figures = (" " * (w - cell_len(cell)) + cell for cell, w in zip(cells, widths[1:], strict=True))
             line = "  ".join(["", name + " " * (widths[0] - cell_len(name)), *figures])
             yield line.rstrip(), "" if position else "dim", False
-        for note in section.notes:
+        for note in section.notes + (section.fine_print if details else []):
             yield printable(note), "", True

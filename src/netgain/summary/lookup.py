@@ -33,6 +33,22 @@ def label_candidate(summary: schema.ComparisonSummary, name: str) -> str:
     return name if action is None else f"always {action}"
 
 
+def find_ends(varied: schema.VariedFigure) -> list[schema.Estimate]:
+    """The verdict's net figure at each end of a figure's range. An older policy has only what was measured."""
+    measured = [
+        schema.Estimate(value=at, margin=varied["swing"] / 2) for at in (varied["at_low"], varied["at_high"])
+    ]
+    return [end["net"] for end in varied.get("at_ends", ())] or measured
+
+
+def has_negligible_cost(summary: schema.ComparisonSummary, appraisal: schema.Appraisal) -> bool:
+    """Whether all that it costs is computer time, too little for a payback or a return to mean anything."""
+    cost, is_stated = appraisal["cost"]["present_value"], summary["case"]["workload"].get("candidates")
+    return cost <= max(
+        1e-3 * abs(appraisal["npv"]) * (not is_stated), 1.0 * (not appraisal["cost"]["upfront"])
+    )
+
+
 def is_model_adopted(summary: schema.ComparisonSummary) -> bool:
     verdict = summary["verdict"]
     return verdict["decision"] == "adopt" and not find_single_action(summary, verdict["choice"])

@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 
-from netgain.formatting import count, figure, money, number, series
-from netgain.summary.schema import ComparisonSummary
+from netgain.formatting import figure, money, number, precise, series
+from netgain.summary.schema import ComparisonSummary, Estimate
 
 WORKLOAD = {
     "rows_per_run": "decisions in a run",
     "runs_per_year": "runs a year",
     "years": "years in use",
-    "retrain_every_days": "days between rebuilds",
+    "retrain_every_days": "days between retrainings",
     "price_per_hour": "price of a computer hour",
 }
 
@@ -28,7 +28,9 @@ class Scale:
     def from_summary(cls, summary: ComparisonSummary) -> "Scale":
         """The memo's scale for totals over the judged rows. An effect is no total, so it is never scaled."""
         verdict, lifetime = summary["verdict"], summary["lifetime"]
-        when = f"on {count(summary['rows'], 'past decision')}"
+        words = summary["case"].get("words", {})
+        row = words.get("row", "case")
+        when = f"on {summary['rows']:,} past {row if summary['rows'] == 1 else words.get('rows', f'{row}s')}"
         margin = half_width(verdict["uplift_low"], verdict["uplift_high"])
         if summary["kind"] == "effect":
             return cls("", when, margin)
@@ -85,6 +87,11 @@ def format_range(first: float, last: float, within: float) -> str:
     return f"{start.removesuffix(' million') if end.endswith(' million') else start} to {end}"
 
 
+def format_ends(first: Estimate, last: Estimate) -> str:
+    """Each as its own headline would give it."""
+    return " to ".join(number(end["value"], end["margin"]) for end in (first, last))
+
+
 def format_years(years: float) -> str:
     return f"{figure(years)} year{'' if years == 1 else 's'}"
 
@@ -92,6 +99,10 @@ def format_years(years: float) -> str:
 def format_cost(value: float) -> str:
     """To three digits: part of a running cost is measured time, which varies."""
     return "under 0.01" if 0 < value < 0.01 else number(value, max(value, 1) / 10).removesuffix(".00")
+
+
+def format_price(value: float, unit: str) -> str:
+    return f"{precise(value)} {unit}".strip()
 
 
 def humanise(name: str) -> str:

@@ -10,6 +10,7 @@ Decision = Literal["adopt", "keep"]
 Reason = Literal["shown", "unproven", "too-small", "too-costly", "no-better", "no-difference", "ruled-out"]
 Metric = Literal["precision", "recall", "f1", "mcc", "average_precision", "roc_auc", "mean_absolute_error"]
 MonitorDecision = Literal["on-track", "watch", "retrain"]
+Advice = Literal["carry-on", "wait", "watch", "correct-rate", "retrain", "go-back"]
 Sign = Literal["money", "forecast", "ranking"]
 
 
@@ -295,6 +296,35 @@ class History(TypedDict):
     conversions: list[Conversion]
 
 
+class Plan(TypedDict):
+    """What the leader does, beside the baseline. Shares are of the rows' weight."""
+
+    actions: dict[str, float]
+    baseline_actions: dict[str, float]
+    usual: NotRequired[list[float]]  # a quantity's 10th and 90th percentiles
+    baseline_usual: NotRequired[list[float]]
+    consulted: NotRequired[dict[str, float]]
+
+
+class Trait(TypedDict):
+    """A group of rows in which the leader acts more than elsewhere; or less, if it acts in most rows."""
+
+    column: str
+    test: str  # such as "over 1,400"
+    share: float  # of all rows
+    mean: float  # there: the share that gets the headline's action or source, or the mean quantity
+
+
+class SavedRule(TypedDict):
+    kind: str
+    action: str | None  # taken from the cut-off on, if the rule comes to one
+    cutoff: float | None
+    outcome: str | None  # whose chance a trained model gives. None where the cut-off is on a score
+    is_reversed: bool
+    amounts: list[str]  # the columns that the payoff reads
+    kept_actions: list[str]
+
+
 class LeaderDetails(TypedDict):
     action_table: list[ActionCell]
     bridge: list[BridgeStep]
@@ -304,6 +334,8 @@ class LeaderDetails(TypedDict):
     segments: Segments | None
     periods: list[Segment] | None
     importance: list[Importance] | None
+    plan: NotRequired[Plan]
+    traits: NotRequired[list[Trait]]
     history: NotRequired[History]
     purchases: NotRequired[Purchases | None]
 
@@ -400,6 +432,18 @@ class Flip(TypedDict):
     in_range: bool
 
 
+class Estimate(TypedDict):
+    value: float
+    margin: float | None  # half of its interval
+
+
+class VerdictFigures(TypedDict):
+    """The verdict's own figures, which allow for the leader's having been picked."""
+
+    uplift: Estimate  # a year, where there is a workload
+    net: Estimate  # in the sensitivity's `measure`
+
+
 class VariedFigure(TypedDict):
     name: str
     value: float
@@ -408,6 +452,7 @@ class VariedFigure(TypedDict):
     is_ranged: bool
     at_low: float
     at_high: float
+    at_ends: NotRequired[list[VerdictFigures]]  # at `low` and at `high`
     swing: float
     searched: list[float]
     flips: list[Flip]
@@ -467,6 +512,7 @@ class PayoffSummary(Comparison, LeaderDetails):
     kind: Literal["payoff"]
     policy: NotRequired[str]
     promise: NotRequired[Promise]
+    saved_rule: NotRequired[SavedRule]
 
 
 class Effect(TypedDict):
@@ -494,6 +540,8 @@ class CostsVerdict(TypedDict):
 class CostsSummary(TypedDict):
     kind: Literal["costs"]
     runs: float
+    measure: str  # the name of the effect's column
+    unit: str  # of the costs
     lower_is_better: bool
     cadence: Cadence
     options: list[Option]
@@ -512,6 +560,7 @@ class PeriodFigures(Bill):
     promised_uplift: float
     promised_uplift_low: float | None
     promised_uplift_high: float | None
+    due_uplift: float  # the promise for the rows that have an outcome, which `uplift` covers
     expected_gain: float
     expected_uplift: float
     pending_gain: float
@@ -536,6 +585,15 @@ class Period(PeriodFigures):
     is_open: bool  # its outcomes are still arriving, so it raises no alarm
 
 
+class Present(PeriodFigures):
+    """The latest periods whose outcomes are in, as far back as they are alike."""
+
+    since: str | float
+    until: str | float
+    state: Literal["steady", "recovered", "decayed", "losing"]
+    is_measured: bool  # if not, most of its uplift rests on the forecast
+
+
 class Retraining(TypedDict):
     since: str | float
     signs: list[Sign]
@@ -553,6 +611,7 @@ class Retraining(TypedDict):
 
 class MonitorVerdict(TypedDict):
     decision: MonitorDecision
+    advice: Advice
     alarm: bool
     text: str
 
@@ -571,6 +630,7 @@ class MonitorFindings(CaseSummary):
     promise: Promise
     periods: list[Period]
     total: PeriodFigures
+    now: Present | None  # None until a period's outcomes are in
     retraining: Retraining | None
     conversions: list[Conversion]
     promised: NotRequired[Bill]  # for as many rows

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from netgain.formatting import count, figure, money, percent, precise, series, span
+from netgain.formatting import count, figure, money, percent, series
 from netgain.summary import schema
+from netgain.summary.action import needs_trial_first, word_baseline, word_choice
 from netgain.summary.lookup import find_single_action, list_contenders
-from netgain.summary.phrases import Scale, format_interval, half_width, humanise, quote
+from netgain.summary.phrases import Scale, format_price, half_width, humanise, quote
 
 
 class Wording(NamedTuple):
@@ -27,12 +28,12 @@ VERDICTS: dict[Situation, Wording] = {
     "shown": Wording("Adopt {leader}: it {earns}.{rivals}", "It {beats}."),
     "unproven": Wording(
         "{keep} for now: {leader} {earns}, so its lead is unproven.{settle}",
-        "{best} {earns}, but that could be luck.{settle}",
+        "{best} {earns}, but that could be luck.",
     ),
     "may-not-pay": Wording(
         "{keep} for now: {leader} {earns}, so its lead over the {needed} that it must earn to be worthwhile "
         "is unproven.{settle}",
-        "{best} {earns}. That is more than luck, but it may not be enough to be worthwhile.{settle}",
+        "{best} {earns}. That is more than luck, but it may not be enough to be worthwhile.",
     ),
     "too-small": Wording(
         "{keep}: {leader} {earns}. That is real but too small to matter: the bar is {min_effect}.",
@@ -105,7 +106,7 @@ def word_verdict_for_terminal(verdict: schema.Verdict, facts: VerdictFacts) -> s
         settle=f" About {count(more_rows, 'more row')} would settle it." if more_rows else "",
     )
     if trial := verdict.get("trial"):
-        text += f" {word_trial(trial, facts.scale.unit).terminal}"
+        text += f" {word_trial(trial, facts.scale.unit)}"
     lead = verdict.get("lead")
     return (
         f"{text} {word_lead(lead, facts.scale, facts.has_costs, str, is_money=facts.baseline is not None)}"
@@ -114,13 +115,11 @@ def word_verdict_for_terminal(verdict: schema.Verdict, facts: VerdictFacts) -> s
     )
 
 
-def word_trial(trial: schema.Trial, unit: str) -> Wording:
-    share, cost = percent(trial["share"]), money(trial["cost"], unit, trial["cost"] or None)
-    return Wording(
+def word_trial(trial: schema.Trial, unit: str) -> str:
+    cost = money(trial["cost"], unit, trial["cost"] or None)
+    return (
         f"The table can't show what other actions would earn. To find out, decide with --explore {trial['share']:g} "
-        f"until {count(trial['rows'], 'row')} have had one, at an expected cost of {cost}.",
-        f"The records can't show what other choices would have earned. A trial would: choose differently at random "
-        f"in {share} of the decisions in doubt, until there are {trial['rows']:,}. That should cost about {cost}.",
+        f"until {count(trial['rows'], 'row')} have had one, at an expected cost of {cost}."
     )
 
 
@@ -147,21 +146,22 @@ def word_lead(
 
 
 def word_verdict_for_memo(summary: schema.ComparisonSummary) -> str:
-    verdict, scale, today = summary["verdict"], Scale.from_summary(summary), summary["today"]
-    uplift, more_rows, baseline_gain = verdict["uplift"], verdict["more_rows"], summary["baseline"]["gain"]
+    if needs_trial_first(summary):
+        return "The records can't show what another action would have earned, since none was tried at random."
+    verdict, scale, today = summary["verdict"], Scale.from_summary(summary), word_baseline(summary)
+    uplift, baseline_gain = verdict["uplift"], summary["baseline"]["gain"]
     if summary["kind"] == "effect":
-        size = percent(abs(uplift / baseline_gain)) if baseline_gain else scale.number(abs(uplift))
-        side = "better" if uplift >= 0 else "worse"
-        earns = beats = f"does about {size} {side} than guessing, on the agreed measure"
+        sign, measure = -1 if summary["effect"]["lower_is_better"] else 1, humanise(summary["effect"]["name"])
+        own, guess = (scale.number(sign * (baseline_gain + lead)) for lead in (uplift, 0))
+        better = "lower" if sign < 0 else "higher"
+        earns = beats = f"scores {own} in {measure} ({better} is better), where guessing scores {guess}"
     else:
         amount = f"earns about {scale.money(abs(uplift))} {'more' if uplift >= 0 else 'less'}"
         earns = f"{amount} {scale.when}"
         beats = f"{earns} than {today}" if summary["lifetime"] else f"{amount} than {today}, {scale.when}"
     luck = ", which could be luck" if uplift > 0 else ""
-    settle = f" About {count(more_rows, 'more decision')} would settle it." if more_rows else ""
     sentence = VERDICTS[classify_verdict(verdict)].memo
-    text = sentence.format(best=word_alternative(summary), earns=earns, beats=beats, luck=luck, settle=settle)
-    return f"{text} {word_trial(trial, summary['unit']).memo}" if (trial := verdict.get("trial")) else text
+    return sentence.format(best=word_alternative(summary), earns=earns, beats=beats, luck=luck)
 
 
 def word_keep(baseline: str | None) -> str:
@@ -201,8 +201,11 @@ def _word_rivals(verdict: schema.Verdict, passed_over: str | None) -> str:
 
 NO_FLIP = Wording(
     "No single figure overturns the verdict, over the values tried.",
-    "No single assumption overturns it, over the values tried.",
+    "No single assumption does, from a tenth to ten times its value.",
 )
+
+
+FARTHEST = 0.9  # as a relative distance, about 20 times; an older policy holds thresholds beyond that
 
 
 def rank_flips(sensitivity: schema.Sensitivity) -> list[tuple[schema.VariedFigure, schema.Flip]]:
@@ -213,6 +216,7 @@ def rank_flips(sensitivity: schema.Sensitivity) -> list[tuple[schema.VariedFigur
         return not flip["in_range"], abs(at - value) / (abs(at) + abs(value))
 
     flips = [(f, flip) for f in sensitivity["figures"] for flip in f["flips"] if not flip["among_ties"]]
+    flips = [pair for pair in flips if distance(*pair) < (True, FARTHEST) or not pair[0]["value"]]
     return sorted(flips, key=lambda pair: distance(*pair))
 
 
@@ -222,15 +226,12 @@ def word_flips(summary: schema.ComparisonSummary) -> list[Wording]:
 
 
 def _word_flip(varied: schema.VariedFigure, flip: schema.Flip, summary: schema.ComparisonSummary) -> Wording:
-    choice, decision = flip["choice"], summary["verdict"]["decision"]
-    then = {  # by the decision now, and the decision past the flip
-        ("adopt", "adopt"): Wording(f"adopt {choice}", f"adopt {quote(choice)} instead"),
-        ("adopt", "keep"): Wording(f"keep to {choice}", "make no change"),
-        ("keep", "adopt"): Wording(f"adopt {choice}", f"adopt {quote(choice)}"),
-        ("keep", "keep"): Wording(f"keep to {choice}", f"keep to {quote(choice)}"),
-    }[decision, flip["decision"]]
-    if flip["decision"] == "adopt" and (action := find_single_action(summary, choice)):
-        then = Wording(f"adopt {action!r} in every row", f"choose {quote(action)} every time")
+    choice, decision = flip["choice"], flip["decision"]
+    then = Wording(
+        f"{'adopt' if decision == 'adopt' else 'keep to'} {choice}", word_choice(summary, decision, choice)
+    )
+    if decision == "adopt" and (action := find_single_action(summary, choice)):
+        then = then._replace(terminal=f"adopt {action!r} in every row")
     name, value, past = varied["name"], figure(varied["value"]), f"{flip['direction']} {figure(flip['at'])}"
     inside = " That is within its stated range." if flip["in_range"] else ""
     return Wording(
@@ -240,127 +241,64 @@ def _word_flip(varied: schema.VariedFigure, flip: schema.Flip, summary: schema.C
 
 
 def word_chance_right(chance: float) -> Wording:
-    trials = "every trial" if chance == 1 else f"{min(chance, 0.99):.0%} of trials"
+    trials = "throughout" if chance == 1 else f"{min(chance, 0.99):.0%} of the time"
     return Wording(
         f"With all of the stated ranges varied at once, the verdict holds in {chance:.0%} of draws.",
-        f"With the assumptions varied together over their ranges, it holds in {trials}.",
+        f"With all assumptions varied together over their ranges, the answer holds {trials}.",
     )
-
-
-# A monitor
-
-# Checks that call for watching.
-DOUBTS = ("converts-fewer", "behind-baseline", "no-outcomes", "flat-forecasts", "unusual-feature")
-SIGNS: dict[schema.Sign, str] = {
-    "money": "it earns less than it expects to",
-    "forecast": "outcomes no longer bear out its forecasts",
-    "ranking": "it tells rows apart much less well than it did",
-}
-
-
-def word_monitor(findings: schema.MonitorFindings) -> tuple[schema.MonitorDecision, Wording]:
-    """The decision, and why. The terminal's sentence follows the name of the decision, so it starts small."""
-    if retraining := findings["retraining"]:
-        return "watch" if retraining["pays"] is False else "retrain", _word_decline(retraining, findings)
-    if alarmed := [str(period["period"]) for period in findings["periods"] if period["alarm"]]:
-        return "watch", Wording(
-            f"the model fell short in {series(alarmed)}, and has recovered since.",
-            f"Its decisions fell short in {series(alarmed)}, and have recovered since.",
-        )
-    if doubts := [check for check in findings["checks"] if check["code"] in DOUBTS]:
-        codes, first = {check["code"] for check in doubts}, doubts[0]["cause"]
-        memo = "Its latest decisions give cause for doubt."
-        if "no-outcomes" in codes:
-            memo = "No outcome is in yet, so every figure is a forecast."
-        elif "converts-fewer" in codes:
-            memo = "It still picks well, but the action does less than was assumed."
-        elif "behind-baseline" in codes:
-            memo = "It has earned less than the practice that it replaced would have."
-        return "watch", Wording(first[0].lower() + first[1:], memo)
-    return "on-track", Wording(
-        "there is no clear sign that the model has got worse.",
-        "There is no clear sign that its decisions have got worse.",
-    )
-
-
-def _word_decline(retraining: schema.Retraining, findings: schema.MonitorFindings) -> Wording:
-    unit, by, since = findings["unit"], findings["by"], retraining["since"]
-    lost = money(retraining["lost"], unit, retraining["lost"])
-    worse = f"the model has got worse, as {series([SIGNS[sign] for sign in retraining['signs']])}."
-    if retraining["is_shortfall"]:
-        return Wording(
-            f"{worse} From {since} on, it has gained about {lost} less than it expected.",
-            f"From {by} {since} on, its decisions have earned about {lost} less than it expected.",
-        )
-    terminal = f"{worse} That has cost about {lost} from {since} on."
-    memo = f"Its decisions have got worse, which has cost about {lost} from {by} {since} on."
-    if retraining["payback_days"] is None or retraining["cost"] is None:
-        most = money(retraining["loss_a_period"], unit, retraining["loss_a_period"])
-        return Wording(f"{terminal} Retraining pays within a period if it costs less than {most}.", memo)
-    cost, wait = money(retraining["cost"], unit), span(retraining["payback_days"])
-    if retraining["pays"]:
-        return Wording(
-            f"{terminal} Retraining costs {cost} of computer time, and pays for itself within {wait}.",
-            f"{memo} A rebuild pays for itself within {wait}.",
-        )
-    return Wording(
-        f"{terminal} But retraining costs {cost} and needs {wait} to pay, which is longer than a model is kept.",
-        f"{memo} But a rebuild needs {wait} to pay.",
-    )
-
-
-def word_earnings(findings: schema.MonitorFindings) -> str:
-    """What was earned against the promise, for the terminal. The memo has these figures as tiles."""
-    total, promise, unit = findings["total"], findings["promise"], findings["unit"]
-    uplift, pending = total["uplift"], total["pending_rows"]
-    settled, sentences = count(total["rows"] - pending, "row"), []
-    if uplift is not None:
-        low, high = total["uplift_low"], total["uplift_high"]
-        limits = f" (95% interval {interval})" if (interval := format_interval(low, high)) else ""
-        amount = f"{money(abs(uplift), unit, half_width(low, high))} {'more' if uplift >= 0 else 'less'}"
-        sentences.append(f"On {settled} it earned {amount} than the baseline, {promise['baseline']}{limits}.")
-    if pending:
-        to_come = money(total["pending_uplift"], unit, total["pending_uplift"] / 10)
-        sentences.append(f"On {count(pending, 'pending row')} it expects an uplift of {to_come}.")
-    if (promise["uplift_low"] or 0) <= 0:
-        return " ".join([*sentences, "It promised no gain."])
-    due = total["promised_uplift"] + total["volume_effect"]
-    return " ".join([*sentences, f"The promise for this many rows was {money(due, unit, due / 10)}."])
 
 
 # A table of options, which has one wording for both readers
 
 
-def word_costs(options: list[schema.Option], pairs: list[schema.BreakEven]) -> schema.CostsVerdict:
+def word_costs(
+    options: list[schema.Option], pairs: list[schema.BreakEven], measure: str, unit: str
+) -> schema.CostsVerdict:
     """Choose the lowest cost per unit of effect; where that has no meaning, the cheapest that nothing dominates."""
-    efficient = [option for option in options if not option["dominated"]]
+    efficient, each_unit = (
+        [option for option in options if not option["dominated"]],
+        f"for each unit of {measure}",
+    )
     if rated := [(option["ratio"], option) for option in efficient if option["ratio"] is not None]:
         ratio, best = min(rated, key=lambda pair: (pair[0], -pair[1]["effect"]))
-        text = f"{best['name']} is the best value, at {precise(ratio)} for each unit of effect"
+        text = f"{best['name']} is the best value, at {format_price(ratio, unit)} {each_unit}"
     else:
         best = min(efficient, key=lambda option: option["cost"])
-        text = f"{best['name']} is the cheapest sound option, at {precise(best['cost'])}"
+        text = f"{best['name']} is the cheapest sound option, at {format_price(best['cost'], unit)}"
     step = next((option for option in efficient if option["incremental_to"] == best["name"]), None)
     if step and (price := step["incremental_ratio"]) is not None:
-        text += f"; the next step up, {step['name']}, costs {precise(price)} for each unit gained."
+        text += f"; the next step up, {step['name']}, costs {format_price(price, unit)} for each unit gained."
     else:
-        text += "; no option has a better effect."
+        text += f"; no option has a better {measure}."
     if pairs and any(option["per_run"] for option in options):
-        against_best = [pair for pair in pairs if pair["incumbent"] == best["name"]]
-        text += " " + _word_break_even(against_best, bool(rated))
+        text += " " + word_break_even(best, pairs, measure, str)
     return {"choice": best["name"], "text": text}
 
 
-def _word_break_even(pairs: list[schema.BreakEven], per_effect: bool) -> str:
-    """A sentence on the first challenger to break even, by the measure that chose the incumbent."""
-    measure = " for each unit of effect" if per_effect else ""
-    crossings = {p["challenger"]: schema.get_crossing_per_effect(p) if per_effect else p for p in pairs}
-    runs = {name: crossing["run"] for name, crossing in crossings.items() if crossing["run"]}
-    if not runs:
-        return f"No other option becomes cheaper{measure} with more runs."
-    first = min(runs, key=runs.__getitem__)
-    crossing = crossings[first]
+def list_crossings(
+    incumbent: schema.Option, pairs: list[schema.BreakEven]
+) -> list[tuple[str, schema.Crossing]]:
+    """Each challenger's break-even, soonest first, by the measure that chose the incumbent."""
+    is_rated = incumbent["ratio"] is not None
+    found = [
+        (pair["challenger"], schema.get_crossing_per_effect(pair) if is_rated else pair)
+        for pair in pairs
+        if pair["incumbent"] == incumbent["name"] and (pair["has_per_effect"] or not is_rated)
+    ]
+    return sorted(found, key=lambda each: each[1]["run"] or math.inf)
+
+
+def word_break_even(
+    incumbent: schema.Option, pairs: list[schema.BreakEven], measure: str, name: Callable[[str], str]
+) -> str:
+    cost = "in total cost" if incumbent["ratio"] is None else f"in cost for each unit of {measure}"
+    first, crossing = next(iter(list_crossings(incumbent, pairs)), ("", None))
+    if not (crossing and crossing["run"]):
+        return (
+            f"No other option catches up with {name(incumbent['name'])} {cost}, however many runs there are."
+        )
     day, days, in_time = crossing["date"], crossing["days"], crossing["before_retraining"]
     when = f", on {day}" if day else f", on day {math.ceil(days):,}" if days else ""
     lifetime = {None: "", True: ", within its lifetime", False: ", too late for its lifetime"}[in_time]
-    return f"{first} breaks even with it{measure} at run {runs[first]:,}{when}{lifetime}."
+    pair = f"{name(first)} breaks even with {name(incumbent['name'])}"
+    return f"{pair} {cost} at run {crossing['run']:,}{when}{lifetime}."

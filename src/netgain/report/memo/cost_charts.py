@@ -4,11 +4,13 @@ import numpy as np
 
 from netgain.economics.break_even import DAYS_A_YEAR, Cadence, cumulative_cost
 from netgain.economics.frontier import Option
-from netgain.formatting import count, figure, money, span
+from netgain.formatting import figure, money, span
 from netgain.report.memo import drawing
 from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, SOLID, Exhibit, Line, Point
 from netgain.summary import schema
-from netgain.summary.phrases import capitalise, format_cost, format_years, half_width, humanise, quote
+from netgain.summary.lookup import has_negligible_cost
+from netgain.summary.phrases import Scale, capitalise, format_cost, format_years, humanise, quote
+from netgain.summary.wording import list_crossings, word_break_even
 
 MOST_LABELS = 10
 MOST_EVENTS = 60
@@ -19,16 +21,20 @@ def draw_frontier(summary: schema.ComparisonSummary | schema.CostsSummary) -> Ex
     options = sorted(summary["options"], key=lambda option: (option["dominated"], option["cost"]))
     if len(options) < 2:
         return None
+    if summary["kind"] == "payoff" and all(
+        "cost" not in c or has_negligible_cost(summary, c) for c in summary["candidates"]
+    ):
+        return None
     sound = [option for option in options if not option["dominated"]]
     points = []
     for rank, option in enumerate(options):
         label = option["name"] if rank < MOST_LABELS else ""
         look = (PLAIN, "cross") if option["dominated"] else (GOOD, "circle")
         points.append(Point(option["cost"], option["effect"], label, *look))
-    unit = None if summary["kind"] == "costs" else summary["cost_unit"]
+    unit = summary["unit"] if summary["kind"] == "costs" else summary["cost_unit"]
     gaining = [option["name"] for option in sound if option["effect"] > 0 or summary["kind"] != "payoff"]
     if not gaining:
-        finding = "No option gains anything, whatever it costs"
+        finding = "No option beats doing without, whatever it costs"
     elif len(sound) == 1:
         finding = f"{quote(*gaining)} does best and costs least"
     elif len(gaining) == len(options):
@@ -43,18 +49,22 @@ def draw_frontier(summary: schema.ComparisonSummary | schema.CostsSummary) -> Ex
         effect = summary["effect"]
         result = capitalise(humanise(effect["name"])) + " (lower is better)" * effect["lower_is_better"]
     else:
-        result = "Result" + " (lower is better)" * summary["lower_is_better"]
+        result = capitalise(humanise(summary["measure"])) + " (lower is better)" * summary["lower_is_better"]
     spent = f"{'Computer time' if unit == 'seconds' else 'Cost'}{over}, {unit or ''}"
-    frontier = Line([option["cost"] for option in sound], [option["effect"] for option in sound])
+    frontier = [Line([option["cost"] for option in sound], [option["effect"] for option in sound])] * bool(
+        sound
+    )
     return Exhibit(
         finding,
-        "Dots, joined by the frontier, are the best buys. A cross is beaten by another option, or by a mix of two.",
-        drawing.draw_lines((spent.strip(", "), result.strip(", ")), [frontier], points),
+        "Dots are the best buys. A cross is beaten by another option, by a mix of two, or by doing without.",
+        drawing.draw_lines((spent.strip(", "), result.strip(", ")), frontier, points),
     )
 
 
 def draw_payback(summary: schema.ComparisonSummary) -> Exhibit | None:
     if (lifetime := summary["lifetime"]) is None:
+        return None
+    if "leader" in lifetime and has_negligible_cost(summary, lifetime["leader"]):
         return None
     curve, unit, years = lifetime["curve"], summary["unit"], format_years(lifetime["years"])
     runs, spent = [point["run"] for point in curve], [point["cost"] for point in curve]
@@ -65,13 +75,10 @@ def draw_payback(summary: schema.ComparisonSummary) -> Exhibit | None:
         run, days = leader["payback_run"], leader["payback_days"]
         if run is None or days is None:
             finding = f"It does not pay for itself in {years}"
-        elif spent[-1]:
+        else:
             finding = f"It pays for itself in {span(days)}"
             points.insert(0, Point(run, float(np.interp(run, runs, spent)), f"Break-even: run {run:,}", INK))
-        else:
-            worth = money(leader["npv"], unit, half_width(leader["npv_low"], leader["npv_high"]))
-            finding = f"Over {years} it adds up to about {worth}, before costs"
-    elif spent[-1]:
+    elif spent[-1] >= 1:
         finding = f"Running {quote(summary['verdict']['leader'])} costs {format_cost(spent[-1])} {unit} over {years}"
     else:
         return None
@@ -85,29 +92,45 @@ def draw_payback(summary: schema.ComparisonSummary) -> Exhibit | None:
     return Exhibit(finding, caption, drawing.draw_lines(axes, lines, points, band, events))
 
 
-def draw_break_even(summary: schema.CostsSummary) -> Exhibit | None:
-    """Against the option that is cheapest to start with, as in the appendix."""
-    listed = (Option(o["name"], o["effect"], o["upfront"], o["per_run"]) for o in summary["options"])
-    options = {option.name: option for option in listed}
-    if len(options) < 2 or not any(option.per_run for option in options.values()):
+def draw_bill(summary: schema.PayoffSummary) -> Exhibit | None:
+    billed = [candidate for candidate in summary["candidates"] if "bill" in candidate]
+    if len(billed) < 2:
         return None
-    first = min(options.values(), key=lambda o: o.upfront)
-    cadence = Cadence(summary["cadence"]["runs_per_year"], discount_rate=summary["cadence"]["discount_rate"])
-    pairs = [pair for pair in summary["break_even"] if pair["incumbent"] == first.name]
-    pairs = sorted(pairs, key=lambda pair: (not pair["run"], pair["run"] or 0))[: len(LOOKS) - 1]
-    crossings = [pair["run"] for pair in pairs if pair["run"]]
-    runs = np.linspace(0, max(summary["runs"], 2.0 * crossings[0] if crossings else 10), 60).tolist()
-    shown = [first, *(options[pair["challenger"]] for pair in pairs)]
-    totals = (cumulative_cost(option, runs, cadence).tolist() for option in shown)
-    lines = [Line(runs, total, *look) for total, look in zip(totals, LOOKS, strict=False)]
-    points = [Point(runs[-1], line.y[-1], o.name, shape=None) for o, line in zip(shown, lines, strict=True)]
-    finding = f"No option overtakes {quote(first.name)} on cost as the runs go by"
-    if crossings:
-        run, challenger = crossings[0], quote(shown[1].name)
-        finding = f"{challenger} costs less in all than {quote(first.name)} after {count(run, 'run')}"
-        points.insert(0, Point(run, float(cumulative_cost(first, run, cadence)), "Break-even", INK))
+    scale, chosen = Scale.from_summary(summary), summary["verdict"]["leader"]
+    points = [
+        Point(c["bill"] * scale.factor, c["uplift"] * scale.factor, c["name"] * (rank < MOST_LABELS), *look)
+        for rank, c in enumerate(billed)
+        for look in [(GOOD, "circle") if c["name"] == chosen else (PLAIN, "square")]
+    ]
+    bill, most = billed[0]["bill"] * scale.factor, max(point.x for point in points)
     return Exhibit(
-        finding,
-        "Running totals of cost, for the option that is cheapest to start with and those that catch it soonest.",
-        drawing.draw_lines(("Runs", "Cost so far"), lines, points),
+        f"{quote(billed[0]['name'])} earns most, with a bill of {money(bill, scale.unit, bill)}"
+        + f" where the dearest pays {money(most, '', most)}" * (most > bill),
+        "What each way of buying pays for its sources, and what it gains after paying. Higher is better.",
+        drawing.draw_lines((f"Bill, {scale.label}", f"Extra gain, {scale.label}"), [], points),
+    )
+
+
+def draw_break_even(summary: schema.CostsSummary) -> Exhibit | None:
+    """The verdict's choice and those that catch it soonest, by the measure that chose it."""
+    options = {option["name"]: option for option in summary["options"]}
+    best, measure = options[summary["verdict"]["choice"]], humanise(summary["measure"])
+    crossings = list_crossings(best, summary["break_even"])[: len(LOOKS) - 1]
+    if not crossings or not any(option["per_run"] for option in options.values()):
+        return None
+    cadence = Cadence(summary["cadence"]["runs_per_year"], discount_rate=summary["cadence"]["discount_rate"])
+    run, is_rated = crossings[0][1]["run"], best["ratio"] is not None
+    runs = np.linspace(0, max(summary["runs"], 2.0 * run if run else 10), 60).tolist()
+    lines, points = [], []
+    for each, look in zip([best, *(options[name] for name, _ in crossings)], LOOKS, strict=False):
+        costs = cumulative_cost(Option("", 0, each["upfront"], each["per_run"]), runs, cadence)
+        lines.append(Line(runs, (costs / (each["effect"] if is_rated else 1)).tolist(), *look))
+        points.append(Point(runs[-1], lines[-1].y[-1], each["name"], shape=None))
+    if run:
+        points.insert(0, Point(run, float(np.interp(run, runs, lines[0].y)), f"Break-even: run {run:,}", INK))
+    axis = f"Cost so far{f' for each unit of {measure}' * is_rated}, {summary['unit']}".strip(", ")
+    return Exhibit(
+        word_break_even(best, summary["break_even"], measure, quote).rstrip("."),
+        "Running totals, with the set-up included. Lower is better.",
+        drawing.draw_lines(("Runs", axis), lines, points),
     )

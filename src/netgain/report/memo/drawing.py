@@ -1,4 +1,4 @@
-"""The two forms that every chart takes. Users' text is only ever a data value, never part of a specification.
+"""The two forms that every chart takes, as Vega-Lite. Users' text is only ever a data value, never an expression.
 
 Nothing is told by colour alone: each mark has its words beside it, and lines differ in their dashes.
 """
@@ -7,18 +7,19 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import wrap
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import altair as alt
 import numpy as np
 
-from netgain.errors import printable
+from netgain.report.memo.text_layout import escape_tags, measure_text, wrap_text
 
-Chart: TypeAlias = alt.LayerChart
-FontWeight = Literal["normal", "bold"]
+if TYPE_CHECKING:
+    from altair import LayerChart
+
+Spec = dict[str, Any]  # built directly, since Altair's objects take longer to make than to draw
 
 WIDTH, HEIGHT = 420, 230  # a column of the page, which a phone shows at a little under full size
-ROW, LINE, LETTER = 44, 15, 6.4  # pixels: a row of bars, a line of text, an average letter
+ROW, LINE = 44, 15  # pixels: a row of bars, and a line of text
 INK, GOOD, BAD, PLAIN, FAINT = "#1d2733", "#1d5f8f", "#c4621d", "#6b7682", "#e3e7eb"
 MOST_ROWS = 8
 LEAST_ADDRESS_SPACE = 128 << 30  # V8, in which vl-convert draws, reserves over 64 GB that it never uses
@@ -32,20 +33,20 @@ class Exhibit:
 
     finding: str
     caption: str
-    chart: Chart
+    chart: Spec
 
-    def add_title(self) -> Chart:
+    def to_altair(self) -> "LayerChart":
         """The chart, with the words that the memo sets above it."""
-        finding, caption = wrap(_escape_tags(self.finding), 56), wrap(_escape_tags(self.caption), 72)
-        title = alt.Title(
-            finding, subtitle=caption, anchor="start", fontSize=15, offset=14, subtitleColor=PLAIN
-        )
-        return self.chart.properties(title=title)
+        from altair import LayerChart
+
+        finding, caption = wrap(escape_tags(self.finding), 56), wrap(escape_tags(self.caption), 72)
+        title = {"text": finding, "subtitle": caption, "anchor": "start", "fontSize": 15, "offset": 14}
+        return LayerChart.from_dict(self.chart | {"title": title | {"subtitleColor": PLAIN}})
 
     def to_svg(self) -> str:
         from vl_convert import vegalite_to_svg
 
-        return vegalite_to_svg(self.chart.to_dict(validate=False), allowed_base_urls=[])
+        return vegalite_to_svg(self.chart, allowed_base_urls=[])
 
 
 def can_render() -> bool:
@@ -83,33 +84,39 @@ class Point(NamedTuple):
     shape: str | None = "circle"  # None for a label alone
 
 
-def draw_bars(rows: Sequence[Row], axis: str, origin: float = 0) -> Chart:
+def draw_bars(rows: Sequence[Row], axis: str, origin: float = 0) -> Spec:
     """One row for each thing, with its name and figure above its bar so that long names fit a phone."""
-    spans, dots, tracks, origins = [], [], [], []
-    words: dict[FontWeight, list[dict[str, Any]]] = {"normal": [], "bold": []}
-    for n, row in enumerate(rows):
-        size, track = 12 if row.dot is None else 3, {"y": n + 0.62}
-        spans += [{"x": x, "x2": x2, **track, "colour": colour, "size": size} for x, x2, colour in row.spans]
-        if row.dot is not None:
-            dots.append({"x": row.dot, **track, "colour": row.spans[0][2]})
-        tracks.append(track)
-        origins.append({"x": origin, "y": n + 0.42, "y2": n + 0.82})
-        label = _truncate(row.label, WIDTH / LETTER - len(row.text) - 2)
-        words["bold" if row.is_main else "normal"].append({"y": n + 0.22, "text": row.text, "label": label})
+    spans, dots, origins, height = [], [], [], 0
+    words: dict[str, list[Spec]] = {"normal": [], "bold": []}
+    for row in rows:
+        label = wrap_text(
+            row.label, max(WIDTH / (1.06 if row.is_main else 1) - measure_text(row.text) - 16, 120)
+        )
+        words["bold" if row.is_main else "normal"].append({"y": height + 9, "text": row.text, "label": label})
+        height += ROW + LINE * label.count("\n")
+        size, y = 12 if row.dot is None else 3, height - 17
+        spans += [{"x": x, "x2": x2, "y": y, "colour": colour, "size": size} for x, x2, colour in row.spans]
+        dots += [] if row.dot is None else [{"x": row.dot, "y": y, "colour": row.spans[0][2]}]
+        origins.append({"x": origin, "y": y - 9, "y2": y + 9})
     ends = [origin, *(end for row in rows for span in row.spans for end in span[:2])]
-    x = _encode_x(_pad_domain(ends, 0.015), axis)
-    y = alt.Y("y:Q", scale=alt.Scale(domain=[len(rows), 0], nice=False), axis=None)
+    y_ = _field("y", scale={"domain": [height, 0], "nice": False}, axis=None)
+    at = {"x": _encode_x(_pad_domain(ends, 0.015), axis), "y": y_}
+    width = _field("size", scale=None)
     layers = [
-        _plot(tracks).mark_rule(color=FAINT).encode(y),
-        _plot(spans).mark_rule().encode(x, y, _COLOUR, alt.StrokeWidth("size:Q", scale=None), x2="x2:Q"),
-        _plot(origins).mark_rule(color=INK).encode(x, y, y2="y2:Q"),
-        _plot(dots).mark_circle(size=90, opacity=1).encode(x, y, _COLOUR),
+        _layer([{"y": each["y"] + 9} for each in origins], {"y": y_}, "rule", color=FAINT),
+        _layer(spans, at | {"color": _COLOUR, "strokeWidth": width, "x2": {"field": "x2"}}, "rule"),
+        _layer(origins, at | {"y2": {"field": "y2"}}, "rule", color=INK),
+        _layer(dots, at | {"color": _COLOUR}, "circle", size=90, opacity=1),
     ]
     for weight, texts in words.items():
-        layers.append(_plot(texts).mark_text(align="left", x=0, fontWeight=weight).encode(y, text="label:N"))
-        figures = _plot(texts).mark_text(align="right", x="width", fontWeight=weight)
-        layers.append(figures.encode(y, text="text:N"))
-    return _style(layers, ROW * len(rows))
+        for field, place in (
+            ("label", {"align": "left", "x": 0}),
+            ("text", {"align": "right", "x": "width"}),
+        ):
+            layers.append(
+                _layer(texts, {"y": y_, "text": {"field": field}}, "text", fontWeight=weight, **place)
+            )
+    return _style(layers, height)
 
 
 def draw_lines(
@@ -119,53 +126,93 @@ def draw_lines(
     band: Sequence[tuple[float, float, float]] = (),
     events: Sequence[float] = (),
     names: Sequence[str] = (),
-) -> Chart:
+) -> Spec:
     """Lines and labelled points. `band` has x, low and high; `events` are marked along x; `names` name x = 0, 1, ..."""
     across = _pad_domain([*(x for line in lines for x in line.x), *(p.x for p in points)], 0.02)
     heights = [*(y for line in lines for y in line.y), *(point.y for point in points)]
     upward = _pad_domain([*heights, *(y for limits in band for y in limits[1:])], 0.1)
-    x = _encode_x(across, axes[0], is_named=bool(names))
-    scale = alt.Scale(domain=upward, nice=False, zero=False)
-    title_above: dict[str, Any] = {"titleAngle": 0, "titleAlign": "left", "titleX": -36, "titleY": -10}
-    level = alt.Axis(labelExpr=_format_ticks(upward), domain=False, ticks=False, grid=True, **title_above)
-    y = alt.Y("y:Q", scale=scale, title=_truncate(axes[1], 62), axis=level)
-    shown = [{"x": p.x, "y": p.y, "colour": p.colour, "shape": p.shape} for p in points if p.shape]
-    step = -(-len(names) * (max(map(len, names), default=0) + 4) // 56)
-    under = [{"x": n, "label": _truncate(name, 24)} for n, name in enumerate(names) if n % step == step // 2]
-    limits = [{"x": at, "y": low, "y2": high} for at, low, high in band]
-    marked = _plot([{"x": at} for at in events])
-    layers = [_plot(limits).mark_area(color=GOOD, opacity=0.12).encode(x, y, y2="y2:Q")]
+    level = {"labelExpr": _format_ticks(upward), "domain": False, "ticks": False, "grid": True}
+    level |= {"titleAngle": 0, "titleAlign": "left", "titleX": -36, "titleY": -10}
+    scale, x = (
+        {"domain": upward, "nice": False, "zero": False},
+        _encode_x(across, axes[0], is_named=bool(names)),
+    )
+    at = {"x": x, "y": _field("y", scale=scale, title=wrap_text(axes[1], WIDTH, 1), axis=level)}
+    names = [wrap_text(name, 160, 1) for name in names]
+    step = int(len(names) * (max(map(measure_text, names), default=0) + 20) // WIDTH) + 1
+    under = [{"x": n, "label": name} for n, name in enumerate(names) if n % step == step // 2]
+    labels, text, to = (
+        _place_labels(points, lines, across, upward),
+        {"text": {"field": "label"}},
+        {"y2": {"field": "y2"}},
+    )
+    layers = [
+        _layer(
+            [each for each in labels if "x2" in each],
+            at | to | {"x2": {"field": "x2"}},
+            "rule",
+            color=PLAIN,
+            strokeWidth=0.6,
+        ),
+        _layer(
+            [{"x": a, "y": low, "y2": high} for a, low, high in band],
+            at | to,
+            "area",
+            color=GOOD,
+            opacity=0.12,
+        ),
+    ]
     for line in lines:
-        path = _plot([{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)])
-        path = path.mark_line(
-            color=line.colour, strokeDash=list(line.dash), strokeWidth=1.8, strokeJoin="round"
+        path = [{"x": a, "y": b} for a, b in zip(line.x, line.y, strict=True)]
+        layers.append(
+            _layer(
+                path,
+                at,
+                "line",
+                color=line.colour,
+                strokeDash=list(line.dash),
+                strokeWidth=1.8,
+                strokeJoin="round",
+            )
         )
-        layers.append(path.encode(x, y))
-    layers.append(marked.mark_point(shape="triangle-up", y=HEIGHT - 5, color=PLAIN, size=34).encode(x))
-    layers.append(_plot(under).mark_text(y=HEIGHT + 13, color=PLAIN, fontSize=12).encode(x, text="label:N"))
-    locate = _place_labels(points, lines, across, upward)
-    labels, far = _plot(locate), _plot([label for label in locate if "x2" in label])
-    layers.insert(0, far.mark_rule(color=PLAIN, strokeWidth=0.6).encode(x, y, x2="x2:Q", y2="y2:Q"))
+    shown = [{"x": p.x, "y": p.y, "colour": p.colour, "shape": p.shape} for p in points if p.shape]
     layers += [
-        labels.mark_text(stroke="white", strokeWidth=6, strokeJoin="round").encode(x, y, text="label:N"),
-        labels.mark_text().encode(x, y, text="label:N"),
-        _plot(shown).mark_point(size=80).encode(x, y, _COLOUR, alt.Shape("shape:N", scale=None)),
+        _layer(
+            [{"x": a} for a in events],
+            {"x": x},
+            "point",
+            shape="triangle-up",
+            y=HEIGHT - 5,
+            color=PLAIN,
+            size=34,
+        ),
+        _layer(under, {"x": x} | text, "text", y=HEIGHT + 13, color=PLAIN, fontSize=12),
+        _layer(labels, at | text, "text", stroke="white", strokeWidth=6, strokeJoin="round"),
+        _layer(labels, at | text, "text"),
+        _layer(shown, at | {"color": _COLOUR, "shape": _COLOUR | {"field": "shape"}}, "point", size=80),
     ]
     return _style(layers, HEIGHT)
 
 
-_COLOUR = alt.Color("colour:N", scale=None)
+_COLOUR = {"field": "colour", "type": "nominal", "scale": None}
 
 
-def _plot(records: list[dict[str, Any]]) -> alt.Chart:
-    return alt.Chart(alt.InlineData(values=records))
+def _field(name: str, **options: Any) -> Spec:
+    return {"field": name, "type": "quantitative", **options}
 
 
-def _encode_x(domain: list[float], title: str, is_named: bool = False) -> alt.X:
-    unlabelled = alt.Axis(labels=False, ticks=False, titlePadding=26)
-    axis = unlabelled if is_named else alt.Axis(labelExpr=_format_ticks(domain))
-    scale = alt.Scale(domain=domain, nice=False, zero=False)
-    return alt.X("x:Q", scale=scale, title=_truncate(title, 66), axis=axis)
+def _layer(records: list[Spec], encoding: Spec, mark: str, **look: Any) -> Spec:
+    return {"data": {"values": records}, "mark": {"type": mark, **look}, "encoding": encoding}
+
+
+def _encode_x(domain: list[float], title: str, is_named: bool = False) -> Spec:
+    axis = (
+        {"labels": False, "ticks": False, "titlePadding": 26}
+        if is_named
+        else {"labelExpr": _format_ticks(domain)}
+    )
+    scale = {"domain": domain, "nice": False, "zero": False}
+    return _field("x", scale=scale, title=wrap_text(title, WIDTH, 1), axis=axis)
 
 
 def _format_ticks(domain: list[float]) -> str:
@@ -195,8 +242,8 @@ def _place_labels(
     for own, (point, spot) in enumerate(zip(points, spots, strict=True)):
         if not point.label:
             continue
-        label = _truncate(point.label, 36)
-        half = np.array([len(label) * LETTER / 2, LINE / 2])
+        label = wrap_text(point.label, 250)
+        half = np.array([measure_text(label) * 0.47, LINE * (label.count("\n") + 1) / 2])
         shifts = [(side * (half[0] + 7), rise * (LINE - 1)) for rise in range(-6, 7) for side in (1, -1, 0)]
         tried = np.clip(spot + shifts, half, [width, HEIGHT] - half)
         covered = (np.abs(tried[:, None] - centres) < half + halves - 1).all(axis=2).sum(axis=1)
@@ -205,44 +252,23 @@ def _place_labels(
         gap, is_misleading = gaps[:, own], gaps.min(axis=1) < gaps[:, own] - 1  # nearer to another point
         best = tried[choice := np.argmin(1000 * covered + 8 * crossed + 25 * is_misleading + gap)]
         centres, halves = np.vstack([centres, best]), np.vstack([halves, half])
-        x, y = (origin + best * pixel).tolist()
+        x, y = (origin + (best + np.array([0, half[1] - LINE / 2])) * pixel).tolist()  # of its first line
         pointer = {"x2": point.x, "y2": point.y} if gap[choice] > 12 or is_misleading[choice] else {}
         found.append({"x": x, "y": y, "label": label} | pointer)
     return found
 
 
-def _style(layers: Sequence[alt.Chart], height: int) -> Chart:
-    size = alt.AutoSizeParams(type="fit-x", contains="padding")
-    chart: Chart = (
-        alt.LayerChart(layer=layers, width=WIDTH, height=height, autosize=size, padding=2)
-        .configure(font=FONT, aria=False)
-        .configure_view(stroke=None)
-        .configure_text(fontSize=13, color=INK)
-        .configure_point(filled=True, opacity=1)
-        .configure_axis(
-            grid=False,
-            gridColor=FAINT,
-            domainColor=PLAIN,
-            tickColor=PLAIN,
-            tickCount=5,
-            labelColor=PLAIN,
-            labelFontSize=12,
-            labelPadding=4,
-            titleColor=PLAIN,
-            titleFontSize=12,
-            titleFontWeight="normal",
-            titlePadding=8,
-        )
-    )
-    return chart
-
-
-def _truncate(text: str, letters: float) -> str:
-    most = max(int(letters), 12)
-    text = printable(text)
-    return _escape_tags(text if len(text) <= most else f"{text[: most - 1]}…")
-
-
-def _escape_tags(text: str) -> str:
-    """Altair's own HTML doesn't escape its data. An invisible joiner keeps a tag from being read as one."""
-    return text.replace("<", "<\N{WORD JOINER}")
+def _style(layers: Sequence[Spec], height: int) -> Spec:
+    axis: Spec = {"grid": False, "gridColor": FAINT, "domainColor": PLAIN, "tickColor": PLAIN, "tickCount": 5}
+    axis |= {"labelColor": PLAIN, "labelFontSize": 12, "labelPadding": 4}
+    axis |= {"titleColor": PLAIN, "titleFontSize": 12, "titleFontWeight": "normal", "titlePadding": 8}
+    text = {"fontSize": 13, "color": INK, "lineBreak": "\n", "lineHeight": LINE}
+    marks = {"view": {"stroke": None}, "text": text, "point": {"filled": True, "opacity": 1}}
+    return {
+        "layer": [layer for layer in layers if layer["data"]["values"]],
+        "width": WIDTH,
+        "height": height,
+        "autosize": {"type": "fit-x", "contains": "padding"},
+        "padding": 2,
+        "config": {"font": FONT, "aria": False, "axis": axis, **marks},
+    }

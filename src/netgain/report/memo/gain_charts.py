@@ -3,13 +3,30 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from netgain.formatting import count, figure, percent
+from netgain.economics.break_even import Cadence
+from netgain.formatting import count, figure, money, number, percent
 from netgain.report.memo import drawing
 from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, Exhibit, Line, Point, Row
 from netgain.report.sections import MOST_SHOWN
 from netgain.summary import phrases, schema
-from netgain.summary.lookup import find_leader, find_leading_model, label_candidate, list_contenders
-from netgain.summary.phrases import Scale, capitalise, format_bar_value, half_width, humanise, quote
+from netgain.summary.action import Words
+from netgain.summary.lookup import (
+    find_ends,
+    find_leader,
+    find_leading_model,
+    has_negligible_cost,
+    label_candidate,
+    list_contenders,
+)
+from netgain.summary.phrases import (
+    Scale,
+    capitalise,
+    format_bar_value,
+    format_years,
+    half_width,
+    humanise,
+    quote,
+)
 from netgain.summary.wording import rank_flips
 
 
@@ -19,9 +36,26 @@ def draw_bridge(summary: schema.PayoffSummary) -> Exhibit | None:
         return None
     moves = [(_label_step(summary, step, scale), step["uplift"]) for step in steps]
     won, lost = (sum(abs(move) for _, move in moves if move * sign > 0) for sign in (1, -1))
-    moves.append(("Allowance for the luck of being picked", verdict["uplift"] - (won - lost)))
+    measured = find_leader(summary)["uplift"]
+    moves.append(("Sources bought where the decision stays the same", measured - (won - lost)))
+    moves.append(("Allowance for the luck of being picked", verdict["uplift"] - measured))
     if lifetime := summary["lifetime"]:
-        moves.append(("Running cost", -lifetime["leader"]["cost"]["a_year"] / scale.factor))
+        cost, cadence = (
+            lifetime["leader"]["cost"],
+            Cadence(lifetime["runs_per_year"], None, lifetime["discount_rate"]),
+        )
+        in_all = (
+            cost["present_value"]
+            * lifetime["runs_per_year"]
+            / float(cadence.annuity_factor(lifetime["runs"]))
+        )
+        moves.append(("Running cost", -cost["a_year"] / scale.factor))
+        moves.append(
+            (
+                f"Set-up, spread over {format_years(lifetime['years'])}",
+                (cost["a_year"] - in_all) / scale.factor,
+            )
+        )
     baseline_gain, reached = summary["baseline"]["gain"], 0.0
     rows = [Row(f"Gain with {summary['today']}", scale.number(baseline_gain), [], is_main=True)]
     for position, (label, move) in enumerate(moves):
@@ -34,7 +68,8 @@ def draw_bridge(summary: schema.PayoffSummary) -> Exhibit | None:
     brought, given_up = (format_bar_value(v * scale.factor, scale.within).lstrip("+") for v in (won, lost))
     better = f"Better decisions bring in {brought} {scale.unit}".strip()
     return Exhibit(
-        f"{better}, and worse ones give back {given_up}",
+        f"{better}, and worse ones give back {given_up}"
+        + ", but costs take the rest" * (reached < 0 < won - lost),
         f"The decisions that {quote(verdict['leader'])} makes differently, by what it does and how each "
         "turned out. Amounts are rounded, so they may not add up exactly.",
         drawing.draw_bars(rows, f"Change in gain, {scale.label}"),
@@ -45,6 +80,10 @@ def _label_step(summary: schema.PayoffSummary, step: schema.BridgeStep, scale: S
     action, outcome = step["action"], step["outcome"]
     if "quantity" in summary["case"]:
         what = f"{action}, and {outcome} for it"
+    elif action in summary["case"].get("outcomes", ()):
+        what = f"answer {quote(action)}, " + (
+            "rightly" if action == outcome else f"when it is {quote(outcome)}"
+        )
     else:
         what = "all other changes" if action == outcome == "other" else f"{action}, when {outcome}"
     # Rows are counted without their weights, so their number can't be restated for a year.
@@ -58,7 +97,7 @@ def draw_cutoff(summary: schema.PayoffSummary) -> Exhibit | None:
     earned = find_leading_model(summary)["uplift"]
     marks = (
         ("Hindsight", curve["hindsight"], INK, "diamond"),
-        ("Chosen", curve["chosen"], GOOD, "circle"),
+        ("In the tests" if "saved_rule" in summary else "Chosen", curve["chosen"], GOOD, "circle"),
         ("Default", curve["default"], PLAIN, "square"),
     )
     points = []
@@ -109,7 +148,9 @@ def draw_capacity(summary: schema.PayoffSummary) -> Exhibit | None:
     if first[best] > first[1]:
         points.append(Point(best, first[best] * scale.factor, "Best in hindsight", INK, "diamond"))
     more = doubled[names[0]]
-    adds = f"add {scale.money(more)}" if more > 0 and scale.number(more).strip("0.") else "add nothing"
+    adds = "add nothing"
+    if more > 1e-9 * abs(first[1]):  # both gains come from the same rows, so it is surer than either
+        adds = f"add about {money(more * scale.factor, scale.unit, more * scale.factor)} {scale.when}"
     caption = (
         "The same decisions, made again with more or less room. What the room itself costs is not counted."
     )
@@ -123,22 +164,31 @@ def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
     largest = max((each["swing"] for each in study["figures"]), default=0) if study else 0
     if study is None or not largest:
         return None
-    middle, rows = study["value"], []
-    shown = [each for each in study["figures"][: drawing.MOST_ROWS] if each["swing"] > largest / 100]
+    leader = summary["lifetime"]["leader"] if summary["lifetime"] else None
+    middle, rows = leader["npv"] if leader else summary["verdict"]["uplift"], []
+    # That twice the volume brings twice the gain is no news, unless it could change the answer.
+    assumed = summary["case"].get("assumptions", ())
+    shown = [f for f in study["figures"] if f["is_ranged"] or f["flips"] or f["name"] in assumed]
+    if not (shown := [each for each in shown if each["swing"] > largest / 100][: drawing.MOST_ROWS]):
+        return None
     for each in shown:
         label = f"{capitalise(humanise(each['name']))}: {figure(each['low'])} to {figure(each['high'])}"
-        ends = sorted((each["at_low"], each["at_high"]), key=lambda end: -abs(end - middle))
+        low, high = find_ends(each)
+        ends = sorted((low["value"], high["value"]), key=lambda end: -abs(end - middle))
         spans = [(middle, end, GOOD if end > middle else BAD) for end in ends]
-        text = phrases.format_range(each["at_low"], each["at_high"], largest / 2)
-        rows.append(Row(label + "*" * (not each["is_ranged"]), text, spans))
+        rows.append(Row(label + "*" * (not each["is_ranged"]), phrases.format_ends(low, high), spans))
     overturn = {humanise(stated["name"]): None for stated, flip in rank_flips(study) if flip["in_range"]}
     finding = f"The gain depends most on {quote(humanise(shown[0]['name']))}"
     if overturn:
         finding = f"Within the stated ranges, {quote(*overturn)} can change the answer"
     elif any(each["is_ranged"] for each in study["figures"]):
         finding += ", but the answer holds across the stated ranges"
-    axis = f"Net present value, {scale.unit}" if summary["lifetime"] else f"Extra gain, {scale.label}"
+    axis = f"Extra gain, {scale.label}"
+    if lifetime := summary["lifetime"]:
+        axis = f"Worth over {format_years(lifetime['years'])} after costs, {scale.unit}"
     caption = "Each assumption goes from its low to its high value, with the others held still."
+    if "baseline" not in summary["case"]:
+        caption += " What is best without a model changes too, so the gain can fall both ways."
     if not all(each["is_ranged"] for each in shown):
         caption += " * No range was stated, so this is a fifth either way."
     return Exhibit(finding, caption, drawing.draw_bars(rows, axis.strip(", "), middle))
@@ -147,28 +197,28 @@ def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
 def draw_stock(summary: schema.PayoffSummary) -> Exhibit | None:
     if "stock" not in summary["baseline"]:
         return None
-    name = summary["verdict"]["leader"]
+    name, words = summary["verdict"]["leader"], Words.from_case(summary["case"])
     stocks = [(capitalise(summary["today"]), summary["baseline"]["stock"])]
     stocks += [(candidate["name"], candidate["stock"]) for candidate in _list_shown(summary)]
     rows = []
     for label, stock in stocks:
         short, excess = stock["lost_sales"], stock["waste"]
-        text = f"{figure(short)} short, {figure(excess)} in excess"
+        text = f"{figure(short)} | {figure(excess)}"
         rows.append(Row(label, text, [(0, -short, BAD), (0, excess, PLAIN)], is_main=label == name))
 
     def describe_change(key: Literal["waste", "lost_sales"]) -> str:
         before, after = stocks[0][1][key], dict(stocks)[name][key]
         if before == after:
-            return "stays the same"
+            return "no change"
         if after > 2 * before:
-            return f"rises from {figure(before)} to {figure(after)}"
-        return f"{'rises' if after > before else 'falls'} by {percent(abs(after / before - 1))}"
+            return f"up from {figure(before)} to {figure(after)}"
+        return f"{'up' if after > before else 'down'} {percent(abs(after / before - 1))}"
 
     return Exhibit(
-        f"Excess {describe_change('waste')}, and shortfall {describe_change('lost_sales')}",
-        f"How far each {summary['case']['quantity'].get('name', 'quantity')} was from what happened, added up. "
-        "With goods, excess is waste and shortfall is lost sales.",
-        drawing.draw_bars(rows, "Shortfall (left) and excess (right)"),
+        f"{capitalise(words.too_little)}: {describe_change('lost_sales')}. "
+        f"{capitalise(words.too_much)}: {describe_change('waste')}",
+        f"How far each {summary['case']['quantity'].get('name', 'quantity')} was from what happened, added up.",
+        drawing.draw_bars(rows, f"{capitalise(words.too_little)} (left) | {words.too_much} (right)"),
     )
 
 
@@ -203,10 +253,10 @@ def _list_shown(summary: schema.ComparisonSummary) -> list[schema.Candidate]:
 
 def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
     verdict, scale, tried = summary["verdict"], Scale.from_summary(summary), list_contenders(summary)
-    leader, tied = verdict["leader"], verdict["tied_with"]
+    leader, tied = verdict["leader"], verdict["tied_with"] if verdict["decision"] == "adopt" else []
     rows, shown = [], _list_shown(summary)
     for c in shown:
-        remark = " (ruled out)" if c["ruled_out"] else " (a tie)" if c["name"] in tied else ""
+        remark = " (ruled out)" if c["ruled_out"] else " (a tie)" * (c["name"] in tied)
         rows.append(
             _make_interval_row(
                 label_candidate(summary, c["name"]) + remark, c, scale.factor, is_main=c["name"] == leader
@@ -220,7 +270,8 @@ def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
         finding = "Even the low end of the range is a gain"
     else:
         finding = f"Of the {len(tried)} options, {quote(leader)} is the one to take"
-    before_costs = ", before costs," if summary["lifetime"] else ""
+    is_costly = any("cost" in each and not has_negligible_cost(summary, each) for each in tried)
+    before_costs = ", before costs," * is_costly
     caption = f"The dot is what was measured{before_costs} and the line its likely range."
     if scale.number(find_leader(summary)["uplift"]) != scale.number(verdict["uplift"]):
         caption += " The headline is lower, since the winner has had some luck."
@@ -232,9 +283,40 @@ def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
     return Exhibit(finding, caption, drawing.draw_bars(rows, f"Extra gain, {scale.label}"))
 
 
+def draw_swaps(summary: schema.PayoffSummary) -> Exhibit | None:
+    swaps = (
+        [s for s in summary["history"]["swaps"] if s["baseline"] != s["action"]]
+        if "history" in summary
+        else []
+    )
+    if not swaps:
+        return None
+    scale, words, rows = Scale.from_summary(summary), Words.from_case(summary["case"]), []
+    for swap in sorted(swaps, key=lambda swap: (not swap["is_proven"], -abs(swap["uplift"])))[
+        : drawing.MOST_ROWS
+    ]:
+        label = f"From {quote(swap['baseline'])} to {quote(swap['action'])}: {words.count(swap['rows'])}"
+        row = _make_interval_row(label + " (unproven)" * (not swap["is_proven"]), swap, scale.factor)
+        rows.append(
+            row if swap["is_proven"] else row._replace(text=f"perhaps {number(row.dot or 0, row.dot)}")
+        )
+    moved, doubted = (sum(s["rows"] for s in swaps if s["is_proven"] == proven) for proven in (True, False))
+    return Exhibit(
+        f"The model changes the action for {words.count(moved)}"
+        + f", and would like to for {doubted:,} more" * bool(doubted),
+        "The dot is what each change earns, and the line its likely range."
+        + " An unproven change is only a forecast: it is neither made nor counted." * bool(doubted),
+        drawing.draw_bars(rows, f"Extra gain, {scale.label}"),
+    )
+
+
 def draw_segments(summary: schema.PayoffSummary) -> Exhibit | None:
     found = summary["segments"]
-    return _draw_breakdown(summary, found["rows"], f"groups by {found['by']}") if found else None
+    return (
+        _draw_breakdown(summary, found["rows"], f"groups by {found['by']}")
+        if found and found["rows"][1:]
+        else None
+    )
 
 
 def draw_periods(summary: schema.PayoffSummary) -> Exhibit | None:

@@ -1,24 +1,54 @@
-"""The memo's first screen, in words that need no knowledge of machine learning.
-
-That is the headline with its figures, then what it rests on, what would change it, and what it leaves out.
-"""
+"""The top of the memo: what to do, what it is worth, how sure that is, and the next step."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from netgain.formatting import count, figure, money, percent, precise, series, span
+from netgain.formatting import count, money, percent, precise, span
 from netgain.summary import phrases, schema, wording
-from netgain.summary.lookup import find_leader, find_single_action
-from netgain.summary.phrases import Scale, capitalise, format_cost, format_years, half_width, quote
+from netgain.summary.action import Words, format_share, needs_trial_first, word_action, word_rule
+from netgain.summary.lookup import find_single_action, has_negligible_cost
+from netgain.summary.monitor_wording import Balance, word_alarms, word_periods, word_retraining
+from netgain.summary.phrases import (
+    Scale,
+    format_cost,
+    format_price,
+    format_years,
+    half_width,
+    humanise,
+    quote,
+)
 
 Tone = Literal["go", "hold", "act"]
-MOST_RISKS = 3
 
-ADVICE: dict[schema.MonitorDecision, tuple[Tone, str]] = {
-    "on-track": ("go", "Carry on."),
-    "watch": ("hold", "Keep watching."),
-    "retrain": ("act", "Rebuild it on recent data."),
+# The tone, what to do, and the next step.
+ADVICE: dict[schema.Advice, tuple[Tone, str, str]] = {
+    "carry-on": (
+        "go",
+        "Carry on: the model pays.",
+        "Change nothing, and check again when the next outcomes are in.",
+    ),
+    "wait": ("hold", "It is too soon to say.", "Check again when the outcomes are in."),
+    "watch": (
+        "hold",
+        "Keep the model, but watch it closely.",
+        "Ask an analyst to look into the checks below.",
+    ),
+    "correct-rate": (
+        "act",
+        "Rethink the action: it works less well than assumed.",
+        "Put the measured rate in the case, and see whom it still pays to act on. Retraining alone won't help.",
+    ),
+    "retrain": (
+        "act",
+        "Retrain the model: it has got worse.",
+        "Retrain it on recent data, and keep it running until then.",
+    ),
+    "go-back": (
+        "act",
+        "Stop using the model: it now loses money.",
+        "Go back to the old way today. Use a model again only once it has been retrained and shown to pay.",
+    ),
 }
 
 
@@ -33,13 +63,9 @@ class Headline:
     tone: Tone
     decision: str
     finding: str
-    option: str  # which option this is about, and which tie with it
-    facts: tuple[Fact, ...]
-
-    @property
-    def words(self) -> list[str]:
-        """In the order of the page's slots."""
-        return [self.tone, self.decision, self.finding, self.option, *(s for f in self.facts for s in f)]
+    option: str = ""  # which option this is about, and which tie with it
+    facts: tuple[Fact, ...] = ()
+    next_step: str = ""
 
 
 def write_headline(summary: schema.Summary) -> Headline:
@@ -47,200 +73,235 @@ def write_headline(summary: schema.Summary) -> Headline:
         return _write_costs_headline(summary)
     if summary["kind"] == "monitor":
         return _write_monitor_headline(summary)
-    return _write_comparison_headline(summary)
-
-
-def _write_comparison_headline(summary: schema.ComparisonSummary) -> Headline:
-    verdict, scale, baseline = summary["verdict"], Scale.from_summary(summary), summary["baseline"]
-    is_money, adopt, uplift = summary["kind"] == "payoff", verdict["decision"] == "adopt", verdict["uplift"]
-    if adopt and (action := find_single_action(summary, verdict["choice"])):
-        decision = f"Choose {quote(action)} every time."
-    elif adopt:
-        ties = len(verdict["tied_with"])
-        decision = f"Adopt the proposal{f', one of {ties + 1} that tie' if ties else ''}."
-    else:
-        keep = wording.word_keep(summary["today"] if is_money else None)
-        decision = f"{keep} for now." if verdict["reason"] == "unproven" else f"{keep}."
-    if is_money:
-        share = f", {percent(uplift / baseline['gain'])} more" if baseline["gain"] > 0 and uplift > 0 else ""
-        share += ", before costs" if summary["lifetime"] else ""
-        label = "Extra gain" if adopt else "A change would bring"
-        gain = Fact(label, scale.signed(uplift), scale.label + share)
-    else:
-        gain = Fact("Lead", scale.signed(uplift), f"where guessing gets {scale.number(baseline['effect'])}")
-    likely = _format_likely(verdict["uplift_low"], verdict["uplift_high"], scale.factor)
-    confidence = "too few decisions for a range" if scale.within is None else "with 95% confidence"
-    facts = (gain, Fact("Likely range", likely, confidence), *_state_cost_and_payback(summary))
-    finding = wording.word_verdict_for_memo(summary)
-    option = _name_option(summary)
-    if lead := verdict.get("lead"):
-        has_costs = any(each["cost"]["present_value"] for each in summary["candidates"] if "cost" in each)
-        option += " " + wording.word_lead(lead, scale, has_costs, quote, is_money=is_money)
-    return Headline("go" if adopt else "hold", decision, finding, option, facts)
-
-
-def _format_likely(low: float | None, high: float | None, factor: float = 1) -> str:
-    if low is None or high is None:
-        return "Not known"
-    return phrases.format_range(low * factor, high * factor, (high - low) * factor / 2)
-
-
-def _name_option(summary: schema.ComparisonSummary) -> str:
-    verdict, tried = summary["verdict"], len(summary["candidates"])
-    adopt, tied = verdict["decision"] == "adopt", verdict["tied_with"]
-    if action := find_single_action(summary, verdict["leader"]):
-        others = "the option" if tried == 1 else f"none of the {tried} options"
-        shown = f"{others} tried is {'not ' * (tried == 1)}shown to earn more, after its costs"
-        named = "" if adopt else f"The best alternative is to choose {quote(action)} every time. "
-        return f"{named}That needs nothing to be built or run, and {shown}."
-    among = f", one of {tried} tried" if tried > 1 else ""
-    subject = "The proposal" if adopt else wording.word_alternative(summary)
-    named = f"{subject} is the option named “{verdict['leader']}”{among}."
-    if not tied:
-        return named
-    if adopt:
-        return f"{named} The evidence can't tell it from {quote(*tied)}."
-    return f"{named} It is a tie: the evidence can't tell {quote(*tied)} from changing nothing."
-
-
-def _state_cost_and_payback(summary: schema.ComparisonSummary) -> tuple[Fact, Fact]:
-    lifetime, unit = summary["lifetime"], summary["unit"]
-    if find_single_action(summary, summary["verdict"]["leader"]):
-        return Fact("Cost to run", "Nothing", "nothing is built"), Fact(
-            "Payback", "At once", "nothing to repay"
+    verdict, finding, step = (
+        summary["verdict"],
+        wording.word_verdict_for_memo(summary),
+        _word_next_step(summary),
+    )
+    if (trial := verdict.get("trial")) and needs_trial_first(summary):
+        facts = (
+            Fact(
+                "Size of the trial",
+                f"{trial['rows']:,}",
+                f"{Words.from_case(summary['case']).rows} get another action",
+            ),
+            Fact("Its expected cost", money(trial["cost"], "", trial["cost"] or None), summary["unit"]),
         )
-    running = Fact("Cost to run", "Not stated", "no running cost was given")
+        return Headline("hold", word_action(summary), finding, "", facts, step)
+    tone: Tone = "go" if verdict["decision"] == "adopt" else "hold"
+    facts_ = (*_state_gain(summary), *_state_cost(summary))
+    return Headline(tone, word_action(summary), finding, " ".join(_name_option(summary)), facts_, step)
+
+
+def _state_gain(summary: schema.ComparisonSummary) -> Iterator[Fact]:
+    verdict, scale, before = summary["verdict"], Scale.from_summary(summary), summary["baseline"]["gain"]
+    uplift, is_adopted = verdict["uplift"], verdict["decision"] == "adopt"
+    if uplift == verdict["uplift_low"] == verdict["uplift_high"] == 0:
+        return
     if summary["kind"] == "effect":
-        if lifetime and (spent := lifetime["curve"][-1]["cost"]):
-            note = f"{unit} over {format_years(lifetime['years'])}"
-            running = Fact("Cost to run", format_cost(spent).capitalize(), note)
-        return running, Fact("Payback", "Not known", "the result has no price")
-    if lifetime is None:
-        return running, Fact("Payback", "Not known", "it needs a cost to run")
+        yield Fact("Lead over guessing", scale.signed(uplift), f"in {humanise(summary['effect']['name'])}")
+    else:
+        share = f", {percent(uplift / before)} more" if min(before, uplift) > 0 else ""
+        share += ", before costs" * _has_material_cost(summary)
+        yield Fact(
+            "Extra gain" if is_adopted else "A change would bring", scale.signed(uplift), scale.label + share
+        )
+    yield _state_range(verdict["uplift_low"], verdict["uplift_high"], scale.factor)
+    ranged = [each for each in (summary["sensitivity"] or {"figures": []})["figures"] if each["is_ranged"]]
+    ends = sorted(
+        (end["uplift"] for each in ranged for end in each.get("at_ends", ())), key=lambda e: e["value"]
+    )
+    if ends and ends[0]["value"] < ends[-1]["value"]:
+        stated = schema.Estimate(value=uplift * scale.factor, margin=scale.within)
+        ends = sorted([stated, ends[0], ends[-1]], key=lambda end: end["value"])
+        yield Fact(
+            "If assumptions are off",
+            phrases.format_ends(ends[0], ends[-1]),
+            "any one, within its stated range",
+        )
+
+
+def _state_range(low: float | None, high: float | None, factor: float = 1) -> Fact:
+    if low is None or high is None:
+        return Fact("Likely range", "Not known", "too few cases for a range")
+    limits = phrases.format_range(low * factor, high * factor, (high - low) * factor / 2)
+    return Fact("Likely range", limits, "95% sure to lie in this range")
+
+
+def _has_material_cost(summary: schema.ComparisonSummary) -> bool:
+    leader = (summary["lifetime"] or {"leader": None}).get("leader")
+    return leader is not None and not has_negligible_cost(summary, leader)
+
+
+def _state_cost(summary: schema.ComparisonSummary) -> Iterator[Fact]:
+    lifetime, unit = summary["lifetime"], summary["unit"]
+    if lifetime is None or find_single_action(summary, summary["verdict"]["leader"]):
+        return
+    years = f"{unit} over {format_years(lifetime['years'])}".strip()
+    if summary["kind"] == "effect":
+        if spent := lifetime["curve"][-1]["cost"]:
+            yield Fact("Cost to run", format_cost(spent) if spent >= 1 else "Under 1", years)
+        return
     leader, days = lifetime["leader"], lifetime["leader"]["payback_days"]
-    npv = money(leader["npv"], unit, half_width(leader["npv_low"], leader["npv_high"]))
-    worth = f"worth {npv} over {format_years(lifetime['years'])}"
-    if not leader["cost"]["present_value"]:
-        return running, Fact("Payback", "Not known", f"{worth}, before costs")
-    start = leader["cost"]["upfront"] + leader["cost"]["training"]
-    note = f"{unit} a year" + (f", and {format_cost(start)} to set up" if start else "")
-    running = Fact("Cost to run", format_cost(leader["cost"]["a_year"]).capitalize(), note)
-    return running, Fact("Payback", "Never" if days is None else f"In {span(days)}", f"{worth}, after costs")
+    npv = money(leader["npv"], "", half_width(leader["npv_low"], leader["npv_high"]))
+    if _has_material_cost(summary):
+        start, running = leader["cost"]["upfront"] + leader["cost"]["training"], leader["cost"]["a_year"]
+        if running < start / 1_000:
+            yield Fact("Cost", format_cost(start), f"{unit} to set up")
+        else:
+            yield Fact(
+                "Cost",
+                format_cost(running),
+                f"{unit} a year" + f", and {format_cost(start)} to set up" * (start >= 1),
+            )
+        yield Fact(
+            "Payback", "Never" if days is None else f"In {span(days)}", f"worth {npv} {years}, after costs"
+        )
+    elif summary["verdict"]["decision"] == "adopt":
+        cheap = ". Its computer time is negligible" * leader["cost"]["has_compute"]
+        yield Fact("Worth paying up to", npv, f"{years} for the change{cheap}")
+
+
+def _name_option(summary: schema.ComparisonSummary) -> Iterator[str]:
+    verdict, tried = summary["verdict"], len(summary["candidates"])
+    leader, is_adopted, tied = verdict["leader"], verdict["decision"] == "adopt", verdict["tied_with"]
+    action = find_single_action(summary, leader)
+    if summary["kind"] == "payoff" and (rule := summary.get("saved_rule")):
+        yield f"The saved model is {quote(summary['policy'])}. {word_rule(rule, summary)}"
+    if action and is_adopted:
+        yield "That needs no model, and none that was tried is shown to earn more after its costs."
+    elif action or not is_adopted:
+        best = f"“always {action}”" if action else f"the model {quote(leader)}"
+        yield f"{wording.word_alternative(summary)} is {best}{f', of {tried} tried' * (tried > 1 and not action)}."
+    elif summary["kind"] == "effect" and tried > 1:
+        best = max(summary["candidates"], key=lambda each: (not each["ruled_out"], each["uplift"]))["name"]
+        why = (
+            "it scores best"
+            if best == leader
+            else f"it is cheaper than {quote(best)}, and not shown to be much worse"
+        )
+        yield f"Of the {tried} tried, {why}."
+    elif tried > 1 or "saved_rule" not in summary:
+        yield f"The choices come from the model {quote(leader)}{f', one of {tried} tried' * (tried > 1)}."
+        if tied:
+            yield f"{quote(*tied)} would do about as well."
+    if (lead := verdict.get("lead")) and not action and verdict["uplift"] > 0:
+        is_money, has_costs = summary["kind"] == "payoff", _has_material_cost(summary)
+        yield wording.word_lead(lead, Scale.from_summary(summary), has_costs, quote, is_money=is_money)
+
+
+def _word_next_step(summary: schema.ComparisonSummary) -> str:
+    verdict, words = summary["verdict"], Words.from_case(summary["case"])
+    is_adopted = verdict["decision"] == "adopt"
+    if trial := verdict.get("trial"):
+        hiding = summary["case"].get("history", {}).get("hides")
+        whom = f"{words.rows} that would get {quote(*hiding)}" if hiding else words.rows
+        cost = money(trial["cost"], summary["unit"], trial["cost"] or None)
+        return (
+            f"{'Make the change, and run a trial beside it' if is_adopted else 'Run a trial'}, to learn what the "
+            "records can't show. "
+            f"Give another action to a random {format_share(trial['share'])} of the {whom}, until "
+            f"{trial['rows']:,} have had it. That should cost about {cost}."
+        )
+    if more := verdict["more_rows"]:
+        return f"Look again with about {more:,} more {words.rows}, which should settle it."
+    if not is_adopted:
+        return "Build nothing. Look again if the costs change, or there is better data."
+    if find_single_action(summary, verdict["choice"]):
+        return "Make that the standing instruction. Nothing has to be built."
+    if summary["kind"] == "effect":
+        return "Put a price on right and wrong decisions, to learn what this lead is worth in money."
+    if summary["case"].get("converts"):
+        return f"Put it to work, and leave a random few {words.rows} alone, to measure what the action really does."
+    return "Put the model to work, and check what it earns against this figure as the outcomes come in."
 
 
 def _write_costs_headline(summary: schema.CostsSummary) -> Headline:
-    options, verdict = summary["options"], summary["verdict"]
-    best = next(option for option in options if option["name"] == verdict["choice"])
-    sound = sum(not option["dominated"] for option in options)
-    better = "lower" if summary["lower_is_better"] else "higher"
-    ratio = "No meaning" if best["ratio"] is None else precise(best["ratio"])
-    beaten = "the others are beaten" if sound < len(options) else ""
-    facts = (
-        Fact("Its result", precise(best["effect"]), f"{better} is better"),
-        Fact("Its cost", precise(best["cost"]), f"with {count(summary['runs'], 'run')}"),
-        Fact("Cost per unit", ratio, "of the result"),
-        Fact("Worth considering", f"{sound} of {len(options)}", beaten),
+    options, unit, measure = summary["options"], summary["unit"], humanise(summary["measure"])
+    best = next(option for option in options if option["name"] == summary["verdict"]["choice"])
+    runs, better = count(summary["runs"], "run"), "lower" if summary["lower_is_better"] else "higher"
+    has_runs = any(option["per_run"] for option in options)
+    facts = [
+        Fact(measure, precise(best["effect"]), f"{better} is better"),
+        Fact("Total cost", precise(best["cost"]), unit + f" to set up and for {runs}" * has_runs),
+    ]
+    finding = f"It is the cheapest option that no other beats on both cost and {measure}."
+    if best["ratio"] is not None:
+        facts.append(Fact("Cost per unit", precise(best["ratio"]), f"{unit} for each unit of {measure}"))
+        finding = (
+            f"Of {len(options)}, it costs least for each unit of {measure}{f', over {runs}' * has_runs}."
+        )
+    step = f"Choose it. No option has a better {measure}."
+    for option in options:
+        if option["incremental_to"] == best["name"] and (price := option["incremental_ratio"]) is not None:
+            step = f"Choose it, unless one unit of {measure} is worth more than {format_price(price, unit)} to you. "
+            step += f"If it is, step up to {quote(option['name'])}."
+    crossing = wording.word_break_even(best, summary["break_even"], measure, quote) * (
+        has_runs and len(options) > 1
     )
     merit = "cheapest sound option" if best["ratio"] is None else "best value"
-    return Headline("go", f"{quote(best['name'])} is the {merit}.", verdict["text"], "", facts)
+    return Headline("go", f"{quote(best['name'])} is the {merit}.", finding, crossing, tuple(facts), step)
 
 
 def _write_monitor_headline(summary: schema.MonitorSummary) -> Headline:
-    total, unit = summary["total"], summary["unit"]
-    decision, why = wording.word_monitor(summary)
-    due, pending = total["promised_uplift"] + total["volume_effect"], total["pending_rows"]
-    within = half_width(total["uplift_low"], total["uplift_high"]) or abs(due) / 10
-
-    def state(label: str, value: float | None, rows: int, noun: str = "decision") -> Fact:
-        amount = "Not known" if value is None else phrases.format_signed(value, within)
-        return Fact(label, amount, f"{unit} on {count(rows, noun)}")
-
-    settled = total["rows"] - pending
-    likely = _format_likely(total["uplift_low"], total["uplift_high"])
-    facts = (
-        state("Earned so far", total["uplift"], settled),
-        Fact("Likely range", likely, "with 95% confidence"),
-        state("Still to come", total["pending_uplift"], pending, "open decision"),
+    now, unit, by, total = summary["now"], summary["unit"], humanise(summary["by"]), summary["total"]
+    words, advice, retraining = (
+        Words.from_case(summary["case"]),
+        summary["verdict"]["advice"],
+        summary["retraining"],
     )
-    promised = state("Extra gain promised", due, total["rows"])
-    option = f"This sets the option named “{summary['policy']}” against “{summary['promise']['baseline']}”."
-    return Headline(*ADVICE[decision], why.memo, option, (promised, *facts))
-
-
-def describe_data(summary: schema.Summary) -> Iterator[str]:
-    """How many decisions the result rests on, and how the leader would have made them."""
-    if summary["kind"] == "costs":
-        return
-    rows = summary["rows"]
-    changed = sum(step["rows"] for step in summary["bridge"]) if summary["kind"] == "payoff" else 0
-    basis = f"Based on {count(rows, 'past decision')}"
-    if changed:
-        basis += f", of which this option would have changed {changed:,} ({percent(changed / rows)})"
-    yield f"{basis}."
-    if summary["kind"] == "monitor":
-        return
-    if changed:
-        yield _describe_actions(summary)
-    if lifetime := summary["lifetime"]:
-        yield f"A year is taken to have {count(lifetime['rows_a_year'], 'decision')}."
-
-
-def _describe_actions(summary: schema.ComparisonSummary) -> str:
-    leader = find_leader(summary)
-    if quantity := summary["case"].get("quantity"):
-        new, old = (figure(each["stock"]["mean_quantity"]) for each in (leader, summary["baseline"]))
-        return f"Its {quantity.get('name', 'quantity')} averages {new}, against {old}."
-    taken = sorted((pair for pair in leader["actions"].items() if pair[1]), key=lambda pair: -pair[1])
-    return f"It chooses {series([f'“{action}” {size:,} times' for action, size in taken])}."
-
-
-def list_risks(summary: schema.Summary) -> list[str]:
-    """What would change the answer."""
-    if summary["kind"] == "monitor":
-        return []
-    if summary["kind"] != "payoff":
-        dearer = _list_dearer_options(summary)
-        return dearer or ["No dearer option did better, so paying more would not change it."]
-    if (study := summary["sensitivity"]) is None:
-        has_figures = summary["case"].get("assumptions") or summary["lifetime"]
-        why = "the data stayed in its database" if has_figures else "none was stated"
-        return [f"No assumption was varied, since {why}."]
-    findings = wording.word_flips(summary)[:MOST_RISKS] or [wording.NO_FLIP]
-    if study["chance_right"] is not None:
-        findings.append(wording.word_chance_right(study["chance_right"]))
-    return [finding.memo for finding in findings]
-
-
-def _list_dearer_options(summary: schema.EffectSummary | schema.CostsSummary) -> list[str]:
-    """The dearer options that do better than the chosen one, and the price at which each is worth it."""
-    options = sorted(summary["options"], key=lambda option: option["cost"])
-    if summary["kind"] == "effect":
-        chosen, unit = summary["verdict"]["leader"], summary["cost_unit"]
-    else:
-        chosen, unit = summary["verdict"]["choice"], None
-    paid = next((option["cost"] for option in options if option["name"] == chosen), 0)
-    return [
-        f"As measured, “{option['name']}” is a better buy than “{option['incremental_to']}” if a whole unit "
-        f"of the result is worth more than {precise(option['incremental_ratio'])}{f' {unit}' if unit else ''}."
-        for option in options
-        if option["incremental_ratio"] is not None and option["cost"] > paid
-    ][:MOST_RISKS]
-
-
-def list_omissions(summary: schema.Summary) -> list[str]:
-    """What was not counted."""
-    if summary["kind"] == "costs":
-        return ["How sure each figure is: the table was taken as given."]
-    stated = (
-        summary["case"].get("not_counted", ()) if summary["kind"] == "monitor" else summary["not_counted"]
+    name, (tone, decision, step) = summary["promise"]["baseline"], ADVICE[advice]
+    baseline = (
+        f"the old way ({words.do(name)} every {words.row})"
+        if name in summary["case"].get("gain", {})
+        else f"the old way ({name})"
     )
-    found = list(stated)
-    if summary["kind"] == "monitor" or not summary["lifetime"]:
-        found.append("the cost of building and running it")
-    elif not summary["case"]["workload"].get("candidates"):
-        found.append("the staff time to build it and look after it")
-    if summary["kind"] == "effect":
-        found.append("what a better result is worth: the outcomes have no price")
-    else:
-        found.append("any way in which a different decision would have changed what happened")
-    return [f"{capitalise(item).rstrip('.')}." for item in found]
+    facts, finding, notes = [], "No period's outcomes are all in yet, so nothing can be judged.", []
+    if now:
+        balance, settled = Balance.from_figures(now, summary["promise"]), now["rows"] - now["pending_rows"]
+        when = word_periods(now["since"], now["until"], by)
+        finding = (
+            f"{'In' if now['since'] == now['until'] else 'Since'} {word_periods(now['since'], now['since'], by)} it "
+            f"{'has earned' if now['is_measured'] else 'is forecast to have earned'} "
+            f"{money(abs(balance.earned), unit, balance.within)} {'more' if balance.earned >= 0 else 'less'} than "
+            f"{baseline}. That is {balance.word_gap(unit)}."
+        )
+        label = "Extra gain" if now["is_measured"] else "Extra gain, as forecast"
+        facts = [
+            Fact(label, phrases.format_signed(balance.earned, balance.within), f"{unit} in {when}"),
+            _state_range(now["uplift_low"], now["uplift_high"]),
+            Fact(
+                "Promised",
+                phrases.format_signed(balance.promised, balance.within),
+                f"for the same {words.count(settled)}",
+            ),
+        ]
+        if not balance.is_in_line and balance.gap < 0:
+            facts.append(Fact("Shortfall", money(-balance.gap, "", balance.within), f"{unit} so far"))
+        if advice == "carry-on" and not (now["is_measured"] and (now["uplift_low"] or 0) > 0):
+            decision = "Carry on: there is no sign of trouble."
+        if advice == "retrain" and now["is_measured"] and (now["uplift_low"] or 0) > 0:
+            decision = "Retrain the model: it still pays, but has got worse."
+        if now["state"] == "recovered":
+            notes.append(f"It fell short in {word_alarms(summary)}, and has recovered since.")
+        if not now["is_measured"]:
+            notes.append(
+                "What the old way would have earned can't be seen, so the gain rests on the model's forecast."
+            )
+            step += f" To measure the gain, decide a random few {words.rows} the other way."
+    if pending := total["pending_rows"]:
+        to_come = phrases.format_signed(total["pending_uplift"], total["pending_uplift"] / 10)
+        facts.append(
+            Fact("Still to come", to_come, f"forecast for {words.count(pending)} with no outcome yet")
+        )
+    if retraining and advice != "go-back":
+        notes.append(word_retraining(retraining, unit))
+    elif advice == "correct-rate":
+        notes.append("The model still picks well.")
+    notes += [check["cause"] for check in summary["checks"] if check["code"].startswith("converts-")]
+    if "promised" in summary and "bill" in total:
+        bill, due = (format_cost(each["bill"]) for each in (total, summary["promised"]))
+        notes.append(
+            f"Its sources have cost {bill} {unit} in all, against {due} promised. The gain is after that."
+        )
+    return Headline(tone, decision, finding, " ".join(notes), tuple(facts), step)

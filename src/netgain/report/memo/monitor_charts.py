@@ -1,66 +1,72 @@
-"""The exhibits that set what a policy earned against what it promised."""
+"""The exhibits that set what a policy earned against what it promised. Both cover the same rows."""
 
-from netgain.formatting import count, money
+from netgain.formatting import count, round_to_total
 from netgain.report.memo import drawing
 from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, Exhibit, Line, Point, Row
 from netgain.summary import schema
-from netgain.summary.phrases import format_signed, half_width
+from netgain.summary.monitor_wording import Balance, word_periods
+from netgain.summary.phrases import format_signed, humanise
 
 
 def draw_promise(summary: schema.MonitorSummary) -> Exhibit | None:
-    every, unit = summary["periods"], summary["unit"]
-    known = {n: period for n, period in enumerate(every) if period["uplift"] is not None}
-    if not known:
+    every, now, unit = summary["periods"], summary["now"], summary["unit"]
+    if now is None:
         return None
-    x, promised = list(known), [p["promised_uplift"] + p["volume_effect"] for p in known.values()]
-    earned = [p["uplift"] + p["pending_uplift"] for p in every if p["uplift"] is not None]
+    closed = {n: period for n, period in enumerate(every) if not period["is_open"]}
+    x, promised = list(closed), [period["due_uplift"] for period in closed.values()]
+    earned = [period["uplift"] or 0 for period in closed.values()]
     band = [
-        (n, p["uplift_low"] + p["pending_uplift"], p["uplift_high"] + p["pending_uplift"])
-        for n, p in known.items()
-        if p["uplift_low"] is not None and p["uplift_high"] is not None and p["uplift_low"] < p["uplift_high"]
+        (n, low, high)
+        for n, period in closed.items()
+        if (low := period["uplift_low"]) is not None
+        and (high := period["uplift_high"]) is not None
+        and low < high
     ]
     points = [Point(x[-1], earned[-1], "Earned"), Point(x[-1], promised[-1], "Promised", INK, "diamond")]
-    alarms = [n for n, period in known.items() if period["alarm"]]
-    within = half_width(summary["total"]["uplift_low"], summary["total"]["uplift_high"])
-    gap = sum(earned) - sum(promised)
+    alarms, balance = [n for n in x if every[n]["alarm"]], Balance.from_figures(now, summary["promise"])
+    lines = [
+        Line([0, len(every) - 1], [0, 0], PLAIN, DOTTED),
+        Line(x, promised, INK, DASHED),
+        Line(x, earned),
+    ]
     axes, names = (summary["by"], f"Extra gain, {unit}".strip(", ")), [str(p["period"]) for p in every]
-    zero = Line([0, len(every) - 1], [0, 0], PLAIN, DOTTED)
-    lines = [zero, Line(x, promised, INK, DASHED), Line(x, earned)]
     return Exhibit(
-        f"It is {money(abs(gap), unit, within)} {'behind' if gap < 0 else 'ahead of'} its promise, "
-        f"over {count(len(known), 'period')}",
-        "The promise is for the decisions that were made. The shading is the likely range of what was earned."
-        + " Open decisions count as forecast." * any(period["pending_rows"] for period in known.values())
+        f"In {_word_present(summary, now)} it is {balance.word_gap(unit)}",
+        "The shading is the likely range of what was earned. Below the dotted line, the old way earns more."
+        + f" Left out: {count(len(every) - len(x), 'period')} with outcomes still to come."
+        * (len(x) < len(every))
         + " Each triangle is an alarm." * bool(alarms),
         drawing.draw_lines(axes, lines, points, band, alarms, names),
     )
 
 
 def draw_shortfall(summary: schema.MonitorSummary) -> Exhibit | None:
-    totals = {
-        "The amounts at stake": sum(period["amount_effect"] for period in summary["periods"]),
-        "How well it decides": sum(period["model_effect"] for period in summary["periods"]),
-        "The number of decisions": sum(period["volume_effect"] for period in summary["periods"]),
-    }
-    if actions := summary["total"].get("action_effect"):
-        totals = {"What the action does": actions} | totals
-    if exploring := summary["total"].get("exploration_effect"):
-        totals = {"Trying other actions": exploring} | totals
-    largest = max(totals, key=lambda label: abs(totals[label]))
-    if not totals[largest]:
+    if (now := summary["now"]) is None:
         return None
-    within = abs(totals[largest]) / 2
+    balance = Balance.from_figures(now, summary["promise"])
+    if not balance.gap or balance.is_in_line:
+        return None
+    causes = {
+        "How well the model decides": now["model_effect"],
+        "What the action does": now.get("action_effect", 0.0),
+        "Trying other actions": now.get("exploration_effect", 0.0),
+    }
+    causes["The amounts at stake"] = (now["uplift"] or 0) - now["due_uplift"] - sum(causes.values())
+    parts = dict(zip(causes, round_to_total([*causes.values()], balance.gap, balance.within), strict=True))
     rows = [
-        Row(label, format_signed(v, within), [(0, v, GOOD if v > 0 else BAD)]) for label, v in totals.items()
+        Row(label, format_signed(part, balance.within), [(0, part, GOOD if part > 0 else BAD)])
+        for label, part in parts.items()
+        if part
     ]
-    gap = sum([*totals.values()][:-1])
-    together = Row(
-        "Together, on the decisions made", format_signed(gap, within), [(0, gap, INK)], is_main=True
+    rows.append(
+        Row("Together", format_signed(balance.gap, balance.within), [(0, balance.gap, INK)], is_main=True)
     )
-    rows.insert(-1, together)
     return Exhibit(
-        f"The main departure from the plan is {largest.lower()}",
-        "What was earned less what was promised, over all periods. How well it decides includes luck. "
-        f"The number of decisions is set against {summary['method']['volume']}.",
+        f"The main cause is {max(parts, key=lambda label: parts[label] * balance.gap).lower()}",
+        f"What was earned less what was promised, in {_word_present(summary, now)}. The model's part includes luck.",
         drawing.draw_bars(rows, f"Difference, {summary['unit']}".strip(", ")),
     )
+
+
+def _word_present(summary: schema.MonitorSummary, now: schema.Present) -> str:
+    return word_periods(now["since"], now["until"], humanise(summary["by"]))

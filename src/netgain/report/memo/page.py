@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import math
 from importlib.resources import files
 from typing import Any
 
@@ -10,14 +9,15 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from netgain.errors import printable
-from netgain.formatting import figure
 from netgain.report.appendix import describe_method, tabulate_case
 from netgain.report.memo import cost_charts, gain_charts, monitor_charts
+from netgain.report.memo.context import describe_data, list_context
 from netgain.report.memo.drawing import Exhibit, can_render
-from netgain.report.memo.headline import describe_data, list_omissions, list_risks, write_headline
+from netgain.report.memo.headline import write_headline
 from netgain.report.memo.what_if import WhatIf
 from netgain.report.outline import build_outline, list_checks
 from netgain.summary import schema
+from netgain.summary.action import needs_trial_first
 from netgain.summary.phrases import humanise
 
 TITLES = {"costs": "Cost and effect of the options", "monitor": "Promise and performance"}
@@ -33,15 +33,15 @@ def render_memo(summary: schema.Summary, what_if: WhatIf | None = None) -> str:
     jinja.finalize = lambda value: printable(value) if type(value) is str else value
     return jinja.from_string(page).render(
         title=title or TITLES.get(summary["kind"], "Which option to take"),
-        basis=" ".join(describe_data(summary)),
+        basis=describe_data(summary),
         headline=write_headline(summary),
-        lists={"What would change the answer": list_risks(summary), "Not counted": list_omissions(summary)},
+        lists=list_context(summary),
         what_if=what_if and _build_controls(what_if, summary),
         exhibits=drawn,
         can_render=can_render(),
         calibration=calibration,
         verdict=summary["verdict"]["text"],
-        sections=[*build_outline(summary), *tabulate_case(summary)],
+        sections=[*build_outline(summary, details=True), *tabulate_case(summary)],
         checks=list_checks(summary),
         method=describe_method(summary),
         style=Markup(style),
@@ -62,6 +62,8 @@ def draw_exhibits(summary: schema.Summary) -> dict[str, Exhibit]:
             "promise": monitor_charts.draw_promise(summary),
             "shortfall": monitor_charts.draw_shortfall(summary),
         }
+    elif needs_trial_first(summary):  # any chart would be of guesses
+        drawn = {}
     elif summary["kind"] == "effect":
         drawn = {
             "candidates": gain_charts.draw_candidates(summary),
@@ -71,7 +73,9 @@ def draw_exhibits(summary: schema.Summary) -> dict[str, Exhibit]:
     else:
         drawn = {
             "bridge": gain_charts.draw_bridge(summary),
+            "swaps": gain_charts.draw_swaps(summary),
             "candidates": gain_charts.draw_candidates(summary),
+            "bill": cost_charts.draw_bill(summary),
             "cutoff": gain_charts.draw_cutoff(summary),
             "capacity": gain_charts.draw_capacity(summary),
             "stock": gain_charts.draw_stock(summary),
@@ -86,23 +90,31 @@ def draw_exhibits(summary: schema.Summary) -> dict[str, Exhibit]:
 
 
 def _build_controls(what_if: WhatIf, summary: schema.Summary) -> dict[str, Any]:
-    """Each setting is keyed by the positions of all of the controls, and lists its words by number."""
-    numbers: dict[str, int] = {}
-    settings = {}
-    for setting, words in what_if.headlines.items():
-        values = what_if.stated | dict(setting)
-        key = ",".join(str(levels.index(values[name])) for name, levels in what_if.levels.items())
-        caveat = "This is an estimate." if setting in what_if.estimates else ""
-        settings[key] = [numbers.setdefault(printable(word), len(numbers)) for word in (caveat, *words.words)]
-    controls = []
-    for name, levels in what_if.levels.items():
-        shown, stated = [figure(level) for level in levels], levels.index(what_if.stated[name])
-        controls.append({"name": name, "label": humanise(name), "values": shown, "stated": stated})
-    notes = []
-    if len(settings) < math.prod(map(len, what_if.levels.values())):
-        notes.append("Not every combination is stored, so moving one control may put an earlier one back.")
-    if summary["kind"] == "payoff" and summary["command"] == "compare":
-        notes.append("Each option decides afresh but is not rebuilt (retrained), so a full rerun can differ.")
-    if what_if.estimates:
-        notes.append("To save time some results are estimates, and say so.")
-    return {"controls": controls, "notes": notes, "data": {"settings": settings, "words": list(numbers)}}
+    """Each headline is keyed by the positions of all of the controls."""
+    stops = what_if.stops
+    controls = [
+        {
+            "name": name,
+            "label": humanise(name),
+            "values": [f"{v:,.10g}" for v in values],
+            "stated": values.index(what_if.stated[name]),
+        }
+        for name, values in stops.items()
+    ]
+    headlines = {
+        "-".join(str(own.index(value)) for own, value in zip(stops.values(), values, strict=True)): headline
+        for values, headline in what_if.headlines.items()
+    }
+    is_trained = summary["kind"] == "payoff" and summary["command"] == "compare"
+    why = (
+        "No model is retrained"
+        if is_trained
+        else ""
+        if what_if.is_exact
+        else "To save time these are estimates"
+    )
+    return {
+        "controls": controls,
+        "headlines": headlines,
+        "note": why and f"{why}, so a full rerun can differ a little.",
+    }
