@@ -17,6 +17,7 @@ from benchmarks.history import (
     worth_of_lending,
 )
 from netgain import Case, InputError
+from netgain.report.memo.headline import write_headline
 
 QUICK = {"folds": 3, "repeats": 1}
 OFFERS = {
@@ -299,6 +300,7 @@ def test_the_monitor_tells_an_offer_that_fails_from_a_model_that_decays(
     assert (summary["verdict"]["decision"], found.alarm, codes(found)) == (decision, decay, checks)
     assert total["uplift_low"] < truth < total["uplift_high"]
     assert conversion["low"] < rate < conversion["high"] < conversion["low"] + 0.3
+    assert ("retraining it won't help" in write_headline(summary).option) == (rate == 0)
 
 
 def test_without_control_rows_the_monitor_says_what_it_assumes(retainer):

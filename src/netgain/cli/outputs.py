@@ -59,10 +59,8 @@ class Outputs:
             if path:
                 self.say(f"Wrote the {what} to {path}")
         if self.policy and not is_model_adopted(summary):
-            verdict = summary["verdict"]
-            advice = "keep to {}" if verdict["decision"] == "keep" else "take {!r} in every row"
             self.say(
-                f"The verdict is to {advice.format(verdict['choice'])}: this policy is not shown to be worth using."
+                f"The verdict is for {summary['verdict']['choice']!r}: this policy is not shown to be worth using."
             )
 
     def say(self, line: str) -> None:

@@ -34,53 +34,56 @@ def describe_plan(ledger: Ledger) -> schema.Plan:
     return plan
 
 
-def find_traits(ledger: Ledger, table: pl.DataFrame, features: Sequence[str]) -> list[schema.Trait]:
+def find_traits(
+    ledger: Ledger, plan: schema.Plan, table: pl.DataFrame, features: Sequence[str]
+) -> list[schema.Trait]:
     """The groups in which it acts most (or least), by forward selection of one-column splits.
 
     Only columns that are known when deciding are read: screened features, and the amounts in the payoff.
     """
     case, lines = ledger.held_out.case, ledger.held_out.counted
-    subjects, is_bought = pick_subjects(describe_plan(ledger), case.to_dict())
+    subjects, is_bought = pick_subjects(plan, case.to_dict())
     if is_bought and ledger.purchases is not None:
         done = ledger.purchases[:, [*case.sources].index(subjects[0])] > 0
     else:
         done = ledger.actions == case.actions.index(subjects[0]) if subjects else ledger.actions
     if case.actions and not subjects:
         return []
-    index = np.random.default_rng(0).permutation(lines.size)[:SAMPLED_LINES]
-    values, weight = done[index].astype(float), lines.weight[index] / (lines.weight[index].sum() or 1)
+    index = np.random.default_rng(0).choice(lines.size, min(lines.size, SAMPLED_LINES), replace=False)
+    sample = lines.take(index)
+    values, weight = done[index].astype(float), sample.weight / (sample.total_weight or 1)
     unsafe = {*case.columns.known_later, *case.paid_columns, case.columns.group, case.columns.time}
     names = [n for n in dict.fromkeys([*case.payoff_columns, *features]) if n in table and n not in unsafe]
     fewest = FEWEST_ROWS * max(1, len(index) / ledger.held_out.size)  # with repeats, a row has several lines
     groups = [
         (name, test, flags)
         for name in names[:MOST_COLUMNS]
-        for test, flags in _list_groups(table[name].gather(np.asarray(lines.position)[index]))
+        for test, flags in _list_groups(table[name].gather(np.asarray(sample.position)))
         if fewest <= flags.sum() and 0.02 <= weight @ flags <= 0.8
     ]
-    # Where most rows get the action, it is the exceptions that are worth describing.
-    side = -1 if subjects and weight @ values > 0.5 else 1
-    residuals = side * (values - weight @ values)
+    # Where most rows get the action, it is the exceptions that are worth describing. A quantity varies both ways.
+    sides = (1, -1) if not subjects else (-1,) if weight @ values > 0.5 else (1,)
+    residuals = values - weight @ values
     variance = float(weight @ residuals**2)
     found: list[schema.Trait] = []
     while groups and len(found) < MOST_TRAITS:
-        explained = [_explain(flags, residuals, weight) for _, _, flags in groups]
+        explained = [_explain(flags, residuals, weight, sides) for _, _, flags in groups]
         name, test, flags = groups[int(np.argmax(explained))]
         if max(explained) < max(LEAST_EXPLAINED * variance, 1e-18):
             break
         share = float(weight @ flags)
         mean = float((weight * values) @ flags / share)
-        if side * (mean - weight @ values) > LEAST_CONTRAST * variance**0.5:
+        if max(side * (mean - weight @ values) for side in sides) > LEAST_CONTRAST * variance**0.5:
             found.append({"column": name, "test": test, "share": share, "mean": mean})
         residuals = residuals - (weight * residuals) @ flags / share * (flags - share) / (1 - share)
-        groups = [group for group in groups if group[0] != name]
+        groups = [group for group in groups if group[0] != name or not (group[2] & flags).any()]
     return found
 
 
-def _explain(flags: Flags, residuals: Floats, weight: Floats) -> float:
-    """The variance between a group and the rest, if the group is the higher."""
-    share = weight @ flags
-    return max(float((weight * residuals) @ flags), 0) ** 2 / float(share * (1 - share))
+def _explain(flags: Flags, residuals: Floats, weight: Floats, sides: Sequence[int]) -> float:
+    """The variance between a group and the rest, if it lies on one of these sides of them."""
+    share, excess = float(weight @ flags), float((weight * residuals) @ flags)
+    return max(0, *(side * excess for side in sides)) ** 2 / (share * (1 - share))
 
 
 def _list_groups(column: pl.Series) -> Iterator[tuple[str, Flags]]:

@@ -95,7 +95,9 @@ def summarise(
         common["baseline"]["stock"] = breakdown.measure_stock(ledger, ledger.baseline_actions)
     ledger, leader = comparison.leader[1], _describe_leader(comparison, info)
     leader["plan"] = describe_plan(ledger)
-    leader["traits"] = [] if info.table is None else find_traits(ledger, info.table, info.features)
+    leader["traits"] = (
+        [] if info.table is None else find_traits(ledger, leader["plan"], info.table, info.features)
+    )
     if case.sources:
         leader["purchases"] = describe_purchases(comparison.ledgers[selection.leading_model])
     if history:

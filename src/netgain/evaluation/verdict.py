@@ -11,7 +11,7 @@ from netgain.evaluation.selection import Selection, rows_to_settle
 from netgain.formatting import count, money
 from netgain.summary import schema
 from netgain.summary.phrases import Scale, half_width
-from netgain.summary.wording import VerdictFacts, word_verdict_for_terminal
+from netgain.summary.wording import VerdictFacts, word_single_action, word_verdict_for_terminal
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,9 @@ def _gather_facts(selection: Selection) -> VerdictFacts:
         scale = scale.annualise(selection.schedule.rows_a_year, selection.weight)
     action = selection.candidates[choice.leader].action
     return VerdictFacts(
-        single_action=None if action is None else problem_of(case).single_actions[action],
+        single_action=None
+        if action is None
+        else word_single_action(problem_of(case).single_actions[action], bool(case.quantity)),
         scale=scale,
         baseline=None if case.effect else describe_baseline(selection),
         baseline_gain=selection.baseline_gain,

@@ -19,7 +19,11 @@ def render_markdown(summary: schema.Summary) -> str:
     blocks = [f"### {_escape(summary['title'])}"] if summary["kind"] != "costs" and summary["title"] else []
     blocks += [f"**{verdict}**", *unpriced]
     if main:
-        blocks += [f"{_escape(main.title)}:", _write_table(main.table), *map(_escape, main.notes)]
+        blocks += [
+            f"{_escape(main.title)}:",
+            _write_table(main.table),
+            *map(_escape, main.fine_print[:1] + main.notes[:3]),
+        ]
     checks = list_checks(summary).notes
     for title, points in (("What would change the answer", flips[:3]), ("Checks", checks)):
         if points:

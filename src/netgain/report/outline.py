@@ -10,7 +10,11 @@ from netgain.summary.lookup import is_model_adopted
 def write_opening(summary: schema.Summary) -> list[str]:
     """The verdict, the action that it comes to, and what it doesn't count."""
     sentences = [summary["verdict"]["text"]]
-    if summary["kind"] == "payoff" and is_model_adopted(summary):
+    if (
+        summary["kind"] == "payoff"
+        and is_model_adopted(summary)
+        and summary.get("policy") in (None, summary["verdict"]["choice"])
+    ):
         sentences.append(word_action(summary))
     if summary["kind"] == "payoff" and "saved_rule" in summary:
         sentences.append(word_rule(summary["saved_rule"], summary))

@@ -126,7 +126,7 @@ def word_action(summary: schema.ComparisonSummary) -> str:
 def needs_trial_first(summary: schema.ComparisonSummary) -> bool:
     """Whether the table shows nothing, as when an experiment was not randomised."""
     verdict = summary["verdict"]
-    return bool(verdict.get("trial")) and verdict["decision"] == "keep" and verdict["uplift"] == 0
+    return bool(verdict.get("trial")) and verdict["reason"] == "no-better" and verdict["uplift"] == 0
 
 
 def word_choice(summary: schema.ComparisonSummary, decision: schema.Decision, choice: str) -> str:
@@ -144,9 +144,9 @@ def word_choice(summary: schema.ComparisonSummary, decision: schema.Decision, ch
 def word_baseline(summary: schema.ComparisonSummary) -> str:
     """What gains are measured against, after "than"."""
     name, case = summary["baseline"]["name"], summary["case"]
-    if name not in case.get("gain", {}):
-        return summary["today"]
     words = Words.from_case(case)
+    if name not in case.get("gain", {}) or ("baseline" in case and name not in words.actions):
+        return summary["today"]
     return f"if you {words.do(name)} every {words.row}" + ", as now" * ("baseline" in case)
 
 

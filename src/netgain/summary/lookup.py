@@ -30,7 +30,7 @@ def find_single_action(summary: schema.ComparisonSummary, name: str) -> str | No
 def label_candidate(summary: schema.ComparisonSummary, name: str) -> str:
     """Its name in a table or a chart."""
     action = find_single_action(summary, name)
-    return name if action is None else f"always {action}"
+    return name if action is None or "quantity" in summary["case"] else f"always {action}"
 
 
 def find_ends(varied: schema.VariedFigure) -> list[schema.Estimate]:

@@ -59,6 +59,7 @@ def word_monitor(findings: schema.MonitorFindings) -> schema.MonitorVerdict:
     if now and now["state"] == "losing":
         advice, why = "go-back", "Go back to the baseline: the policy now loses money."
         why += f" {word_signs(retraining)} Retrain it before any further use." if retraining else ""
+        why += f" {cause}" if (cause := doubts.get("converts-fewer")) else ""
     elif retraining:
         advice = "retrain" if decision == "retrain" else "watch"
         why = f"{decision.capitalize()}: t{word_signs(retraining)[1:]} {word_retraining(retraining, findings['unit'])}"

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from netgain.formatting import count, figure, money, percent, series
 from netgain.summary import schema
-from netgain.summary.action import needs_trial_first, word_baseline, word_choice
+from netgain.summary.action import word_baseline, word_choice
 from netgain.summary.lookup import find_single_action, list_contenders
 from netgain.summary.phrases import Scale, format_price, half_width, humanise, quote
 
@@ -22,7 +22,7 @@ class Wording(NamedTuple):
 
 # A comparison of candidates
 
-Situation = schema.Reason | Literal["may-not-pay", "level", "identical"]
+Situation = schema.Reason | Literal["may-not-pay", "level", "identical", "untried"]
 
 VERDICTS: dict[Situation, Wording] = {
     "shown": Wording("Adopt {leader}: it {earns}.{rivals}", "It {beats}."),
@@ -55,6 +55,10 @@ VERDICTS: dict[Situation, Wording] = {
         "{keep}: no candidate does better. The best, {leader}, does exactly as well.",
         "Nothing tried is shown to do better. {best} does exactly as well.",
     ),
+    "untried": Wording(
+        "{keep} for now: no other action was tried at random, so no change can be valued.",
+        "The records can't show what another action would have earned, since none was tried at random.",
+    ),
     "no-difference": Wording(
         "{keep}: every action earns the same in every row, so the decision makes no difference.",
         "Every action earns the same, so the decision makes no difference.",
@@ -72,6 +76,8 @@ def classify_verdict(verdict: schema.Verdict) -> Situation:
     if reason == "unproven" and low is not None and low > 0:
         return "may-not-pay"  # surely ahead, but perhaps by less than its cost and `min_worthwhile`
     if reason == "no-better" and verdict["uplift"] == 0:
+        if verdict.get("trial"):
+            return "untried"
         return "identical" if low == verdict["uplift_high"] == 0 else "level"
     return reason
 
@@ -80,7 +86,7 @@ def classify_verdict(verdict: schema.Verdict) -> Situation:
 class VerdictFacts:
     """What the terminal's sentence gives beyond the verdict's own figures. Amounts are for the judged rows."""
 
-    single_action: str | None  # if the leader is one
+    single_action: str | None  # as a phrase, if the leader is one
     scale: Scale
     baseline: str | None  # as a phrase; None where an effect stands in for money
     baseline_gain: float
@@ -96,7 +102,7 @@ def word_verdict_for_terminal(verdict: schema.Verdict, facts: VerdictFacts) -> s
     more_rows, action = verdict["more_rows"], facts.single_action
     text = VERDICTS[classify_verdict(verdict)].terminal.format(
         keep=word_keep(facts.baseline),
-        leader=verdict["leader"] if action is None else f"{action!r} in every row",
+        leader=action or verdict["leader"],
         earns=_word_uplift(verdict, facts),
         rivals=("" if action is None else " It needs no model.") + _word_rivals(verdict, facts.passed_over),
         needed=facts.scale.money(facts.running_cost + facts.min_effect),
@@ -146,8 +152,6 @@ def word_lead(
 
 
 def word_verdict_for_memo(summary: schema.ComparisonSummary) -> str:
-    if needs_trial_first(summary):
-        return "The records can't show what another action would have earned, since none was tried at random."
     verdict, scale, today = summary["verdict"], Scale.from_summary(summary), word_baseline(summary)
     uplift, baseline_gain = verdict["uplift"], summary["baseline"]["gain"]
     if summary["kind"] == "effect":
@@ -158,10 +162,14 @@ def word_verdict_for_memo(summary: schema.ComparisonSummary) -> str:
     else:
         amount = f"earns about {scale.money(abs(uplift))} {'more' if uplift >= 0 else 'less'}"
         earns = f"{amount} {scale.when}"
-        beats = f"{earns} than {today}" if summary["lifetime"] else f"{amount} than {today}, {scale.when}"
+        beats = f"{earns} than {today}"
     luck = ", which could be luck" if uplift > 0 else ""
     sentence = VERDICTS[classify_verdict(verdict)].memo
     return sentence.format(best=word_alternative(summary), earns=earns, beats=beats, luck=luck)
+
+
+def word_single_action(action: str, is_quantity: bool) -> str:
+    return f"the {action}" if is_quantity else f"{action!r} in every row"
 
 
 def word_keep(baseline: str | None) -> str:
@@ -231,7 +239,7 @@ def _word_flip(varied: schema.VariedFigure, flip: schema.Flip, summary: schema.C
         f"{'adopt' if decision == 'adopt' else 'keep to'} {choice}", word_choice(summary, decision, choice)
     )
     if decision == "adopt" and (action := find_single_action(summary, choice)):
-        then = then._replace(terminal=f"adopt {action!r} in every row")
+        then = then._replace(terminal=f"adopt {word_single_action(action, 'quantity' in summary['case'])}")
     name, value, past = varied["name"], figure(varied["value"]), f"{flip['direction']} {figure(flip['at'])}"
     inside = " That is within its stated range." if flip["in_range"] else ""
     return Wording(

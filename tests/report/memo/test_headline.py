@@ -36,10 +36,7 @@ def test_the_facts_are_those_worked_by_hand():
     # 100 x 90 - 100 x 10 = 8,000 a month, less 1,000 to run: 21,000 is repaid in three months.
     words = write_headline(blocking(100, 100, workload=workload(upfront=21_000, yearly=12_000)).to_dict())
     gain, _, cost, payback = words.facts
-    assert (
-        words.finding
-        == "It earns about 96,000 USD more a year than if you choose “approve” for every case, as now."
-    )
+    assert words.finding == "It earns about 96,000 USD more a year than today's practice (approve)."
     assert gain[1:] == ("+96,000", "USD a year, before costs")
     assert cost[1:] == ("12,000", "USD a year, and 21,000 to set up")
     assert payback[1:] == ("In 3 months", "worth 147,000 USD over 2 years, after costs")
@@ -170,6 +167,7 @@ def test_without_randomisation_the_trial_is_the_whole_answer():
     assert words.decision == "Run a trial before you change anything."
     assert [fact.label for fact in words.facts] == ["Size of the trial", "Its expected cost"]
     assert not draw_exhibits(summary)
+    assert "no change can be valued" in summary["verdict"]["text"]
 
 
 def test_the_memo_says_what_is_bought_for_whom_and_what_that_saves():

@@ -86,3 +86,13 @@ def test_past_its_budget_the_page_says_that_its_controls_are_estimates(monkeypat
             simple(assumptions={"fee": 2}, gain=GAIN | {"call": {0: "-fee", 1: 50}}, baseline=None)
         ).to_html()
     )
+
+
+def test_a_rule_of_thumb_is_named_as_a_rule_and_not_as_one_action():
+    days = {"day": [*range(400)], "sold": [10, 30] * 200, "today": [40] * 400, "new": [10, 30] * 200}
+    quantity = {"name": "order", "lead_days": 1, "gain": "3 * min(order, sold) - order"}
+    workload = {"rows_per_run": 1, "runs_per_year": 365, "candidates": {"new": {"upfront": 1e5}}}
+    keys = {"baseline": {"column": "today"}, "columns": {"time": "day"}, "workload": workload}
+    result = netgain.evaluate(days, netgain.Case(outcome="sold", quantity=quantity, **keys), decisions="new")
+    assert result.verdict.text.startswith("Adopt the mean of the last four such weekdays: ")
+    assert write_headline(result.to_dict()).decision == "Use the mean of the last four such weekdays."

@@ -51,11 +51,13 @@ def _describe_change(summary: schema.PayoffSummary) -> Iterator[str]:
         less = f", which is {saved} less than buying for every {words.row}" * (saving > bill / 1_000)
         yield f"The bill is {spent} {scale.when}{less}. The gain is after that."
     for swap in summary["history"]["swaps"] if "history" in summary else ():
-        if (hope := swap["uplift"] * scale.factor) > 0 and not swap["is_proven"]:
+        change = f"{words.count(swap['rows'])} from {quote(swap['baseline'])} to {quote(swap['action'])}"
+        if swap["is_proven"] and swap["baseline"] != swap["action"] and len(summary["case"]["gain"]) == 2:
+            yield f"It moves {change}."
+        elif (hope := swap["uplift"] * scale.factor) > 0 and not swap["is_proven"]:
             yield (
-                f"The model would also like to move {words.count(swap['rows'])} from {quote(swap['baseline'])} to "
-                f"{quote(swap['action'])}. That might add {money(hope, scale.unit, hope)}, but "
-                "is unproven and not counted."
+                f"It would also like to move {change}. That might add {money(hope, scale.unit, hope)}, but is "
+                "unproven and not counted."
             )
 
 

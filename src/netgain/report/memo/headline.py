@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from netgain.formatting import count, money, percent, precise, span
 from netgain.summary import phrases, schema, wording
 from netgain.summary.action import Words, format_share, needs_trial_first, word_action, word_rule
-from netgain.summary.lookup import find_single_action, has_negligible_cost
+from netgain.summary.lookup import find_single_action, has_negligible_cost, label_candidate
 from netgain.summary.monitor_wording import Balance, word_alarms, word_periods, word_retraining
 from netgain.summary.phrases import (
     Scale,
@@ -37,7 +37,7 @@ ADVICE: dict[schema.Advice, tuple[Tone, str, str]] = {
     "correct-rate": (
         "act",
         "Rethink the action: it works less well than assumed.",
-        "Put the measured rate in the case, and see whom it still pays to act on. Retraining alone won't help.",
+        "Have an analyst work out, at the measured rate, for whom it still pays.",
     ),
     "retrain": (
         "act",
@@ -155,7 +155,9 @@ def _state_cost(summary: schema.ComparisonSummary) -> Iterator[Fact]:
                 f"{unit} a year" + f", and {format_cost(start)} to set up" * (start >= 1),
             )
         yield Fact(
-            "Payback", "Never" if days is None else f"In {span(days)}", f"worth {npv} {years}, after costs"
+            "Payback",
+            f"Not in {format_years(lifetime['years'])}" if days is None else f"In {span(days)}",
+            f"worth {npv} {years}, after costs",
         )
     elif summary["verdict"]["decision"] == "adopt":
         cheap = ". Its computer time is negligible" * leader["cost"]["has_compute"]
@@ -171,7 +173,7 @@ def _name_option(summary: schema.ComparisonSummary) -> Iterator[str]:
     if action and is_adopted:
         yield "That needs no model, and none that was tried is shown to earn more after its costs."
     elif action or not is_adopted:
-        best = f"“always {action}”" if action else f"the model {quote(leader)}"
+        best = quote(label_candidate(summary, leader)) if action else f"the model {quote(leader)}"
         yield f"{wording.word_alternative(summary)} is {best}{f', of {tried} tried' * (tried > 1 and not action)}."
     elif summary["kind"] == "effect" and tried > 1:
         best = max(summary["candidates"], key=lambda each: (not each["ruled_out"], each["uplift"]))["name"]
@@ -282,6 +284,10 @@ def _write_monitor_headline(summary: schema.MonitorSummary) -> Headline:
             decision = "Carry on: there is no sign of trouble."
         if advice == "retrain" and now["is_measured"] and (now["uplift_low"] or 0) > 0:
             decision = "Retrain the model: it still pays, but has got worse."
+        if now.get("exploration_effect", 0) < -balance.within:
+            notes.append(
+                f"Trying other actions at random has cost {money(-now['exploration_effect'], unit, balance.within)}."
+            )
         if now["state"] == "recovered":
             notes.append(f"It fell short in {word_alarms(summary)}, and has recovered since.")
         if not now["is_measured"]:
@@ -296,9 +302,19 @@ def _write_monitor_headline(summary: schema.MonitorSummary) -> Headline:
         )
     if retraining and advice != "go-back":
         notes.append(word_retraining(retraining, unit))
-    elif advice == "correct-rate":
-        notes.append("The model still picks well.")
-    notes += [check["cause"] for check in summary["checks"] if check["code"].startswith("converts-")]
+    for each in summary["conversions"]:
+        if (measured := each["measured"]) is not None and (assumed := each["assumed"]) is not None:
+            notes.append(
+                f"{quote(each['action'])} turns {format_share(max(measured, 0))} of {quote(each['from'])} into "
+                f"{quote(each['to'])}, where {format_share(assumed)} was assumed."
+            )
+    if not retraining and any(check["code"] == "converts-fewer" for check in summary["checks"]):
+        notes.append("The model still picks well, so retraining it won't help.")
+        if advice == "go-back":
+            decision, step = (
+                "Stop: the action no longer earns what it costs.",
+                "Go back to the old way today.",
+            )
     if "promised" in summary and "bill" in total:
         bill, due = (format_cost(each["bill"]) for each in (total, summary["promised"]))
         notes.append(
