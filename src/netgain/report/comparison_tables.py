@@ -5,7 +5,13 @@ from netgain.formatting import count, figure, money, number, series
 from netgain.report.sections import MOST_SHOWN, Section, format_optional, tabulate
 from netgain.summary import schema
 from netgain.summary.action import Words
-from netgain.summary.lookup import find_ends, find_leading_model, label_candidate, list_contenders
+from netgain.summary.lookup import (
+    find_ends,
+    find_leading_model,
+    has_material_costs,
+    label_candidate,
+    list_contenders,
+)
 from netgain.summary.phrases import capitalise, format_ends, format_interval
 from netgain.summary.wording import NO_FLIP, word_chance_right, word_flips
 
@@ -22,7 +28,7 @@ METRICS: dict[schema.Metric, str] = {
 
 def tabulate_gains(summary: schema.PayoffSummary) -> Section:
     unit, baseline, contenders = summary["unit"], summary["baseline"], list_contenders(summary)
-    has_rivals = len(contenders) > 1
+    has_rivals, is_costly = len(contenders) > 1, has_material_costs(summary)
     rows = [
         {
             "": label_candidate(summary, candidate["name"]),
@@ -32,7 +38,7 @@ def tabulate_gains(summary: schema.PayoffSummary) -> Section:
             "95% interval": format_interval(candidate["uplift_low"], candidate["uplift_high"]),
             "Lift": format_optional(candidate["lift"], "{:.2%}".format),
             "Best": f"{candidate['chance_best']:.0%}" if has_rivals else "",
-            "Net present value": f"{candidate['npv']:,.0f}" if "npv" in candidate else "",
+            "Net present value": f"{candidate['npv']:,.0f}" if is_costly else "",
         }
         for candidate in contenders
     ]

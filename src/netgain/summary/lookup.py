@@ -49,6 +49,10 @@ def has_negligible_cost(summary: schema.ComparisonSummary, appraisal: schema.App
     )
 
 
+def has_material_costs(summary: schema.ComparisonSummary) -> bool:
+    return any("cost" in each and not has_negligible_cost(summary, each) for each in summary["candidates"])
+
+
 def is_model_adopted(summary: schema.ComparisonSummary) -> bool:
     verdict = summary["verdict"]
     return verdict["decision"] == "adopt" and not find_single_action(summary, verdict["choice"])

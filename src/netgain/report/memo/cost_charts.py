@@ -8,7 +8,7 @@ from netgain.formatting import figure, money, span
 from netgain.report.memo import drawing
 from netgain.report.memo.drawing import BAD, DASHED, DOTTED, GOOD, INK, PLAIN, SOLID, Exhibit, Line, Point
 from netgain.summary import schema
-from netgain.summary.lookup import has_negligible_cost
+from netgain.summary.lookup import has_material_costs, has_negligible_cost
 from netgain.summary.phrases import Scale, capitalise, format_cost, format_years, humanise, quote
 from netgain.summary.wording import list_crossings, word_break_even
 
@@ -21,9 +21,7 @@ def draw_frontier(summary: schema.ComparisonSummary | schema.CostsSummary) -> Ex
     options = sorted(summary["options"], key=lambda option: (option["dominated"], option["cost"]))
     if len(options) < 2:
         return None
-    if summary["kind"] == "payoff" and all(
-        "cost" not in c or has_negligible_cost(summary, c) for c in summary["candidates"]
-    ):
+    if summary["kind"] == "payoff" and not has_material_costs(summary):
         return None
     sound = [option for option in options if not option["dominated"]]
     points = []

@@ -14,7 +14,7 @@ from netgain.summary.lookup import (
     find_ends,
     find_leader,
     find_leading_model,
-    has_negligible_cost,
+    has_material_costs,
     label_candidate,
     list_contenders,
 )
@@ -270,8 +270,7 @@ def draw_candidates(summary: schema.ComparisonSummary) -> Exhibit:
         finding = "Even the low end of the range is a gain"
     else:
         finding = f"Of the {len(tried)} options, {quote(leader)} is the one to take"
-    is_costly = any("cost" in each and not has_negligible_cost(summary, each) for each in tried)
-    before_costs = ", before costs," * is_costly
+    before_costs = ", before costs," * has_material_costs(summary)
     caption = f"The dot is what was measured{before_costs} and the line its likely range."
     if scale.number(find_leader(summary)["uplift"]) != scale.number(verdict["uplift"]):
         caption += " The headline is lower, since the winner has had some luck."

@@ -7,7 +7,12 @@ from typing import Literal, NamedTuple
 from netgain.formatting import count, money, percent, precise, span
 from netgain.summary import phrases, schema, wording
 from netgain.summary.action import Words, format_share, needs_trial_first, word_action, word_rule
-from netgain.summary.lookup import find_single_action, has_negligible_cost, label_candidate
+from netgain.summary.lookup import (
+    find_single_action,
+    has_material_costs,
+    has_negligible_cost,
+    label_candidate,
+)
 from netgain.summary.monitor_wording import Balance, word_alarms, word_periods, word_retraining
 from netgain.summary.phrases import (
     Scale,
@@ -102,7 +107,7 @@ def _state_gain(summary: schema.ComparisonSummary) -> Iterator[Fact]:
         yield Fact("Lead over guessing", scale.signed(uplift), f"in {humanise(summary['effect']['name'])}")
     else:
         share = f", {percent(uplift / before)} more" if min(before, uplift) > 0 else ""
-        share += ", before costs" * _has_material_cost(summary)
+        share += ", before costs" * _is_leader_costly(summary)
         yield Fact(
             "Extra gain" if is_adopted else "A change would bring", scale.signed(uplift), scale.label + share
         )
@@ -128,7 +133,7 @@ def _state_range(low: float | None, high: float | None, factor: float = 1) -> Fa
     return Fact("Likely range", limits, "95% sure to lie in this range")
 
 
-def _has_material_cost(summary: schema.ComparisonSummary) -> bool:
+def _is_leader_costly(summary: schema.ComparisonSummary) -> bool:
     leader = (summary["lifetime"] or {"leader": None}).get("leader")
     return leader is not None and not has_negligible_cost(summary, leader)
 
@@ -144,7 +149,7 @@ def _state_cost(summary: schema.ComparisonSummary) -> Iterator[Fact]:
         return
     leader, days = lifetime["leader"], lifetime["leader"]["payback_days"]
     npv = money(leader["npv"], "", half_width(leader["npv_low"], leader["npv_high"]))
-    if _has_material_cost(summary):
+    if _is_leader_costly(summary):
         start, running = leader["cost"]["upfront"] + leader["cost"]["training"], leader["cost"]["a_year"]
         if running < start / 1_000:
             yield Fact("Cost", format_cost(start), f"{unit} to set up")
@@ -188,7 +193,7 @@ def _name_option(summary: schema.ComparisonSummary) -> Iterator[str]:
         if tied:
             yield f"{quote(*tied)} would do about as well."
     if (lead := verdict.get("lead")) and not action and verdict["uplift"] > 0:
-        is_money, has_costs = summary["kind"] == "payoff", _has_material_cost(summary)
+        is_money, has_costs = summary["kind"] == "payoff", has_material_costs(summary)
         yield wording.word_lead(lead, Scale.from_summary(summary), has_costs, quote, is_money=is_money)
 
 
