@@ -91,3 +91,15 @@ def test_a_decayed_models_figures_reconcile():
     assert all(
         gap in text for text in (words.finding, exhibits["promise"].finding, summary["verdict"]["text"])
     )
+
+
+def test_where_the_uplift_cant_be_seen_the_memo_claims_no_gain():
+    rows = policy().decide(payments(6_000, seed=1).with_columns(month=pl.int_range(6_000) // 2_000))
+    rows = rows.with_columns(fraud=pl.when(pl.col("action") == "approve").then("fraud"))
+    case = CASE.changed(history={"hides": "block"})
+    words = write_headline(netgain.monitor(rows, policy(), by="month", case=case).to_dict())
+    assert (words.decision, words.facts[0].label) == (
+        "Carry on: there is no sign of trouble.",
+        "Extra gain, as forecast",
+    )
+    assert "decide a random few cases the other way" in words.next_step

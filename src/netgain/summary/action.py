@@ -95,10 +95,8 @@ def word_action(summary: schema.ComparisonSummary) -> str:
     if summary["kind"] == "effect":
         return f"Use the model {quote(verdict['choice'])}." if is_adopted else "Use none of these models."
     if not is_adopted or find_single_action(summary, verdict["choice"]):
-        text, for_now = (
-            word_choice(summary, verdict["decision"], verdict["choice"]),
-            " for now" * (verdict["reason"] == "unproven"),
-        )
+        text = word_choice(summary, verdict["decision"], verdict["choice"])
+        for_now = " for now" * (verdict["reason"] == "unproven")
         if not is_adopted and "baseline" in case and verdict["choice"] in case.get("gain", {}):
             return f"Change nothing{for_now}: {text}."
         return f"{capitalise(text)}{for_now}."

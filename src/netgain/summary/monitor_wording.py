@@ -21,17 +21,14 @@ class Balance(NamedTuple):
     earned: float
     promised: float
     within: float
-    is_in_line: (
-        bool  # the luck of these rows and of the promise's own explains the gap, and there is no alarm
-    )
+    is_in_line: bool  # luck, in these rows and in the promise, explains the gap; and there is no alarm
 
     @classmethod
     def from_figures(cls, figures: schema.Present, promise: schema.Promise) -> "Balance":
         earned, due = figures["uplift"] or 0.0, figures["due_uplift"]
         margin = half_width(figures["uplift_low"], figures["uplift_high"])
-        doubt = (
-            (half_width(promise["uplift_low"], promise["uplift_high"]) or 0) * due / (promise["uplift"] or 1)
-        )
+        weight = due / (promise["uplift"] or 1)
+        doubt = weight * (half_width(promise["uplift_low"], promise["uplift_high"]) or 0)
         is_in_line = margin is None or (earned - due) ** 2 <= margin**2 + doubt**2
         is_in_line = is_in_line and figures["state"] in ("steady", "recovered")
         within = min(margin or abs(due) / 10 or 1, max(abs(earned), abs(due)) or 1)
@@ -41,6 +38,9 @@ class Balance(NamedTuple):
     @property
     def gap(self) -> float:
         return self.earned - self.promised
+
+    def word_earned(self, unit: str) -> str:
+        return f"{money(abs(self.earned), unit, self.within)} {'more' if self.earned >= 0 else 'less'}"
 
     def word_gap(self, unit: str) -> str:
         if self.is_in_line:
@@ -52,29 +52,25 @@ class Balance(NamedTuple):
 def word_monitor(findings: schema.MonitorFindings) -> schema.MonitorVerdict:
     now, retraining = findings["now"], findings["retraining"]
     doubts = {check["code"]: check["cause"] for check in findings["checks"]}
-    decision: schema.MonitorDecision = (
-        "retrain" if retraining and retraining["pays"] is not False else "watch"
-    )
+    does_pay = retraining and retraining["pays"] is not False
+    decision: schema.MonitorDecision = "retrain" if does_pay else "watch"
     advice: schema.Advice
     if now and now["state"] == "losing":
         advice, why = "go-back", "Go back to the baseline: the policy now loses money."
-        why += f" {word_signs(retraining)} Retrain it before any further use." if retraining else ""
+        why += f" It {_word_decline(retraining)} Retrain it before any further use." if retraining else ""
         why += f" {cause}" if (cause := doubts.get("converts-fewer")) else ""
     elif retraining:
-        advice = "retrain" if decision == "retrain" else "watch"
-        why = f"{decision.capitalize()}: t{word_signs(retraining)[1:]} {word_retraining(retraining, findings['unit'])}"
+        advice = "retrain" if does_pay else "watch"
+        why = f"{advice.capitalize()}: the model {_word_decline(retraining)} "
+        why += word_retraining(retraining, findings["unit"])
     elif cause := doubts.get("converts-fewer"):
-        advice, why = (
-            "correct-rate",
-            f"Watch: the model is sound, but the action does less than assumed. {cause}",
-        )
+        advice = "correct-rate"
+        why = f"Watch: the model is sound, but the action does less than assumed. {cause}"
     elif cause := next((doubts[code] for code in DOUBTS if code in doubts), None):
         advice, why = "watch" if now else "wait", f"Watch: {cause[0].lower()}{cause[1:]}"
     elif now and now["state"] == "recovered":
-        advice, why = (
-            "carry-on",
-            f"Watch: the model fell short in {word_alarms(findings)}, and has recovered since.",
-        )
+        advice = "carry-on"
+        why = f"Watch: the model fell short in {word_alarms(findings)}, and has recovered since."
     else:
         decision, advice = "on-track", "carry-on" if now else "wait"
         why = "On track: there is no clear sign that the model has got worse."
@@ -84,11 +80,8 @@ def word_monitor(findings: schema.MonitorFindings) -> schema.MonitorVerdict:
 
 def word_alarms(findings: schema.MonitorFindings) -> str:
     """Such as "month 3 and month 7 to 9"."""
-    runs = (
-        [p["period"] for p in run]
-        for alarm, run in groupby(findings["periods"], lambda p: p["alarm"])
-        if alarm
-    )
+    by_alarm = groupby(findings["periods"], lambda period: period["alarm"])
+    runs = ([period["period"] for period in run] for alarm, run in by_alarm if alarm)
     return series([word_periods(run[0], run[-1], findings["by"]) for run in runs])
 
 
@@ -97,8 +90,8 @@ def word_periods(first: str | float, last: str | float, by: str) -> str:
     return f"{by} " * (not isinstance(first, str)) + (str(first) if first == last else f"{first} to {last}")
 
 
-def word_signs(retraining: schema.Retraining) -> str:
-    return f"The model has got worse, as {series([SIGNS[sign] for sign in retraining['signs']])}."
+def _word_decline(retraining: schema.Retraining) -> str:
+    return f"has got worse, as {series([SIGNS[sign] for sign in retraining['signs']])}."
 
 
 def word_retraining(retraining: schema.Retraining, unit: str) -> str:
@@ -121,17 +114,10 @@ def _word_earnings(findings: schema.MonitorFindings) -> list[str]:
     sentences = []
     if now:
         when = word_periods(now["since"], now["until"], findings["by"])
-        balance, interval = (
-            Balance.from_figures(now, promise),
-            format_interval(now["uplift_low"], now["uplift_high"]),
-        )
-        amount = (
-            f"{money(abs(balance.earned), unit, balance.within)} {'more' if balance.earned >= 0 else 'less'}"
-        )
-        sentences.append(
-            f"In {when}, on {count(now['rows'] - now['pending_rows'], 'row')}, it "
-            f"earned {amount} than the baseline, {promise['baseline']}{f' (95% interval {interval})' * bool(interval)}."
-        )
+        balance, rows = Balance.from_figures(now, promise), count(now["rows"] - now["pending_rows"], "row")
+        interval = format_interval(now["uplift_low"], now["uplift_high"])
+        than = f"than the baseline, {promise['baseline']}" + f" (95% interval {interval})" * bool(interval)
+        sentences.append(f"In {when}, on {rows}, it earned {balance.word_earned(unit)} {than}.")
         due = f"That is {balance.word_gap(unit)} of {money(balance.promised, unit, balance.within)} for those rows."
         sentences.append(due if (promise["uplift_low"] or 0) > 0 else "It promised no gain.")
     if pending := total["pending_rows"]:

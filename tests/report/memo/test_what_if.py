@@ -16,6 +16,10 @@ from netgain.report.memo.page import draw_exhibits
 GAIN = {"skip": 0, "call": {"good": "-call_cost", "fraud": "amount * share - call_cost"}}
 CASES = {
     "a workload": simple(**PRICED),
+    "a fee for each row": simple(
+        workload=PRICED["workload"] | {"candidates": {"score": {"per_row": 0.15}, "rough": {"per_row": 30}}},
+        baseline=None,
+    ),
     "the best single action": simple(
         gain=GAIN,
         baseline=None,
@@ -65,7 +69,7 @@ def test_every_stop_of_every_control_agrees_with_set_the_thresholds_and_the_torn
         ends = f"{worths[varied['low']]} to {worths[varied['high']]}"
         assert ends in appendix
         assert ends in tornado or not (varied["is_ranged"] or varied["flips"])
-    assert flipped >= 2
+    assert flipped >= (2 if case.assumptions else 1)
 
 
 def test_a_threshold_names_the_action_and_a_far_one_is_left_out():

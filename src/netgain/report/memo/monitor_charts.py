@@ -41,7 +41,7 @@ def draw_promise(summary: schema.MonitorSummary) -> Exhibit | None:
 
 
 def draw_shortfall(summary: schema.MonitorSummary) -> Exhibit | None:
-    if (now := summary["now"]) is None:
+    if (now := summary["now"]) is None or not now["is_measured"]:
         return None
     balance = Balance.from_figures(now, summary["promise"])
     if not balance.gap or balance.is_in_line:

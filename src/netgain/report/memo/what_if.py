@@ -10,7 +10,8 @@ from netgain.errors import InputError
 from netgain.evaluation.cost_summary import summarise_lifetime
 from netgain.evaluation.sensitivity import Scenarios, list_trial_values
 from netgain.evaluation.verdict import describe_baseline, reach_verdict
-from netgain.report.memo.headline import Headline, write_headline
+from netgain.report.memo.headline import write_headline
+from netgain.report.memo.headline_parts import Headline
 from netgain.summary import schema
 from netgain.summary.json_types import to_json_types
 
@@ -38,12 +39,8 @@ def precompute_what_if(scenarios: Scenarios, summary: schema.ComparisonSummary) 
 
     def rank(varied: schema.VariedFigure) -> tuple[bool, ...]:
         is_risk = any(flip["in_range"] for flip in varied["flips"])
-        return (
-            is_risk,
-            varied["is_ranged"],
-            bool(varied["flips"]),
-            varied["name"] in summary["case"].get("assumptions", ()),
-        )
+        is_assumed = varied["name"] in scenarios.comparison.case.assumptions
+        return is_risk, varied["is_ranged"], bool(varied["flips"]), is_assumed
 
     stops: dict[str, list[float]] = {}
     for varied in sorted(summary["sensitivity"]["figures"], key=rank, reverse=True):
@@ -64,20 +61,10 @@ def precompute_what_if(scenarios: Scenarios, summary: schema.ComparisonSummary) 
 def _choose_stops(figure: Figure, varied: schema.VariedFigure) -> list[float]:
     """The tornado's ends, and the first value that was tried past the nearest threshold beyond them."""
     ends, tried = list_trial_values(figure)
-    past = [
-        min(v for v in tried if v > flip["at"])
-        if flip["direction"] == "above"
-        else max(v for v in tried if v < flip["at"])
-        for flip in varied["flips"]
-        if not ends[0] <= flip["at"] <= ends[1]
-    ]
-    return sorted(
-        {
-            figure.value,
-            *ends,
-            *sorted(past, key=lambda v: abs(v - figure.value) / (abs(v) + abs(figure.value)))[:1],
-        }
-    )
+    beyond = [flip["at"] for flip in varied["flips"] if not ends[0] <= flip["at"] <= ends[1]]
+    past = [v for v in tried if any(min(v, figure.value) < at < max(v, figure.value) for at in beyond)]
+    past.sort(key=lambda v: abs(v - figure.value) / (abs(v) + abs(figure.value)))
+    return sorted({figure.value, *ends, *past[:1]})
 
 
 def _rewrite_headline(
@@ -92,11 +79,7 @@ def _rewrite_headline(
     ]
     changed["plan"] = plans[selection.choice.leader]
     changed["today"] = describe_baseline(selection)
-    changed["baseline"] = {
-        **summary["baseline"],
-        "name": selection.baseline_name,
-        "gain": selection.baseline_gain,
-    }
+    changed["baseline"] = {"name": selection.baseline_name, "gain": selection.baseline_gain}
     changed["lifetime"] = to_json_types(summarise_lifetime(selection, points=1))
     changed["sensitivity"] = None  # its ranges are around the stated figures
     return write_headline(changed)
