@@ -137,7 +137,7 @@ class Words(Schema):
     too_much: str | None = None  # a quantity above the outcome
     too_little: str | None = None
     actions: dict[str, str] = {}  # each as a verb that takes the rows as its object, such as "lend to"
-    columns: dict[str, str] = {}  # plain names for those that may describe the rows
+    columns: dict[str, str] = {}  # plain names for the baseline's, and for those that describe the rows
 
 
 class History(Schema):

@@ -23,6 +23,7 @@ class Words:
     too_much: str
     too_little: str
     actions: Mapping[str, str]
+    columns: Mapping[str, str]
     is_stock: bool  # what is sold is the lesser of the quantity and the outcome
 
     @classmethod
@@ -39,6 +40,7 @@ class Words:
             given.get("too_little", "lost sales" if is_stock else "too low"),
             {name: f"answer {quote(name)} for" for name in case.get("outcomes", ())}
             | given.get("actions", {}),
+            given.get("columns", {}),
             is_stock,
         )
 
@@ -136,7 +138,9 @@ def word_choice(summary: schema.ComparisonSummary, decision: schema.Decision, ch
     is_today = decision == "keep" and "baseline" in case
     if action in case.get("gain", {}):
         return f"{words.do(action)} every {words.row}"
-    return f"keep to today's practice ({choice})" if is_today else f"use the {action}"
+    return (
+        f"keep to today's practice ({words.columns.get(choice, choice)})" if is_today else f"use the {action}"
+    )
 
 
 def word_baseline(summary: schema.ComparisonSummary) -> str:
@@ -144,7 +148,7 @@ def word_baseline(summary: schema.ComparisonSummary) -> str:
     name, case = summary["baseline"]["name"], summary["case"]
     words = Words.from_case(case)
     if name not in case.get("gain", {}) or ("baseline" in case and name not in words.actions):
-        return summary["today"]
+        return f"today's practice ({words.columns[name]})" if name in words.columns else summary["today"]
     return f"if you {words.do(name)} every {words.row}" + ", as now" * ("baseline" in case)
 
 
@@ -161,10 +165,8 @@ def word_traits(summary: schema.PayoffSummary) -> list[str]:
     """The groups of rows in which the leader acts most."""
     words, quantity = Words.from_case(summary["case"]), summary["case"].get("quantity")
 
-    names = summary["case"].get("words", {}).get("columns", {})
-
     def word(trait: schema.Trait) -> str:
-        column, mean = names.get(trait["column"]) or quote(humanise(trait["column"])), trait["mean"]
+        column, mean = words.columns.get(trait["column"]) or quote(humanise(trait["column"])), trait["mean"]
         if quantity:
             return f"Where {column} is {trait['test']}, the {quantity.get('name', 'quantity')} averages {figure(mean)}."
         return f"{format_share(mean)} of {words.rows} whose {column} is {trait['test']}."

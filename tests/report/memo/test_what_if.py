@@ -17,7 +17,7 @@ GAIN = {"skip": 0, "call": {"good": "-call_cost", "fraud": "amount * share - cal
 CASES = {
     "a workload": simple(**PRICED),
     "a fee for each row": simple(
-        workload=PRICED["workload"] | {"candidates": {"score": {"per_row": 0.15}, "rough": {"per_row": 30}}},
+        workload=PRICED["workload"] | {"candidates": {"score": {"per_row": 0.4}, "rough": {"per_row": 30}}},
         baseline=None,
     ),
     "the best single action": simple(

@@ -167,8 +167,8 @@ def draw_tornado(summary: schema.PayoffSummary) -> Exhibit | None:
     leader = summary["lifetime"]["leader"] if summary["lifetime"] else None
     middle, rows = leader["npv"] if leader else summary["verdict"]["uplift"], []
     # That twice the volume brings twice the gain is no news, unless it could change the answer.
-    assumed = summary["case"].get("assumptions", ())
-    shown = [f for f in study["figures"] if f["is_ranged"] or f["flips"] or f["name"] in assumed]
+    volumes = phrases.WORKLOAD.keys() | {"discount_rate"} if leader else set()
+    shown = [f for f in study["figures"] if f["is_ranged"] or f["flips"] or f["name"] not in volumes]
     if not (shown := [each for each in shown if each["swing"] > largest / 100][: drawing.MOST_ROWS]):
         return None
     for each in shown:
