@@ -17,6 +17,7 @@ from tables import TABLES
 
 import netgain
 from netgain.learn import timing
+from netgain.report.memo.drawing import Exhibit
 
 HERE = Path(__file__).parent
 POLICIES = sorted((HERE.parent / "policies").glob("format-*/*.policy"))
@@ -84,10 +85,11 @@ def test_the_demo(name):
 
 def rendered(result):
     """The terminal's text, the Markdown, and the words of the memo outside its charts."""
-    page = re.sub(r"<(style|script|svg)\b.*?</\1>", "", result.to_html(), flags=re.DOTALL)
+    with pytest.MonkeyPatch.context() as patch:  # drawing is slow, and has its own tests
+        patch.setattr(Exhibit, "to_svg", lambda _: "")
+        page = re.sub(r"<(style|script)\b.*?</\1>", "", result.to_html(), flags=re.DOTALL)
     memo = " ".join(re.sub(r"<[^>]*>", " ", page).split())
-    titles = {name: chart.to_dict()["title"] for name, chart in result.charts().items()}
-    return {"text": repr(result), "markdown": result.to_markdown(), "memo": memo, "charts": titles}
+    return {"text": result.to_text(details=True), "markdown": result.to_markdown(), "memo": memo}
 
 
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: f"{path.parent.name}/{path.stem}")

@@ -17,8 +17,8 @@ GAIN = {"skip": 0, "call": {"good": "-call_cost", "fraud": "amount * share - cal
 CASES = {
     "a workload": simple(**PRICED),
     "a fee for each row": simple(
-        workload=PRICED["workload"] | {"candidates": {"score": {"per_row": 0.4}, "rough": {"per_row": 30}}},
-        baseline=None,
+        workload=PRICED["workload"] | {"candidates": {"score": {"per_row": 0.8}, "rough": {"per_row": 30}}},
+        gain={"approve": {"good": "0.1 * amount", "fraud": "-amount"}, "block": 0},
     ),
     "the best single action": simple(
         gain=GAIN,

@@ -83,8 +83,6 @@ def _name_option(summary: schema.ComparisonSummary) -> Iterator[str]:
     verdict, tried = summary["verdict"], len(summary["candidates"])
     leader, is_adopted, tied = verdict["leader"], verdict["decision"] == "adopt", verdict["tied_with"]
     action = lookup.find_single_action(summary, leader)
-    if summary["kind"] == "payoff" and (rule := summary.get("saved_rule")):
-        yield f"The saved model is {quote(summary['policy'])}. {word_rule(rule, summary)}"
     if action and is_adopted:
         yield "That needs no model, and none that was tried is shown to earn more after its costs."
     elif action or not is_adopted:
@@ -98,6 +96,8 @@ def _name_option(summary: schema.ComparisonSummary) -> Iterator[str]:
         yield f"The choices come from the model {quote(leader)}{f', one of {tried} tried' * (tried > 1)}."
         if tied:
             yield f"{quote(*tied)} would do about as well."
+    if summary["kind"] == "payoff" and (rule := summary.get("saved_rule")):
+        yield f"The saved model is {quote(summary['policy'])}. {word_rule(rule, summary)}"
     if (lead := verdict.get("lead")) and not action and verdict["uplift"] > 0:
         is_money, has_costs = summary["kind"] == "payoff", lookup.has_material_costs(summary)
         yield wording.word_lead(lead, Scale.from_summary(summary), has_costs, quote, is_money=is_money)
