@@ -158,7 +158,7 @@ def test_saved_quantities(engine, baseline):
     case = Case(outcome="demand", quantity=quantity, baseline=baseline)
     agree(*both(engine, table, case, decisions="ordered"), skip=INEXACT | {"actions", "action_table", "plan"})
     result = summed(table, case, engine, decisions="ordered")
-    assert "Fill rate" in repr(result)
+    assert "Fill rate" in result.to_text(details=True)
     assert "perfect foresight" in result.to_markdown()
 
 
