@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from netgain.case.case import ANY, Case
+from netgain.case.case import Case
+from netgain.case.keys import ANY
 from netgain.case.rows import Rows
 from netgain.errors import InputError, find, listing, plain, suggest
 from netgain.learn.score_sources import SavedScores

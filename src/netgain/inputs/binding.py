@@ -8,11 +8,12 @@ import polars as pl
 from netgain.arrays import Array, Flags, Floats
 from netgain.case import messages
 from netgain.case.calendar import count_periods_a_year
-from netgain.case.case import MAX_CHOICES, Case
+from netgain.case.case import Case
 from netgain.case.columns import period_column, to_codes, to_floats, to_numbers, to_time
 from netgain.case.history import HIDDEN
 from netgain.case.labels import label, map_labels, refuse_blanks
 from netgain.case.rows import Rows
+from netgain.case.validation import MAX_CHOICES
 from netgain.decide.problems import problem_of
 from netgain.errors import InputError, in_rows
 from netgain.inputs.action_log import bind_log, fill_hidden

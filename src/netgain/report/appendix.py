@@ -1,6 +1,7 @@
 """What a result rests on: the payoff, the assumptions and the method, for the memo and the workbook."""
 
-from netgain.case.case import ANY, Case
+from netgain.case.case import Case
+from netgain.case.keys import ANY
 from netgain.report.sections import Section, format_optional, tabulate
 from netgain.summary import schema
 
