@@ -87,6 +87,14 @@ def renumber(codes: Ints) -> Ints:
     return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
 
 
+def sum_ahead(values: Floats, group: Ints, queue: Ints) -> Floats:
+    """For each row, the sum of `values` over those of its `group` that precede it in `queue`, which is by group."""
+    before, ordered = np.cumsum(values[queue]) - values[queue], group[queue]
+    ahead = np.empty(len(queue))
+    ahead[queue] = before - before[np.searchsorted(ordered, ordered)]
+    return ahead
+
+
 def decimals(step: float) -> int:
     """The number of decimal places in `step`."""
     return -int(Decimal(repr(float(step))).as_tuple().exponent)

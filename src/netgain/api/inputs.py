@@ -133,7 +133,7 @@ class Input:
         """For the jobs that take each row's outcome as it stands, and its columns as free."""
         if self.case.sources:
             raise InputError("A case with [sources] can only be valued by evaluate, compare or fit. Use one.")
-        if self.case.history and self.case.history.action:
+        if self.case.history_column:
             raise InputError(
                 "A table with a [history] can only be valued by evaluate, compare or fit. Use one."
             )

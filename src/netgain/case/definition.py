@@ -32,6 +32,11 @@ class Definition(CaseKeys):
         return self.baseline.column if isinstance(self.baseline, Column) else None
 
     @property
+    def history_column(self) -> str | None:
+        """The column of the actions that were taken."""
+        return self.history.action if self.history else None
+
+    @property
     def lead_days(self) -> float | None:
         return self.quantity.lead_days if self.quantity else None
 

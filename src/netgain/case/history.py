@@ -90,7 +90,7 @@ def read_as_decided(case: Case, names: list[str]) -> Case:
 
 def list_decided_columns(case: Case, names: list[str]) -> list[str]:
     """Those of `names` that `decide` wrote, in a table that is its log. They are no features."""
-    if not ((case.history and case.history.action == ACTION) or (case.sources and CONSULT in names)):
+    if not (case.history_column == ACTION or (case.sources and CONSULT in names)):
         return []
     added = {ACTION, EXPECTED_GAIN, PROPENSITY, CONSULT}
     if "runner_up" in names:

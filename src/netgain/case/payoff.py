@@ -101,6 +101,11 @@ def stakes(cells: Cells, action: PerRow, other: PerRow) -> tuple[PerRow, PerRow]
     return materialize(np.abs(reduce(np.minimum, swings, 0.0))), materialize(reduce(np.maximum, swings, 0.0))
 
 
+def find_largest_stakes(gains: Floats) -> Floats:
+    """For each row of a `matrix`, the most that the choice of action can change its gain."""
+    return np.asarray(np.ptp(gains, axis=1).max(axis=1))
+
+
 def quantity_gain(rows: Rows, *, hindsight: bool = False) -> Callable[[slice, Floats, Floats], Floats]:
     """The gain of quantities shaped (rows, choices, 1) under outcomes shaped (rows, 1, values)."""
     case = rows.case

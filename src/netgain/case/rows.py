@@ -47,6 +47,11 @@ class Rows:
         return float(self.size if self.weights is None else self.weights.sum())
 
     @property
+    def relative_weight(self) -> Floats:
+        """With a mean of 1, as learners expect."""
+        return self.weight * self.size / self.total_weight
+
+    @property
     def splitter(self) -> Splitter:
         strata = self.outcome if self.case.outcome_names else None
         return Splitter(self.size, strata, self.groups, self.time, self.case.lead_days or 0.0)
@@ -56,6 +61,12 @@ class Rows:
         """By time, and otherwise at random, since a table may be sorted by outcome."""
         order = np.random.default_rng(1).permutation(self.size)
         return order if self.time is None else order[np.argsort(self.time[order], kind="stable")]
+
+    def average_by_series(self, values: Array) -> Floats:
+        """For each row, the unweighted mean of `values` in its series, or else in all rows."""
+        hashes = np.zeros(self.size, np.intp) if self.series is None else self.series
+        series = np.unique(hashes, return_inverse=True)[1]
+        return np.asarray((np.bincount(series, values) / np.bincount(series))[series])
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else (values.T * self.weights).T

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netgain.arrays import Flags, Floats, Ints, blocks
+from netgain.arrays import Flags, Floats, Ints, blocks, sum_ahead
 from netgain.case.calendar import PERIODS_A_YEAR
 from netgain.case.rows import Rows
 from netgain.case.schema import Quantity
@@ -18,9 +18,8 @@ from netgain.decide.quantity_search import Gain, Search, round_to_grid
 from netgain.errors import InputError
 
 BISECTIONS = 50
-FRACTIONS = np.linspace(
-    0, 1, 9
-)  # of the way from the least quantity to the wanted one, tried beside the kinks
+# Of the way from the least quantity to the wanted one, tried beside the kinks.
+FRACTIONS = np.linspace(0, 1, 9)
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,8 @@ class SharedLimit:
 
     def top_up(self, amounts: Floats, wanted: Floats) -> Floats:
         """As much of `wanted` as still fits in each period, to the earliest rows first."""
-        order = np.argsort(self.period, kind="stable")
-        period, extra = self.period[order], (self.use * (wanted - amounts))[order]
-        before = np.cumsum(extra) - extra
-        room = np.empty(len(order))
-        room[order] = (
-            self.allowed - self.total(amounts)[period] - (before - before[np.searchsorted(period, period)])
-        )
+        ahead = sum_ahead(self.use * (wanted - amounts), self.period, np.argsort(self.period, kind="stable"))
+        room = self.allowed - self.total(amounts)[self.period] - ahead
         more = np.divide(room.clip(0), self.use, out=np.full(len(room), np.inf), where=self.use > 0)
         return np.maximum(self.round_down(np.minimum(amounts + more, wanted)), amounts)
 

@@ -29,8 +29,9 @@ def read_recent(case: Case, fitted: FittedPolicy, data: Any, reading: Reading) -
         )
     try:
         source, numbers = open_source(data, reading), {case.outcome}
-        if (history := (case := read_stock_as_decided(case, source.names)).history) and history.action:
-            numbers.add(history.action)
+        case = read_stock_as_decided(case, source.names)
+        if case.history_column:
+            numbers.add(case.history_column)
         series = frozenset(case.columns.series)
         texts = series & fitted.source.needs.texts
         needs = Needs(frozenset(numbers), frozenset([case.columns.time or ""]), series, texts, others=False)

@@ -225,7 +225,7 @@ def _find_obstacles(request: Request, columns: EngineColumns, needs: Needs) -> I
     """What can't be done from aggregates, each with its remedy."""
     if request.case.effect:
         yield "An `effect` is measured on the rows together", "Write a [gain] table, or take a sample."
-    if request.case.history and request.case.history.action:
+    if request.case.history_column:
         yield "A [history] is valued with a model of the outcome", "Take a sample or a period."
     if request.case.sources:
         yield "The bill of [sources] is worked out row by row", "Take a sample or a period."

@@ -34,7 +34,7 @@ AFTERWARDS = (
 
 def list_suspects(case: Case, names: Iterable[str]) -> list[str]:
     """The columns whose names say that they may hold a past action."""
-    is_open = case.gain and not (case.history and case.history.action)
+    is_open = case.gain and not case.history_column
     return [
         name
         for name in names

@@ -25,13 +25,13 @@ def describe_purchases(ledger: Ledger) -> schema.Purchases | None:
     whole, names = ledger.held_out.counted, np.array([*ledger.held_out.case.sources])
     index, rows = whole.sample(SAMPLED_LINES, ledger.held_out.seed)
     orders, path = np.unique(ledger.purchases[index].astype(np.int8), axis=0, return_inverse=True)
-    stakes = np.ptp(payoff.matrix(rows), axis=1).max(axis=1)
-    weights, stakes = (np.bincount(path.ravel(), rows.weight * each) for each in (1, stakes))
+    stakes = payoff.find_largest_stakes(payoff.matrix(rows))
+    weights, staked = (np.bincount(path.ravel(), rows.weight * each) for each in (1, stakes))
     paths: list[schema.PurchasePath] = [
         {
             "sources": names[orders[n].argsort(kind="stable")][np.sort(orders[n]) > 0].tolist(),
             "share": float(weights[n] / rows.total_weight),
-            "stake": float(stakes[n] / weights[n]),
+            "stake": float(staked[n] / weights[n]),
         }
         for n in np.argsort(-weights, kind="stable")[:MOST_PATHS]
         if weights[n] >= rows.total_weight / 1_000

@@ -86,12 +86,7 @@ def allow_for_model_error(estimates: UpliftEstimates, ledgers: Sequence[Ledger])
         return estimates
     rows = ledgers[0].held_out.lines
     assert rows.log
-    series = (
-        np.zeros(rows.size, np.intp)
-        if rows.series is None
-        else np.unique(rows.series, return_inverse=True)[1]
-    )
-    left_over = (np.bincount(series, rows.outcome < rows.log.taken) / np.bincount(series))[series]
+    left_over = rows.average_by_series(rows.outcome < rows.log.taken)
     error = np.minimum(MODEL_ERROR * np.maximum(1, SELDOM_LEFT / left_over.clip(1e-9)), MOST_ERROR)
     modelled = np.array([error @ (each.uplift - value_without_lost_sales(each)[1]) for each in ledgers])
     return replace(estimates, repeat_covariance=estimates.repeat_covariance + np.outer(modelled, modelled))

@@ -25,7 +25,7 @@ from netgain.files.options import Reading, Source, Table
 
 _SEPARATORS = "\t;,|"  # where a header has several, the earlier is the likelier
 _PLAIN = re.compile(r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)?")
-_LINE, _ROW, _CELLS = pl.col("line"), pl.col("row"), pl.col("cells")
+_LINE, _CELLS = pl.col("line"), pl.col("cells")
 _STARTS_QUOTED, _ENDS_QUOTED = pl.col("starts_quoted"), pl.col("ends_quoted")
 # A line of a cell that spans several, with the quotes that make it a row of its own.
 _OPENING, _CLOSING = (pl.when(is_quoted).then(pl.lit('"')) for is_quoted in (_STARTS_QUOTED, _ENDS_QUOTED))

@@ -85,7 +85,7 @@ def _encode_outcome(column: pl.Series, case: Case, start: int) -> Array:
         column = column.fill_nan(None)
     if case.gain and column.has_nulls():
         where = in_rows((column.is_null().arg_true() + start).to_list())
-        if not (case.history and case.history.action):
+        if not case.history_column:
             raise messages.blank_outcome(column.name, where)
         raise InputError(
             f"The column {column.name!r} is blank in {where}, where `history` says that the outcome is seen. "

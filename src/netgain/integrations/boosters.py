@@ -54,7 +54,7 @@ def objective(data: Data, case: CaseLike, *, reading: Reading | None = None) -> 
     """
     rows = _rows(data, case, reading)
     amounts, y = fit_delayed_amounts(rows), rows.outcome.astype(np.intp)
-    outcomes, weight = len(rows.case.outcome_names), rows.weight * rows.size / rows.total_weight
+    outcomes, weight = len(rows.case.outcome_names), rows.relative_weight
     gains = payoff.matrix(forecast_delayed_amounts(rows, amounts))
     no_features = np.empty((rows.size, 0), np.float32)
     loss = make_money_loss(TrainingData(no_features, (), y, outcomes, weight, rows.splitter, gains))

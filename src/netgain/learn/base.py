@@ -7,7 +7,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from netgain.arrays import Array, Floats, Ints, T, run_on_one_thread
-from netgain.case.splits import Splitter
+from netgain.case.splits import Fold, Splitter
 
 A = TypeVar("A")
 
@@ -40,6 +40,10 @@ class TrainingData:
             return list(map(work, items))
         with ThreadPoolExecutor(self.workers) as pool:
             return list(pool.map(partial(run_on_one_thread, work), items))
+
+    def make_folds(self, count: int) -> list[Fold]:
+        """Inner folds, without any that has no rows to train on."""
+        return [fold for fold in self.splitter.folds(count, self.seed) if len(fold.train)]
 
     def take(self, rows: Ints) -> "TrainingData":
         names = ("x", "y", "weight", "gains", "x_with_codes", "arm", "propensities")

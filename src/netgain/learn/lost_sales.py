@@ -90,7 +90,7 @@ def estimate_demand(table: pl.DataFrame, rows: Rows, seed: int) -> Rows:
     level = _find_level(table, replace(rows, outcome=sales)) + half
     low = np.where(sales > half, np.sqrt((sales - half).clip(0) / level), -np.inf)
     high = np.where(is_sold_out, np.inf, np.sqrt((sales + half).clip(0) / level))
-    seen = _Intervals(low, high, np.sqrt(level), rows.weight * rows.size / rows.total_weight)
+    seen = _Intervals(low, high, np.sqrt(level), rows.relative_weight)
 
     # Whoever chose the stock may have known more than the features do.
     table = pl.DataFrame([*table, pl.Series("(stock)", np.sqrt(stock.clip(0) / level))])
@@ -152,12 +152,7 @@ def draw_levels(count: int, seed: int) -> Floats:
 
 def _find_level(table: pl.DataFrame, rows: Rows) -> Floats:
     """The recent level where there is one, and otherwise the mean sales of the series."""
-    series = (
-        np.zeros(rows.size, np.intp)
-        if rows.series is None
-        else np.unique(rows.series, return_inverse=True)[1]
-    )
-    level = (np.bincount(series, np.abs(rows.outcome)) / np.bincount(series))[series]
+    level = rows.average_by_series(np.abs(rows.outcome))
     recent = table[LEVEL].to_numpy() if LEVEL in table.columns else level
     return np.where(np.isnan(recent), level, recent)
 

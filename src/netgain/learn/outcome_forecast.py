@@ -27,7 +27,7 @@ def cross_fit_outcomes(table: pl.DataFrame, rows: Rows, seed: int) -> Floats:
         x, levels = np.c_[x, log.chances[:, 0] > 0.5].astype(np.float32), (*levels, 0)
     splitter = replace(rows.splitter, time=None)
     y = rows.outcome.astype(np.intp) if case.outcome_names else rows.outcome
-    weight = rows.weight * rows.size / rows.total_weight
+    weight = rows.relative_weight
     data = TrainingData(x, levels, y, len(case.outcome_names), weight, splitter, seed=seed)
     data = replace(data, arm=log.arm, propensities=log.chances) if case.has_effects else data
     teaches = np.zeros(rows.size, bool)

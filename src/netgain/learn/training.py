@@ -57,9 +57,8 @@ class Trainer:
     @classmethod
     def from_rows(cls, table: pl.DataFrame, rows: Rows, options: FitOptions) -> "Trainer":
         index, observed = rows.observed
-        return cls(
-            table if observed is rows else table[index], observed, options
-        )  # a slice of no columns has no rows
+        # A slice of a table with no columns has no rows.
+        return cls(table if observed is rows else table[index], observed, options)
 
     def __post_init__(self) -> None:
         if not self.observed.total_weight:
@@ -96,7 +95,9 @@ class Trainer:
     @cached_property
     def _encoded(self) -> Encoded:
         rows, outcomes = self.observed, len(self.observed.case.outcome_names)
-        targets = Targets.from_outcome(rows.outcome, outcomes, self._weight, rows.splitter, self.options.seed)
+        targets = Targets.from_outcome(
+            rows.outcome, outcomes, rows.relative_weight, rows.splitter, self.options.seed
+        )
         return self.plain_features.add_encoders(self.table, targets)
 
     @property
@@ -140,9 +141,7 @@ class Trainer:
         ) if spec.is_estimator else data
 
     def out_of_fold(self, learner: Learner, data: TrainingData, fit: Fit) -> OutOfFoldScores:
-        if (
-            data.arm is not None
-        ):  # effects are not calibrated again, so these scores only set a capacity's prices
+        if data.arm is not None:  # effects are not calibrated again: these only set a capacity's prices
             index, rows = self.rows.sample(PRICED_ROWS, self.options.seed)
             return OutOfFoldScores(rows, self.scores(fit.model.predict(data.x[index])))
         positions, values = fit.held_out or _predict_out_of_fold(learner, data, fit)
@@ -154,12 +153,8 @@ class Trainer:
             raise InputError("A model gave scores that are blank or infinite. Look at its settings.")
         return Scores.from_array(values, self.options.pos_label, self.observed.case)
 
-    @cached_property
-    def _weight(self) -> Floats:
-        return self.observed.weight * self.observed.size / self.observed.total_weight
-
     def _make_data(self, features: Features | Passthrough, x: Any = None) -> TrainingData:
-        rows, options, weight = self._with_demand, self.options, self._weight
+        rows, options, weight = self._with_demand, self.options, self.observed.relative_weight
         x = features.transform(self.table) if x is None else x
         y = rows.outcome.astype(np.intp) if rows.case.outcome_names else rows.outcome
         outcomes = len(rows.case.outcome_names)

@@ -72,5 +72,5 @@ def sample_settings(name: str, seed: int) -> list[Settings]:
 
 def predict_out_of_fold(learner: Learner, data: TrainingData) -> list[tuple[TrainingData, Floats]]:
     """Each inner fold's test rows, and their probabilities."""
-    folds = [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)]
+    folds = data.make_folds(FOLDS)
     return [(data.take(test), learner(data.take(train)).model.predict(data.x[test])) for train, test in folds]

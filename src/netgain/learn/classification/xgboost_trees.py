@@ -66,7 +66,7 @@ def fit_money_xgboost(
     _, data = downsample_majority(data)
     loss, settings, rounds = make_money_loss(data), _configure(rate, depth, ridge, features), 1
     start = base_logits(data.y, data.outcomes, data.weight)
-    if folds := [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)]:
+    if folds := data.make_folds(FOLDS):
         train, test = folds[-1]
         held_out = loss.take(test).for_early_stopping()
 

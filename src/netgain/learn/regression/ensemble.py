@@ -86,7 +86,7 @@ def fit_ensemble(
 ) -> tuple[ResidualEnsemble, Ints, Floats]:
     """The model of all rows; and the rows that inner folds held out, if any, with their forecasts."""
     model = _fit_with_prior_weights(data, tree_learners)
-    folds = [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)]
+    folds = data.make_folds(FOLDS)
     if not folds:
         return model, np.empty(0, np.intp), np.empty((0, 1))
     rows = np.concatenate([fold.test for fold in folds])

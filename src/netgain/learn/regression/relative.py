@@ -56,7 +56,7 @@ def fit_relative(data: TrainingData, *, has_trees: bool) -> tuple[RelativeForeca
         return RelativeForecast(data.level, regression, trees)
 
     model = fit(sample(np.arange(len(data.y)), TREE_ROWS))
-    folds = [fold for fold in data.splitter.folds(FOLDS, data.seed) if len(fold.train)]
+    folds = data.make_folds(FOLDS)
     tests = [sample(fold.test, INNER_ROWS) for fold in folds]
     found = [fit(sample(f.train, INNER_ROWS)).predict(data.x[t]) for f, t in zip(folds, tests, strict=True)]
     return model, np.concatenate([np.empty(0, np.intp), *tests]), np.vstack([np.empty((0, 1)), *found])

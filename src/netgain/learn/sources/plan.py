@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Flags, Floats, Ints
+from netgain.arrays import Flags, Floats, Ints, sum_ahead
 from netgain.case import payoff
 from netgain.case.rows import Rows
 from netgain.files.options import Needs
@@ -87,9 +87,8 @@ class SourcePlan:
         round starts only once the one before is filled in, so that the same rows buy however many calls it takes.
         """
         filled, free, gains = find_filled(table, rows), self.free.transform(table), payoff.matrix(rows)
-        absent = sorted(self.needs.columns - {*table.columns})
-        paid = {name for names in rows.case.source_columns.values() for name in names}
-        table = table.with_columns(pl.Series(n, [None] * rows.size, pl.Float64) for n in absent if n in paid)
+        unbought = sorted((self.needs.columns & rows.case.paid_columns) - {*table.columns})
+        table = table.with_columns(pl.Series(n, [None] * rows.size, pl.Float64) for n in unbought)
         prices, highest, bills = np.zeros((3, *filled.shape))
         for source, forecast in enumerate(self.prices):
             if forecast:
@@ -162,7 +161,10 @@ def describe_state(probabilities: Floats, gains: Floats, prices: Floats, x: Floa
 
     `prices` are those of the sources on offer. Money enters only as ratios, so the trees hold at other stakes.
     """
-    expected, stake = np.einsum("nak,nk->na", gains, probabilities), find_stakes(gains).clip(1e-30)
+    expected, stake = (
+        np.einsum("nak,nk->na", gains, probabilities),
+        payoff.find_largest_stakes(gains).clip(1e-30),
+    )
     second, best = np.sort(expected, axis=1)[:, -2:].T
     perfect = (np.einsum("nk,nk->n", gains.max(axis=1), probabilities) - best).clip(0)
     ratios = [perfect / stake, (best - second) / stake, np.log(stake / prices.sum(axis=1).clip(1e-30))]
@@ -176,11 +178,6 @@ def predict_worth(share: Trees, perfect: Floats, state: Floats) -> Floats:
 def choose_source(worths: Floats, prices: Floats) -> Ints:
     surplus = worths - prices
     return np.where(surplus.max(axis=1) > 0, surplus.argmax(axis=1), -1)
-
-
-def find_stakes(gains: Floats) -> Floats:
-    """For each row, the most that the choice of action can change its gain."""
-    return np.asarray(np.ptp(gains, axis=1).max(axis=1))
 
 
 def _ration(
@@ -202,8 +199,6 @@ def _ration(
     fits = weight * most <= left
     arrival = np.argsort(rows.arrival_order)[buying]
     queue = np.lexsort((arrival, -worth / price.clip(1e-30), period[buying]))
-    reserved = (fits * weight * np.maximum(most, np.where(is_last, 0, 2 * price)))[queue]
-    before, periods = np.cumsum(reserved) - reserved, period[buying][queue]
-    ahead = np.empty(len(buying))
-    ahead[queue] = before - before[np.searchsorted(periods, periods)]
+    reserved = fits * weight * np.maximum(most, np.where(is_last, 0, 2 * price))
+    ahead = sum_ahead(reserved, period[buying], queue)
     return fits, fits & (ahead + weight * most <= left)

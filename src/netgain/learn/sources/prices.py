@@ -60,8 +60,7 @@ class PriceForecast:
         case, bill = rows.case, _check_price(read_bill(table, rows, source), rows, source)
         formula = parse(case.sources[source].price)
         columns = _read(table, formula, case.assumed)
-        paid = {name for names in case.source_columns.values() for name in names}
-        later = sorted(columns.keys() & {*paid, *case.columns.known_later})
+        later = sorted(columns.keys() & {*case.paid_columns, *case.columns.known_later})
         some = np.argsort(bill, kind="stable")[(np.arange(1, 2 * DRAWS, 2) * rows.size) // (2 * DRAWS)]
         draws = tuple((name, columns[name][some]) for name in later)
         forecast = cls(source, tuple(sorted(columns.keys() - later)), draws, tuple(sorted(formula.texts)))
