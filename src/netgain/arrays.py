@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from decimal import Decimal
 from functools import cache, singledispatch
 from typing import Any, TypeVar
@@ -50,6 +50,18 @@ def run_on_one_thread(work: Callable[..., T], *arguments: Any) -> T:
         return work(*arguments)
     finally:
         _LOCAL.is_single = before
+
+
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """For small matrix products, which threads make many times slower on a busy machine."""
+    return _find_blas().limit(limits=1)  # type: ignore[no-any-return]
+
+
+@cache
+def _find_blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:

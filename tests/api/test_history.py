@@ -357,6 +357,8 @@ def test_a_learned_effect_is_monitored_against_its_explored_rows():
             total["uplift_low"] < (is_mailed * (20 * works * log["effect"] - 1)).sum() < total["uplift_high"]
         )
         assert found.alarm != works
+    with pytest.raises(InputError, match="follow from the actions in 'taken'"):
+        netgain.monitor(log.with_columns(bought=bought).rename({"action": "taken"}), policy, by="month")
 
 
 def test_a_period_whose_bad_outcomes_are_still_to_come_is_open(lender):

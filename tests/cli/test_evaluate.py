@@ -5,9 +5,10 @@ import sys
 
 import pytest
 from tables import payments
+from typer.testing import CliRunner
 
 import netgain
-from netgain.cli import main
+from netgain.cli import app, main
 
 CASE = """
 unit = "USD"
@@ -143,3 +144,13 @@ def test_importing_netgain_and_its_command_line_loads_nothing_heavy():
         ).stdout.split()
     )
     assert not loaded & {"numpy", "polars", "pydantic", "scipy", "sklearn", "lightgbm", "altair", "pandas"}
+
+
+@pytest.mark.parametrize("command", ["evaluate", "compare"])
+def test_a_ledger_too_long_for_a_workbook_is_refused_before_the_work(folder, monkeypatch, command):
+    monkeypatch.setattr("netgain.files.writers.EXCEL_ROWS", 900)
+    monkeypatch.setattr(netgain, command, lambda *_, **__: pytest.fail("The work was started."))
+    found = CliRunner().invoke(
+        app, [command, "data.csv", "case.toml", "--score", "score", "--ledger", "l.xlsx"]
+    )
+    assert "900 rows" in str(found.exception)

@@ -95,3 +95,22 @@ def test_rows_that_vary_together_are_resampled_together(role):
 def test_one_row_has_no_interval_and_proves_nothing():
     result = netgain.evaluate(pl.DataFrame({"y": [1], "new": ["act"]}), Case(**EVEN), decisions="new")
     assert (only(result)["uplift"], only(result)["uplift_low"], result.verdict.decision) == (1, None, "keep")
+
+
+def test_a_lead_that_is_only_the_luck_of_the_pick_is_not_called_unproven():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(12):
+        guesses = {f"guess {n}": rng.choice(["act", "wait"], 400) for n in range(6)}
+        found.append(verdict(pl.DataFrame({"y": np.arange(400) < 185, **guesses})))
+    assert any(each.uplift < 0 for each in found)
+    assert all(each.uplift > 0 for each in found if each.reason == "unproven" or each.more_rows)
+
+
+def test_only_the_limits_that_are_worth_most_are_resized():
+    worth = {"a": 1, "b": 50, "c": 2, "d": 30, "e": 10}
+    gain = {"wait": 0} | {name: {0: 0, 1: value} for name, value in worth.items()}
+    case = Case(**EVEN | {"gain": gain, "capacity": {name: {"share": 0.05} for name in worth}})
+    score = np.random.default_rng(0).random(600)
+    table = {"score": score, "y": np.random.default_rng(1).random(600) < score}
+    limits = netgain.evaluate(table, case, scores="score", rules="expected-gain").to_dict()["capacity"]
+    assert [limit["action"] for limit in limits if limit["curve"]] == ["b", "d", "e"]

@@ -7,9 +7,9 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from netgain.api.display import Displayable
+from netgain.arrays import single_threaded_blas
 from netgain.decide.problems import problem_of
 from netgain.errors import InputError, find, suggest
 from netgain.evaluation.checks import is_indifferent
@@ -118,7 +118,7 @@ class Result(Displayable):
     def _what_if(self) -> "WhatIf | None":
         from netgain.report.memo.what_if import precompute_what_if
 
-        with threadpool_limits(1, "blas"):  # as in the sensitivity analysis
+        with single_threaded_blas():
             return precompute_what_if(self._scenarios, self._summary)
 
     def _index(self, candidate: str | None) -> int:

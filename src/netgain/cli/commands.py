@@ -88,9 +88,10 @@ def evaluate(
         from netgain.engines.lazy_table import refuse_ledger
 
         refuse_ledger(data, in_memory)
+    outputs.check_ledger(data, economics := o.load_case(case, assumptions), reading)
     result = netgain.evaluate(
         data,
-        o.load_case(case, assumptions),
+        economics,
         scores=score,
         decisions=decision,
         rules=rule or "auto",
@@ -135,6 +136,7 @@ def compare(
     outputs = Outputs((data, case, holdout, *(policy or ())), as_json, report, ledger, save)
     outputs.check_models(model)
     economics = o.load_case(case, assumptions)
+    outputs.check_ledger(holdout or data, economics, reading, is_holdout=bool(holdout))
     with progress_bar("Training") as progress:
         result = netgain.compare(
             data,

@@ -41,6 +41,17 @@ class Outputs:
 
             raise InputError(OWN_MODEL)
 
+    def check_ledger(
+        self, judged: Path, case: "netgain.Case", reading: Any, *, is_holdout: bool = False
+    ) -> None:
+        """A ledger that is too long for a workbook is refused before the work."""
+        from netgain.case.splits import WARM_UP
+        from netgain.files.writers import refuse_long_workbook
+
+        refuse_long_workbook(
+            self.ledger, judged, reading, 1 - WARM_UP * bool(case.columns.time and not is_holdout)
+        )
+
     def deliver(self, result: Any, *, details: bool) -> None:
         summary = result.to_dict()
         if self.ledger:

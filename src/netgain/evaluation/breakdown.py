@@ -24,6 +24,7 @@ from netgain.summary import schema
 MOST_STEPS = 6
 MOST_LEVELS = 12  # a quantity with no more values than this is shown value by value
 CAPACITY_MULTIPLES = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)
+MOST_CURVES = 3  # each point of a curve is an allocation under all of the limits
 
 
 def count_actions(ledger: Ledger) -> dict[str, int]:
@@ -140,7 +141,7 @@ def trace_cutoff_curve(model: ModelScores, candidate: Candidate) -> schema.Cutof
 
 
 def measure_capacity(model: ModelScores, rules: Sequence[Rule], ledger: Ledger) -> list[schema.CapacityUse]:
-    """For each limit: how much is used, its shadow price, and gain against its size."""
+    """For each limit: how much is used and its shadow price. For those worth most, gain against size too."""
     held_out, case = ledger.held_out, ledger.held_out.case
     if not case.capacity:
         return []
@@ -153,9 +154,12 @@ def measure_capacity(model: ModelScores, rules: Sequence[Rule], ledger: Ledger) 
     prices = allocate(batch.weighted(utility[first]), capacity.limits(batch), prefer).prices
     is_money = all(isinstance(rule, ExpectedGain) for rule in rules)
     found: list[schema.CapacityUse] = []
-    for number, limit in enumerate(capacity.limits(held_out.counted)):
+    limits = capacity.limits(held_out.counted)
+    worth = [price.mean() * limit.allowed.sum() for price, limit in zip(prices, limits, strict=True)]
+    traced = np.argsort(np.negative(worth), kind="stable")[:MOST_CURVES]
+    for number, limit in enumerate(limits):
         curve: list[schema.CapacityPoint] = []
-        for multiple in CAPACITY_MULTIPLES:
+        for multiple in CAPACITY_MULTIPLES if number in traced else ():
             with suppress(InputError):  # the limits can't all be met at that size
                 resized = capacity.resize_limit(case, number, multiple)
                 actions = held_out.with_case(resized).choose_actions(utility)

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints
+from netgain.arrays import Floats, Ints, single_threaded_blas
 
 TAIL = 0.025
 RESAMPLES = 2_000
@@ -102,7 +102,8 @@ class UpliftEstimates:
         """How much less the winner earns when it is picked on half of the rows and judged on the other half."""
         size, net = len(self.bucket_residuals), self.totals - running_cost
         sides = _draw_halves(size, self.seed)
-        luck = sides @ self.bucket_residuals
+        with single_threaded_blas():
+            luck = sides @ self.bucket_residuals
         picked = (luck + np.outer(np.maximum(sides.mean(axis=1), 1e-9), net)).argmax(axis=1)
         elsewhere = net[picked] - 2 * luck[np.arange(len(sides)), picked]  # the two halves' luck cancels
         return max(0.0, float(net.max() - elsewhere.mean()))
@@ -119,7 +120,8 @@ class UpliftEstimates:
         counts = _draw_resamples(size, self.seed)
         norms = np.maximum(np.linalg.norm(self.bucket_residuals, axis=0), 1e-300)
         unit = (self.bucket_residuals / norms).T.astype(np.float32)
-        sums, squares = np.split(np.concatenate([unit, unit**2]) @ counts, 2)
+        with single_threaded_blas():
+            sums, squares = np.split(np.concatenate([unit, unit**2]) @ counts, 2)
         # A resample that misses the few rows that matter has next to no spread, and would have no limit.
         return np.asarray(sums / np.sqrt(np.maximum((squares - sums**2 / size) * size / (size - 1), 0.1)))
 

@@ -6,9 +6,8 @@ from functools import cache, cached_property
 from itertools import islice, pairwise
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from netgain.arrays import Floats
+from netgain.arrays import Floats, single_threaded_blas
 from netgain.case.case import Case
 from netgain.case.schema import Figure
 from netgain.case.splits import Splitter, subsample_indices
@@ -140,9 +139,7 @@ def analyse_sensitivity(scenarios: Scenarios) -> schema.Sensitivity | None:
     case = scenarios.comparison.case
     if case.effect or not case.figures or scenarios.comparison.evaluation_set.engine:
         return None
-    with threadpool_limits(
-        1, "blas"
-    ):  # on a busy machine, threads make these small products many times slower
+    with single_threaded_blas():
         return _vary_figures(scenarios)
 
 

@@ -108,7 +108,9 @@ def _find_reason(selection: Selection, measured: float, cost: float, indifferent
         return "no-difference"
     if not thresholds.allowed[choice.leader]:
         return "ruled-out"
-    if measured - cost > thresholds.min_effect:
+    if (
+        measured - cost > thresholds.min_effect and selection.promise > 0
+    ):  # or its lead is only the luck of the pick
         return "unproven"
     if choice.low <= 0:
         return "no-better"

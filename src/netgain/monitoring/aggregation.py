@@ -65,6 +65,11 @@ def columns_to_monitor(case: Case, fitted: FittedPolicy, names: list[str]) -> tu
             "Remove the decided column and give that one its name back, so that the policy decides afresh."
         )
     is_decided, roles = ACTION in names and not reads_action, case.columns
+    if not is_decided and case.gain and case.history and (taken := case.history.action) in names:
+        raise InputError(
+            f"The outcomes follow from the actions in {taken!r}, which may not be this policy's. Monitor the table "
+            "that decide wrote, or value the policy on rows that others decided with compare --policy."
+        )
     needs = list_needs(actions=[ACTION] if is_decided else [], history=case.is_capped)
     if is_decided and (case.history or case.converts) and PROPENSITY in names:
         needs = replace(needs, numbers=needs.numbers | {PROPENSITY})

@@ -194,5 +194,7 @@ def word_rule(rule: schema.SavedRule, summary: schema.PayoffSummary) -> str:
     limits = [limit["limit"] for limit in summary["capacity"]]
     limits += [f"sources: {figure(case['budget']['amount'])} {summary['unit']}"] if "budget" in case else []
     text += f". The most promising go first, within the limit ({series(limits)})" * bool(limits)
-    text += f". It never overrules today's {quote(*rule['kept_actions'])}" * bool(rule["kept_actions"])
+    text += f". Outside a trial, it never overrules today's {quote(*rule['kept_actions'])}" * bool(
+        rule["kept_actions"]
+    )
     return f"The saved rule: {text}."

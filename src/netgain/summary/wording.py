@@ -249,10 +249,10 @@ def _word_flip(varied: schema.VariedFigure, flip: schema.Flip, summary: schema.C
 
 
 def word_chance_right(chance: float) -> Wording:
-    trials = "throughout" if chance == 1 else f"{min(chance, 0.99):.0%} of the time"
+    trials = "every time" if chance == 1 else f"{min(chance, 0.99):.0%} of the time"
     return Wording(
         f"With all stated ranges varied at once, the verdict holds in {chance:.0%} of draws.",
-        f"With all assumptions varied together over their ranges, the answer holds {trials}.",
+        f"With all assumptions drawn at random from their ranges, the answer held {trials}.",
     )
 
 

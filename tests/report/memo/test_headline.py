@@ -38,7 +38,7 @@ def test_the_facts_are_those_worked_by_hand():
     gain, _, cost, payback = words.facts
     assert words.finding == "It earns about 96,000 USD more a year than today's practice (approve)."
     assert gain[1:] == ("+96,000", "USD a year, before costs")
-    assert cost[1:] == ("12,000", "USD a year, and 21,000 to set up")
+    assert cost[1:] == ("21,000", "USD to set up, then 12,000 a year")
     assert payback[1:] == ("In 3 months", "worth 147,000 USD over 2 years, after costs")
 
 
@@ -157,7 +157,8 @@ def lending(**history):
 def test_the_trial_is_the_next_step_of_a_policy_and_the_swaps_have_a_chart():
     summary = netgain.fit(*lending(hides="refuse"), "logistic").to_dict()
     step, swaps = write_headline(summary).next_step, draw_exhibits(summary)["swaps"]
-    assert f"that would get “refuse”, until {summary['verdict']['trial']['rows']:,} have had it" in step
+    assert "choose “lend” for a random" in step
+    assert f"that would get “refuse”, until that makes {summary['verdict']['trial']['rows']:,}." in step
     assert re.search(r"From “refuse” to “lend”.*\(unproven\)", str(swaps.chart))
 
 

@@ -106,7 +106,7 @@ def list_omissions(summary: schema.Summary) -> list[str]:
     if summary["kind"] == "effect":
         found.append("what a better score is worth: the outcomes have no price")
     elif not (case.get("history") or case.get("converts")):
-        found.append("any effect that the decision itself has on how things turn out")
+        found.append("side effects of a decision, beyond the gains and losses stated for it")
     return [f"{capitalise(item).rstrip('.')}." for item in found]
 
 

@@ -20,8 +20,9 @@ def write_headline(summary: schema.Summary) -> Headline:
     finding, step = wording.word_verdict_for_memo(summary), _word_next_step(summary)
     if (trial := verdict.get("trial")) and needs_trial_first(summary):
         rows = Words.from_case(summary["case"]).rows
-        size = Fact("Size of the trial", f"{trial['rows']:,}", f"{rows} get another action")
-        cost = Fact("Its expected cost", number(trial["cost"], trial["cost"]), summary["unit"])
+        size = Fact("Size of the trial", f"{trial['rows']:,}", f"future {rows}, decided the other way")
+        cost = Fact("Its expected cost", number(trial["cost"], trial["cost"]), f"{summary['unit']}, once")
+        finding += " What a change is worth is unknown until one is."
         return Headline("hold", action, finding, "", (size, cost), step)
     option, facts = " ".join(_name_option(summary)), (*_state_gain(summary), *_state_cost(summary))
     return Headline("go" if verdict["decision"] == "adopt" else "hold", action, finding, option, facts, step)
@@ -46,7 +47,7 @@ def _state_gain(summary: schema.ComparisonSummary) -> Iterator[Fact]:
     ends.sort(key=lambda end: end["value"])
     if not math.isclose(ends[0]["value"], ends[-1]["value"]):
         limits = phrases.format_ends(ends[0], ends[-1])
-        yield Fact("If assumptions are off", limits, "any one, within its stated range")
+        yield Fact("If assumptions are off", limits, "with one at a time moved within its stated range")
 
 
 def _is_leader_costly(summary: schema.ComparisonSummary) -> bool:
@@ -65,10 +66,12 @@ def _state_cost(summary: schema.ComparisonSummary) -> Iterator[Fact]:
         return
     leader, days = lifetime["leader"], lifetime["leader"]["payback_days"]
     npv = money(leader["npv"], "", half_width(leader["npv_low"], leader["npv_high"]))
+    years += ", in today's money" * bool(summary["case"]["workload"].get("discount_rate"))
     if _is_leader_costly(summary):
         start, running = leader["cost"]["upfront"] + leader["cost"]["training"], leader["cost"]["a_year"]
-        if running < start / 1_000:
-            yield Fact("Cost", format_cost(start), f"{unit} to set up")
+        if running < start:
+            after = f", then {format_cost(running)} a year" * (running >= start / 1_000)
+            yield Fact("Cost", format_cost(start), f"{unit} to set up{after}")
         else:
             once = f", and {format_cost(start)} to set up" * (start >= 1)
             yield Fact("Cost", format_cost(running), f"{unit} a year{once}")
@@ -76,7 +79,7 @@ def _state_cost(summary: schema.ComparisonSummary) -> Iterator[Fact]:
         yield Fact("Payback", payback, f"worth {npv} {years}, after costs")
     elif summary["verdict"]["decision"] == "adopt":
         cheap = ". Its computer time is negligible" * leader["cost"]["has_compute"]
-        yield Fact("Worth paying up to", npv, f"{years} for the change{cheap}")
+        yield Fact("Worth paying up to", npv, f"{years}{cheap}")
 
 
 def _name_option(summary: schema.ComparisonSummary) -> Iterator[str]:
@@ -107,14 +110,15 @@ def _word_next_step(summary: schema.ComparisonSummary) -> str:
     verdict, words = summary["verdict"], Words.from_case(summary["case"])
     is_adopted = verdict["decision"] == "adopt"
     if trial := verdict.get("trial"):
-        hiding = summary["case"].get("history", {}).get("hides")
-        whom = f"{words.rows} that would get {quote(*hiding)}" if hiding else words.rows
         cost = money(trial["cost"], summary["unit"], trial["cost"] or None)
-        start = "Make the change, and run a trial beside it" if is_adopted else "Run a trial"
+        start = (
+            "Make the change. To learn if more can be gained, also run a trial"
+            if is_adopted
+            else "Run a trial"
+        )
         return (
-            f"{start}, to learn what the records can't show. Give another action to a random "
-            f"{format_share(trial['share'])} of the {whom}, until {trial['rows']:,} have had it. "
-            f"That should cost about {cost}."
+            f"{start}: {_word_exploration(summary, trial['share'])}, until that makes {trial['rows']:,}. "
+            f"It should cost about {cost}, once. A gain that it proves would recur."
         )
     if more := verdict["more_rows"]:
         return f"Look again with about {more:,} more {words.rows}, which should settle it."
@@ -123,10 +127,23 @@ def _word_next_step(summary: schema.ComparisonSummary) -> str:
     if lookup.find_single_action(summary, verdict["choice"]):
         return "Make that the standing instruction. Nothing has to be built."
     if summary["kind"] == "effect":
-        return "Put a price on right and wrong decisions, to learn what this lead is worth in money."
+        return "Its worth in money is unknown. To learn that, put a price on right and wrong decisions."
     if summary["case"].get("converts"):
         return f"Put it to work, and leave a random few {words.rows} alone, to measure what the action really does."
     return "Put the model to work, and check what it earns against this figure as the outcomes come in."
+
+
+def _word_exploration(summary: schema.ComparisonSummary, share: float) -> str:
+    case, words = summary["case"], Words.from_case(summary["case"])
+    hiding, some = (
+        case.get("history", {}).get("hides", ()),
+        f"a random {format_share(share)} of the {words.rows}",
+    )
+    others = [action for action in case.get("gain", {}) if action not in hiding]
+    if hiding:
+        do = words.do(others[0]) if len(others) == 1 else "choose another action for"
+        return f"{do} {some} that would get {quote(*hiding)}"
+    return f"swap between {quote(*others)} for {some}" if others else f"try another quantity for {some}"
 
 
 def _write_costs_headline(summary: schema.CostsSummary) -> Headline:
@@ -142,6 +159,11 @@ def _write_costs_headline(summary: schema.CostsSummary) -> Headline:
     if best["ratio"] is not None:
         facts.append(Fact("Cost per unit", precise(best["ratio"]), f"{unit} for each unit of {measure}"))
         finding = f"It costs least for each unit of {measure}{f', over {runs}' * has_runs}."
+        rated = [(o["ratio"], o["name"]) for o in options if o["ratio"] is not None and o is not best]
+        if rated:
+            facts.append(
+                Fact("Next best", precise(min(rated)[0]), f"{unit} a unit, for {quote(min(rated)[1])}")
+            )
     step = f"Choose it. No option has a better {measure}."
     for option in options:
         if option["incremental_to"] == best["name"] and (price := option["incremental_ratio"]) is not None:
@@ -150,4 +172,6 @@ def _write_costs_headline(summary: schema.CostsSummary) -> Headline:
     pairs = summary["break_even"]
     crossing = wording.word_break_even(best, pairs, measure, quote) if has_runs and pairs else ""
     merit = "cheapest sound option" if best["ratio"] is None else "best value"
-    return Headline("go", f"{quote(best['name'])} is the {merit}.", finding, crossing, tuple(facts), step)
+    return Headline(
+        "go", f"Choose {quote(best['name'])}: it is the {merit}.", finding, crossing, tuple(facts), step
+    )

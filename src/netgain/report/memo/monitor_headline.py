@@ -7,18 +7,18 @@ from netgain.report.memo.headline_parts import Fact, Headline, Tone, state_range
 from netgain.summary import schema
 from netgain.summary.action import Words, format_share
 from netgain.summary.monitor_wording import Balance, word_alarms, word_periods, word_retraining
-from netgain.summary.phrases import format_cost, format_signed, humanise, quote
+from netgain.summary.phrases import capitalise, format_cost, format_signed, humanise, quote
 
 CHECK_AGAIN, GO_BACK = "Check again when the next outcomes are in.", "Go back to the old way today."
 RETRAIN = "Retrain it on recent data, and keep it running until then."
-RECOUNT = "Have an analyst work out, at the measured rate, for whom it still pays."
+RECOUNT = "Keep the model. Have an analyst give it the measured rate, so that it acts only where that pays."
 # The tone, what to do, and the next step: for each advice, and for three cases of it that need other words.
 ADVICE: dict[str, tuple[Tone, str, str]] = {
     "carry-on": ("go", "Carry on: there is no sign of trouble.", CHECK_AGAIN),
     "carry-on, it pays": ("go", "Carry on: the model pays.", CHECK_AGAIN),
     "wait": ("hold", "It is too soon to say.", CHECK_AGAIN),
     "watch": ("hold", "Keep the model, but watch it closely.", "Have an analyst look for the cause."),
-    "correct-rate": ("act", "Act on fewer: the action does less than assumed.", RECOUNT),
+    "correct-rate": ("act", "{do} fewer {rows}: it works less often than assumed.", RECOUNT),
     "retrain": ("act", "Retrain the model: it has got worse.", RETRAIN),
     "retrain, it pays": ("act", "Retrain the model: it still pays, but has got worse.", RETRAIN),
     "go-back": (
@@ -35,6 +35,10 @@ def write_monitor_headline(summary: schema.MonitorSummary) -> Headline:
     does_pay = now and now["is_measured"] and (now["uplift_low"] or 0) > 0
     variant = "the action fails" if _does_action_fail(summary) else "it pays" if does_pay else ""
     tone, decision, step = ADVICE.get(f"{advice}, {variant}", ADVICE[advice])
+    shortest = min(
+        summary["conversions"], key=lambda c: (c["measured"] or 0) - (c["assumed"] or 0), default=None
+    )
+    decision = capitalise(decision.format(do=shortest and words.do(shortest["action"]), rows=words.rows))
     finding, facts = _state_present(summary, now) if now else ("No period's outcomes are all in yet.", [])
     if pending := summary["total"]["pending_rows"]:
         to_come = format_signed(uplift := summary["total"]["pending_uplift"], uplift / 10)
@@ -60,7 +64,12 @@ def _state_present(summary: schema.MonitorSummary, now: schema.Present) -> tuple
     since, when = (word_periods(now["since"], last, by) for last in (now["since"], now["until"]))
     earned, promised = (format_signed(each, balance.within) for each in (balance.earned, balance.promised))
     facts = [
-        Fact("Extra gain" + ", as forecast" * (not now["is_measured"]), earned, f"{unit} in {when}"),
+        Fact(
+            ("Extra gain" if balance.earned >= 0 else "Net loss")
+            + ", as forecast" * (not now["is_measured"]),
+            earned,
+            f"{unit} in {when}",
+        ),
         state_range(now["uplift_low"], now["uplift_high"]),
         Fact("Promised", promised, f"for the same {words.count(now['rows'] - now['pending_rows'])}"),
     ]
@@ -78,15 +87,14 @@ def _list_notes(summary: schema.MonitorSummary) -> Iterator[str]:
     if now and not now["is_measured"]:
         yield "What the old way would have earned can't be seen, so any gain is only the model's forecast."
     if now and (cost := -now.get("exploration_effect", 0)) > 0:
-        yield f"Trying other actions at random has cost about {money(cost, unit, cost)}."
+        yield f"That is after about {money(cost, unit, cost)} given up by deciding some at random, as a check."
     if retraining and not retraining["is_shortfall"] and summary["verdict"]["advice"] != "go-back":
         yield word_retraining(retraining, unit)
     for each in summary["conversions"]:
         if (measured := each["measured"]) is not None and (assumed := each["assumed"]) is not None:
-            turns = (
-                f"turns {format_share(max(measured, 0))} of {quote(each['from'])} into {quote(each['to'])}"
-            )
-            yield f"{quote(each['action'])} {turns}, where {format_share(assumed)} was assumed."
+            whom = f"Of the {Words.from_case(summary['case']).rows} headed for {quote(each['from'])}"
+            turns = f"brings {format_share(max(measured, 0))} round to {quote(each['to'])}"
+            yield f"{whom}, {quote(each['action'])} {turns}. The promise assumed {format_share(assumed)}."
     if _does_action_fail(summary):
         yield "The model still picks well, so retraining it won't help."
     if "promised" in summary:
