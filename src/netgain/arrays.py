@@ -81,7 +81,7 @@ def select(flags: Flags, chosen: Any, other: Any) -> Floats:
 
 @singledispatch
 def materialize(values: PerRow) -> PerRow:
-    """Marks values that are used more than once, which an engine would otherwise work out each time."""
+    """Marks values that are used more than once, which an engine would otherwise work out each time. Or a list."""
     return values
 
 

@@ -398,3 +398,54 @@ def test_an_experiment_with_no_features_still_gets_a_verdict():
         trial().select("taken", "bought"), mailing(baseline="skip").set(worth=60), **QUICK
     )
     assert (result.verdict.decision, result.verdict.choice) == ("adopt", "mail")
+
+
+def test_the_policy_in_use_can_be_the_next_cycles_baseline(lender):
+    new = people(12_000, 1).with_columns(month=pl.int_range(12_000) // 4_000)
+    log = lender.decide(new, explore=0.2)
+    assert log["planned_action"].equals(lender.decide(new)["action"])
+    seen = pl.when(pl.col("action") == "lend").then("bad")
+    case = lender.case.changed(baseline={"column": "planned_action"})
+    second = netgain.fit(log.with_columns(bad=seen).drop("month"), case, "logistic")
+    verdict = second.to_dict()["verdict"]  # both models are right, so the second has nothing to add
+    assert (verdict["decision"], verdict["uplift_low"] < 0 < verdict["uplift_high"]) == ("keep", True)
+    with pytest.raises(InputError, match="Decide with the earlier policy first"):
+        netgain.monitor(second.decide(new, explore=0.2), second, by="month")
+    both = second.decide(lender.decide(new), explore=0.2).with_columns(bad=seen)
+    assert netgain.monitor(both, second, by="month").to_dict()["total"]["exploration_effect"] < 0
+
+
+def test_the_monitor_blames_no_amounts_where_a_policy_can_only_withdraw_approvals():
+    case = Case(
+        outcome="bad",
+        gain=LEND,
+        baseline={"action": "lend", "when": "x < 0", "otherwise": "refuse"},
+        history={"action": "taken", "hides": "refuse"},
+    )
+    past = people(8_000, 0).with_columns(
+        taken=pl.when(pl.col("x") < 0).then(pl.lit("lend")).otherwise(pl.lit("refuse"))
+    )
+    policy = netgain.fit(past, case, "logistic")
+    for scale in (1, 2):
+        log = policy.decide(people(8_000, 1).with_columns(pl.col("amount") * scale, month=1))
+        total = netgain.monitor(log, policy, by="month").to_dict()["total"]
+        assert total["amount_effect"] / total["promised_uplift"] == pytest.approx(scale - 1, abs=0.1)
+
+
+def test_an_explained_log_keeps_a_feature_that_is_named_like_its_explanation():
+    case = Case(outcome="bad", gain=LEND, history={"hides": "refuse"})
+    first = netgain.fit(people(4_000, 0).rename({"x": "margin"}), case, "logistic")
+    new = people(8_000, 1).rename({"x": "margin"})
+    plain, explained = (
+        netgain.fit(first.decide(new, explore=0.2, explain=e), case, "logistic") for e in (False, True)
+    )
+    assert plain.decide(new).equals(explained.decide(new))
+
+
+def test_an_estimator_that_is_named_by_its_path_learns_effects_too():
+    table = trial(2_000).select("x", "z", "w", "taken", "bought")
+    named, given = (
+        netgain.fit(table, mailing(), m)
+        for m in ("sklearn.linear_model:LogisticRegression", LogisticRegression())
+    )
+    assert named.decide(table).equals(given.decide(table))

@@ -117,7 +117,7 @@ def test_a_policy_asks_until_it_can_act_and_reads_nothing_unpaid(result, tmp_pat
     total, earned = summary["total"], (decided["stake"] * (decided["action"] == decided["truth"])).sum()
     assert (total["bill"], total["gain"]) == pytest.approx((bill(decided), earned - bill(decided)))
     assert total["consulted"] == pytest.approx(summary["promised"]["consulted"], abs=0.1)
-    assert f"Its sources have cost {bill(decided):.1f}" in write_headline(summary).option
+    assert f"Its sources have cost {bill(decided):.0f} in all" in write_headline(summary).option
 
 
 def test_a_budget_limits_the_bill_of_each_period():

@@ -215,8 +215,11 @@ def test_sensitivity_to_the_volume_agrees_with_setting_it(name):
 
 def test_the_memos_control_for_the_volume_agrees_with_setting_it():
     table, case = parcels(4_000), limited({"count": 3}, run=100)
-    shown = evaluate(table, case)._what_if().headlines[("rows_per_run", 50),]
-    assert shown.words == write_headline(evaluate(table, case.set(rows_per_run=50)).to_dict()).words
+    what_if = evaluate(table, case)._what_if()
+    assert (fewer := what_if.stops["rows_per_run"][0]) < 100
+    shown = what_if.headlines[tuple((what_if.stated | {"rows_per_run": fewer}).values())]
+    direct = evaluate(table, case.set(rows_per_run=fewer)).to_dict()
+    assert shown == write_headline(direct | {"sensitivity": None})
 
 
 def test_repeats_of_a_comparison_each_have_the_whole_allowance():

@@ -19,8 +19,10 @@ from netgain.evaluation.mistakes import check_cost_names, check_table
 from netgain.evaluation.recurrence import group_recurring, list_person_ids
 from netgain.evaluation.saved_scores import Prepared, Request, prepare_in_memory
 from netgain.files.options import Reading
-from netgain.files.readers import Needs, read_batches
+from netgain.files.readers import Needs, read_table
 from netgain.inputs.binding import bind
+
+FIRST_ROWS = 100_000  # of a table in an engine, which are searched for signs of a history
 
 
 def evaluate(
@@ -109,7 +111,7 @@ def _check_first_rows(source: Input, needs: Needs, actions: Collection[str]) -> 
     suspects = frozenset(list_suspects(source.case, source.names)) - needs.columns
     if not (source.case.gain and (suspects or source.case.baseline_column)):
         return ()
-    first = next(read_batches(source.table, replace(needs, labels=needs.labels | suspects), source.reading))[
-        1
-    ]
+    assert isinstance(source.table, LazyTable)
+    head = LazyTable.open(source.table.engine, source.table.table.limit(FIRST_ROWS))
+    first = read_table(head, replace(needs, labels=needs.labels | suspects), source.reading)
     return check_history_signs(first.frame, bind(first.frame, source.case), actions)

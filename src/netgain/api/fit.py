@@ -55,7 +55,11 @@ def fit(
     experiment = Experiment.prepare(
         source, table, rows, model, specs, score_for=score_for, tune=tune, time_budget=time_budget, seed=seed
     )
-    if experiment.rows.case.has_effects and hasattr(model, "fit"):  # the T-learner suits any estimator
+    if (
+        experiment.rows.case.has_effects
+        and experiment.specs[-1].is_estimator
+        and not isinstance(model, list | tuple | dict)
+    ):  # the T-learner suits any estimator
         experiment = replace(experiment, specs=experiment.specs[-1:])
     if len(experiment.specs) > 1 or len(specs) > 1:
         raise InputError("A policy has one model and one rule. To choose among several, use compare.")

@@ -13,7 +13,9 @@ from netgain.case.case import Case
 
 # The columns that `decide` writes.
 ACTION, EXPECTED_GAIN, PROPENSITY, CONSULT = "action", "expected_gain", "propensity", "consult"
+PLANNED = "planned_action"  # where rows are explored: what the policy itself would have done
 EARLIER = "previous_"  # put before an input column that has the name of an added one
+EXPLAINING = "decision_"  # put before a column of the explanation whose name the policy reads
 HIDDEN = FREE = -1
 
 
@@ -90,9 +92,10 @@ def read_as_decided(case: Case, names: list[str]) -> Case:
 
 def list_decided_columns(case: Case, names: list[str]) -> list[str]:
     """Those of `names` that `decide` wrote, in a table that is its log. They are no features."""
-    if not (case.history_column == ACTION or (case.sources and CONSULT in names)):
-        return []
-    added = {ACTION, EXPECTED_GAIN, PROPENSITY, CONSULT}
-    if "runner_up" in names:
-        added |= {"runner_up", "margin", "reasons", *(f"p_{name}" for name in case.outcome_names)}
+    added = {PLANNED}
+    if case.history_column == ACTION or (case.sources and CONSULT in names):
+        added |= {ACTION, EXPECTED_GAIN, PROPENSITY, CONSULT}
+        if {"runner_up", EXPLAINING + "runner_up"} & {*names}:
+            explained = ("runner_up", "margin", "reasons", *(f"p_{name}" for name in case.outcome_names))
+            added |= {EXPLAINING + name if EXPLAINING + name in names else name for name in explained}
     return [name for name in names if name.replace(EARLIER, "") in added and name not in case.payoff_columns]

@@ -231,7 +231,7 @@ def _select_rules(data: RuleData, grid: float | None) -> tuple[Rule, ...]:
 
         rules = [data.samples[fold].calibrated, *rivals[fold]] if rivals[fold] else []
         gains = [view.action_value(decide(rule)) for rule in rules]
-        found = [materialize((gain - gains[0]) * view.weight) for gain in gains[1:]]
+        found = materialize([(gain - gains[0]) * view.weight for gain in gains[1:]])
         return [*found, *(lead * lead for lead in found)]
 
     chosen = []

@@ -10,7 +10,7 @@ import polars as pl
 
 from netgain.arrays import Array
 from netgain.case.case import Case
-from netgain.case.history import ACTION, CONSULT, EARLIER, EXPECTED_GAIN, PROPENSITY
+from netgain.case.history import ACTION, CONSULT, EARLIER, EXPECTED_GAIN, EXPLAINING, PLANNED, PROPENSITY
 from netgain.case.rows import Rows
 from netgain.decide.problems import problem_of
 from netgain.decide.scores import READY, Scores
@@ -24,9 +24,6 @@ from netgain.inputs.binding import bind
 from netgain.inputs.required_columns import join_needs, required_columns
 
 FEWEST_ROWS = 30  # from which a feature can be told to have changed
-EXPLAINING = (
-    "decision_"  # put before a column of the explanation that has the name of one that the policy reads
-)
 _REMEDY = (
     "Has it gone missing, or changed its unit or its codes? If the world has changed, fit the policy again."
 )
@@ -47,7 +44,8 @@ def columns_to_decide(
     if fitted.kept_actions and (today := case.baseline_column) and names and not find(today, names):
         raise InputError(
             f"This policy needs the column {today!r}, with the action that today's practice takes in each row. "
-            f"Where that is {case.actions[fitted.kept_actions[0]]!r}, its history showed no other, so it keeps to that."
+            f"Where that is {case.actions[fitted.kept_actions[0]]!r}, its history showed no other, so it keeps to "
+            'that. If a rule decides it, fit again with baseline = { action = "...", when = "...", otherwise = "..." }.'
         )
     keeps = bool(fitted.kept_actions)
     needs = required_columns(case, names, outcomes=outcomes, actions=actions, baseline=keeps, history=history)
@@ -86,7 +84,8 @@ def decide_table(
     exploration: Exploration | None = None,
 ) -> Decisions:
     if not table.height:
-        return Decisions(np.zeros(0, np.intp), np.zeros(0), np.zeros(0) if exploration else None)
+        none = Decisions(np.zeros(0, np.intp), np.zeros(0))
+        return none._replace(propensity=np.zeros(0), planned=none.actions) if exploration else none
     if exploration and case.capacity and case.gain and not case.converts:  # holding back only frees room
         if one_at_a_time or (one_at_a_time is None and table.height == 1):
             raise InputError(
@@ -107,7 +106,9 @@ def name_decisions(case: Case, decisions: Decisions) -> Columns:
         consult = np.array([*case.sources, None, None], object)[wanted]
         action, gain = np.where(is_ready, added[ACTION], None), np.where(is_ready, expected, np.nan)  # type: ignore[call-overload]
         return {CONSULT: consult, ACTION: action, EXPECTED_GAIN: gain}
-    return added if propensity is None else added | {PROPENSITY: propensity}
+    if propensity is None or decisions.planned is None:
+        return added
+    return added | {PLANNED: problem_of(case).decode_actions(decisions.planned), PROPENSITY: propensity}
 
 
 def explain_table(
@@ -170,7 +171,13 @@ def append_columns(frame: Any, columns: Columns) -> Any:
     names = frame.column_names if is_arrow(frame) else list(frame.columns)
     if CONSULT in columns and CONSULT in names:  # an earlier round of the same decision
         old = [name for name in columns if name in names]
-        frame = frame.drop(columns=old) if is_pandas(frame) else frame.drop(old)
+        frame = (
+            frame.drop_columns(old)
+            if is_arrow(frame)
+            else frame.drop(columns=old)
+            if is_pandas(frame)
+            else frame.drop(old)
+        )
     if is_pandas(frame):
         moved = _free_names(frame.columns.tolist(), columns)
         return (frame.rename(columns=moved) if moved else frame).assign(**columns)

@@ -35,6 +35,7 @@ class Decisions(NamedTuple):
     explored: int = 0
     exploration_cost: float = 0.0  # the expected gain that was given up for that
     wanted: Ints | None = None  # as in `Scores`. A row that isn't ready has no action yet
+    planned: Array | None = None  # where rows were explored: the actions if none had been
 
 
 @dataclass(frozen=True)
@@ -191,7 +192,8 @@ class FittedPolicy:
             rows, self.calibrator.forecast(scores), utility, choose, usual
         )
         expected = expect(actions)
-        return Decisions(actions, expected, propensity, explored, float((expect(usual) - expected).sum()))
+        cost = float((expect(usual) - expected).sum())
+        return Decisions(actions, expected, propensity, explored, cost, planned=usual)
 
     def preferred_actions(self, rows: Rows) -> Ints | int:
         return self.prefer if rows.baseline_actions is None else rows.baseline_actions

@@ -105,6 +105,17 @@ def apply(query: Query, function: Callable[[Value], Value], argument: nw.Expr) -
 arrays.materialize.register(Value, Value.materialize)
 
 
+@arrays.materialize.register(list)
+def _materialize_together(values: list[Any]) -> list[Any]:
+    """In one step of the query. DuckDB plans every step again each time that one is added."""
+    deep = {place: each for place, each in enumerate(values) if isinstance(each, Value) and each.depth}
+    if not deep:
+        return values
+    columns = next(iter(deep.values())).query.add_columns(each.expr for each in deep.values())
+    stored = dict(zip(deep, columns, strict=True))
+    return [replace(each, expr=stored[n], depth=0) if n in stored else each for n, each in enumerate(values)]
+
+
 @arrays.pick.register
 def _pick(index: Value, options: Sequence[Any]) -> Value:
     return index.build(lambda at, *each: pick(at, each), [index.materialize(), *options])

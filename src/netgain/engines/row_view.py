@@ -12,7 +12,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Floats, PerRow
+from netgain.arrays import Floats, PerRow, materialize
 from netgain.case.payoff import expectation
 from netgain.decide.argmax import argmax_of
 from netgain.decide.calibration import Calibration
@@ -113,7 +113,7 @@ class EngineView:
                 action = Value(self.query, nw.when(is_above).then(above).otherwise(below))
             else:
                 chances = self.forecast(alike)
-                action = argmax_of([expectation(own, chances).materialize() for own in self.cells], prefer)
+                action = argmax_of(materialize([expectation(own, chances) for own in self.cells]), prefer)
             actions[kind] = as_expr(action)
         chosen = pick(self.fold if len(rules) > 1 else 0, [actions[kind] for kind in kinds])
         return self._store(chosen.cast(nw.Int64))

@@ -161,7 +161,7 @@ def _check_calibration(comparison: Comparison, index: int, is_auto: bool) -> Ite
 
     def uplifts(view: RowView, _: PerRow) -> dict[str, PerRow]:
         forecasts = [view.forecast([rule]) for rule in rules]
-        raw, better = ([materialize(payoff.expectation(own, p)) for own in view.cells] for p in forecasts)
+        raw, better = (materialize([payoff.expectation(own, p) for own in view.cells]) for p in forecasts)
         taken, best = (view.decide([rule], 0) for rule in rules)
         return {
             "promised": (pick(taken, raw) - pick(view.baseline, raw)) * view.weight,

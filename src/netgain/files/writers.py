@@ -54,12 +54,14 @@ def write_batches(
                     _write_text(batches, text, separator, dialect)
 
 
-def refuse_long_workbook(path: str | os.PathLike[str] | None, data: Any, reading: Reading | None) -> None:
-    """Before the work: refuse an xlsx `path` whose sheet can't hold the rows of `data`."""
+def refuse_long_workbook(
+    path: str | os.PathLike[str] | None, data: Any, reading: Reading | None, share: float = 1.0
+) -> None:
+    """Before the work: refuse an xlsx `path` whose sheet can't hold this share of the rows of `data`."""
     if path and Path(path).suffix.lower() == ".xlsx":
         source = open_source(data, reading or Reading())
         for rows in accumulate(part.frame.height for part in source.parts(source.names[:1], True)):
-            _check_fits(pl.DataFrame(), 1 + rows)
+            _check_fits(pl.DataFrame(), 1 + int(share * rows))
 
 
 def _write_text(

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import polars as pl
 
 from netgain.case.case import Case
-from netgain.case.history import ACTION, EARLIER, EXPECTED_GAIN, PROPENSITY
+from netgain.case.history import ACTION, EARLIER, EXPECTED_GAIN, PLANNED, PROPENSITY
 from netgain.deploy.deciding import check_features, columns_to_decide
 from netgain.deploy.fitted_policy import FittedPolicy
 from netgain.engines.lazy_table import LazyTable
@@ -43,8 +43,10 @@ class Aggregated(NamedTuple):
 
 def find_baseline_column(case: Case, names: list[str]) -> Case:
     """Where the baseline is an earlier policy's column of actions, deciding again has renamed that."""
-    if case.baseline_column != ACTION:
+    if case.baseline_column not in (ACTION, PLANNED):
         return case
+    if EARLIER + PLANNED in names and case.baseline_column == PLANNED:
+        return case.changed(baseline={"column": EARLIER + PLANNED})
     if EARLIER + ACTION not in names:
         if EXPECTED_GAIN not in names:  # the table was not decided, so the column is still the baseline's
             return case

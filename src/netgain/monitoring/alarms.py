@@ -68,7 +68,12 @@ class PeriodSums:
         uplift, model = total.gain - total.baseline_gain, self.model_effect(sums)
         has_outcomes = total.pending_count < total.row_count
         low, high = _bound_uplift(sums, self.reference) if has_outcomes else (None, None)
-        explained = model + total.action_effect + total.exploration_effect
+        gap = uplift + total.pending_uplift - total.weight * promise.uplift
+        rest = gap - total.action_effect - total.exploration_effect  # for the model and the amounts
+        if self.has_history and self.reference.reference_headroom:
+            # Such a policy may be barred from part of its headroom, which is then no measure of the model.
+            due = total.reference_headroom / self.reference.reference_headroom
+            model = rest - promise.uplift * (due - total.weight)
         figures: PeriodFigures = {
             "rows": round(total.row_count),
             "pending_rows": round(total.pending_count),
@@ -88,7 +93,7 @@ class PeriodSums:
             "uplift_low": low,
             "uplift_high": high,
             "volume_effect": (total.weight - planned) * promise.uplift,
-            "amount_effect": uplift + total.pending_uplift - total.weight * promise.uplift - explained,
+            "amount_effect": rest - model,
             "model_effect": model,
         }
         if self.has_history:

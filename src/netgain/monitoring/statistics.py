@@ -156,7 +156,7 @@ def _expect_of_actions(
         by_action = list(np.swapaxes(chances, 0, 1))
         chances = list(np.asarray(chances)[:, rows.log.taken, np.arange(rows.size)])
         observed = [1 - rows.outcome, rows.outcome] if rows.case.has_numeric_outcome else observed
-    gains = [materialize(payoff.expectation(*own)) for own in zip(view.cells, by_action, strict=True)]
+    gains = materialize([payoff.expectation(*own) for own in zip(view.cells, by_action, strict=True)])
     baseline_gain = materialize(pick(view.baseline, gains))
     baseline_cells = [materialize(pick(view.baseline, under)) for under in zip(*view.cells, strict=True)]
     leads = [[materialize(a - b) for a, b in zip(own, baseline_cells, strict=True)] for own in view.cells]

@@ -100,7 +100,7 @@ def word_retraining(retraining: schema.Retraining, unit: str) -> str:
         return f"From {retraining['since']} on, it has gained about {lost} less than it expected."
     if retraining["payback_days"] is None or retraining["cost"] is None:
         most = money(retraining["loss_a_period"], unit, retraining["loss_a_period"])
-        return f"Retraining pays within a period if it costs less than {most}."
+        return f"Retraining could win back about {most} in each period like {retraining['since']}."
     cost, wait = money(retraining["cost"], unit), span(retraining["payback_days"])
     if not retraining["pays"]:
         return f"But retraining costs {cost} and needs {wait} to pay, which is longer than a model is kept."
@@ -117,9 +117,12 @@ def _word_earnings(findings: schema.MonitorFindings) -> list[str]:
         balance, rows = Balance.from_figures(now, promise), count(now["rows"] - now["pending_rows"], "row")
         interval = format_interval(now["uplift_low"], now["uplift_high"])
         than = f"than the baseline, {promise['baseline']}" + f" (95% interval {interval})" * bool(interval)
-        sentences.append(f"In {when}, on {rows}, it earned {balance.word_earned(unit)} {than}.")
+        verb = "earned" if now["is_measured"] else "should have earned"
+        sentences.append(f"In {when}, on {rows}, it {verb} {balance.word_earned(unit)} {than}.")
         due = f"That is {balance.word_gap(unit)} of {money(balance.promised, unit, balance.within)} for those rows."
-        sentences.append(due if (promise["uplift_low"] or 0) > 0 else "It promised no gain.")
+        sentences.append(due if (promise["uplift_low"] or 0) > 0 else "Its promised gain was never proven.")
+        if (cost := -now.get("exploration_effect", 0)) > 0:
+            sentences.append(f"That is after an expected cost of {money(cost, unit, cost)} for exploring.")
     if pending := total["pending_rows"]:
         to_come = money(total["pending_uplift"], unit, total["pending_uplift"] / 10)
         sentences.append(f"On {count(pending, 'pending row')} it expects an uplift of {to_come}.")

@@ -37,6 +37,7 @@ def _state_gain(summary: schema.ComparisonSummary) -> Iterator[Fact]:
         yield Fact("Lead over guessing", scale.signed(uplift), f"in {humanise(summary['effect']['name'])}")
     else:
         share = f", {percent(uplift / before)} more" if min(before, uplift) > 0 else ""
+        share += f", {percent(-uplift / abs(before))} worse than now" if uplift < 0 and before else ""
         share += ", before costs" * _is_leader_costly(summary)
         label = "Extra gain" if is_adopted else "A change would bring"
         yield Fact(label, scale.signed(uplift), scale.label + share)

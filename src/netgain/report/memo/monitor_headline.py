@@ -11,7 +11,10 @@ from netgain.summary.phrases import capitalise, format_cost, format_signed, huma
 
 CHECK_AGAIN, GO_BACK = "Check again when the next outcomes are in.", "Go back to the old way today."
 RETRAIN = "Retrain it on recent data, and keep it running until then."
-RECOUNT = "Keep the model. Have an analyst give it the measured rate, so that it acts only where that pays."
+RECOUNT = (
+    "Keep the model. Have an analyst give it the measured rate, so that it acts only where that pays. "
+    "Until then, what that would save is unknown."
+)
 # The tone, what to do, and the next step: for each advice, and for three cases of it that need other words.
 ADVICE: dict[str, tuple[Tone, str, str]] = {
     "carry-on": ("go", "Carry on: there is no sign of trouble.", CHECK_AGAIN),
@@ -92,11 +95,11 @@ def _list_notes(summary: schema.MonitorSummary) -> Iterator[str]:
         yield word_retraining(retraining, unit)
     for each in summary["conversions"]:
         if (measured := each["measured"]) is not None and (assumed := each["assumed"]) is not None:
-            whom = f"Of the {Words.from_case(summary['case']).rows} headed for {quote(each['from'])}"
-            turns = f"brings {format_share(max(measured, 0))} round to {quote(each['to'])}"
-            yield f"{whom}, {quote(each['action'])} {turns}. The promise assumed {format_share(assumed)}."
+            works = f"works {format_share(max(measured, 0))} of the time, where {format_share(assumed)} was assumed"
+            yield f"{quote(each['action'])} {works} (it turns {quote(each['from'])} into {quote(each['to'])})."
     if _does_action_fail(summary):
         yield "The model still picks well, so retraining it won't help."
     if "promised" in summary:
         bill, due = (format_cost(each["bill"]) for each in (summary["total"], summary["promised"]))
-        yield f"Its sources have cost {bill} {unit} in all, against {due} promised. The gain is after that."
+        bill = f"{bill} {unit}".strip()
+        yield f"Its sources have cost {bill} in all, against {due} promised. The gain is after that."
