@@ -5,13 +5,13 @@ rise during the call for a function. With --data, the targets on the card-fraud 
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import warnings
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
@@ -199,7 +199,7 @@ def timed(call, table):
     return min(seconds for seconds, _ in runs), runs[-1][1].peak_bytes / 1e6
 
 
-def command(arguments, folder):
+def command(arguments, folder, **variables):
     """Seconds, peak megabytes and output. A small launcher keeps this process's own size out of the peak."""
     launcher = (
         "import os, subprocess, sys, time; start = time.perf_counter();"
@@ -207,7 +207,9 @@ def command(arguments, folder):
         "print(time.perf_counter() - start, usage.ru_maxrss / 1e3, file=sys.stderr); sys.exit(bool(status))"
     )
     call = [sys.executable, "-c", launcher, sys.executable, "-m", "netgain", *map(str, arguments)]
-    done = subprocess.run(call, cwd=folder, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        call, cwd=folder, env=os.environ | variables, capture_output=True, text=True, check=True
+    )
     return *map(float, done.stderr.split()), done.stdout
 
 
@@ -253,33 +255,39 @@ def grid(sizes, shapes, jobs, folder):
 
 
 def targets(data, folder):
-    fraud, case = data / "data/creditcard.parquet", data / "cases/card_fraud.toml"
-    pl.read_parquet(fraud).write_csv(folder / "creditcard.csv")
-    study = [data / "data/porto_seguro_sample.parquet", data / "cases/insurance_claims.toml", "--repeats", 10]
+    def shared(table, case):
+        return [data / f"data/{table}.parquet", data / f"cases/{case}.toml"]
+
+    fraud, case = shared("creditcard", "card_fraud")
+    (payments := pl.read_parquet(fraud)).write_csv(folder / "creditcard.csv")
     print("\n| Command | Seconds | Peak MB |\n|---|---|---|")
     for title, arguments, runs in (
         ("`--help`", ["--help"], 5),
         (
             "`evaluate`, saved fraud scores",
-            ["evaluate", data / "data/fraud_test_scores.parquet", case, "--score", "score"],
+            ["evaluate", *shared("fraud_test_scores", "card_fraud"), "--score", "score"],
             5,
         ),
-        ("`demo`", ["demo"], 1),
-        ("`compare`, card fraud, Parquet", ["compare", fraud, case, "--json"], 1),
-        ("`compare`, card fraud, CSV", ["compare", "creditcard.csv", case, "--json"], 1),
-        ("`compare`, insurance claims, 10 repeats", ["compare", *study], 1),
+        ("`demo`", ["demo"], 3),
+        ("`compare`, card fraud, Parquet", ["compare", fraud, case], 1),
+        ("`compare`, card fraud, CSV", ["compare", "creditcard.csv", case], 1),
+        (
+            "`compare`, insurance claims, 10 repeats",
+            ["compare", *shared("porto_seguro_sample", "insurance_claims"), "--repeats", 10],
+            1,
+        ),
+        ("`compare`, face services", ["compare", *shared("face_services", "sources/face_services")], 1),
     ):
-        seconds, megabytes, output = sorted(command(arguments, folder) for _ in range(runs))[runs // 2]
-        if "--json" in arguments:
-            title += f" (own work: {1 - model_seconds(json.loads(output)) / seconds:.0%})"
+        seconds, megabytes, _ = sorted(command(arguments, folder) for _ in range(runs))[runs // 2]
         print(f"| {title} | {seconds:.2f} | {megabytes:,.0f} |", flush=True)
-
-
-def model_seconds(summary, folds=10):
-    """Fitting and predicting. Each fit's time includes the preprocessing, which really ran once for all."""
-    timings = [candidate["timing"] for candidate in summary["candidates"]]
-    each = [sum(timing[stage]["seconds"] for stage in ("fit", "rule", "predict")) for timing in timings]
-    return folds * (sum(each) - (len(each) - 1) * timings[0]["preprocessing"]["seconds"])
+    features, start = payments.drop("Class").to_numpy(), perf_counter()
+    TunedThresholdClassifierCV(XGBClassifier()).fit(features, payments["Class"].to_numpy())
+    print(f"| The peer: one fit of tuned XGBoost on card fraud | {perf_counter() - start:.2f} | |")
+    bank = ["compare", *netgain.example()[:2], "--repeats", 1]
+    for title, variables in (("as they come", {}), ("one thread each", {"OMP_NUM_THREADS": "1"})):
+        with ThreadPoolExecutor(2) as pool:
+            both = [pool.submit(command, bank, folder, **variables) for _ in range(2)]
+        print(f"| Two `compare`s at once, {title} | {max(each.result()[0] for each in both):.2f} | |")
 
 
 if __name__ == "__main__":

@@ -216,7 +216,8 @@ def test_sensitivity_to_the_volume_agrees_with_setting_it(name):
 def test_the_memos_control_for_the_volume_agrees_with_setting_it():
     table, case = parcels(4_000), limited({"count": 3}, run=100)
     what_if = evaluate(table, case)._what_if()
-    assert (fewer := what_if.stops["rows_per_run"][0]) < 100
+    fewer = what_if.stops["rows_per_run"][0]
+    assert fewer < 100
     shown = what_if.headlines[tuple((what_if.stated | {"rows_per_run": fewer}).values())]
     direct = evaluate(table, case.set(rows_per_run=fewer)).to_dict()
     assert shown == write_headline(direct | {"sensitivity": None})
