@@ -85,6 +85,14 @@ def test_a_saved_policy_knows_its_last_days_and_warns_once_they_are_old(policy, 
         loaded.decide(table[-3:])
 
 
+def test_recent_sales_that_would_go_unused_are_refused(policy):
+    table = bakery()
+    with pytest.raises(InputError, match="'day' holds numbers, but held dates"):
+        policy.decide(table[-3:], recent=table.with_columns(pl.col("day").cast(int) + 25_569))
+    with pytest.raises(InputError, match="no rows"):
+        policy.decide(table[-3:], recent=table[:0])
+
+
 def test_orders_follow_a_level_that_training_never_saw():
     table = bakery(260, level=lambda day: np.exp(np.sin(day / 12) / 3) * np.where(day < 200, 1, 3))
     late = table[-60:]

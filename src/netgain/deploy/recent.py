@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from netgain.case import messages
 from netgain.case.case import Case
 from netgain.case.history import ACTION
 from netgain.deploy.fitted_policy import FittedPolicy
@@ -23,7 +24,7 @@ def read_recent(case: Case, fitted: FittedPolicy, data: Any, reading: Reading) -
     """The policy, knowing the outcomes in `data` too. Under `caps`, the stock is there as well."""
     if data is None:
         return fitted
-    if not (case.lead_days and case.columns.time):
+    if not (case.lead_days and (time := case.columns.time)):
         raise InputError(
             "This policy reads no recent outcomes. Add lead_days to [quantity], and fit it again."
         )
@@ -34,7 +35,14 @@ def read_recent(case: Case, fitted: FittedPolicy, data: Any, reading: Reading) -
             numbers.add(case.history_column)
         series = frozenset(case.columns.series)
         texts = series & fitted.source.needs.texts
-        needs = Needs(frozenset(numbers), frozenset([case.columns.time or ""]), series, texts, others=False)
-        return fitted.with_recent(read_table(source, needs, reading).frame, case)
+        needs = Needs(frozenset(numbers), frozenset([time]), series, texts, others=False)
+        table = read_table(source, needs, reading).frame
+        if not table.height:
+            raise messages.no_rows()
+        is_date = table[time].dtype.is_temporal()
+        if any(each.name == time and each.is_date != is_date for each in fitted.columns):
+            now, then = ("dates", "numbers") if is_date else ("numbers", "dates")
+            raise InputError(f"The column {time!r} holds {now}, but held {then} in training.")
+        return fitted.with_recent(table, case)
     except InputError as error:
         raise InputError(f"In the table of recent outcomes: {error}") from None
