@@ -100,7 +100,10 @@ def word_retraining(retraining: schema.Retraining, unit: str) -> str:
         return f"From {retraining['since']} on, it has gained about {lost} less than it expected."
     if retraining["payback_days"] is None or retraining["cost"] is None:
         most = money(retraining["loss_a_period"], unit, retraining["loss_a_period"])
-        return f"Retraining could win back about {most} in each period like {retraining['since']}."
+        return (
+            f"It gives up about {most} in each period like {retraining['since']}. "
+            "How much of that retraining wins back is unknown until it is tried."
+        )
     cost, wait = money(retraining["cost"], unit), span(retraining["payback_days"])
     if not retraining["pays"]:
         return f"But retraining costs {cost} and needs {wait} to pay, which is longer than a model is kept."

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+import sklearn
 from learn.effects.experiments import make_experiment
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
@@ -23,9 +24,9 @@ def test_a_pipeline_that_picks_its_columns_still_tells_arms_apart(meta_learner, 
     columns = make_column_transformer(
         (make_column_transformer((StandardScaler(), ["age"])), ["age", "income"])
     )
-    base = EstimatorLearner(
-        make_pipeline(columns, LinearRegression()), [FrameFormat(library)], (), {}, 0, None
-    )
+    # scikit-learn 1.6 can't pick columns from a frame of Polars 2, so there netgain goes on to pandas.
+    forms = [FrameFormat(library)] + [FrameFormat("pandas")] * sklearn.__version__.startswith("1.6.")
+    base = EstimatorLearner(make_pipeline(columns, LinearRegression()), forms, (), {}, 0, None)
     found = meta_learner(base)(data).model.predict(data.x)
     np.testing.assert_allclose(found[..., 1], truth, atol=0.15)
     assert len(columns.transformers) == 1

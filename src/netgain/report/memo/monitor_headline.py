@@ -90,7 +90,7 @@ def _list_notes(summary: schema.MonitorSummary) -> Iterator[str]:
     if now and not now["is_measured"]:
         yield "What the old way would have earned can't be seen, so any gain is only the model's forecast."
     if now and (cost := -now.get("exploration_effect", 0)) > 0:
-        yield f"That is after about {money(cost, unit, cost)} given up by deciding some at random, as a check."
+        yield f"The gain is after about {money(cost, unit, cost)} spent on a control group, decided at random."
     if retraining and not retraining["is_shortfall"] and summary["verdict"]["advice"] != "go-back":
         yield word_retraining(retraining, unit)
     for each in summary["conversions"]:
