@@ -24,8 +24,8 @@ def test_a_pipeline_that_picks_its_columns_still_tells_arms_apart(meta_learner, 
     columns = make_column_transformer(
         (make_column_transformer((StandardScaler(), ["age"])), ["age", "income"])
     )
-    # scikit-learn 1.6 can't pick columns from a frame of Polars 2, so there netgain goes on to pandas.
-    forms = [FrameFormat(library)] + [FrameFormat("pandas")] * sklearn.__version__.startswith("1.6.")
+    # scikit-learn 1.6 itself can't pick columns from a frame of Polars 2.
+    forms = [FrameFormat("pandas" if sklearn.__version__.startswith("1.6.") else library)]
     base = EstimatorLearner(make_pipeline(columns, LinearRegression()), forms, (), {}, 0, None)
     found = meta_learner(base)(data).model.predict(data.x)
     np.testing.assert_allclose(found[..., 1], truth, atol=0.15)
