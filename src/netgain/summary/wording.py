@@ -125,7 +125,7 @@ def word_trial(trial: schema.Trial, unit: str) -> str:
     cost = money(trial["cost"], unit, trial["cost"] or None)
     return (
         f"The table can't show what other actions would earn. To find out, decide with --explore {trial['share']:g} "
-        f"until {count(trial['rows'], 'row')} have had one, at an expected cost of {cost}."
+        f"until at least {count(trial['rows'], 'row')} have had one, at an expected cost of {cost}."
     )
 
 

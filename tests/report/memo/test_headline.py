@@ -158,7 +158,9 @@ def test_the_trial_is_the_next_step_of_a_policy_and_the_swaps_have_a_chart():
     summary = netgain.fit(*lending(hides="refuse"), "logistic").to_dict()
     step, swaps = write_headline(summary).next_step, draw_exhibits(summary)["swaps"]
     assert "choose “lend” for a random" in step
-    assert f"that would get “refuse”, until that makes {summary['verdict']['trial']['rows']:,}." in step
+    assert (
+        f"that would get “refuse”, until that makes at least {summary['verdict']['trial']['rows']:,}." in step
+    )
     assert re.search(r"From “refuse” to “lend”.*\(unproven\)", str(swaps.chart))
 
 

@@ -118,7 +118,7 @@ def _word_next_step(summary: schema.ComparisonSummary) -> str:
             else "Run a trial"
         )
         return (
-            f"{start}: {_word_exploration(summary, trial['share'])}, until that makes {trial['rows']:,}. "
+            f"{start}: {_word_exploration(summary, trial['share'])}, until that makes at least {trial['rows']:,}. "
             f"It should cost about {cost}, once. A gain that it proves would recur."
         )
     if more := verdict["more_rows"]:
