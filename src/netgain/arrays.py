@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache, singledispatch
 from typing import Any, TypeVar
@@ -52,16 +52,21 @@ def run_on_one_thread(work: Callable[..., T], *arguments: Any) -> T:
         _LOCAL.is_single = before
 
 
-def single_threaded_blas() -> AbstractContextManager[Any]:
-    """For small matrix products, which threads make many times slower on a busy machine."""
-    return _find_blas().limit(limits=1)  # type: ignore[no-any-return]
+def limit_blas(*, with_scipy: bool = True) -> Any:
+    """NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM.
+
+    On a busy machine they also make small products many times slower. Work in NumPy alone need not import SciPy.
+    """
+    return _thread_pools(with_scipy).limit(limits=1, user_api="blas")
 
 
 @cache
-def _find_blas() -> Any:
+def _thread_pools(with_scipy: bool) -> Any:
+    if with_scipy:
+        import scipy.linalg  # noqa: F401  (only libraries that are loaded can be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController()
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:

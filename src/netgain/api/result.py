@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from netgain.api.display import Displayable
-from netgain.arrays import single_threaded_blas
+from netgain.arrays import limit_blas
 from netgain.decide.problems import problem_of
 from netgain.errors import InputError, find, suggest
 from netgain.evaluation.checks import is_indifferent
@@ -118,7 +118,7 @@ class Result(Displayable):
     def _what_if(self) -> "WhatIf | None":
         from netgain.report.memo.what_if import precompute_what_if
 
-        with single_threaded_blas():
+        with limit_blas(with_scipy=False):
             return precompute_what_if(self._scenarios, self._summary)
 
     def _index(self, candidate: str | None) -> int:

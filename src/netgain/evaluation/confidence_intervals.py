@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from netgain.arrays import Floats, Ints, single_threaded_blas
+from netgain.arrays import Floats, Ints, limit_blas
 
 TAIL = 0.025
 RESAMPLES = 2_000
@@ -102,7 +102,7 @@ class UpliftEstimates:
         """How much less the winner earns when it is picked on half of the rows and judged on the other half."""
         size, net = len(self.bucket_residuals), self.totals - running_cost
         sides = _draw_halves(size, self.seed)
-        with single_threaded_blas():
+        with limit_blas(with_scipy=False):
             luck = sides @ self.bucket_residuals
         picked = (luck + np.outer(np.maximum(sides.mean(axis=1), 1e-9), net)).argmax(axis=1)
         elsewhere = net[picked] - 2 * luck[np.arange(len(sides)), picked]  # the two halves' luck cancels
@@ -120,7 +120,7 @@ class UpliftEstimates:
         counts = _draw_resamples(size, self.seed)
         norms = np.maximum(np.linalg.norm(self.bucket_residuals, axis=0), 1e-300)
         unit = (self.bucket_residuals / norms).T.astype(np.float32)
-        with single_threaded_blas():
+        with limit_blas(with_scipy=False):
             sums, squares = np.split(np.concatenate([unit, unit**2]) @ counts, 2)
         # A resample that misses the few rows that matter has next to no spread, and would have no limit.
         return np.asarray(sums / np.sqrt(np.maximum((squares - sums**2 / size) * size / (size - 1), 0.1)))

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from netgain.arrays import Floats, single_threaded_blas
+from netgain.arrays import Floats, limit_blas
 from netgain.case.case import Case
 from netgain.case.schema import Figure
 from netgain.case.splits import Splitter, subsample_indices
@@ -139,7 +139,7 @@ def analyse_sensitivity(scenarios: Scenarios) -> schema.Sensitivity | None:
     case = scenarios.comparison.case
     if case.effect or not case.figures or scenarios.comparison.evaluation_set.engine:
         return None
-    with single_threaded_blas():
+    with limit_blas(with_scipy=False):
         return _vary_figures(scenarios)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from netgain.arrays import count_threads, run_on_one_thread
+from netgain.arrays import count_threads, limit_blas, run_on_one_thread
 from netgain.case.rows import Rows
 from netgain.case.splits import Fold
 from netgain.decide.rule_fitting import OutOfFoldScores
@@ -17,7 +17,7 @@ from netgain.decide.scores import Scores
 from netgain.economics.resource_usage import FoldTiming, Timing
 from netgain.learn.fold import FoldJob, FoldResult, SharedData
 from netgain.learn.registry import ModelSpec, on_import_path
-from netgain.learn.training import FitOptions, limit_blas
+from netgain.learn.training import FitOptions
 
 TIMED_FOLDS = 5  # prediction is timed on this many; further repeats would only lengthen the run
 MEMORY_MARGIN = 3  # times the first fold's peak, for each fold that runs beside others

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from netgain.arrays import Floats, Ints
+from netgain.arrays import Floats, Ints, limit_blas
 from netgain.case import payoff
 from netgain.case.case import Case
 from netgain.case.rows import Rows
@@ -187,19 +187,6 @@ def guard_model(spec: ModelSpec) -> Iterator[None]:
         if isinstance(error, InputError) or not spec.is_estimator:
             raise
         raise InputError(f"The model {spec.name!r} failed: {type(error).__name__}: {error}") from error
-
-
-def limit_blas() -> Any:
-    """NumPy and SciPy each have a pool of spinning BLAS threads, which starve each other and LightGBM."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401  (only libraries that are loaded can be found)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _predict_out_of_fold(learner: Learner, data: TrainingData, fit: Fit) -> tuple[Ints, Floats]:
